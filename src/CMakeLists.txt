@@ -1,0 +1,41 @@
+# A launcher starts thousands of times in some jobs, under whatever LD_LIBRARY_PATH the user's
+# modules set. So the programs carry Boost and the C++ runtime inside, and load hwloc and libpmix
+# as modules only when a launch needs them.
+set(Boost_USE_STATIC_LIBS ON)
+find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS filesystem program_options)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(ELF REQUIRED IMPORTED_TARGET libelf)
+pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2.0)
+pkg_check_modules(PMIX REQUIRED IMPORTED_TARGET pmix>=4.2)
+
+# The build tree has the layout of the install, so the programs find their parts in either.
+set(private_directory lib/instep)
+
+# One library for each directory. It may use only the components named after it.
+function(add_component name)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "_(main|module)\\.cpp$")
+  if(NOT sources)
+    add_library(instep_${name} INTERFACE)
+    target_link_libraries(instep_${name} INTERFACE ${ARGN})
+    return()
+  endif()
+  add_library(instep_${name} STATIC ${sources})
+  target_link_libraries(instep_${name} PUBLIC ${ARGN})
+endfunction()
+
+add_component(model fmt::fmt-header-only Boost::headers)
+target_include_directories(instep_model PUBLIC .)
+target_compile_definitions(instep_model PUBLIC INSTEP_VERSION="${PROJECT_VERSION}")
+add_component(cli instep_model Boost::program_options)
+add_component(slurm instep_model)
+add_component(mpi instep_model)
+add_component(env instep_model)
+add_component(place instep_model)
+add_component(pmi instep_model)
+add_component(plan instep_slurm instep_mpi instep_env instep_place nlohmann_json::nlohmann_json)
+add_component(os instep_model Boost::filesystem PkgConfig::ELF ${CMAKE_DL_LIBS})
+add_component(launch instep_os instep_env instep_place instep_pmi instep_slurm instep_mpi)
+add_component(app instep_launch instep_plan instep_cli)

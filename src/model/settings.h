@@ -1,0 +1,53 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/binding.h"
+#include "model/environment.h"
+#include "model/library.h"
+
+namespace instep {
+
+enum class Route { srun, native, vendor };
+
+constexpr std::string_view name_of(Route route) {
+  constexpr std::string_view names[] = {"srun", "native", "vendor"};
+  return names[static_cast<int>(route)];
+}
+
+// What happens with more ranks than CPUs when the command line does not say.
+enum class Oversubscription {
+  by_dialect,  // refuse in a job under the Open MPI dialect; warn and run elsewhere
+  allow,
+  warn,
+  refuse,
+};
+
+// A value and where it came from: "default", "--route", "INSTEP_ROUTE" or "/etc/instep.conf:3".
+template <typename Value>
+struct Setting {
+  Value value{};
+  std::string origin = "default";
+};
+
+// instep's own choices, from the command line, INSTEP_*, the user's file and the site's file.
+struct Settings {
+  Setting<std::optional<Route>> route;
+  Setting<std::optional<Family>> library;
+  Setting<std::string> plugin;  // srun's --mpi for any library; empty: choose
+  std::map<Family, Setting<std::string>>
+      plugin_for;  // the same for one library, where `plugin` is empty
+  Setting<std::optional<Binding>> default_binding;  // for a launch that chooses no CPUs itself
+  std::vector<Setting<std::string>> srun_arguments;
+  std::vector<ExtraRule> environment_rules;  // a later rule wins
+  Setting<Oversubscription> oversubscription;
+  Setting<bool> in_place;          // a launch on this node of a job starts no step
+  Setting<int> grace_seconds{10};  // between a signal that ends the launch and SIGKILL
+  Setting<bool> syslog;
+};
+
+}  // namespace instep

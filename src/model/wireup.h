@@ -1,0 +1,47 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/binding.h"
+#include "model/environment.h"
+#include "model/world.h"
+
+namespace instep {
+
+// What a wire-up service tells the owner of the ranks. Every call is made on the event loop's
+// thread.
+class WireupHost {
+ public:
+  virtual ~WireupHost() = default;
+
+  virtual void initialized(RankId rank) = 0;
+  virtual void finalized(RankId rank) = 0;
+  virtual void aborted(RankId rank, int status) = 0;
+  // The rank broke the protocol or asked for what cannot be served, and the launch must end.
+  // `what` follows the rank's name in the message: "sent a PMI message of 70000 bytes".
+  virtual void misbehaved(RankId rank, const std::string& what, const std::string& advice) = 0;
+  // Starts a new world, calling back into add_world and attach on the way, and returns its index.
+  // Throws Error if it cannot.
+  virtual int spawn(RankId parent, std::vector<Program> programs) = 0;
+};
+
+// Serves PMI or PMIx to the ranks on this node.
+class Wireup {
+ public:
+  // What a rank needs to reach the service.
+  struct Attachment {
+    Environment variables;
+    int descriptor = -1;  // if any: the caller owns it, and gives it to the rank as PMI_FD
+  };
+
+  virtual ~Wireup() = default;
+
+  // `cpus` has an entry for each rank, empty where it is unbound.
+  virtual void add_world(const World& world, const std::vector<CpuSet>& cpus) = 0;
+  virtual Attachment attach(RankId rank) = 0;
+  // The rank's process has ended. Whatever it said last is reported before this returns.
+  virtual void detach(RankId rank) = 0;
+};
+
+}  // namespace instep

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <compare>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "model/environment.h"
+
+namespace instep {
+
+// World 0 is the one that was launched. Each MPI_Comm_spawn adds the next.
+struct RankId {
+  int world = 0;
+  int rank = 0;
+  auto operator<=>(const RankId&) const = default;
+};
+
+// One program of a world. Its position is its ranks' MPI_APPNUM.
+struct Program {
+  int count = 0;
+  std::vector<std::string> argv;
+  std::string directory;                 // empty: the launcher's, or for a spawn the parent's
+  std::vector<std::string> search_path;  // searched before PATH
+  std::vector<Variable> variables;
+  Inheritance inheritance;
+  int umask = -1;  // -1: the launcher's
+  bool operator==(const Program&) const = default;
+};
+
+// An MPI_COMM_WORLD whose ranks are all on this node.
+struct World {
+  int index = 0;
+  std::vector<Program> programs;
+  int size = 0;
+  int universe_size = 0;
+  int first_node_rank = 0;  // the number of ranks that earlier worlds started
+  bool oversubscribed = false;
+};
+
+}  // namespace instep

@@ -1,0 +1,12 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# One program for each component of src/.
+foreach(component model cli slurm mpi env place pmi plan os launch app)
+  file(GLOB sources CONFIGURE_DEPENDS ${component}/*_test.cpp)
+  if(sources)
+    add_executable(${component}_test ${sources})
+    target_link_libraries(${component}_test PRIVATE instep_${component} GTest::gmock_main)
+    gtest_discover_tests(${component}_test DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 60 LABELS unit)
+  endif()
+endforeach()
