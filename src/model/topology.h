@@ -1,0 +1,31 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "model/binding.h"
+
+namespace instep {
+
+// A node, as the hardware threads that it has and the parts that each belongs to.
+struct Topology {
+  struct Thread {
+    int cpu = 0;  // the kernel's number
+    // For each Level, the logical number of the part that holds this thread, counted from 0 in the
+    // order of `threads`; `absent` where the node has no such part. Cores, NUMA domains and
+    // packages are never absent.
+    std::array<int, static_cast<int>(Level::node) + 1> parts{};
+    int numa_node = 0;  // the kernel's number of the nearest memory
+
+    int part(Level level) const { return parts[static_cast<int>(level)]; }
+    bool operator==(const Thread&) const = default;
+  };
+
+  static constexpr int absent = -1;
+
+  std::vector<Thread> threads;  // in hwloc's logical order, so each part's are adjacent
+
+  bool operator==(const Topology&) const = default;
+};
+
+}  // namespace instep
