@@ -1,0 +1,67 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/environment.h"
+#include "model/library.h"
+#include "model/request.h"
+#include "model/settings.h"
+
+// A command line is read in two passes. Its dialect depends on the program's MPI library, and
+// finding the program needs only each option's arity. So scan() cuts the words up in the union of
+// all dialects, and interpret() gives them their meaning once the library is known.
+namespace instep::cli {
+
+// A whole file, or none if it does not exist.
+using FileReader = std::function<std::optional<std::string>(const std::string& path)>;
+
+enum class Action { launch, dry_run, dry_run_json, doctor, help, version };
+
+struct Option;
+
+// One use of an option.
+struct GivenOption {
+  const Option* option = nullptr;
+  std::string spelling;  // as typed, or the variable that stands for the option
+  std::vector<std::string> values;
+  std::string origin;  // "app.txt:3"; empty: the command line
+};
+
+struct GivenSegment {
+  std::vector<GivenOption> options;
+  std::vector<std::string> argv;
+};
+
+struct CommandLine {
+  Action action = Action::launch;
+  bool explain = false;
+  std::string help_topic;
+  std::string called_as;
+  std::vector<GivenOption> shared;  // given beside an app file, for all its programs
+  std::vector<GivenSegment> segments;
+};
+
+// `called_as` is the base name of argv[0], and `arguments` are the words after it.
+CommandLine scan(std::string_view called_as, const std::vector<std::string>& arguments,
+                 const Environment& environment, const FileReader& read);
+
+// Enough of each program to find its library: argv, directory, search_path, prefix and variables.
+std::vector<Segment> programs_of(const CommandLine& line);
+
+Settings read_settings(const CommandLine& line, const Environment& environment,
+                       const std::string& installation_prefix, const FileReader& read);
+
+// By the name where only one launcher has it, else by the library.
+Dialect dialect_of(std::string_view called_as, const MpiLibrary& library);
+
+Request interpret(const CommandLine& line, Dialect dialect, const MpiLibrary& library,
+                  const Environment& environment, const FileReader& read);
+
+std::string help_text(std::string_view topic, const MpiLibrary& library);
+std::string version_text(std::string_view called_as, const MpiLibrary& library);
+
+}  // namespace instep::cli
