@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+
+#include "model/wireup.h"
+#include "os/event_loop.h"
+
+namespace instep::launch {
+
+// Serves PMI-1 and PMI-2 to each rank over a socket of its own. The loop and the host must outlive
+// the result.
+std::unique_ptr<Wireup> serve_pmi(os::EventLoop& loop, WireupHost& host);
+
+}  // namespace instep::launch
