@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/environment.h"
+#include "model/library.h"
+#include "model/plan.h"
+
+namespace instep::env {
+
+// A built-in rule. The first that matches a variable and applies to the launch decides.
+struct Rule {
+  enum class Action { strip, keep };
+  enum class When {
+    always,
+    through_srun,  // srun is run, by instep or by the library's launcher
+    not_vendor,
+    not_slurm_pmi2,  // the ranks do not talk to Slurm's pmi2 plugin
+  };
+  std::string_view pattern;  // names with spaces between; each may end in *
+  Action action;
+  When when;
+  std::string_view reason;
+};
+
+std::span<const Rule> rules();
+
+// What the rules depend on.
+struct Launch {
+  Route route = Route::srun;
+  Protocol protocol = Protocol::none;
+  bool through_srun = false;
+};
+
+bool matches(std::string_view pattern, std::string_view name);
+
+// The changes that the rules make to `environment`, the extra ones overriding the built-in ones.
+std::vector<EnvironmentChange> clean(const Environment& environment, const Launch& launch,
+                                     const std::vector<ExtraRule>& extra);
+
+// Sets or removes a variable of the plan's environment, and records why if that changes it.
+void change(Plan& plan, const std::string& name, std::optional<std::string> value,
+            std::string reason);
+
+}  // namespace instep::env

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace instep::slurm {
+
+// "n[01-03,7],r[1-2]x[1-2] login" as its names, in order, repeats kept. Throws Error if it is
+// malformed or past the limits, before it allocates for them.
+std::vector<std::string> expand_hostlist(std::string_view list);
+
+// The reverse, keeping the order.
+std::string compress_hostlist(const std::vector<std::string>& names);
+
+// Slurm's counts for each node, "4(x2),2", as 4, 4, 2. Throws Error as above.
+std::vector<int> expand_counts(std::string_view counts);
+
+std::string compress_counts(const std::vector<int>& counts);
+
+}  // namespace instep::slurm
