@@ -1,0 +1,71 @@
+"""The MPI libraries on this machine, and the test programs built against them."""
+
+import hashlib
+import os
+import subprocess
+import sysconfig
+from dataclasses import dataclass
+from pathlib import Path
+
+from .cluster import CACHE, SOURCE, SYSTEM_PATH
+
+MULTIARCH = sysconfig.get_config_var("MULTIARCH")
+SLURM_HAS_PMIX = any(Path(f"/usr/lib/{MULTIARCH}/slurm-wlm").glob("mpi_pmix*.so"))
+
+# name: (source, flags)
+PROGRAMS = {
+    "probe": ("probe.c", ["-rdynamic"]),
+    "spawner": ("probe.c", ["-rdynamic", "-DWITH_SPAWN"]),
+    "report": ("report.c", []),
+    "pmi2_client": ("pmi2_client.c", ["-lpmi2"]),
+}
+
+
+@dataclass(frozen=True)
+class Library:
+    name: str
+    family: str  # as --library names it
+    launcher: str  # its own
+    compiler: tuple
+
+    def __str__(self):
+        return self.name
+
+    def program(self, name):
+        """The path of one of PROGRAMS, built when its sources have changed."""
+        source, flags = PROGRAMS[name]
+        directory = SOURCE / "tests/programs"
+        command = [self.compiler[0], "-Wall", "-Wl,--no-as-needed", *self.compiler[1:], *flags]
+        inputs = (directory / source).read_text() + (directory / "describe.h").read_text()
+        digest = hashlib.sha256((inputs + str(command)).encode()).hexdigest()[:12]
+        path = CACHE / "programs" / f"{name}-{self.name}-{digest}"
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            unfinished = f"{path}.{os.getpid()}"
+            subprocess.run([*command, directory / source, "-o", unfinished],
+                           env={"PATH": SYSTEM_PATH}, check=True)
+            os.rename(unfinished, path)
+        return path
+
+
+def _from_debian(name):
+    return Library(name, name, f"/usr/bin/mpirun.{name}", (f"/usr/bin/mpicc.{name}",))
+
+
+def _from_conda_forge(name, family):
+    prefix = CACHE / "mpi" / name
+    # Intel's runtime ships no headers; it shares MPICH's ABI.
+    headers = f"/usr/include/{MULTIARCH}/mpich" if family == "intel" else prefix / "include"
+    return Library(name, family, f"{prefix}/bin/mpiexec",
+                   ("gcc", f"-I{headers}", f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", "-lmpi"))
+
+
+# Debian's two, and those that tests/lab/mpis has installed.
+LIBRARIES = {name: _from_debian(name) for name in ("openmpi", "mpich")} | {
+    name: _from_conda_forge(name, family)
+    for name, family in [("ompi5", "openmpi"), ("mpich5", "mpich"), ("mvapich4", "mvapich"),
+                         ("impi", "intel")]
+    if (CACHE / "mpi" / name / "bin/mpiexec").exists()
+}
+OPEN_MPI = LIBRARIES["openmpi"]
+MPICH = LIBRARIES.get("mpich5", LIBRARIES["mpich"])

@@ -1,0 +1,61 @@
+/* The part of a rank's report that needs no MPI: NAME=VALUE words, percent-encoded. */
+#pragma once
+
+#define _GNU_SOURCE
+#include <ctype.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+static void print_field(const char* name, size_t name_length, const char* value) {
+  printf(" %.*s=", (int)name_length, name);
+  for (const unsigned char* c = (const unsigned char*)value; *c; c++) {
+    printf(isgraph(*c) && *c != '%' ? "%c" : "%%%02X", *c);
+  }
+}
+
+static void print_cpus(void) {
+  cpu_set_t cpus;
+  const char* separator = "";
+  sched_getaffinity(0, sizeof cpus, &cpus);
+  printf(" cpus=");
+  for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+    if (!CPU_ISSET(cpu, &cpus)) continue;
+    printf("%s%d", separator, cpu);
+    separator = ",";
+  }
+}
+
+/* Ends the line that the caller began. It holds the variables named TEST_*, and those that the
+ * variable SHOW lists between spaces. */
+static void describe_process(void) {
+  char text[4096];
+  struct rlimit memlock;
+  const char* step = getenv("SLURM_STEP_ID");
+
+  gethostname(text, sizeof text);
+  getrlimit(RLIMIT_MEMLOCK, &memlock);
+  printf(" host=%s pid=%d step=%s memlock=%lld", text, getpid(), step ? step : "-",
+         (long long)memlock.rlim_cur);
+  print_cpus();
+  if (getcwd(text, sizeof text)) print_field("cwd", 3, text);
+  for (char** entry = environ; *entry; entry++) {
+    size_t length = strcspn(*entry, "=");
+    if (strncmp(*entry, "TEST_", 5) == 0) print_field(*entry, length, *entry + length + 1);
+  }
+  snprintf(text, sizeof text, "%s", getenv("SHOW") ? getenv("SHOW") : "");
+  for (char* name = strtok(text, " "); name; name = strtok(NULL, " ")) {
+    if (getenv(name)) print_field(name, strlen(name), getenv(name));
+  }
+  printf("\n");
+  fflush(stdout);
+}
+
+/* Under a terminal, too, a report is one write, so that no launcher tears it. */
+static void buffer_whole_reports(void) {
+  static char buffer[1 << 16];
+  setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
+}

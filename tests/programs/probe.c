@@ -1,0 +1,182 @@
+/* An MPI program that reports how it was launched, in one line for each rank, and then:
+ *
+ *   probe               finishes
+ *   probe hold          adds a byte to the file ticks.RANK now and then, until a file "release"
+ * exists probe catch         holds, and prints "caught=SIGNAL by=RANK" for each signal that it can
+ * catch probe read          prints "read=BYTES by=RANK" for its standard input probe chatter prints
+ * lines for ever probe unflushed     prints a line without flushing it, and holds probe publish
+ * passes a port name from rank 0 to the last through the name service
+ *
+ * In these the last rank fails while the rest wait:
+ *
+ *   probe abort CODE    calls MPI_Abort
+ *   probe exit CODE     exits without finalizing
+ *   probe segv          dies of SIGSEGV
+ *   probe hog           takes memory, up to 1 GiB
+ *
+ * Built with -DWITH_SPAWN, and only then, it refers to MPI_Comm_spawn:
+ *
+ *   probe spawn N            spawns N copies, merges with them and prints "merged=SIZE"
+ *   probe spawn_multiple N   the same with two programs of N copies each
+ */
+#include "describe.h"
+/* After describe.h, which chooses the C library's features. */
+#include <mpi.h>
+#include <signal.h>
+
+static int rank, size;
+
+#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION / 100000 == 400
+/* MPICH 4.0 often hangs in MPI_Finalize across nodes, under its own launcher too: it waits for UCX
+ * to flush connections to ranks that have stopped listening. This takes the flush out. */
+void* ucp_disconnect_nb(void* endpoint) {
+  (void)endpoint;
+  return NULL;
+}
+#endif
+
+static int attribute(int key) {
+  int found, *value;
+  MPI_Comm_get_attr(MPI_COMM_WORLD, key, &value, &found);
+  return found ? *value : -1;
+}
+
+static void report(void) {
+  int local, local_rank, sum;
+  MPI_Comm node;
+  MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+  MPI_Comm_size(node, &local);
+  MPI_Comm_rank(node, &local_rank);
+  MPI_Comm_free(&node);
+  MPI_Allreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+  printf("rank=%d size=%d sum=%d local_rank=%d local=%d app=%d", rank, size, sum, local_rank, local,
+         attribute(MPI_APPNUM));
+  if (getenv("SHOW_UNIVERSE")) printf(" universe=%d", attribute(MPI_UNIVERSE_SIZE));
+  describe_process();
+}
+
+static void hold(void) {
+  char name[32];
+  snprintf(name, sizeof name, "ticks.%d", rank);
+  FILE* ticks = fopen(name, "w");
+  do {
+    fputc('.', ticks);
+    fflush(ticks);
+    usleep(20000);
+  } while (access("release", F_OK) != 0);
+  fclose(ticks);
+}
+
+static char caught_lines[NSIG][32];
+
+static void print_caught(int number) {
+  if (write(STDOUT_FILENO, caught_lines[number], strlen(caught_lines[number])) < 0) _exit(99);
+}
+
+static void catch_signals(void) {
+  const int numbers[] = {SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2};
+  for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
+    sprintf(caught_lines[numbers[i]], "caught=%d by=%d\n", numbers[i], rank);
+    signal(numbers[i], print_caught);
+  }
+}
+
+static void count_input(void) {
+  long bytes = 0;
+  while (getchar() != EOF) bytes++;
+  printf("read=%ld by=%d\n", bytes, rank);
+}
+
+static void publish(void) {
+  char port[MPI_MAX_PORT_NAME] = "a-port";
+  if (rank == 0) MPI_Publish_name("service", MPI_INFO_NULL, port);
+  MPI_Barrier(MPI_COMM_WORLD);
+  if (rank == size - 1) {
+    memset(port, 0, sizeof port);
+    MPI_Lookup_name("service", MPI_INFO_NULL, port);
+    printf("found=%s\n", port);
+  }
+  MPI_Barrier(MPI_COMM_WORLD);
+  if (rank == 0) MPI_Unpublish_name("service", MPI_INFO_NULL, port);
+}
+
+static void hog(void) {
+  for (int mebibytes = 0; mebibytes < 1024; mebibytes++) {
+    volatile char* block = malloc(1 << 20);
+    for (int offset = 0; offset < 1 << 20; offset += 4096) block[offset] = 1;
+  }
+  hold();
+}
+
+#ifdef WITH_SPAWN
+static int merge(MPI_Comm others, int high) {
+  int merged;
+  MPI_Comm both;
+  MPI_Intercomm_merge(others, high, &both);
+  MPI_Barrier(both);
+  MPI_Comm_size(both, &merged);
+  MPI_Comm_free(&both);
+  MPI_Comm_disconnect(&others);
+  return merged;
+}
+
+static void spawn(char* program, int count, int multiple) {
+  MPI_Comm children;
+  if (multiple) {
+    char* programs[] = {program, program};
+    char *first[] = {"first", NULL}, *second[] = {"second one", NULL};
+    char** arguments[] = {first, second};
+    int counts[] = {count, count};
+    MPI_Info hints[] = {MPI_INFO_NULL, MPI_INFO_NULL};
+    MPI_Comm_spawn_multiple(2, programs, arguments, counts, hints, 0, MPI_COMM_WORLD, &children,
+                            MPI_ERRCODES_IGNORE);
+  } else {
+    MPI_Comm_spawn(program, MPI_ARGV_NULL, count, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &children,
+                   MPI_ERRCODES_IGNORE);
+  }
+  int merged = merge(children, 0);
+  if (rank == 0) printf("merged=%d\n", merged);
+}
+#endif
+
+int main(int argc, char** argv) {
+  const char* mode = argc > 1 ? argv[1] : "";
+  const int value = argc > 2 ? atoi(argv[2]) : 0;
+
+  MPI_Init(&argc, &argv);
+  if (strcmp(mode, "unflushed") != 0) buffer_whole_reports();
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Comm_size(MPI_COMM_WORLD, &size);
+#ifdef WITH_SPAWN
+  MPI_Comm parent;
+  MPI_Comm_get_parent(&parent);
+  if (parent != MPI_COMM_NULL) {
+    printf("child=%d app=%d", rank, attribute(MPI_APPNUM));
+    print_field("argument", 8, mode);
+    describe_process();
+    merge(parent, 1);
+    return MPI_Finalize();
+  }
+#endif
+  if (strcmp(mode, "catch") == 0) catch_signals();
+  report();
+  MPI_Barrier(MPI_COMM_WORLD);
+
+#ifdef WITH_SPAWN
+  if (strncmp(mode, "spawn", 5) == 0) spawn(argv[0], value, strcmp(mode, "spawn") != 0);
+#endif
+  if (strcmp(mode, "hold") == 0 || strcmp(mode, "catch") == 0) hold();
+  if (strcmp(mode, "read") == 0) count_input();
+  if (strcmp(mode, "publish") == 0) publish();
+  if (strcmp(mode, "unflushed") == 0) puts("not flushed"), hold();
+  while (strcmp(mode, "chatter") == 0) puts("chatter");
+  if (rank == size - 1) {
+    if (strcmp(mode, "abort") == 0) MPI_Abort(MPI_COMM_WORLD, value);
+    if (strcmp(mode, "exit") == 0) _exit(value);
+    if (strcmp(mode, "segv") == 0) signal(SIGSEGV, SIG_DFL), raise(SIGSEGV);
+    if (strcmp(mode, "hog") == 0) hog();
+  }
+  fflush(stdout);
+  MPI_Barrier(MPI_COMM_WORLD);
+  return MPI_Finalize();
+}
