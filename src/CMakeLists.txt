@@ -7,7 +7,7 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(ELF REQUIRED IMPORTED_TARGET libelf)
-pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2.0)
+pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2.1)
 pkg_check_modules(PMIX REQUIRED IMPORTED_TARGET pmix>=4.2)
 
 # The build tree has the layout of the install, so the programs find their parts in either.
@@ -39,3 +39,13 @@ add_component(plan instep_slurm instep_mpi instep_env instep_place nlohmann_json
 add_component(os instep_model Boost::filesystem PkgConfig::ELF ${CMAKE_DL_LIBS})
 add_component(launch instep_os instep_env instep_place instep_pmi instep_slurm instep_mpi)
 add_component(app instep_launch instep_plan instep_cli)
+
+# Where Debian's kin keep their libraries, below lib/. Empty elsewhere.
+target_compile_definitions(instep_app PRIVATE INSTEP_MULTIARCH="${CMAKE_LIBRARY_ARCHITECTURE}")
+
+add_library(hwloc_module MODULE os/hwloc_module.cpp)
+target_include_directories(hwloc_module PRIVATE .)
+target_link_libraries(hwloc_module PRIVATE PkgConfig::HWLOC)
+set_target_properties(hwloc_module PROPERTIES PREFIX "" OUTPUT_NAME hwloc
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${private_directory})
+install(TARGETS hwloc_module LIBRARY DESTINATION ${private_directory})

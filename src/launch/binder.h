@@ -17,9 +17,10 @@ struct Seat {
 
 // A seat for each of `ranks`, the world's ranks on this node in ascending order. It loads hwloc
 // only if the binding needs it. A binding that asks for a report but chooses no CPUs reports
-// `allowed`, which is what Slurm bound the ranks to.
+// `allowed`, which is what Slurm bound the ranks to. `world_size` is as for place::bind_ranks.
 std::vector<Seat> seat_ranks(const Binding& binding, Dialect dialect, const CpuSet& allowed,
-                             const std::vector<int>& ranks, const std::string& host);
+                             const std::vector<int>& ranks, const std::string& host,
+                             int world_size = 0);
 
 // Holds a seat in the form that the kernel takes.
 class SeatTaker {

@@ -14,9 +14,10 @@ int count_parts(const Topology& topology, Level level);
 Binding default_binding(Dialect dialect, int ranks, bool oversubscribed);
 
 // The CPUs of each of `ranks`, the world's ranks on this node in ascending order. An empty set
-// leaves the rank unbound. Throws Error if the binding cannot be made inside `allowed`.
+// leaves the rank unbound. Throws Error if the binding cannot be made inside `allowed`. Open MPI's
+// defaults depend on `world_size`; without it, the last of `ranks` is taken as the world's last.
 std::vector<CpuSet> bind_ranks(const Topology& topology, const CpuSet& allowed,
                                const Binding& binding, Dialect dialect,
-                               const std::vector<int>& ranks);
+                               const std::vector<int>& ranks, int world_size = 0);
 
 }  // namespace instep::place

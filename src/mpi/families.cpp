@@ -1,0 +1,198 @@
+#include "mpi/families.h"
+
+#include <strings.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "model/text.h"
+
+namespace instep::mpi {
+namespace {
+
+struct FamilyRow {
+  Family family;
+  std::string_view title;
+  std::string_view marker;          // a symbol that it defines
+  std::string_view version_symbol;  // a variable that holds its version
+  std::string_view version_banner;  // a string that its version follows
+  Protocol protocols[2];
+};
+
+// The first match wins, so those built on MPICH come before it.
+constexpr FamilyRow family_rows[] = {
+    {Family::openmpi, "Open MPI", "ompi_mpi_init", "ompi_version_string", "", {Protocol::pmix}},
+    // Its MPII_Version_string is that of the MPICH inside.
+    {Family::intel,
+     "Intel MPI",
+     "I_MPI_Check_image_status",
+     "",
+     "Intel(R) MPI Library %s for Linux* OS",
+     {Protocol::pmi, Protocol::pmix}},
+    {Family::mpich, "MPICH", "MPIR_Err_create_code", "MPII_Version_string", "", {Protocol::pmi}},
+    // It has no symbol of its own: see is_mvapich().
+    {Family::mvapich, "MVAPICH", "", "", "", {Protocol::pmi}},
+    {Family::none, "no MPI", "", "", "", {}},
+};
+
+constexpr std::string_view client_symbols[] = {"PMIx_Init", "PMI_Init", "PMI2_Init"};
+
+// clang-format off
+constexpr std::string_view mpi_prefixes[] = {
+    "libmpi.", "libmpi-", "libmpi_", "libmpich", "libfmpich", "libmvapich",
+    "libmpifort", "libmpicxx", "libmpigf", "libmpigc"};
+
+constexpr std::string_view system_prefixes[] = {
+    // The C library and the compilers' runtimes.
+    "ld-", "ld64.", "libc.", "libm.", "libmvec.", "libdl.", "librt.", "libpthread.", "libutil.",
+    "libresolv.", "libcrypt", "libgcc_s.", "libstdc++.", "libc++", "libatomic.", "libgfortran.",
+    "libquadmath.", "libgomp.", "libomp.", "libiomp5.", "libimf.", "libsvml.", "libintlc.",
+    "libirng.", "libifcore", "libifport.",
+    // Large or common, and free of MPI.
+    "libz.", "libzstd.", "libbz2.", "liblzma.", "libssl.", "libcurl", "libxml2.", "libicu",
+    "libselinux.", "libtinfo.", "libreadline.", "libpcre", "libX", "libGL", "libQt", "libav",
+    "libblas.", "liblapack.", "libopenblas", "libmkl_", "libcuda", "libcublas", "libcufft.",
+    "libcusparse.", "libcusolver.", "libamdhip", "libpython", "libhwloc.", "libnuma.",
+    // The insides of an MPI.
+    "libopen-pal.", "libopen-rte.", "libpmix.", "libfabric.", "libucp.", "libucs.", "libuct.",
+    "libibverbs."};
+
+constexpr std::string_view any_names[] = {
+    "libmpi.so", "libmpi.so.12", "libmpi.so.40", "libmpich.so.12", "libmpi.so.0"};
+constexpr std::string_view openmpi_sonames[] = {"libmpi.so.40", "libmpi.so"};
+constexpr std::string_view mpich_sonames[] = {
+    "libmpi.so.12", "libmpich.so.12", "libmpi.so.0", "libmpi.so"};
+// clang-format on
+
+const FamilyRow& row_of(Family family) {
+  return *std::find_if(std::begin(family_rows), std::end(family_rows),
+                       [&](const FamilyRow& row) { return row.family == family; });
+}
+
+const Symbol* find_symbol(const Binary& binary, std::string_view name, bool defined) {
+  const auto found = std::find_if(binary.symbols.begin(), binary.symbols.end(), [&](auto& symbol) {
+    return symbol.name == name && symbol.defined == defined;
+  });
+  return found == binary.symbols.end() ? nullptr : &*found;
+}
+
+bool needs(const Binary& binary, std::string_view prefix) {
+  return std::any_of(binary.needed.begin(), binary.needed.end(),
+                     [&](std::string_view name) { return name.starts_with(prefix); });
+}
+
+// As string_view::find, but several times faster on a megabyte.
+std::size_t search(std::string_view bytes, std::string_view text, std::size_t from = 0) {
+  if (from >= bytes.size()) return std::string_view::npos;
+  const void* found = memmem(bytes.data() + from, bytes.size() - from, text.data(), text.size());
+  return found == nullptr ? std::string_view::npos : static_cast<const char*>(found) - bytes.data();
+}
+
+// Both libraries have one of these banners, so the search ends early.
+bool is_mvapich(std::string_view constants) {
+  constexpr std::string_view word = " Version";
+  for (auto at = search(constants, word); at != std::string_view::npos;
+       at = search(constants, word, at + 1)) {
+    const std::string_view before = constants.substr(0, at);
+    if (before.ends_with("MPICH")) return false;
+    if (before.ends_with("MVAPICH") || before.ends_with("MVAPICH2") ||
+        before.ends_with("MVAPICH-Plus")) {
+      return true;
+    }
+  }
+  return false;
+}
+
+std::string_view version_in(const Binary& binary, const FamilyRow& row) {
+  if (const Symbol* symbol = find_symbol(binary, row.version_symbol, true)) return symbol->bytes;
+  if (row.version_banner.empty()) return {};
+  const auto banner = search(binary.constants, row.version_banner);
+  if (banner == std::string_view::npos) return {};
+  const auto rest = binary.constants.substr(banner + row.version_banner.size(), 64);
+  return rest.substr(std::min(rest.find_first_not_of(std::string_view("\n\0", 2)), rest.size()));
+}
+
+}  // namespace
+
+bool is_spawn(std::string_view symbol) {
+  // Not PMPI_Comm_spawn: profilers import that, whatever the program does.
+  constexpr std::string_view stem = "mpi_comm_spawn";
+  return symbol.size() >= stem.size() && (symbol[9] | ' ') == 's' &&
+         strncasecmp(symbol.data(), stem.data(), stem.size()) == 0;
+}
+
+bool is_telling(std::string_view symbol) {
+  if (symbol.empty()) return false;
+  for (const FamilyRow& row : family_rows) {
+    if (symbol == row.marker || symbol == row.version_symbol) return true;
+  }
+  return is_spawn(symbol) ||
+         std::count(std::begin(client_symbols), std::end(client_symbols), symbol) > 0;
+}
+
+MpiLibrary typical(Family family) {
+  MpiLibrary library{family};
+  for (const Protocol protocol : row_of(family).protocols) {
+    if (protocol != Protocol::none) library.protocols.push_back(protocol);
+  }
+  return library;
+}
+
+void set_version(MpiLibrary& library, std::string_view version) {
+  version = version.substr(0, version.find_first_not_of("0123456789.abcpr"));
+  const auto major = to_integer(version.substr(0, version.find('.')));
+  if (!major || *major > 9999) return;
+  library.version = version;
+  library.major_version = static_cast<int>(*major);
+}
+
+std::string_view pkg_config_version(std::string_view text) {
+  for (const std::string_view line : split(text, "\r\n")) {
+    const auto words = split(line, ": \t");
+    if (words.size() == 2 && words[0] == "Version") return words[1];
+  }
+  return {};
+}
+
+std::optional<MpiLibrary> identify(const Binary& binary) {
+  const auto* row = std::find_if(std::begin(family_rows), std::end(family_rows), [&](auto& each) {
+    return find_symbol(binary, each.marker, true) != nullptr;
+  });
+  if (row == std::end(family_rows)) return std::nullopt;
+  if (row->family == Family::mpich && is_mvapich(binary.constants)) row = &row_of(Family::mvapich);
+
+  MpiLibrary library = typical(row->family);
+  set_version(library, version_in(binary, *row));
+  const auto imports = [&](std::string_view name) { return find_symbol(binary, name, false); };
+  if (row->family == Family::openmpi) {
+    if (library.major_version == 0) library.major_version = needs(binary, "libopen-rte") ? 4 : 5;
+    const bool has_pmi = needs(binary, "libpmi2.") || needs(binary, "libpmi.");
+    if (library.major_version <= 4 && has_pmi) library.protocols.push_back(Protocol::pmi);
+  } else if (row->family != Family::intel && imports("PMIx_Init") && !imports("PMI_Init") &&
+             !imports("PMI2_Init")) {
+    library.protocols = {Protocol::pmix};
+  }
+  return library;
+}
+
+Role role_of(std::string_view soname) {
+  soname.remove_prefix(soname.rfind('/') + 1);
+  const auto begins = [&](std::string_view prefix) { return soname.starts_with(prefix); };
+  if (std::any_of(std::begin(mpi_prefixes), std::end(mpi_prefixes), begins)) return Role::mpi;
+  return std::any_of(std::begin(system_prefixes), std::end(system_prefixes), begins) ? Role::system
+                                                                                     : Role::other;
+}
+
+std::span<const std::string_view> library_names(Family family) {
+  if (family == Family::none) return any_names;
+  if (family == Family::openmpi) return openmpi_sonames;
+  return mpich_sonames;
+}
+
+std::string title_of(const MpiLibrary& library) {
+  std::string title(row_of(library.family).title);
+  if (!library.version.empty()) return title + " " + library.version;
+  return library.major_version > 0 ? title + " " + std::to_string(library.major_version) : title;
+}
+
+}  // namespace instep::mpi

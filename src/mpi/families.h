@@ -1,0 +1,59 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/library.h"
+
+// How the MPI libraries are told apart. Sonames are not enough: MPICH and Intel MPI share one, as
+// do Open MPI 4 and 5.
+namespace instep::mpi {
+
+struct Symbol {
+  std::string_view name;
+  bool defined = false;
+  std::string_view bytes;  // a variable's initial value
+};
+
+// What a shared library, or a program with its MPI linked in, shows of itself.
+struct Binary {
+  std::vector<std::string_view> needed;
+  std::vector<Symbol> symbols;  // at least those that is_telling()
+  std::string_view constants;   // read-only data; searched only where symbols leave a doubt
+};
+
+// Whether identify() or is_spawn() would care about this symbol.
+bool is_telling(std::string_view symbol);
+
+// The family, version and protocols of the MPI that `binary` holds, if it holds one.
+std::optional<MpiLibrary> identify(const Binary& binary);
+
+// A family as it is usually built, for when its library is not at hand.
+MpiLibrary typical(Family family);
+
+void set_version(MpiLibrary& library, std::string_view version);
+
+// The Version field of a pkg-config file; empty if it has none.
+std::string_view pkg_config_version(std::string_view text);
+
+// Whether a symbol is MPI_Comm_spawn or MPI_Comm_spawn_multiple, in any language's spelling.
+bool is_spawn(std::string_view symbol);
+
+// What a needed library's name says about it.
+enum class Role {
+  system,  // never leads to an MPI, and is not opened
+  mpi,     // may be an MPI, or one of its language bindings, which import all of MPI
+  other,
+};
+Role role_of(std::string_view soname);
+
+// The file names that MPI libraries go by, for where nothing names one. Family::none: any.
+std::span<const std::string_view> library_names(Family family);
+
+// "Open MPI 4.1.4", "MPICH".
+std::string title_of(const MpiLibrary& library);
+
+}  // namespace instep::mpi

@@ -1,0 +1,54 @@
+#include "mpi/launchers.h"
+
+#include "mpi/families.h"
+
+namespace instep::mpi {
+namespace {
+
+// Debian installs several MPIs in /usr/bin, each with a suffix.
+constexpr std::string_view common_names[] = {"mpirun", "mpiexec"};
+constexpr std::string_view openmpi_names[] = {"mpirun.openmpi", "mpirun", "mpiexec", "orterun"};
+constexpr std::string_view hydra_names[] = {"mpiexec.hydra", "mpiexec", "mpirun"};
+
+struct LauncherRow {
+  std::string_view file_name;
+  Family family;
+  int major_version;
+};
+
+constexpr LauncherRow launcher_rows[] = {
+    {"orterun", Family::openmpi, 4},
+    {"prterun", Family::openmpi, 5},
+    {"prte", Family::openmpi, 5},
+    {"mpirun.openmpi", Family::openmpi, 0},
+    {"mpiexec.openmpi", Family::openmpi, 0},
+    {"mpiexec.hydra", Family::mpich, 0},
+    {"mpiexec.gforker", Family::mpich, 0},
+};
+
+}  // namespace
+
+std::span<const std::string_view> launcher_names(Family family) {
+  if (family == Family::none) return common_names;
+  if (family == Family::openmpi) return openmpi_names;
+  return hydra_names;
+}
+
+MpiLibrary library_of_launcher(std::string_view file_name) {
+  for (const LauncherRow& row : launcher_rows) {
+    if (row.file_name != file_name) continue;
+    MpiLibrary library = typical(row.family);
+    library.major_version = row.major_version;
+    return library;
+  }
+  return {};
+}
+
+bool same_launcher(const MpiLibrary& ours, const MpiLibrary& theirs) {
+  if (ours.family != theirs.family) return false;
+  // Open MPI replaced its runtime in version 5.
+  return ours.family != Family::openmpi || ours.major_version == 0 || theirs.major_version == 0 ||
+         (ours.major_version >= 5) == (theirs.major_version >= 5);
+}
+
+}  // namespace instep::mpi

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "model/library.h"
+
+namespace instep::mpi {
+
+// The names to look for a family's launcher under, the least ambiguous first. For Family::none,
+// the names that any MPI's launcher has.
+std::span<const std::string_view> launcher_names(Family family);
+
+// What a launcher's own file name, with links resolved, says about its library. Family::mpich
+// stands for all that use Hydra, and Family::none for a name that says nothing.
+MpiLibrary library_of_launcher(std::string_view file_name);
+
+// Whether a launcher of the library `theirs` can start programs of the library `ours`.
+bool same_launcher(const MpiLibrary& ours, const MpiLibrary& theirs);
+
+}  // namespace instep::mpi

@@ -1,0 +1,95 @@
+#include "mpi/python.h"
+
+#include <algorithm>
+
+#include "model/text.h"
+
+namespace instep::mpi {
+namespace {
+
+constexpr std::string_view spawn_words[] = {"Spawn", "mpi4py.futures", "MPIPoolExecutor"};
+
+// Modules that take a script, -m or -c of their own.
+constexpr std::string_view runner_modules[] = {"mpi4py", "mpi4py.run", "mpi4py.futures", "cProfile",
+                                               "pdb"};
+
+bool is_python(std::string_view path) {
+  const std::string_view name = path.substr(path.rfind('/') + 1);
+  const std::string_view stem = name.substr(0, name.find_first_of("23"));
+  return stem == "python" || stem == "pypy";
+}
+
+bool includes_system_packages(std::string_view configuration) {
+  const auto words = split(configuration, "= \t\r\n");
+  const auto key = std::find(words.begin(), words.end(), "include-system-site-packages");
+  return key != words.end() && key + 1 != words.end() && (key[1] == "true" || key[1] == "True");
+}
+
+}  // namespace
+
+std::optional<PythonCommand> parse_python(const std::vector<std::string>& argv) {
+  if (argv.empty() || !is_python(argv[0])) return std::nullopt;
+  PythonCommand command;
+  for (std::size_t i = 1; i < argv.size() && argv[i] != "-"; ++i) {
+    const std::string_view word = argv[i];
+    if (!word.starts_with('-')) {
+      command.script = word;
+      break;
+    }
+    if (word.starts_with("--")) continue;
+    // Letters can be joined, up to the first that takes a value. -rc and -o are the runners'.
+    const auto letter = word == "-rc" ? 2 : word.find_first_of("cmWXo");
+    const std::string_view flags = word.substr(0, letter);
+    command.no_user_site |= flags.find_first_of("sI") != std::string_view::npos;
+    command.no_environment |= flags.find_first_of("EI") != std::string_view::npos;
+    if (letter == std::string_view::npos) continue;
+    std::string_view value = word.substr(letter + 1);
+    if (value.empty() && i + 1 < argv.size()) value = argv[++i];
+    if (word == "-rc" || (word[letter] != 'c' && word[letter] != 'm')) continue;
+    command.text = value;
+    if (std::count(std::begin(runner_modules), std::end(runner_modules), value) == 0) break;
+    command.futures_runner |= value == "mpi4py.futures";
+  }
+  return command;
+}
+
+bool python_may_spawn(const PythonCommand& command, std::optional<std::string_view> source) {
+  if (!source) return !command.futures_runner;
+  const auto mentions = [&](std::string_view word) {
+    return source->find(word) != std::string_view::npos;
+  };
+  if (command.futures_runner) return mentions("Spawn");
+  return std::any_of(std::begin(spawn_words), std::end(spawn_words), mentions);
+}
+
+std::vector<std::string> package_directories(const PythonCommand& command,
+                                             const PythonInstall& install,
+                                             const Environment& environment) {
+  const auto setting = [&](std::string_view name) {
+    return command.no_environment ? "" : lookup(environment, name).value_or("");
+  };
+  const auto named = split(setting("PYTHONPATH"), ":");
+  std::vector<std::string> directories(named.begin(), named.end());
+  const auto add_site = [&](const std::string& prefix) {
+    for (const char* lib : {"/lib64", "/lib"}) {
+      directories.push_back(prefix + lib + "/python" + install.version + "/site-packages");
+    }
+  };
+  if (!install.virtual_environment.empty()) {
+    add_site(install.virtual_environment);
+    if (!includes_system_packages(install.virtual_configuration)) return directories;
+  }
+  if (!command.no_user_site && setting("PYTHONNOUSERSITE").empty()) {
+    const std::string home(lookup(environment, "HOME").value_or(""));
+    add_site(std::string(lookup(environment, "PYTHONUSERBASE").value_or(home + "/.local")));
+  }
+  if (install.prefix == "/usr") {
+    directories.push_back("/usr/local/lib/python" + install.version + "/dist-packages");
+    directories.emplace_back("/usr/lib/python3/dist-packages");
+    add_site("/usr/local");
+  }
+  add_site(install.prefix);
+  return directories;
+}
+
+}  // namespace instep::mpi

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/environment.h"
+
+namespace instep::mpi {
+
+// A Python interpreter's command line.
+struct PythonCommand {
+  std::string script;           // the file that it runs, if any
+  std::string text;             // else the -c text, or the -m module's name
+  bool futures_runner = false;  // -m mpi4py.futures, whose workers are the other ranks
+  bool no_user_site = false;
+  bool no_environment = false;
+};
+
+// None unless `argv` runs a Python interpreter.
+std::optional<PythonCommand> parse_python(const std::vector<std::string>& argv);
+
+// mpi4py imports MPI_Comm_spawn whatever the script does, so the script's text decides. `source`
+// is none when it cannot be read.
+bool python_may_spawn(const PythonCommand& command, std::optional<std::string_view> source);
+
+struct PythonInstall {
+  std::string version;                // "3.11"
+  std::string prefix;                 // of the real interpreter
+  std::string virtual_environment;    // empty: none
+  std::string virtual_configuration;  // the text of its pyvenv.cfg
+};
+
+// Where that interpreter looks for a package, in its order.
+std::vector<std::string> package_directories(const PythonCommand& command,
+                                             const PythonInstall& install,
+                                             const Environment& environment);
+
+}  // namespace instep::mpi
