@@ -49,3 +49,12 @@ target_link_libraries(hwloc_module PRIVATE PkgConfig::HWLOC)
 set_target_properties(hwloc_module PROPERTIES PREFIX "" OUTPUT_NAME hwloc
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${private_directory})
 install(TARGETS hwloc_module LIBRARY DESTINATION ${private_directory})
+
+# The PMIx server. Like the programs, it carries its own C++ runtime.
+add_component(pmix instep_model PkgConfig::PMIX PkgConfig::HWLOC ${CMAKE_DL_LIBS})
+add_library(pmix_module MODULE pmix/server_module.cpp)
+target_link_libraries(pmix_module PRIVATE instep_pmix)
+target_link_options(pmix_module PRIVATE -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL)
+set_target_properties(pmix_module PROPERTIES PREFIX "" OUTPUT_NAME pmix INSTALL_RPATH_USE_LINK_PATH ON
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${private_directory})
+install(TARGETS pmix_module LIBRARY DESTINATION ${private_directory})
