@@ -22,6 +22,8 @@ add_link_options(LINKER:--gc-sections LINKER:--as-needed)
 add_subdirectory(src)
 add_subdirectory(shims)
 
+include(cmake/packaging.cmake)
+
 if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)

@@ -6,3 +6,7 @@ foreach(name mpirun mpiexec mpiexec.hydra orterun prterun mpirun_rsh)
   file(CREATE_LINK ../../bin/instep ${shim_directory}/${name} SYMBOLIC)
 endforeach()
 install(DIRECTORY ${shim_directory} DESTINATION libexec)
+
+set(module_directory share/instep/modulefiles/instep)
+configure_file(modulefiles/instep.in ${PROJECT_BINARY_DIR}/${module_directory}/${PROJECT_VERSION} @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/${module_directory}/${PROJECT_VERSION} DESTINATION ${module_directory})

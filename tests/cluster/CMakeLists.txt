@@ -9,3 +9,7 @@ foreach(file ${files})
   set_tests_properties(${name} PROPERTIES LABELS cluster TIMEOUT 900 COST 10
                        ENVIRONMENT INSTEP_BUILD=${PROJECT_BINARY_DIR})
 endforeach()
+
+set_tests_properties(cluster.clone PROPERTIES LABELS "cluster;rebuild" RUN_SERIAL ON)
+# These wait longest, so they start first.
+set_tests_properties(cluster.suspend cluster.signals cluster.faults cluster.waiting PROPERTIES COST 20)

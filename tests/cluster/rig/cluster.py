@@ -73,7 +73,7 @@ class Cluster:
     def entry(self, directory="/"):
         """The words that put a command on the login node."""
         return ["/usr/bin/nsenter", f"--target={self._init}", "--mount", "--uts", "--ipc", "--net",
-                "--pid", "--", "/usr/bin/env", f"--chdir={directory}"]
+                "--pid", "--", "/usr/bin/env", "--default-signal", f"--chdir={directory}"]
 
     def admin(self, *command):
         """Runs a command as root on the login node, and returns its output."""

@@ -126,6 +126,14 @@ class Lab:
         """Puts one of libraries.PROGRAMS in the directory."""
         shutil.copy(library.program(program), self / name)
 
+    def launcher_directory(self, library):
+        """A directory such as the library's module would put on PATH."""
+        directory = self / f"{library}/bin"
+        directory.mkdir(parents=True)
+        for name in ("mpirun", "mpiexec"):
+            (directory / name).symlink_to(library.launcher)
+        return directory
+
     def environment(self, where):
         prefix = self.workshop.prefix
         system = self.workshop.path_without_slurm if where.kind == "no-slurm" else "/usr/bin:/bin"

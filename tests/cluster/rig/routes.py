@@ -3,7 +3,7 @@
 import pytest
 
 from .lab import NO_SLURM, salloc
-from .libraries import MPICH, OPEN_MPI, SLURM_HAS_PMIX
+from .libraries import LIBRARIES, MPICH, OPEN_MPI, SLURM_HAS_PMIX
 
 BOTH = [OPEN_MPI, MPICH]
 
@@ -13,6 +13,14 @@ def srun_serves(library):
 
 
 ON_SRUN = [library for library in BOTH if srun_serves(library)]
+# Debian's MPICH is built on UCX, where it cannot spawn under any launcher.
+SPAWNING = [LIBRARIES[name] for name in ("openmpi", "ompi5", "mpich5") if name in LIBRARIES]
+
+# For ranks that are shells.
+RANK = "${OMPI_COMM_WORLD_RANK:-$PMI_RANK}"
+HOLD = "until [ -e release ]; do sleep 0.05; done"
+
+TWO_BY_TWO = salloc("-N2 --ntasks-per-node=2")
 
 # Each has room for two ranks.
 SRUN = salloc("-N2 -n2", INSTEP_ROUTE="srun")

@@ -1,0 +1,77 @@
+"""Every library gives one world, with no flag and no warning."""
+
+import json
+
+import pytest
+
+from rig import LIBRARIES, MPICH, NO_SLURM, OPEN_MPI, salloc, sbatch
+from rig.routes import (ON_SRUN, ROUTES, TWO_BY_TWO, for_libraries, for_routes, srun_serves)
+
+ALL = LIBRARIES.values()
+
+
+@for_libraries(ALL)
+def test_on_two_nodes(lab, library):
+    lab.app(library)
+    result = lab.run("mpirun --dry-run=json ./app >plan && mpirun ./app", TWO_BY_TWO)
+    assert result.on("n1 n1 n2 n2").column("step") == ["0"] * 4
+    route = json.loads((lab / "plan").read_text())["route"]
+    assert route == ("srun" if srun_serves(library) else "vendor")
+
+
+@for_libraries(ALL)
+def test_without_slurm(lab, library):
+    lab.app(library)
+    lab.run("mpirun -n 2 ./app", NO_SLURM).on("login login")
+    lab.assert_nothing_left()
+
+
+@for_libraries(ALL)
+def test_natively_in_a_step(lab, library):
+    lab.app(library)
+    result = lab.run("mpirun --route=native ./app", salloc("-N1 -n3"))
+    assert result.on("n1 n1 n1").column("step") == ["0"] * 3
+
+
+@for_libraries(ALL)
+def test_on_a_login_node_outside_any_job(lab, library):
+    lab.app(library, "report")
+    lab.run("mpiexec -n 2 ./app").on("login login")
+    assert lab.cluster.admin("squeue", "--noheader", "--states=running,pending") == ""
+
+
+@for_libraries()
+def test_an_ordinary_user_in_a_batch_script(boot, library):
+    lab = boot(ordinary_user=True)
+    lab.app(library)
+    lab.run("mpirun ./app", sbatch("-N3 --ntasks-per-node=1")).on("n1 n2 n3")
+
+
+@for_libraries(ON_SRUN)
+def test_the_sites_default_plugin_does_not_decide(boot, library):
+    wrong = "pmi2" if library is OPEN_MPI else "none"
+    lab = boot(conf="MpiDefault=pmi2")
+    lab.app(library)
+    lab.run(f"SLURM_MPI_TYPE={wrong} mpirun ./app", salloc("-N2 -n2")).on("n1 n2")
+
+
+@for_routes()
+def test_ranks_get_only_their_own_librarys_variables(lab, where, library):
+    lab.app(library, "report")
+    result = lab.run("mpirun -n 2 ./app", where, SHOW="OMPI_COMM_WORLD_SIZE MPI_LOCALNRANKS")
+    absent = "MPI_LOCALNRANKS" if library is OPEN_MPI else "OMPI_COMM_WORLD_SIZE"
+    assert result.world(2).column(absent) == [None, None]
+
+
+@for_routes()
+def test_a_script_gets_the_library_that_is_loaded(lab, where, library):
+    lab.app(library, name="hidden")
+    lab.write("wrapper", '#!/bin/sh\nname=hid; exec "./${name}den"\n', 0o755)
+    loaded = lab.launcher_directory(library)
+    lab.run(f"PATH=${{PATH%%:*}}:{loaded}:$PATH mpirun -n 2 ./wrapper", where).world(2)
+
+
+@pytest.mark.parametrize("name", ["mpiexec", "mpiexec.hydra", "orterun", "prterun", "instep"])
+def test_every_name_launches(lab, name):
+    lab.app(MPICH, "report")
+    lab.run(f"{name} -np 2 ./app", ROUTES["srun"]).on("n1 n2")

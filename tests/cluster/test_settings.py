@@ -1,0 +1,135 @@
+"""Settings from files and variables take effect, and the plan can be seen and pasted."""
+
+import json
+import os
+import re
+
+from rig import MPICH, NO_SLURM, OPEN_MPI, salloc
+from rig.routes import ROUTES, TWO_BY_TWO, for_libraries, for_routes, table
+
+ONE_NODE = salloc("-N1 -n2")
+USER_FILE = ".config/instep/instep.conf"
+
+
+@table("site, user, variable, option, route, origin", {
+    "site": ("native", None, None, None, "native", "site.conf:2"),
+    "user": ("native", "vendor", None, None, "vendor", f"{USER_FILE}:2"),
+    "variable": ("vendor", "vendor", "native", None, "native", "INSTEP_ROUTE"),
+    "option": ("vendor", "vendor", "vendor", "srun", "srun", "--route"),
+})
+def test_the_nearest_setting_wins(lab, site, user, variable, option, route, origin):
+    lab.app(MPICH)
+    lab.write("site.conf", f"# ours\nroute = {site}\n")
+    if user:
+        lab.write(USER_FILE, f"\ufeff\r\nroute\t=\t{user}\r\n")
+    mpirun = (f"INSTEP_ROUTE={variable} " if variable else "") + "mpirun"
+    mpirun += f" --route={option}" if option else ""
+    result = lab.run(f"{mpirun} --dry-run=json ./app >plan && {mpirun} --explain ./app", ONE_NODE,
+                     INSTEP_SITE_CONFIG=str(lab / "site.conf"))
+    assert origin in result.world(2, quiet=False).err
+    plan = json.loads((lab / "plan").read_text())
+    assert plan["route"] == route and plan["version"] == 1
+
+
+def test_an_unknown_key(lab):
+    site = lab.write("site.conf", "\n\nrute = srun\n")
+    lab.run("mpirun true", ONE_NODE, INSTEP_SITE_CONFIG=str(site)).refused(
+        f"{site}:3", "rute", "route")
+
+
+@table("lines, shown", {
+    "extra srun arguments": ("srun_arg = --job-name=marked", {"SLURM_JOB_NAME": "marked"}),
+    "the plugin for a library": ("mpi_mpich = none", {"PMI_JOBID": None, "TEST_A": "user"}),
+    "environment rules": ("env_strip = TEST_A\nenv_set = TEST_B=site\nenv_default = TEST_C=site",
+                          {"TEST_A": None, "TEST_B": "site", "TEST_C": "user"}),
+})
+def test_a_sites_setting_reaches_the_ranks(lab, lines, shown):
+    lab.app(MPICH, "report")
+    result = lab.run("mpirun ./app", ONE_NODE, SHOW="SLURM_JOB_NAME PMI_JOBID", TEST_A="user",
+                     TEST_B="user", TEST_C="user",
+                     INSTEP_SITE_CONFIG=str(lab.write("site.conf", lines)))
+    for rank in result.world(2, quiet=False).ranks:
+        assert {name: rank.get(name) for name in shown} == shown
+
+
+def test_the_oversubscription_policy(lab):
+    lab.app(MPICH, "report")
+    lab.run("mpirun -n 3 ./app", ONE_NODE, INSTEP_OVERSUBSCRIBE="allow").world(3)
+    lab.run("mpirun -n 3 ./app", ONE_NODE, INSTEP_OVERSUBSCRIBE="refuse").refused("3 ranks")
+
+
+def test_the_default_binding_yields_to_the_command_line(lab):
+    lab.app(MPICH, "report")
+    bound = lab.run("mpirun -n 2 ./app", NO_SLURM, INSTEP_BIND_TO="core").world(2)
+    free = lab.run("mpirun -n 2 --bind-to none ./app", NO_SLURM, INSTEP_BIND_TO="core").world(2)
+    assert (len(set(bound.column("cpus"))), len(set(free.column("cpus")))) == (2, 1)
+
+
+def test_extra_srun_arguments(lab):
+    lab.app(MPICH, "report")
+    result = lab.run("mpirun --srun-arg=--job-name=marked ./app", ONE_NODE, SHOW="SLURM_JOB_NAME")
+    assert result.world(2).column("SLURM_JOB_NAME") == ["marked"] * 2
+
+
+def test_one_syslog_line_with_no_arguments_or_variables(boot):
+    lab = boot(ordinary_user=False)
+    lab.app(MPICH)
+    site = lab.write("site.conf", "syslog = yes\n")
+    lab.write("listen.py", """import socket, subprocess, sys
+log = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+log.bind("/dev/log")
+subprocess.run(sys.argv[1:])
+socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM).sendto(b"end", "/dev/log")
+with open("syslog", "wb") as file:
+    file.writelines(line.rstrip() + b"\\n" for line in iter(lambda: log.recv(65536), b"end"))
+""")
+    # A private /dev, so that the line goes to this listener and not to the machine's log.
+    result = lab.run("""echo $SLURM_JOB_ID; unshare --mount bash -ec '
+        mkdir dev; mount -t tmpfs tmpfs dev; cp -a /dev/{null,zero,urandom,fd} dev
+        mount --bind dev /dev
+        python3 listen.py mpirun -x SECRET=hush ./app abort 7 confidential'""",
+                     TWO_BY_TWO, INSTEP_SITE_CONFIG=str(site))
+    [line] = (lab / "syslog").read_text().splitlines()
+    words = set(re.split(r"\W+", line.lower()))
+    assert {"instep", result.lines[0], "mpich", "srun", "4", "7"} <= words, line
+    assert not {"secret", "hush", "confidential"} & words, line
+
+
+@for_routes(ROUTES)
+def test_a_dry_run_starts_nothing_and_can_be_pasted(lab, where, library):
+    lab.app(library)
+    lab.run("mpirun --dry-run -n 2 touch started >/dev/null", where).ok()
+    assert not (lab / "started").exists()
+    result = lab.run("mpirun --dry-run -n 2 -x 'TEST_A=a $b' ./app >plan && bash plan", where)
+    assert result.world(2, quiet=False).column("TEST_A") == ["a $b"] * 2
+
+
+@for_libraries()
+def test_a_pasted_dry_run_keeps_an_irregular_layout(lab, library):
+    lab.app(library)
+    lab.run("mpirun --dry-run -n 3 -host n2:1,n1:2 ./app >plan && bash plan",
+            TWO_BY_TWO).on("n2 n1 n1", quiet=False)
+
+
+def test_explain_shows_the_layout_and_then_launches(lab):
+    lab.app(OPEN_MPI)
+    result = lab.run("mpirun --explain ./app", TWO_BY_TWO).world(4, quiet=False)
+    assert "Open MPI" in result.err and re.search(r"n1|n\[1-2\]", result.err)
+    assert "\x1b" not in result.err
+
+
+@table("setting, coloured", {"terminal": ("", True), "NO_COLOR": ("NO_COLOR=1", False)})
+def test_explain_uses_colour_on_a_terminal(lab, setting, coloured):
+    result = lab.run(f"{setting} script -qec 'mpirun --explain -n 1 true' /dev/null", NO_SLURM,
+                     TERM="xterm")
+    assert ("\x1b[" in result.ok().out) == coloured
+
+
+def test_a_large_job_is_planned_from_its_variables_and_explained_in_one_screen(lab):
+    lab.app(MPICH)
+    result = lab.run("mpirun --dry-run --explain ./app", SLURM_JOB_ID="999999",
+                     SLURM_JOB_NODELIST="c[00001-10000]", SLURM_JOB_NUM_NODES="10000",
+                     SLURM_JOB_CPUS_PER_NODE="128(x10000)", SLURM_TASKS_PER_NODE="128(x10000)",
+                     SLURM_NTASKS="1280000").ok(quiet=False)
+    assert "1280000" in result.out and len(result.out) < os.sysconf("SC_PAGESIZE")
+    assert len(result.err.splitlines()) <= 30

@@ -1,0 +1,65 @@
+"""`scontrol suspend` stops every rank on every node, and the job finishes after a resume."""
+
+import pytest
+
+from rig import MPICH, salloc, sbatch
+from rig.routes import for_libraries
+
+every_tracker = pytest.mark.parametrize("tracker", ["cgroup", "linuxproc", "pgid"])
+
+
+def suspend_and_resume(launch):
+    launch.cluster.admin("scontrol", "suspend", launch.job)
+    launch.until_stopped()
+    launch.cluster.admin("scontrol", "resume", launch.job)
+    launch.until_progress()
+
+
+@for_libraries()
+@every_tracker
+def test_a_pipeline_on_three_nodes_twice(boot, tracker, library):
+    lab = boot(proctrack=tracker)
+    lab.app(library)
+    launch = lab.start("set -o pipefail; mpirun -np 6 ./app hold | tee LOG",
+                       sbatch("-N3 --ntasks-per-node=2"))
+    assert {lab.cluster.step_of(rank["pid"]) for rank in launch.holding(6)} == {"0"}
+    suspend_and_resume(launch)
+    suspend_and_resume(launch)
+    result = launch.release().on("n1 n1 n2 n2 n3 n3")
+    assert (lab / "LOG").read_text() == result.out
+
+
+@for_libraries()
+@every_tracker
+def test_the_native_route_from_a_login_node(boot, tracker, library):
+    lab = boot(proctrack=tracker)
+    lab.app(library)
+    launch = lab.start("mpirun --route=native ./app hold", salloc("-N1 -n2"))
+    launch.holding(2)
+    suspend_and_resume(launch)
+    launch.release().on("n1 n1")
+
+
+@for_libraries()
+@every_tracker
+def test_the_vendor_route_suspends_or_says_that_it_cannot(boot, tracker, library):
+    lab = boot(proctrack=tracker)
+    lab.app(library)
+    launch = lab.start("mpirun --route=vendor ./app hold", sbatch("-N2 -n2"))
+    launch.holding(2)
+    if tracker == "pgid" and launch.so_far().err:
+        assert len(launch.so_far().says("suspend").err.splitlines()) == 1
+    else:
+        suspend_and_resume(launch)
+    launch.release().on("n1 n2", quiet=False)
+
+
+@pytest.mark.parametrize("started", ["mpirun", "srun", "app"])
+def test_during_start_up(lab, started):
+    lab.app(MPICH)
+    launch = lab.start("mpirun ./app hold", sbatch("-N2 -n2"))
+    launch.until(lambda: started in [each.name for each in lab.cluster.guests()], started)
+    lab.cluster.admin("scontrol", "suspend", launch.job)
+    launch.until(lambda: lab.cluster.process(launch.launcher).state == "T", "the launcher's stop")
+    lab.cluster.admin("scontrol", "resume", launch.job)
+    launch.release().on("n1 n2", quiet=False)
