@@ -1,0 +1,67 @@
+#include "cli/draft.h"
+
+#include <fmt/format.h>
+
+#include "cli/values.h"
+
+namespace instep::cli {
+
+std::string describe(const GivenOption& given) {
+  std::string text = given.origin.empty() ? given.spelling : given.origin + ": " + given.spelling;
+  const bool is_variable = given.option == nullptr;
+  for (const std::string& value : given.values) text += (is_variable ? "=" : " ") + shown(value);
+  return text;
+}
+
+void Draft::apply(const GivenOption& option, Handler handler, Source from) {
+  source = from;
+  given = &option;
+  const Scope reach = option.option != nullptr ? option.option->scope : Scope::launch;
+  scope = reach == Scope::launch || segment == nullptr ? &common : &programs.back();
+  if (reach == Scope::leading) widen_if_leading();
+  locating_errors([&] { return describe(option); }, [&] { handler(*this, option); });
+}
+
+void Draft::widen_if_leading() {
+  if (programs.size() == 1) scope = &common;
+}
+
+bool Draft::overridden(std::string_view matter) const {
+  const auto found = scope->claims.find(matter);
+  return found != scope->claims.end() && found->second.source < source;
+}
+
+bool Draft::claim(std::string_view matter, bool agrees) {
+  if (overridden(matter)) return false;
+  Claim& claim = scope->claims[std::string(matter)];
+  const bool is_typed = source <= Source::parameter;
+  if (!claim.by.empty() && claim.source == source && is_typed && !agrees) {
+    throw LocatedError(fmt::format("{} contradicts {}", describe(*given), claim.by),
+                       fmt::format("both set {}; keep one of them", matter));
+  }
+  claim = {source, describe(*given)};
+  return true;
+}
+
+void Draft::hand_to_vendor(const GivenOption& option, Families families, bool forces_route) {
+  VendorOption handed{{option.spelling}, {}, forces_route};
+  handed.words.insert(handed.words.end(), option.values.begin(), option.values.end());
+  for (const Family family : {Family::openmpi, Family::mpich, Family::intel, Family::mvapich}) {
+    if ((families & only(family)) != 0) handed.families.push_back(family);
+  }
+  request.vendor_options.push_back(std::move(handed));
+}
+
+void apply_option(Draft& draft, const GivenOption& given, Source from) {
+  const Option& option = *given.option;
+  if (option.apply != nullptr) {
+    draft.apply(given, option.apply, from);
+  } else if (option.disposition() == Disposition::vendor) {
+    draft.hand_to_vendor(given, option.families, true);
+  } else if (option.disposition() == Disposition::refused) {
+    throw LocatedError(describe(given) + " is not supported",
+                       lower(option.help.substr(0, 1)).append(option.help.substr(1)));
+  }
+}
+
+}  // namespace instep::cli

@@ -1,0 +1,84 @@
+#include <climits>
+
+#include "cli/handlers.h"
+#include "cli/values.h"
+#include "model/text.h"
+
+namespace instep::cli {
+namespace {
+
+// Seconds, or [[days:]hours:]minutes:seconds. Zero and Hydra's -1 mean no limit.
+std::optional<int> parse_timeout(std::string_view text) {
+  if (text == "-1") return std::nullopt;
+  constexpr long long units[] = {1, 60, 3600, 86400};
+  const auto fields = split(text, ":");
+  if (fields.empty() || fields.size() > std::size(units)) {
+    throw Error("this is not a time", "give seconds, or HOURS:MINUTES:SECONDS");
+  }
+  long long seconds = 0;
+  for (std::size_t at = 0; at < fields.size(); ++at) {
+    seconds += units[fields.size() - 1 - at] * parse_number(fields[at], 0, INT_MAX);
+  }
+  if (seconds == 0) return std::nullopt;
+  return static_cast<int>(std::min<long long>(seconds, INT_MAX));
+}
+
+void settle_timeout(Draft& draft, std::string_view text) {
+  draft.settle("the time limit", draft.request.end.timeout_seconds, parse_timeout(text));
+}
+
+bool is_on(const Assignment& field) { return !field.value || parse_truth(*field.value); }
+
+using RuntimeOption = void (*)(Draft&, const Assignment&);
+constexpr Keyword<RuntimeOption> runtime_options[] = {
+    {"error-nonzero-status abort-nonzero-status",
+     [](Draft& d, const Assignment& field) {
+       d.request.end.nonzero_exit_ends_launch = is_on(field);
+     }},
+    {"timeout",
+     [](Draft& d, const Assignment& field) { settle_timeout(d, field.value.value_or("")); }},
+    {"recoverable continuous",
+     [](Draft& d, const Assignment& field) {
+       if (is_on(field)) survive_failures(d, *d.given);
+     }},
+    // scan() has made it a dry run.
+    {"donotlaunch", [](Draft&, const Assignment&) {}},
+    {"show-progress notifyerrors aggregate-help fwd-environment report-state-on-timeout "
+     "get-stack-traces report-child-jobs-separately spawn-timeout",
+     [](Draft&, const Assignment&) {}},
+    {"autorestart max-restarts exec-agent default-exec-agent stop-on-exec stop-in-init stop-in-app "
+     "output-proctable",
+     [](Draft& d, const Assignment& field) {
+       const std::string value = field.value ? "=" + std::string(*field.value) : "";
+       d.hand_to_vendor(
+           {.spelling = "--runtime-options", .values = {std::string(field.name) + value}}, open_mpi,
+           true);
+     }},
+};
+
+}  // namespace
+
+void set_timeout(Draft& draft, const GivenOption& given) { settle_timeout(draft, given.values[0]); }
+
+void set_timeout_signal(Draft& draft, const GivenOption& given) {
+  constexpr int last_signal = 64;
+  draft.request.end.timeout_signal = parse_number(given.values[0], 1, last_signal);
+}
+
+void survive_nonzero_exits(Draft& draft, const GivenOption&) {
+  draft.request.end.nonzero_exit_ends_launch = false;
+}
+
+void survive_failures(Draft& draft, const GivenOption&) {
+  draft.request.end.nonzero_exit_ends_launch = false;
+  draft.request.end.any_failure_ends_launch = false;
+}
+
+void set_runtime_options(Draft& draft, const GivenOption& given) {
+  for (const std::string_view piece : split(given.values[0], ",")) {
+    const Assignment field = cut_assignment(piece);
+    parse_keyword(field.name, runtime_options)(draft, field);
+  }
+}
+
+}  // namespace instep::cli

@@ -1,0 +1,116 @@
+#include <fmt/format.h>
+
+#include "cli/cli.h"
+#include "cli/handlers.h"
+#include "cli/implied_options.h"
+#include "cli/values.h"
+#include "model/limits.h"
+
+namespace instep::cli {
+namespace {
+
+template <typename Filter>
+void apply_command_line(const CommandLine& line, Draft& draft, Filter wanted) {
+  const auto apply_all = [&](const std::vector<GivenOption>& all) {
+    for (const GivenOption& given : all) {
+      if (!wanted(*given.option)) continue;
+      apply_option(draft, given, given.origin.empty() ? Source::command_line : Source::app_file);
+    }
+  };
+  apply_all(line.shared);
+  draft.programs.reserve(line.segments.size());
+  for (const GivenSegment& segment : line.segments) {
+    draft.programs.emplace_back().segment.argv = segment.argv;
+    draft.segment = &segment;
+    apply_all(segment.options);
+    draft.programs.back().claims.clear();
+  }
+}
+
+// What is said of all programs is copied into each, so a huge command line could square itself.
+void check_copies(const Draft& draft) {
+  const Segment& common = draft.common.segment;
+  std::size_t bytes = common.directory.size() + common.prefix.size();
+  for (const Variable& variable : common.variables) {
+    bytes += sizeof variable + variable.name.size() + (variable.value ? variable.value->size() : 0);
+  }
+  for (const std::string& directory : common.search_path)
+    bytes += sizeof directory + directory.size();
+  if (draft.common.inheritance) {
+    for (const std::string& name : draft.common.inheritance->names)
+      bytes += sizeof name + name.size();
+  }
+  if (bytes * draft.programs.size() > limits::copied_bytes) {
+    throw Error(fmt::format("{} programs that share {} bytes of variables are too many",
+                            draft.programs.size(), bytes),
+                "export the variables before the launch; ranks inherit them");
+  }
+}
+
+void finish_programs(Draft& draft) {
+  Segment& common = draft.common.segment;
+  common.variables.insert(common.variables.begin(), draft.default_variables.begin(),
+                          draft.default_variables.end());
+  check_copies(draft);
+  long long ranks = 0;
+  draft.request.segments.reserve(draft.programs.size());
+  for (ProgramDraft& program : draft.programs) {
+    Segment& own = draft.request.segments.emplace_back(std::move(program.segment));
+    if (!own.count) own.count = common.count;
+    if (!own.umask) own.umask = common.umask;
+    if (own.directory.empty()) own.directory = common.directory;
+    if (own.prefix.empty()) own.prefix = common.prefix;
+    own.search_path.insert(own.search_path.end(), common.search_path.begin(),
+                           common.search_path.end());
+    own.variables.insert(own.variables.begin(), common.variables.begin(), common.variables.end());
+    const auto& inheritance = program.inheritance ? program.inheritance : draft.common.inheritance;
+    if (inheritance) own.inheritance = *inheritance;
+    ranks += own.count.value_or(0);
+  }
+  if (ranks > limits::ranks) {
+    throw Error(
+        fmt::format("the programs have {} ranks together; the limit is {}", ranks, limits::ranks));
+  }
+}
+
+}  // namespace
+
+Dialect dialect_of(std::string_view called_as, const MpiLibrary& library) {
+  if (called_as == "orterun") return Dialect::openmpi4;
+  if (called_as == "prterun") return Dialect::openmpi5;
+  if (called_as == "mpirun_rsh") return Dialect::rsh;
+  // Intel's launcher is called mpiexec.hydra too.
+  if (library.family == Family::intel) return Dialect::intel;
+  if (called_as == "mpiexec.hydra" || (only(library.family) & mpich_hydra) != 0) {
+    return Dialect::hydra;
+  }
+  return library.major_version >= 5 ? Dialect::openmpi5 : Dialect::openmpi4;
+}
+
+std::vector<Segment> programs_of(const CommandLine& line) {
+  const MpiLibrary unknown;
+  const Environment nothing;
+  const FileReader no_files;
+  Draft draft{dialect_of(line.called_as, unknown), unknown, nothing, no_files};
+  apply_command_line(line, draft, [](const Option& option) {
+    const Handler handler = option.apply;
+    return handler == set_directory || handler == add_search_path || handler == set_prefix ||
+           handler == export_variable || handler == set_variable;
+  });
+  finish_programs(draft);
+  return std::move(draft.request.segments);
+}
+
+Request interpret(const CommandLine& line, Dialect dialect, const MpiLibrary& library,
+                  const Environment& environment, const FileReader& read) {
+  Draft draft{dialect, library, environment, read};
+  draft.request.dialect = dialect;
+  apply_command_line(line, draft, [](const Option&) { return true; });
+  apply_implied_options(draft);
+  finish_programs(draft);
+  finish_hosts(draft);
+  finish_console(draft);
+  return std::move(draft.request);
+}
+
+}  // namespace instep::cli

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "model/settings.h"
+
+namespace instep::cli {
+
+// A key of instep.conf.
+struct SettingKey {
+  std::string_view key;
+  std::string_view variable;  // empty: only the site's file may set it
+  std::string_view option;    // empty: none
+  bool is_repeatable;         // then the variable holds words, each one value
+  void (*set)(Settings&, std::string_view value, const std::string& origin);
+};
+
+std::span<const SettingKey> setting_keys();
+
+}  // namespace instep::cli
