@@ -46,7 +46,7 @@ std::string_view service_of(const Message& request) {
   return request.text(request.version == Version::one ? "service" : "name");
 }
 
-// PMI 1.2 adds barriers among some of the ranks, which MPICH 5 needs for MPI sessions.
+// PMI 1.2 adds barriers among some of the ranks, which MPICH 5 may ask for.
 Message init_reply(const Message& request) {
   const bool pmi2 = request.number("pmi_version") >= 2;
   return success(request,

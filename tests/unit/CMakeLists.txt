@@ -2,7 +2,7 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 
 # One program for each component of src/.
-foreach(component model cli slurm mpi env place pmi plan os launch app)
+foreach(component model cli slurm mpi env place pmi pmix plan os launch app)
   file(GLOB sources CONFIGURE_DEPENDS ${component}/*_test.cpp)
   if(sources)
     add_executable(${component}_test ${sources})

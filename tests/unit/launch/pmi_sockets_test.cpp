@@ -1,0 +1,125 @@
+#include <gmock/gmock.h>
+#include <poll.h>
+
+#include "../pmi/recording_host.h"
+#include "launch/pmi_relay.h"
+#include "launch/pmi_service.h"
+
+namespace instep::launch {
+namespace {
+
+class PmiSockets : public testing::Test {
+ protected:
+  static bool readable(const os::Descriptor& socket) {
+    pollfd watch{socket.get(), POLLIN, 0};
+    return poll(&watch, 1, 0) > 0;
+  }
+
+  static void say(const os::Descriptor& socket, std::string_view bytes) {
+    ASSERT_TRUE(os::write_all(socket.get(), bytes));
+  }
+
+  std::string hear(const os::Descriptor& socket) {
+    while (!readable(socket)) loop.run_once();
+    char buffer[4096];
+    return {buffer, os::read_some(socket.get(), buffer).value_or(0)};
+  }
+
+  void await_report() {
+    while (host.reports.empty()) loop.run_once();
+  }
+
+  void serve(int size) {
+    service = serve_pmi(loop, host);
+    service->add_world(world_of(0, {{size}}), {});
+    for (int i = 0; i < size; ++i) ranks.emplace_back(service->attach({0, i}).descriptor);
+  }
+
+  // Rank 2 of n1, n2, n2, n1.
+  void relay() {
+    Layout layout;
+    for (const int node : {0, 1, 1, 0}) layout.append(node, 1);
+    os::Link link = os::socket_to_child();
+    slurm = std::move(link.ours);
+    service = relay_pmi(loop, host, std::move(link.theirs), {2, 1, 9, layout});
+    ranks.emplace_back(service->attach({0, 2}).descriptor);
+  }
+
+  os::EventLoop loop;
+  RecordingHost host;
+  std::unique_ptr<Wireup> service;
+  std::vector<os::Descriptor> ranks;
+  os::Descriptor slurm;
+};
+
+TEST_F(PmiSockets, ManyRanksPassABarrier) {
+  serve(400);
+  for (const auto& rank : ranks) say(rank, "cmd=barrier_in\n");
+  for (const auto& rank : ranks) ASSERT_EQ(hear(rank), "cmd=barrier_out rc=0\n");
+}
+
+TEST_F(PmiSockets, ARanksLastWordsAreReportedByDetach) {
+  serve(1);
+  say(ranks[0], "cmd=get_maxes\ncmd=abort exitcode=7\n");
+  ranks[0].close();
+  service->detach({0, 0});
+  EXPECT_THAT(host.reports, testing::ElementsAre("aborted(7) 0.0"));
+}
+
+TEST_F(PmiSockets, GarbageIsReportedOnce) {
+  serve(1);
+  say(ranks[0], "hello\n");
+  await_report();
+  say(ranks[0], "again\n");
+  service->detach({0, 0});
+  EXPECT_THAT(host.reports, testing::ElementsAre(R"(sent a malformed PMI message, "hello\n" 0.0)"));
+}
+
+TEST_F(PmiSockets, ARankThatReadsNoRepliesIsHeldBackAndOthersAreServed) {
+  serve(2);
+  os::set_nonblocking(ranks[0].get());
+  // Each round trip of the other rank gives the service a turn to read from this one.
+  for (int refusals = 0; refusals < 200;) {
+    refusals = os::write_some(ranks[0].get(), "cmd=get_maxes\n") == 0U ? refusals + 1 : 0;
+    say(ranks[1], "cmd=get_appnum\n");
+    ASSERT_EQ(hear(ranks[1]), "cmd=appnum rc=0 appnum=0\n");
+  }
+  EXPECT_THAT(hear(ranks[0]), testing::StartsWith("cmd=maxes "));
+}
+
+TEST_F(PmiSockets, TheRelayPassesWholeRequestsAndTheirReplies) {
+  relay();
+  say(ranks[0], "cmd=fina");
+  loop.run_once();
+  EXPECT_FALSE(readable(slurm));
+  say(ranks[0], "lize\n");
+  EXPECT_EQ(hear(slurm), "cmd=finalize\n");
+  say(slurm, "cmd=finalize_ack rc=0\n");
+  slurm.close();
+  EXPECT_EQ(hear(ranks[0]), "cmd=finalize_ack rc=0\n");
+  EXPECT_THAT(host.reports, testing::ElementsAre("finalized 0.2"));
+}
+
+TEST_F(PmiSockets, TheRelayAnswersWhatSlurmGetsWrong) {
+  relay();
+  say(ranks[0], "cmd=get_appnum\n");
+  EXPECT_EQ(hear(ranks[0]), "cmd=appnum rc=0 appnum=1\n");
+  say(ranks[0], "cmd=get_universe_size\n");
+  EXPECT_EQ(hear(ranks[0]), "cmd=universe_size rc=0 size=9\n");
+  say(ranks[0], "cmd=get kvsname=1.0 key=PMI_process_mapping\n");
+  EXPECT_EQ(hear(ranks[0]), "cmd=get_result rc=0 value=(vector,(0,2,1),(1,1,1),(0,1,1))\n");
+  EXPECT_FALSE(readable(slurm));
+  say(slurm, "37    cmd=fullinit-response;rc=0;appnum=-1;");
+  EXPECT_EQ(hear(ranks[0]), "36    cmd=fullinit-response;rc=0;appnum=1;");
+}
+
+TEST_F(PmiSockets, TheRelayKeepsAbortAndSpawnFromSlurm) {
+  relay();
+  say(ranks[0], "cmd=abort exitcode=7\nmcmd=spawn\nnprocs=1\nendcmd\n");
+  await_report();
+  EXPECT_THAT(host.reports, testing::ElementsAre("aborted(7) 0.2", testing::HasSubstr("spawn")));
+  EXPECT_FALSE(readable(slurm));
+}
+
+}  // namespace
+}  // namespace instep::launch
