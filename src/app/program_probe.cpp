@@ -24,27 +24,6 @@ constexpr std::string_view search_variables[] = {
     "PATH",       "LD_LIBRARY_PATH", "LD_PRELOAD",       "HOME",
     "PYTHONPATH", "PYTHONUSERBASE",  "PYTHONNOUSERSITE", "MPI4PY_LIBMPI"};
 
-Environment search_environment(const Segment& segment, const Environment& caller) {
-  Environment result;
-  for (const std::string_view name : search_variables) {
-    if (const auto value = lookup(caller, name)) result.emplace(name, *value);
-    for (const Variable& variable : segment.variables) {
-      if (variable.name == name && variable.value) result[variable.name] = *variable.value;
-    }
-  }
-  const auto prepend = [&](const std::string& name, const std::string& directory) {
-    std::string& list = result[name];
-    list = list.empty() ? directory : directory + ":" + list;
-  };
-  if (!segment.prefix.empty()) {
-    prepend("PATH", segment.prefix + "/bin");
-    prepend("LD_LIBRARY_PATH", segment.prefix + "/lib");
-  }
-  std::for_each(segment.search_path.rbegin(), segment.search_path.rend(),
-                [&](const std::string& directory) { prepend("PATH", directory); });
-  return result;
-}
-
 // As under mpirun, a bare name is also looked for in the rank's directory.
 std::string locate_command(const RankCommand& command) {
   const std::string& name = command.argv[0];
@@ -141,10 +120,32 @@ ProgramFacts probe_python(const RankCommand& command, const mpi::PythonCommand& 
 
 }  // namespace
 
+Environment search_environment(const Segment& segment, const Environment& caller) {
+  Environment result;
+  for (const std::string_view name : search_variables) {
+    if (const auto value = lookup(caller, name)) result.emplace(name, *value);
+    for (const Variable& variable : segment.variables) {
+      if (variable.name == name && variable.value) result[variable.name] = *variable.value;
+    }
+  }
+  const auto prepend = [&](const std::string& name, const std::string& directory) {
+    std::string& list = result[name];
+    list = list.empty() ? directory : directory + ":" + list;
+  };
+  if (!segment.prefix.empty()) {
+    prepend("PATH", segment.prefix + "/bin");
+    prepend("LD_LIBRARY_PATH", segment.prefix + "/lib");
+  }
+  std::for_each(segment.search_path.rbegin(), segment.search_path.rend(),
+                [&](const std::string& directory) { prepend("PATH", directory); });
+  return result;
+}
+
 RankCommand innermost_command(const Segment& segment, const Environment& environment) {
   RankCommand command{segment.argv, segment.directory, search_environment(segment, environment)};
   for (int depth = 0; depth < most_wrappers && !command.argv.empty(); ++depth) {
     command.file = locate_command(command);
+    if (command.file.empty() && command.missing.empty()) command.missing = command.argv[0];
     if (auto wrapped = mpi::unwrap(command.argv)) {
       command.argv = std::move(wrapped->argv);
       if (!wrapped->directory.empty()) {

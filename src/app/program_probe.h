@@ -16,7 +16,11 @@ struct RankCommand {
   std::string directory;    // empty: ours
   Environment environment;  // only what bears on finding programs and libraries
   std::string file;         // where argv[0] was found; empty: nowhere
+  std::string missing;      // the first wrapper, interpreter or program that was not found
 };
+
+// The variables that decide which program and libraries a segment's ranks get.
+Environment search_environment(const Segment& segment, const Environment& caller);
 
 // The program that a segment comes down to, behind any wrappers and #! lines.
 RankCommand innermost_command(const Segment& segment, const Environment& environment);

@@ -168,7 +168,13 @@ void number_claims(std::vector<Claim>& claims, const Binding& binding, const Pol
 
 std::vector<CpuSet> bind_as_openmpi(const Threads& threads, const Binding& binding, Dialect dialect,
                                     int ranks, int world_size) {
-  const Policy policy = settle_policy(binding, dialect, world_size);
+  Policy policy = settle_policy(binding, dialect, world_size);
+  // Slurm may have counted PE in hardware threads. That beats sharing several cores each.
+  const std::size_t wanted = ranks * policy.width;
+  if (binding.overload_allowed && policy.width > 1 && wanted <= threads.size() &&
+      wanted > parts_of(threads, policy.cpu).size()) {
+    policy.cpu = Level::hwthread;
+  }
   parts_of(threads, policy.map);  // throws if the node has none
   std::map<int, Threads> targets;
   for (Threads& part : parts_of(threads, policy.bind)) {
@@ -188,13 +194,12 @@ std::vector<CpuSet> bind_as_openmpi(const Threads& threads, const Binding& bindi
   if (claims.empty() || (shared && !binding.overload_allowed)) {
     // A binding that only followed from the mapping gives way.
     if (!binding.bind_to && !binding.cpus_per_rank) return std::vector<CpuSet>(ranks);
-    throw Error(
-        fmt::format("cannot bind {} with {} each: the launch has {} on this node{}",
-                    counted(ranks, "rank"), counted_parts(policy.width, policy.cpu),
-                    counted_parts(node.size(), policy.cpu),
-                    ranks * policy.width <= node.size() ? ", but not where ppr puts them" : ""),
-        "ask for more CPUs, or use --use-hwthread-cpus, --bind-to core:overload-allowed "
-        "or --bind-to none");
+    throw Error(fmt::format("cannot bind {} with {} each: the launch has {} on this node{}",
+                            counted(ranks, "rank"), counted_parts(policy.width, policy.cpu),
+                            counted_parts(node.size(), policy.cpu),
+                            wanted <= node.size() ? ", but not where ppr puts them" : ""),
+                "ask for more CPUs, or use --use-hwthread-cpus, --bind-to core:overload-allowed "
+                "or --bind-to none");
   }
 
   number_claims(claims, binding, policy);

@@ -69,21 +69,21 @@ void explain_settings(const Settings& settings, Page& page) {
   };
   const auto choice = [](const auto& value) { return value ? name_of(*value) : "auto"; };
   const auto yes_no = [](bool value) { return value ? "yes" : "no"; };
-  constexpr std::string_view policies[] = {"auto", "allow", "warn", "refuse"};
+  constexpr std::string_view policies[] = {"dialect", "allow", "warn", "refuse"};
 
   show("route", choice(settings.route.value), settings.route.origin);
   show("library", choice(settings.library.value), settings.library.origin);
   show("mpi", settings.plugin.value, settings.plugin.origin);
   for (const auto& [family, plugin] : settings.plugin_for) {
-    show(fmt::format("mpi-{}", name_of(family)), plugin.value, plugin.origin);
+    show(fmt::format("mpi_{}", name_of(family)), plugin.value, plugin.origin);
   }
-  show("bind-to", "", settings.default_binding.origin);
+  show("bind_to", "", settings.default_binding.origin);
   for (const auto& argument : settings.srun_arguments) {
-    show("srun-arg", quote(argument.value), argument.origin);
+    show("srun_arg", quote(argument.value), argument.origin);
   }
   show("oversubscribe", policies[static_cast<int>(settings.oversubscription.value)],
        settings.oversubscription.origin);
-  show("in-place", yes_no(settings.in_place.value), settings.in_place.origin);
+  show("in_place", yes_no(settings.in_place.value), settings.in_place.origin);
   show("grace", std::to_string(settings.grace_seconds.value), settings.grace_seconds.origin);
   show("syslog", yes_no(settings.syslog.value), settings.syslog.origin);
   page.line("settings", any ? "the others have their defaults" : "all have their defaults");

@@ -10,3 +10,7 @@ foreach(component model cli slurm mpi env place pmi pmix plan os launch app)
     gtest_discover_tests(${component}_test DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 60 LABELS unit)
   endif()
 endforeach()
+
+add_dependencies(launch_test hwloc_module)
+add_subdirectory(app/specimens)
+target_compile_definitions(plan_test PRIVATE DOCS_DIRECTORY="${PROJECT_SOURCE_DIR}/docs")
