@@ -21,6 +21,8 @@ add_link_options(LINKER:--gc-sections LINKER:--as-needed)
 
 add_subdirectory(src)
 add_subdirectory(shims)
+add_subdirectory(man)
+add_subdirectory(completions)
 
 include(cmake/packaging.cmake)
 

@@ -1,0 +1,25 @@
+# Fills the templates of the manual and of the completions from the program's own tables.
+add_executable(fill_template fill_template.cpp)
+target_compile_options(fill_template PRIVATE -O0)
+target_link_libraries(fill_template PRIVATE instep_cli instep_env)
+
+# Makes each path under share/ from the template, in the build tree and in the install.
+function(add_filled_template template)
+  list(TRANSFORM ARGN PREPEND ${PROJECT_BINARY_DIR}/share/ OUTPUT_VARIABLE outputs)
+  set(source ${CMAKE_CURRENT_SOURCE_DIR}/${template})
+  add_custom_command(OUTPUT ${outputs} COMMAND fill_template ${source} ${outputs}
+                     DEPENDS fill_template ${source} COMMENT "Filling ${template}" VERBATIM)
+  string(MAKE_C_IDENTIFIER fill_${template} target)
+  add_custom_target(${target} DEPENDS ${outputs})
+  add_dependencies(documents ${target})
+  foreach(path ${ARGN})
+    cmake_path(GET path PARENT_PATH directory)
+    file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/${directory})
+    install(FILES ${PROJECT_BINARY_DIR}/share/${path} DESTINATION share/${directory})
+  endforeach()
+endfunction()
+add_custom_target(documents ALL)
+
+# Only the module puts share/instep/man on MANPATH, so an MPI's own pages are never overwritten.
+add_filled_template(instep.1.in man/man1/instep.1 instep/man/man1/mpirun.1 instep/man/man1/mpiexec.1)
+add_filled_template(instep.conf.5.in man/man5/instep.conf.5)
