@@ -156,10 +156,13 @@ Binding default_binding(Dialect dialect, int ranks, bool oversubscribed) {
   if (dialect != Dialect::openmpi4 && dialect != Dialect::openmpi5) return binding;
   binding.if_supported = true;
   binding.unbound = oversubscribed;
-  // Version 5's manual promises what version 4 does, but it binds any number of ranks to cores.
-  const bool to_cores = ranks <= 2 || dialect == Dialect::openmpi5;
-  if (!oversubscribed)
-    binding.bind_to = binding.map_by = Parts{to_cores ? Level::core : Level::numa};
+  if (oversubscribed) return binding;
+  // Version 5's manual promises what version 4 does, but it gives any number of ranks a CPU each.
+  if (ranks <= 2 || dialect == Dialect::openmpi5) {
+    binding.cpus_per_rank = 1;  // a core, or a hardware thread where those count as CPUs
+  } else {
+    binding.bind_to = binding.map_by = Parts{Level::numa};
+  }
   return binding;
 }
 

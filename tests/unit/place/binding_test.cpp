@@ -166,6 +166,12 @@ TEST(Binding, OpenMpisDefaultFollowsTheWholeLaunch) {
   EXPECT_EQ(bound_cores(default_binding(Dialect::openmpi4, 2, true), Dialect::openmpi4, 2), "- -");
 }
 
+TEST(Binding, OpenMpisDefaultCountsThreadsWhenAsked) {
+  Binding binding = default_binding(Dialect::openmpi4, 2, false);
+  binding.hwthreads_as_cpus = true;
+  EXPECT_EQ(bound_cores(binding, Dialect::openmpi4, 2), "t0 t8");
+}
+
 TEST(Binding, ACpusetWithHolesIsCountedByWhatItHas) {
   const CpuSet holes{1, 4, 6, 7, 9, 12, 14, 15};
   for (const Dialect dialect : {Dialect::openmpi4, Dialect::hydra}) {

@@ -1,0 +1,150 @@
+"""--doctor: each check is tested by causing its fault."""
+
+import re
+
+import pytest
+from rig import LIBRARIES, MPICH, NO_SLURM, OPEN_MPI, SLURM_HAS_PMIX, salloc
+
+JOB = salloc("-N3 -n3")
+DOCTOR = "mpirun --doctor ./app"
+
+
+def findings(result, grade):
+    """The findings of one grade, as (topic, text). All but the good ones must have a fix."""
+    found = re.findall(rf"^{grade} +(\S+) +(.*)\n( +fix: .+)?", result.out, re.MULTILINE)
+    assert grade == "ok" or all(fix for _, _, fix in found), result
+    return [(topic, text) for topic, text, _ in found]
+
+
+def assert_finds(result, grade, topic, *words):
+    assert any(name == topic and all(word in text for word in words)
+               for name, text in findings(result, grade)), result
+
+
+def assert_only_fault(result, topic, *words):
+    assert result.status == 1 and len(findings(result, "FAULT")) == 1, result
+    assert_finds(result, "FAULT", topic, *words)
+
+
+def damage(lab, node, script):
+    """Runs a script as root in a node's own mount namespace."""
+    lab.reusable = False
+    lab.write("damage.sh", script)
+    lab.run(f"srun --quiet --nodelist={node} sh -e damage.sh").ok()
+
+
+@pytest.mark.parametrize("library", LIBRARIES.values(), ids=str)
+def test_a_healthy_job_has_no_fault(lab, library):
+    lab.app(library)
+    result = lab.run(DOCTOR, JOB).ok()
+    assert not findings(result, "FAULT"), result
+    assert_finds(result, "ok", "Slurm", "version 2")
+    for topic in ("memlock", "RDMA", "directory", "program", "network"):
+        assert_finds(result, "ok", topic, "n[1-3]")
+    lab.assert_nothing_left()
+
+
+def test_inside_a_step_that_holds_every_cpu(lab):
+    result = lab.run("srun -N1 -n1 -c8 mpirun --doctor", salloc("-N2 -n2 -c8")).ok()
+    assert_finds(result, "ok", "network", "n[1-2]")
+
+
+def test_outside_a_job_this_host_is_checked(lab):
+    assert_only_fault(lab.run(DOCTOR), "program", "login: ./app is missing")
+    lab.app(MPICH)
+    assert_finds(lab.run(DOCTOR, NO_SLURM).ok(), "ok", "library", "MPICH")
+
+
+@pytest.mark.parametrize("tracker, grade", [("cgroup", "ok"), ("pgid", "warning")])
+def test_the_tracker(boot, tracker, grade):
+    result = boot(proctrack=tracker).run("mpirun --doctor").ok()
+    assert_finds(result, grade, "tracker", tracker)
+
+
+def test_a_library_without_its_plugin(boot):
+    lab = boot(pmix="no")
+    lab.app(OPEN_MPI)
+    result = lab.run(DOCTOR, JOB).ok()
+    assert_finds(result, "warning", "plugins", "no pmix")
+    assert_finds(result, "warning", "library", "Open MPI", "needs the pmix plugin")
+
+
+def test_a_plugin_that_the_library_cannot_use(lab):
+    lab.app(OPEN_MPI if SLURM_HAS_PMIX else MPICH)
+    plugin = "pmi2" if SLURM_HAS_PMIX else "none"
+    result = lab.run(DOCTOR, JOB, INSTEP_MPI=plugin, INSTEP_ROUTE="srun")
+    assert_only_fault(result, "launch", plugin, "INSTEP_MPI")
+
+
+def test_a_launch_that_would_be_refused(lab):
+    lab.app(OPEN_MPI)
+    assert_only_fault(lab.run("mpirun --doctor -n 99 ./app", JOB), "launch", "99 ranks")
+
+
+def test_a_bad_setting(lab):
+    assert_only_fault(lab.run("mpirun --doctor", INSTEP_ROUTE="ssh"), "settings", "INSTEP_ROUTE")
+
+
+def test_a_job_that_has_ended(lab):
+    job = lab.run("echo $SLURM_JOB_ID", JOB).ok().out.strip()
+    assert_only_fault(lab.run("mpirun --doctor", SLURM_JOB_ID=job), "job", job)
+
+
+def test_another_mpirun_first_on_path(lab):
+    script = f"mkdir first; ln -s {MPICH.launcher} first/mpirun; PATH=first:$PATH instep --doctor"
+    assert_only_fault(lab.run(script), "PATH", "first/mpirun, not instep")
+
+
+def test_conflicting_variables(lab):
+    result = lab.run("SLURM_SRUN_COMM_IFHN=admin mpirun --doctor", JOB).ok()
+    assert_finds(result, "warning", "variables", "SLURM_SRUN_COMM_IFHN")
+    result = lab.run("mpirun --doctor", I_MPI_PMI_LIBRARY="/gone/libpmi2.so")
+    assert_only_fault(result, "variables", "/gone/libpmi2.so")
+
+
+def test_rdma_needs_locked_memory_and_a_device_file(boot):
+    lab = boot(ordinary_user=False, rdma="n2")
+    doctor = "setpriv --reuid=lab --regid=lab --clear-groups salloc --quiet -N3 mpirun --doctor"
+    result = lab.run(doctor)
+    assert result.status == 1, result
+    assert_finds(result, "FAULT", "memlock", "n2: ", "8192 KiB")
+    assert_finds(result, "FAULT", "RDMA", "n2: mlx5_0", "no /dev/infiniband")
+    assert_finds(result, "ok", "RDMA", "n[1,3]: no device")
+
+    damage(lab, "n2", """
+        mkdir -p /var/tmp/dev/infiniband /var/tmp/dev/shm
+        cp -a /dev/null /dev/zero /dev/urandom /dev/fd /var/tmp/dev
+        install -m 600 /dev/null /var/tmp/dev/infiniband/uverbs0
+        mount --bind /var/tmp/dev /dev
+        """)
+    assert_finds(lab.run(doctor), "FAULT", "RDMA", "n2: ", "uverbs0: Permission denied")
+    damage(lab, "n2", "chmod 666 /var/tmp/dev/infiniband/uverbs0")
+    assert_finds(lab.run(doctor), "ok", "RDMA", "n2: mlx5_0 can be used")
+
+
+def test_what_only_the_launch_node_has(lab):
+    lab.write("lib.c", "int solve(void) { return 0; }")
+    lab.write("main.c", "int solve(void); int main(void) { return solve(); }")
+    lab.run("""mkdir /var/tmp/here && gcc -shared -fPIC lib.c -o /var/tmp/here/libsolve.so &&
+               gcc main.c -L/var/tmp/here -Wl,-rpath,/var/tmp/here -lsolve -o app &&
+               cp /bin/true /var/tmp/here""").ok()
+    lab.reusable = False
+    assert_only_fault(lab.run(DOCTOR, JOB), "program", "n[1-3]: cannot find libsolve.so")
+    assert_only_fault(lab.run("mpirun --doctor env /var/tmp/here/true", JOB),
+                      "program", "n[1-3]: /var/tmp/here/true is missing")
+    assert_only_fault(lab.run("cd /var/tmp/here; mpirun --doctor", JOB),
+                      "directory", "n[1-3]: /var/tmp/here")
+
+
+def test_a_node_that_cannot_reach_the_launch_node(boot):
+    lab = boot(ordinary_user=False)
+    cover = "{} /etc/hosts >/var/tmp/{name}; mount --bind /var/tmp/{name} /etc/hosts"
+    damage(lab, "n2", cover.format("sed 's/.* login$/10.77.0.1 login/'", name="wrong"))
+    result = lab.run("mpirun --doctor", JOB)
+    assert_only_fault(result, "network", "n2: cannot connect to login")
+
+
+def test_a_node_that_cannot_run_instep(boot):
+    lab = boot(ordinary_user=False)
+    damage(lab, "n3", f"mount -t tmpfs tmpfs {lab.workshop.prefix}")
+    assert_only_fault(lab.run("mpirun --doctor", JOB), "nodes", "n3 did not answer")
