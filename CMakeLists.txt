@@ -3,6 +3,7 @@ project(instep VERSION 0.1.0 DESCRIPTION "A drop-in mpirun for Slurm clusters" L
 
 option(BUILD_TESTING "Build the tests" ON)
 option(INSTEP_WERROR "Treat warnings as errors" OFF)
+option(INSTEP_FUZZ "Build the libFuzzer programs, with clang and sanitizers" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -18,6 +19,11 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
                     $<$<BOOL:${INSTEP_WERROR}>:-Werror> -ffunction-sections -fdata-sections)
 add_link_options(LINKER:--gc-sections LINKER:--as-needed)
+if(INSTEP_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=address,undefined)
+endif()
 
 add_subdirectory(src)
 add_subdirectory(shims)

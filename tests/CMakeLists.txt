@@ -9,3 +9,7 @@ foreach(program ${unit_test_programs})
 endforeach()
 
 add_subdirectory(cluster)
+add_subdirectory(docs)
+if(INSTEP_FUZZ)
+  add_subdirectory(fuzz)
+endif()

@@ -82,6 +82,7 @@ bool names_a_device(std::string_view policy) {
 }
 
 void settle_binding(Draft& draft, const Binding& wanted) {
+  for (const CpuSet& cpus : wanted.cpus_by_local_rank) draft.budget.spend(cpus.size());
   Binding& binding = draft.request.binding;
   if (!draft.claim(the_binding, binding.unbound == wanted.unbound &&
                                     binding.bind_to == wanted.bind_to &&
@@ -246,6 +247,7 @@ void bind_memory(Draft& draft, const GivenOption& given) {
   const auto colon = text.find(':');
   MemoryPolicy policy{parse_keyword(text.substr(0, colon), kinds), {}};
   if (colon < text.size() - 1) policy.numa_nodes = parse_cpus(text.substr(colon + 1));
+  draft.budget.spend(policy.numa_nodes.size());
   draft.settle("the memory policy", draft.request.binding.memory, policy);
 }
 

@@ -17,7 +17,7 @@ void Draft::apply(const GivenOption& option, Handler handler, Source from) {
   source = from;
   given = &option;
   const Scope reach = option.option != nullptr ? option.option->scope : Scope::launch;
-  scope = reach == Scope::launch || segment == nullptr ? &common : &programs.back();
+  scope = reach == Scope::launch || !in_segment ? &common : &programs.back();
   if (reach == Scope::leading) widen_if_leading();
   locating_errors([&] { return describe(option); }, [&] { handler(*this, option); });
 }

@@ -60,7 +60,8 @@ struct Draft {
   // Of the option that is being applied.
   Source source = Source::command_line;
   const GivenOption* given = nullptr;
-  const GivenSegment* segment = nullptr;  // none: it is for all programs
+  bool in_segment = false;  // false: it is for all programs
+  bool segment_has_count = false;
   ProgramDraft* scope = &common;
 
   void apply(const GivenOption& option, Handler handler, Source from);

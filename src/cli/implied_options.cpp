@@ -194,7 +194,7 @@ const ImpliedOption* find_parameter(std::string_view name) {
 }
 
 void apply_implied_options(Draft& draft) {
-  draft.segment = nullptr;
+  draft.in_segment = false;
   apply_parameters(draft, Source::parameter);
   apply_variables(draft);
   for (const std::string& path : std::exchange(draft.tune_files, {})) apply_tune_file(draft, path);

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "cli/cli.h"
 #include "cli/handlers.h"
 #include "cli/implied_options.h"
@@ -21,7 +23,10 @@ void apply_command_line(const CommandLine& line, Draft& draft, Filter wanted) {
   draft.programs.reserve(line.segments.size());
   for (const GivenSegment& segment : line.segments) {
     draft.programs.emplace_back().segment.argv = segment.argv;
-    draft.segment = &segment;
+    draft.in_segment = true;
+    draft.segment_has_count =
+        std::any_of(segment.options.begin(), segment.options.end(),
+                    [](const GivenOption& given) { return given.option->apply == set_count; });
     apply_all(segment.options);
     draft.programs.back().claims.clear();
   }

@@ -1,7 +1,5 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "cli/handlers.h"
 #include "cli/values.h"
 #include "model/limits.h"
@@ -52,7 +50,9 @@ void settle_cpus_per_rank(Draft& draft, std::string_view count) {
 }
 
 void settle_cpu_list(Draft& draft, std::string_view list) {
-  draft.settle("the CPU list", draft.request.binding.cpu_list, parse_cpus(list));
+  std::vector<int> cpus = parse_cpus(list);
+  draft.budget.spend(cpus.size());
+  draft.settle("the CPU list", draft.request.binding.cpu_list, std::move(cpus));
 }
 
 void settle_oversubscription(Draft& draft, bool allowed) {
@@ -219,10 +219,8 @@ void rank_by(Draft& draft, const GivenOption& given) {
 
 // Hydra folds case, so its -N is -n. Beside a real -n, which Hydra would refuse, it cannot be.
 void set_capital_n(Draft& draft, const GivenOption& given) {
-  const auto is_count = [](const GivenOption& other) { return other.option->apply == set_count; };
   const bool is_total =
-      draft.dialect == Dialect::hydra && draft.segment != nullptr &&
-      std::none_of(draft.segment->options.begin(), draft.segment->options.end(), is_count);
+      draft.dialect == Dialect::hydra && draft.in_segment && !draft.segment_has_count;
   if (is_total) draft.scope = &draft.programs.back();
   (is_total ? set_count : set_per_node)(draft, given);
 }

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "cli/handlers.h"
 #include "cli/values.h"
 #include "model/limits.h"
@@ -47,15 +49,15 @@ void settle_files(Draft& draft, std::string_view text, bool as_tree) {
   bool to_console = true;
   bool names_world = true;
   for (auto colon = text.rfind(':'); colon != std::string_view::npos; colon = text.rfind(':')) {
-    bool are_qualifiers = true;
-    for (const std::string_view word : split(text.substr(colon + 1), ",")) {
-      const std::string qualifier = lower(word);
-      to_console &= qualifier != "nocopy";
-      names_world &= qualifier != "nojobid";
-      are_qualifiers &=
-          match_keyword(qualifier, {"nocopy", "nojobid", "copy", "raw"}) && qualifier.size() > 2;
-    }
-    if (!are_qualifiers) break;
+    const std::string tail = lower(text.substr(colon + 1));
+    const auto words = split(tail, ",");
+    const auto count = [&](std::string_view word) {
+      return std::count(words.begin(), words.end(), word);
+    };
+    if (count("nocopy") + count("nojobid") + count("copy") + count("raw") != std::ssize(words))
+      break;
+    to_console &= count("nocopy") == 0;
+    names_world &= count("nojobid") == 0;
     text = text.substr(0, colon);
   }
   if (text.empty()) throw Error("the file's name is empty");
@@ -84,7 +86,7 @@ constexpr Keyword<Direct> output_directives[] = {
     {"merge-stderr-to-stdout", [](Draft& d, std::string_view) { merge_streams(d, *d.given); }},
     {"directory", [](Draft& d, std::string_view name) { settle_files(d, name, true); }},
     {"filename", [](Draft& d, std::string_view name) { settle_files(d, name, false); }},
-    {"raw copy nocopy", [](Draft&, std::string_view) {}},
+    {"raw", [](Draft&, std::string_view) {}},
     {"xml",
      [](Draft&, std::string_view) {
        throw Error("instep does not write XML", "use tag, to tell the ranks' lines apart");

@@ -14,3 +14,5 @@ endforeach()
 add_dependencies(launch_test hwloc_module)
 add_subdirectory(app/specimens)
 target_compile_definitions(plan_test PRIVATE DOCS_DIRECTORY="${PROJECT_SOURCE_DIR}/docs")
+
+target_compile_definitions(cli_test PRIVATE INSTEP_TEST_DIRECTORY="${CMAKE_CURRENT_SOURCE_DIR}/cli")

@@ -1,0 +1,14 @@
+# One libFuzzer program for each parser. A parser may throw instep::Error, and nothing else.
+# Each CTest test is a short, seeded run; start a program by hand for a long one.
+set(fuzz_components command_line cli files cli settings cli hostlist slurm pmi_wire pmi)
+add_custom_target(fuzzers)
+while(fuzz_components)
+  list(POP_FRONT fuzz_components name component)
+  add_executable(fuzz_${name} ${name}.cpp)
+  target_link_libraries(fuzz_${name} PRIVATE instep_${component})
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  add_dependencies(fuzzers fuzz_${name})
+  add_test(NAME fuzz.${name} COMMAND fuzz_${name} -seed=1 -max_total_time=20 -timeout=30
+                                     -max_len=512 -dict=${CMAKE_CURRENT_SOURCE_DIR}/words.dict)
+  set_tests_properties(fuzz.${name} PROPERTIES LABELS fuzz TIMEOUT 120)
+endwhile()

@@ -1,0 +1,38 @@
+#include "fuzz.h"
+#include "pmi/relay.h"
+#include "pmi/server.h"
+
+namespace {
+
+using namespace instep;
+
+struct RefusingHost : WireupHost {
+  void initialized(RankId) override {}
+  void finalized(RankId) override {}
+  void aborted(RankId, int) override {}
+  void misbehaved(RankId, const std::string&, const std::string&) override {}
+  int spawn(RankId, std::vector<Program>) override { throw Error("nothing is spawned here"); }
+};
+
+}  // namespace
+
+// A stream of messages, which two ranks send in turn to the server and to the relay.
+void exercise(std::string_view input) {
+  RefusingHost host;
+  pmi::Server server(host, "fuzz", [](RankId, const pmi::Message& reply) { pmi::encode(reply); });
+  server.add_world({.programs = {{.count = 2, .argv = {"app"}}}, .size = 2, .universe_size = 4});
+  Layout layout;
+  layout.append(0, 2);
+  pmi::Relay relay(host, 0, 0, 4, layout);
+  for (int rank = 0; const auto length = pmi::message_length(input); rank = 1 - rank) {
+    require(*length > 0 && *length <= input.size());
+    const std::string_view bytes = input.substr(0, *length);
+    input.remove_prefix(*length);
+    const pmi::Message message = pmi::decode(bytes);
+    server.handle({0, rank}, message);
+    relay.from_rank(message);
+    relay.mend(bytes);
+  }
+  server.leave({0, 0});
+  server.leave({0, 1});
+}
