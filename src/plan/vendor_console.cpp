@@ -66,10 +66,13 @@ Words label_directives(const Facts& facts) {
   if (take_prefix(prefix, "%T") || take_prefix(prefix, "[%T]")) {
     directives.emplace_back("timestamp");
   }
+  if (prefix.empty()) return directives;
   for (const OpenMpiTag& tag : openmpi_tags) {
-    if (prefix == tag.pattern) directives.emplace_back(tag.directive);
+    if (prefix != tag.pattern) continue;
+    directives.emplace_back(tag.directive);
+    return directives;
   }
-  return directives;
+  throw lacks(facts, labels);
 }
 
 struct OpenMpiFiles {
