@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "cli/handlers.h"
 #include "cli/option.h"
@@ -310,19 +311,26 @@ constexpr Group groups[] = {
 };
 // clang-format on
 
-constexpr auto option_table = [] {
-  constexpr std::size_t count = [] {
-    std::size_t sum = 0;
-    for (const Group& group : groups) sum += group.rows.size();
-    return sum;
-  }();
-  std::array<Option, count> table{};
-  std::size_t next = 0;
-  for (const Group& group : groups) {
-    for (const Option& row : group.rows) (table[next++] = row).topic = group.text.topic;
-  }
-  return table;
-}();
+constexpr std::size_t row_count() {
+  std::size_t count = 0;
+  for (const Group& group : groups) count += group.rows.size();
+  return count;
+}
+
+constexpr Option row_at(std::size_t index) {
+  const Group* group = groups;
+  while (index >= group->rows.size()) index -= group++->rows.size();
+  Option row = group->rows[index];
+  row.topic = group->text.topic;
+  return row;
+}
+
+template <std::size_t... index>
+constexpr std::array<Option, sizeof...(index)> rows_at(std::index_sequence<index...>) {
+  return {row_at(index)...};
+}
+
+constexpr auto option_table = rows_at(std::make_index_sequence<row_count()>());
 
 constexpr auto topic_table = [] {
   std::array<TopicText, std::size(groups)> table{};

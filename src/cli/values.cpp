@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <numeric>
 
 #include "model/limits.h"
@@ -57,6 +58,9 @@ std::string shown(std::string_view text) {
     const auto byte = static_cast<unsigned char>(c);
     visible += byte < ' ' || byte == 0x7f ? fmt::format("\\x{:02x}", byte) : std::string(1, c);
   }
+  // What documents paste in for a space, or for nothing.
+  boost::replace_all(visible, "\u00a0", "<no-break space>");
+  boost::replace_all(visible, "\u200b", "<zero-width space>");
   return quote(text.size() > longest ? visible + "..." : visible);
 }
 

@@ -1,5 +1,4 @@
 # The manual, --help and the completions, as they are built. These need no cluster.
-add_dependencies(unit_tests documents)
 foreach(name completions manual)
   add_test(NAME docs.${name} COMMAND ${INSTEP_PYTHON} -B -m pytest -q -p no:cacheprovider --timeout=60
                                      ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)

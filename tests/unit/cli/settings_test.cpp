@@ -79,6 +79,7 @@ TEST(Settings, FaultsNameTheirPlace) {
   const std::pair<const char*, const char*> cases[] = {
       {"\nrout = srun", "instep.conf:2: unknown key rout\ndid you mean route?"},
       {"route srun", "key = value"},
+      {"route =\u00a0srun", "<no-break space>srun"},
       {"route =", "route has no value"},
       {"grace = -1", "instep.conf:1: -1 is not"},
       {"env_set = A", "not NAME=VALUE"},
