@@ -33,7 +33,7 @@ add_component(cli instep_model instep_slurm Boost::program_options)
 add_component(slurm instep_model)
 add_component(mpi instep_model)
 add_component(env instep_model)
-add_component(place instep_model)
+add_component(place instep_slurm)
 add_component(pmi instep_model)
 add_component(plan instep_slurm instep_mpi instep_env instep_place nlohmann_json::nlohmann_json)
 add_component(os instep_model Boost::filesystem PkgConfig::ELF ${CMAKE_DL_LIBS})
@@ -42,6 +42,18 @@ add_component(app instep_launch instep_plan instep_cli)
 
 # Where Debian's kin keep their libraries, below lib/. Empty elsewhere.
 target_compile_definitions(instep_app PRIVATE INSTEP_MULTIARCH="${CMAKE_LIBRARY_ARCHITECTURE}")
+
+function(add_program name main directory component)
+  add_executable(${name} ${main})
+  target_link_libraries(${name} PRIVATE ${component})
+  target_link_options(${name} PRIVATE -static-libstdc++ -static-libgcc)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${directory})
+  install(TARGETS ${name} RUNTIME DESTINATION ${directory})
+endfunction()
+
+add_program(instep app/instep_main.cpp bin instep_app)
+add_program(instep-rank app/rank_main.cpp ${private_directory} instep_launch)
+add_dependencies(instep instep-rank hwloc_module pmix_module)
 
 add_library(hwloc_module MODULE os/hwloc_module.cpp)
 target_include_directories(hwloc_module PRIVATE .)

@@ -30,6 +30,7 @@ struct Allocation {
   std::vector<JobComponent> components;
   bool inside_step = false;  // the caller runs in a numbered step, which holds CPUs
   bool from_record = false;  // the controller described the job; otherwise only variables did
+  bool on_node = false;      // the caller was started by Slurm, on one of the nodes
   bool operator==(const Allocation&) const = default;
 };
 

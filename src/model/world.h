@@ -28,6 +28,14 @@ struct Program {
   bool operator==(const Program&) const = default;
 };
 
+// The position of the program that `rank` runs.
+inline std::size_t program_of(const std::vector<Program>& programs, int rank) {
+  std::size_t index = 0;
+  while (index + 1 < programs.size() && rank >= programs[index].count)
+    rank -= programs[index++].count;
+  return index;
+}
+
 // An MPI_COMM_WORLD whose ranks are all on this node.
 struct World {
   int index = 0;

@@ -1,0 +1,116 @@
+#include "app/launch_command.h"
+
+#include <syslog.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <set>
+
+#include "app/facts.h"
+#include "env/rank_environment.h"
+#include "launch/program_search.h"
+#include "launch/report.h"
+#include "launch/routes.h"
+#include "model/text.h"
+#include "os/streams.h"
+#include "plan/display.h"
+#include "plan/explain.h"
+#include "plan/plan.h"
+#include "plan/plan_json.h"
+#include "plan/shell_command.h"
+
+namespace instep::app {
+namespace {
+
+// Where each node usually has files of its own, which sbcast or a prolog may have put there.
+bool is_node_local(const std::string& path, const Environment& environment) {
+  const auto is_under = [&](std::string_view directory) {
+    return !directory.empty() && path.starts_with(directory);
+  };
+  constexpr std::string_view usual[] = {"/tmp/",    "/var/tmp/", "/dev/shm/", "/local",
+                                        "/scratch", "/lscratch", "/mnt/"};
+  return std::any_of(std::begin(usual), std::end(usual), is_under) ||
+         is_under(lookup(environment, "TMPDIR").value_or("")) ||
+         is_under(lookup(environment, "SLURM_TMPDIR").value_or(""));
+}
+
+// A missing program is refused here, before a step is made, unless only other nodes need have it.
+void check_programs(const Facts& facts, const Plan& plan) {
+  std::set<std::pair<std::string, std::string>> checked;
+  int first_rank = 0;
+  for (const Program& program : plan.orders.programs) {
+    const int first_node =
+        plan.layout.node_of(std::exchange(first_rank, first_rank + program.count));
+    const std::string& name = program.argv.front();
+    if (!checked.emplace(program.directory, name).second) continue;
+    const bool runs_here = plan.nodes[first_node].name == facts.machine.name;
+    const bool in_own_directory = program.directory != facts.machine.directory;
+    if (!runs_here && (!facts.job || is_node_local(name, facts.environment) ||
+                       (in_own_directory && is_node_local(program.directory, facts.environment)))) {
+      continue;
+    }
+    launch::find_program(program, env::program_environment(plan.environment, program),
+                         facts.machine.name);
+  }
+}
+
+void report_pid(const std::string& where) {
+  const std::string line = std::to_string(getpid()) + "\n";
+  const bool is_stream = where == "-" || where == "+";
+  const os::Descriptor file = is_stream ? os::Descriptor() : os::open_output_file(where, false);
+  const int descriptor = !is_stream ? file.get() : where == "-" ? STDOUT_FILENO : STDERR_FILENO;
+  if (descriptor < 0 || !os::write_all(descriptor, line))
+    throw os::system_error("write the process id to " + quote(where));
+}
+
+// Nothing of the user's own is logged: arguments and variables may hold secrets.
+void log_launch(const Facts& facts, const Plan& plan, int status) {
+  openlog("instep", LOG_PID, LOG_USER);
+  syslog(LOG_INFO, "job=%s uid=%u library=%s route=%s ranks=%d status=%d",
+         facts.job ? facts.job->job_id.c_str() : "none", getuid(),
+         std::string(name_of(facts.library.family)).c_str(),
+         std::string(name_of(plan.route)).c_str(), plan.layout.size(), status);
+}
+
+int execute(const Facts& facts, const Plan& plan) {
+  if (plan.route == Route::vendor) return launch::run_vendor(facts, plan);
+  return plan.attempts.empty() ? launch::run_in_place(facts.request, plan)
+                               : launch::run_in_step(facts, plan);
+}
+
+}  // namespace
+
+void print(std::string_view text) {
+  if (!os::write_all(STDOUT_FILENO, text)) throw os::system_error("write to standard output");
+}
+
+int launch_command(const cli::CommandLine& line, const Settings& settings,
+                   const Environment& environment) {
+  const Facts facts = gather_facts(line, settings, environment);
+  const Plan plan = plan::make_plan(facts);
+  if (line.explain) {
+    const bool colour = isatty(STDERR_FILENO) != 0 &&
+                        lookup(environment, "NO_COLOR").value_or("").empty() &&
+                        lookup(environment, "TERM") != "dumb";
+    os::write_all(STDERR_FILENO, plan::explain(facts, plan, colour));
+  }
+  check_programs(facts, plan);
+  for (const std::string& warning : plan.warnings) {
+    if (!facts.request.quiet) launch::print_warning(warning);
+  }
+  if (line.action == cli::Action::dry_run_json) {
+    print(plan::to_json(facts, plan));
+    return 0;
+  }
+  print(plan::requested_displays(facts, plan));
+  if (line.action == cli::Action::dry_run) {
+    print(plan::to_shell_command(facts, plan));
+    return 0;
+  }
+  if (!facts.request.report_pid.empty()) report_pid(facts.request.report_pid);
+  const int status = execute(facts, plan);
+  if (settings.syslog.value) log_launch(facts, plan, status);
+  return status;
+}
+
+}  // namespace instep::app

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "cli/cli.h"
+
+namespace instep::app {
+
+// Plans a launch, then runs or prints it. Returns the exit status.
+int launch_command(const cli::CommandLine& line, const Settings& settings,
+                   const Environment& environment);
+
+// Writes to standard output. Throws Error if it cannot.
+void print(std::string_view text);
+
+}  // namespace instep::app

@@ -1,0 +1,9 @@
+#include "launch/helper.h"
+#include "launch/report.h"
+
+int main(int argc, char** argv) {
+  using namespace instep;
+  return launch::run_main([&] {
+    return launch::run_helper({argv + std::min(argc, 1), argv + argc});
+  });
+}

@@ -1,0 +1,124 @@
+#include "env/rank_environment.h"
+
+#include <algorithm>
+
+#include "env/rules.h"
+#include "model/error.h"
+#include "model/text.h"
+
+namespace instep::env {
+namespace {
+
+// Without these a rank would lose its step, its wire-up or its GPUs.
+constexpr std::string_view always_inherited[] = {"SLURM_*",
+                                                 "SLURMD_*",
+                                                 "PMI_*",
+                                                 "PMIX_*",
+                                                 "I_MPI_PMI_LIBRARY",
+                                                 "I_MPI_HYDRA_*",
+                                                 "HYDI_*",
+                                                 "OMPI_*",
+                                                 "PRTE_*",
+                                                 "MPI_LOCAL*",
+                                                 "MPIR_CVAR_CH3_INTERFACE_HOSTNAME",
+                                                 "CUDA_VISIBLE_DEVICES",
+                                                 "ROCR_VISIBLE_DEVICES",
+                                                 "ZE_AFFINITY_MASK"};
+
+constexpr const char* gpu_variables[] = {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES",
+                                         "ZE_AFFINITY_MASK", "GPU_DEVICE_ORDINAL"};
+
+constexpr unsigned bit_of(Family family) { return 1U << static_cast<unsigned>(family); }
+constexpr unsigned hydra_families =
+    bit_of(Family::mpich) | bit_of(Family::intel) | bit_of(Family::mvapich);
+
+struct RankVariable {
+  const char* name;
+  unsigned families;
+  int RankPosition::*value;
+};
+
+constexpr RankVariable rank_variables[] = {
+    {"OMPI_COMM_WORLD_RANK", bit_of(Family::openmpi), &RankPosition::rank},
+    {"OMPI_COMM_WORLD_SIZE", bit_of(Family::openmpi), &RankPosition::size},
+    {"OMPI_COMM_WORLD_LOCAL_RANK", bit_of(Family::openmpi), &RankPosition::local_rank},
+    {"OMPI_COMM_WORLD_LOCAL_SIZE", bit_of(Family::openmpi), &RankPosition::local_size},
+    {"OMPI_COMM_WORLD_NODE_RANK", bit_of(Family::openmpi), &RankPosition::node_rank},
+    {"PMI_RANK", hydra_families, &RankPosition::rank},
+    {"PMI_SIZE", hydra_families, &RankPosition::size},
+    {"MPI_LOCALRANKID", hydra_families, &RankPosition::local_rank},
+    {"MPI_LOCALNRANKS", hydra_families, &RankPosition::local_size},
+    {"MV2_COMM_WORLD_RANK", bit_of(Family::mvapich), &RankPosition::rank},
+    {"MV2_COMM_WORLD_SIZE", bit_of(Family::mvapich), &RankPosition::size},
+    {"MV2_COMM_WORLD_LOCAL_RANK", bit_of(Family::mvapich), &RankPosition::local_rank},
+    {"MV2_COMM_WORLD_LOCAL_SIZE", bit_of(Family::mvapich), &RankPosition::local_size},
+    {"MV2_NODE_ID", bit_of(Family::mvapich), &RankPosition::node},
+    {"MV2_NUM_NODES_IN_JOB", bit_of(Family::mvapich), &RankPosition::nodes},
+};
+
+}  // namespace
+
+Environment program_environment(const Environment& launch, const Program& program) {
+  Environment environment = launch;
+  const Inheritance& inheritance = program.inheritance;
+  const bool only_names = inheritance.mode == Inheritance::Mode::only_names;
+  if (only_names || !inheritance.names.empty()) {
+    std::erase_if(environment, [&](const auto& variable) {
+      const auto is_match = [&](std::string_view pattern) {
+        return matches(pattern, variable.first);
+      };
+      return std::any_of(inheritance.names.begin(), inheritance.names.end(), is_match) !=
+                 only_names &&
+             std::none_of(std::begin(always_inherited), std::end(always_inherited), is_match);
+    });
+  }
+  for (const Variable& variable : program.variables) {
+    const auto value = variable.value ? std::optional<std::string_view>(*variable.value)
+                                      : lookup(launch, variable.name);
+    if (value) environment[variable.name] = *value;
+  }
+  return environment;
+}
+
+void add_rank_variables(const Orders& orders, const RankPosition& position,
+                        Environment& environment) {
+  const bool speaks_openmpi =
+      orders.dialect == Dialect::openmpi4 || orders.dialect == Dialect::openmpi5;
+  const Family family = orders.family != Family::none ? orders.family
+                        : speaks_openmpi              ? Family::openmpi
+                                                      : Family::mpich;
+  for (const RankVariable& variable : rank_variables) {
+    if ((variable.families & bit_of(family)) != 0)
+      environment[variable.name] = std::to_string(position.*variable.value);
+  }
+  if (family == Family::openmpi)
+    environment["OMPI_UNIVERSE_SIZE"] = std::to_string(orders.universe_size);
+}
+
+void split_gpus(int gpus_per_rank, const RankPosition& position, Environment& environment) {
+  const auto is_set = [&](const char* name) { return environment.contains(name); };
+  if (std::none_of(std::begin(gpu_variables), std::end(gpu_variables), is_set)) {
+    // Nothing limits the GPUs, so they are numbered from 0, as Hydra takes them to be.
+    std::string& all = environment[gpu_variables[0]];
+    for (int gpu = 0; gpu < std::max(gpus_per_rank, 1) * position.local_size; ++gpu)
+      all += std::to_string(gpu) + ",";
+  }
+  for (const char* name : gpu_variables) {
+    if (!is_set(name)) continue;
+    const auto gpus = split(environment[name], ",");
+    const int available = static_cast<int>(gpus.size());
+    const int each =
+        gpus_per_rank > 0 ? gpus_per_rank : std::max(available / position.local_size, 1);
+    if (available == 0 || 1LL * gpus_per_rank * position.local_size > available) {
+      throw Error(counted(position.local_size, "rank") + " cannot have " + counted(each, "GPU") +
+                      " each, since " + name + " lists " + std::to_string(available),
+                  "ask Slurm for more GPUs, or give each rank fewer");
+    }
+    std::string own;
+    for (int i = 0; i < each; ++i)
+      own.append(i > 0 ? "," : "").append(gpus[(position.local_rank * each + i) % available]);
+    environment[name] = own;
+  }
+}
+
+}  // namespace instep::env

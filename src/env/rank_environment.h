@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string_view>
+
+#include "model/environment.h"
+#include "model/orders.h"
+#include "model/world.h"
+
+namespace instep::env {
+
+// A rank's place in its world.
+struct RankPosition {
+  int rank = 0;
+  int size = 1;
+  int local_rank = 0;
+  int local_size = 1;
+  int node_rank = 0;  // among the ranks of all the launch's worlds on its node
+  int node = 0;
+  int nodes = 1;
+};
+
+// What `program` takes of the launch's environment, with its own variables.
+Environment program_environment(const Environment& launch, const Program& program);
+
+// Adds the variables that the library's own launcher gives a rank, and no other library's, since
+// tools tell the libraries apart by them. With no library, those of the dialect.
+void add_rank_variables(const Orders& orders, const RankPosition& position,
+                        Environment& environment);
+
+// Narrows the visible GPUs to the rank's own. A count of 0 shares them out evenly.
+void split_gpus(int gpus_per_rank, const RankPosition& position, Environment& environment);
+
+}  // namespace instep::env

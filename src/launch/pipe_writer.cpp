@@ -1,0 +1,33 @@
+#include "launch/pipe_writer.h"
+
+namespace instep::launch {
+
+PipeWriter::PipeWriter(os::EventLoop& loop, os::Descriptor pipe,
+                       std::function<void(long long)> progress)
+    : loop_(loop), pipe_(std::move(pipe)), progress_(std::move(progress)) {}
+
+void PipeWriter::flush() {
+  if (!pipe_) return backlog_.clear();
+  const auto written = backlog_.empty() ? 0 : os::write_some(pipe_.get(), backlog_);
+  backlog_.erase(0, written.value_or(0));
+  if (!written || (closing_ && backlog_.empty())) {
+    close();
+  } else {
+    loop_.on_writable(
+        pipe_.get(), backlog_.empty() ? os::EventLoop::Callback() : [this] { flush(); });
+  }
+  if (written != 0U && progress_) progress_(written ? static_cast<long long>(*written) : -1);
+}
+
+void PipeWriter::close_when_flushed() {
+  closing_ = true;
+  flush();
+}
+
+void PipeWriter::close() {
+  if (pipe_) loop_.on_writable(pipe_.get(), {});
+  pipe_.close();
+  backlog_ = {};
+}
+
+}  // namespace instep::launch

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "os/descriptor.h"
+#include "os/event_loop.h"
+
+namespace instep::launch {
+
+// Writes to a descriptor that does not block, keeping what it has no room for yet.
+class PipeWriter {
+ public:
+  // `progress` is told of each number of bytes that went, and of -1 if the reader is gone.
+  PipeWriter(os::EventLoop& loop, os::Descriptor pipe, std::function<void(long long)> progress);
+  PipeWriter(const PipeWriter&) = delete;
+  PipeWriter& operator=(const PipeWriter&) = delete;
+  ~PipeWriter() { close(); }
+
+  // What is appended to this goes out at the next flush.
+  std::string& backlog() { return backlog_; }
+  void flush();
+  void close_when_flushed();
+  void close();
+
+  bool is_open() const { return static_cast<bool>(pipe_); }
+
+ private:
+  os::EventLoop& loop_;
+  os::Descriptor pipe_;
+  std::function<void(long long)> progress_;
+  std::string backlog_;
+  bool closing_ = false;
+};
+
+}  // namespace instep::launch

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "model/error.h"
+
+namespace instep::launch {
+
+// "instep: what happened", then the advice, indented.
+std::string format_message(std::string_view what, std::string_view advice = {});
+
+Error time_limit_error(int seconds);
+
+void print_warning(std::string_view warning);
+
+// Returns the error's exit status.
+int print_error(const Error& error);
+
+// Runs a program's body in a known state, and turns what it throws into a message and a status.
+int run_main(const std::function<int()>& body);
+
+}  // namespace instep::launch

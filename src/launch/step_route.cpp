@@ -1,0 +1,168 @@
+#include <csignal>
+
+#include "launch/pipe_writer.h"
+#include "launch/report.h"
+#include "launch/routes.h"
+#include "launch/supervisor.h"
+#include "os/host.h"
+#include "os/streams.h"
+#include "os/watched_process.h"
+#include "slurm/srun_messages.h"
+
+namespace instep::launch {
+namespace {
+
+// Ranks behind srun, whose standard input carries our orders to every helper, and whose standard
+// output carries their events.
+class StepRanks final : public Ranks {
+ public:
+  StepRanks(os::EventLoop& loop, const Facts& facts, const Plan& plan, Supervisor& supervisor)
+      : loop_(loop),
+        clock_(loop),
+        plan_(plan),
+        supervisor_(supervisor),
+        environment_(plan.environment),
+        // srun answers SIGTERM by killing its tasks, and repeats SIGUSR1 to them, so it must get
+        // neither. Its own process group is enough, except from the tracker that follows descent.
+        kinship_(facts.slurm.tracker == "linuxproc" ? os::WatchedProcess::Kinship::orphan
+                                                    : os::WatchedProcess::Kinship::child) {
+    environment_[channel_variable] = "1";
+  }
+
+  void start() override {
+    start_attempt();
+    clock_.after(std::chrono::seconds(15), [this] {
+      if (!heard_from_helpers_ && !status_)
+        supervisor_.pass_on(true, format_message("waiting for Slurm to start the step"));
+    });
+  }
+
+  void obey(const Order& order) override {
+    const bool ends = order.kind == Order::Kind::terminate || order.kind == Order::Kind::kill;
+    ending_ |= ends;
+    encode(order, orders_->backlog());
+    orders_->flush();
+    // With no helper to obey yet, srun itself has to give up on the step.
+    if (ends && !heard_from_helpers_) srun_->send(SIGTERM);
+  }
+
+  void hold_output(bool held) override {
+    if (events_)
+      loop_.on_readable(
+          events_.get(), held ? os::EventLoop::Callback() : [this] { read_events(); });
+  }
+
+  bool has_finished() override {
+    if (!abandoned_ && (!status_ || events_ || messages_)) return false;
+    if (!abandoned_ && refused_ && !heard_from_helpers_ && !ending_ && has_next_attempt()) {
+      ++attempt_;
+      start_attempt();
+      return false;
+    }
+    return true;
+  }
+
+  void abandon() override {
+    abandoned_ = true;
+    // srun's own guardian process then tells Slurm to kill the step.
+    srun_->send(SIGKILL);
+  }
+
+  std::optional<int> srun_status() const override { return status_.value_or(exit_status::refused); }
+
+ private:
+  bool has_next_attempt() const { return attempt_ + 1 < plan_.attempts.size(); }
+
+  void start_attempt() {
+    const Command& command = plan_.attempts[attempt_];
+    os::Link orders = os::pipe_to_child();
+    os::Link events = os::pipe_from_child();
+    os::Link messages = os::pipe_from_child();
+    os::ProcessSpec spec{command.argv.front(),
+                         command.argv,
+                         &environment_,
+                         {orders.theirs.get(), events.theirs.get(), messages.theirs.get()},
+                         true};
+    std::vector<os::Descriptor> files;
+    for (const std::string& text : command.files)
+      spec.descriptors.push_back(files.emplace_back(os::memory_file(text)).get());
+    status_.reset();
+    refused_ = false;
+    srun_.emplace(loop_, spec, kinship_,
+                  [this](const os::Ending& ending) { status_ = ending.status(); });
+    // Only now, since srun passes its limits on to the ranks.
+    if (!has_next_attempt()) os::raise_open_file_limit();
+
+    orders_.emplace(loop_, std::move(orders.ours), nullptr);
+    std::string words;
+    for (const std::string& word : command.orders_on_input) words.append(word).push_back('\0');
+    if (!words.empty()) obey({Order::Kind::words, 0, words});
+    events_ = std::move(events.ours);
+    messages_ = std::move(messages.ours);
+    hold_output(false);
+    loop_.on_readable(messages_.get(), [this] { read_messages(); });
+  }
+
+  std::string_view read_from(os::Descriptor& pipe, std::span<char> buffer) {
+    const auto count = os::read_some(pipe.get(), buffer);
+    if (count == 0U) {
+      loop_.on_readable(pipe.get(), {});
+      pipe.close();
+    }
+    return {buffer.data(), count.value_or(0)};
+  }
+
+  void read_events() {
+    char buffer[65536];
+    const auto on_event = [this](const Event& event) {
+      heard_from_helpers_ = true;
+      supervisor_.observe(event);
+    };
+    decoder_.feed(read_from(events_, buffer), on_event,
+                  [this](std::string_view text) { supervisor_.pass_on(false, text); });
+  }
+
+  void read_messages() {
+    char buffer[4096];
+    unended_message_.append(read_from(messages_, buffer));
+    if (!messages_ && !unended_message_.empty()) unended_message_.push_back('\n');
+    for (std::size_t end = 0; (end = unended_message_.find('\n') + 1) != 0;
+         unended_message_.erase(0, end)) {
+      const std::string_view line = std::string_view(unended_message_).substr(0, end);
+      const slurm::SrunMessage kind = slurm::classify(line);
+      refused_ |= kind == slurm::SrunMessage::step_refused;
+      if (kind == slurm::SrunMessage::routine || (refused_ && has_next_attempt())) continue;
+      supervisor_.pass_on(true, line);
+    }
+  }
+
+  os::EventLoop& loop_;
+  RunningClock clock_;
+  const Plan& plan_;
+  Supervisor& supervisor_;
+  Environment environment_;
+  os::WatchedProcess::Kinship kinship_;
+  std::size_t attempt_ = 0;
+  std::optional<os::WatchedProcess> srun_;
+  std::optional<PipeWriter> orders_;
+  os::Descriptor events_;
+  os::Descriptor messages_;
+  EventDecoder decoder_;
+  std::string unended_message_;
+  std::optional<int> status_;
+  bool heard_from_helpers_ = false;
+  bool refused_ = false;
+  bool ending_ = false;
+  bool abandoned_ = false;
+};
+
+}  // namespace
+
+int run_in_step(const Facts& facts, const Plan& plan) {
+  os::EventLoop loop;
+  Supervisor supervisor(loop, facts.request, plan);
+  StepRanks ranks(loop, facts, plan, supervisor);
+  return supervisor.run(ranks);
+}
+
+}  // namespace instep::launch

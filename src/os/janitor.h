@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+
+#include "os/descriptor.h"
+
+namespace instep::os {
+
+// A new directory that only its owner can enter, in memory where the node allows.
+std::string make_private_directory();
+
+// A sleeping process that cleans up if we are killed: it kills every process that has `mark` in its
+// environment, and removes `directory`. If we live, the destructor removes the directory. Make it
+// before any thread.
+class Janitor {
+ public:
+  Janitor(const std::string& mark, std::string directory);
+  Janitor(const Janitor&) = delete;
+  Janitor& operator=(const Janitor&) = delete;
+  ~Janitor();
+
+  int pid() const { return pid_; }
+
+ private:
+  std::string directory_;
+  Descriptor lifeline_;
+  int pid_ = 0;
+};
+
+}  // namespace instep::os

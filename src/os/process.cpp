@@ -1,0 +1,167 @@
+#include "os/process.h"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+// clang-format off
+#include <algorithm>  // Boost 1.74's Asio and Process forget these two
+#include <utility>
+// clang-format on
+
+#include <boost/version.hpp>
+#include <csignal>
+#include <cstring>
+
+// Boost looks for vfork with feature macros that glibc has dropped.
+#define BOOST_POSIX_HAS_VFORK 1
+
+// Version 2 is missing from older releases, and needs a kernel newer than many clusters have.
+#if BOOST_VERSION >= 108600
+#include <boost/process/v1/child.hpp>
+#include <boost/process/v1/error.hpp>
+#include <boost/process/v1/extend.hpp>
+#include <boost/process/v1/posix.hpp>
+namespace process = boost::process::v1;
+#else
+#include <boost/process/child.hpp>
+#include <boost/process/error.hpp>
+#include <boost/process/extend.hpp>
+#include <boost/process/posix.hpp>
+namespace process = boost::process;
+#endif
+
+#include "model/text.h"
+#include "os/signals.h"
+
+namespace instep::os {
+namespace {
+
+// A spec in the form that the system calls take, so that the child allocates nothing.
+class Image {
+ public:
+  explicit Image(const ProcessSpec& spec)
+      : spec_(spec), sources_(spec.descriptors), parent_(getpid()) {
+    for (const std::string& word : spec.argv) argv_.push_back(const_cast<char*>(word.c_str()));
+    argv_.push_back(nullptr);
+    for (const auto& variable : *spec.environment) {
+      assignments_.append(variable.first).append("=").append(variable.second).push_back('\0');
+    }
+    for (std::size_t at = 0; at < assignments_.size(); at = assignments_.find('\0', at) + 1) {
+      variables_.push_back(&assignments_[at]);
+    }
+    variables_.push_back(nullptr);
+  }
+
+  const char* path() const { return spec_.path.c_str(); }
+  char** argv() { return argv_.data(); }
+  char** variables() { return variables_.data(); }
+
+  // What could not be done, or null.
+  const char* set_up() noexcept {
+    const int count = static_cast<int>(sources_.size());
+    for (int& source : sources_) {
+      if (source >= 0 && source < count) source = fcntl(source, F_DUPFD_CLOEXEC, count);
+    }
+    for (int target = 0; target < count; ++target) {
+      if (sources_[target] >= 0 && dup2(sources_[target], target) < 0)
+        return "pass a descriptor to";
+    }
+    if (spec_.own_group) setpgid(0, 0);
+    if (spec_.dies_with_us && (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent_))
+      return "watch over";
+    reset_signals();
+    return spec_.prepare ? spec_.prepare() : nullptr;
+  }
+
+ private:
+  const ProcessSpec& spec_;
+  std::vector<int> sources_;
+  pid_t parent_;
+  std::vector<char*> argv_;
+  std::string assignments_;
+  std::vector<char*> variables_;
+};
+
+// The child writes here before it exits, since after vfork it shares our memory.
+struct ChildFailure {
+  const char* volatile action = nullptr;
+  volatile int code = 0;
+};
+
+struct ImageHandler : process::extend::handler {
+  ImageHandler(Image& to_start, ChildFailure& report) : image(to_start), failure(report) {}
+
+  template <typename Executor>
+  void on_setup(Executor& executor) const {
+    executor.exe = image.path();
+    executor.cmd_line = image.argv();
+    executor.env = image.variables();
+  }
+
+  template <typename Executor>
+  void on_exec_setup(Executor& /*executor*/) const {
+    if (const char* action = image.set_up()) give_up(action);
+  }
+
+  template <typename Executor>
+  void on_exec_error(Executor& /*executor*/, const std::error_code& /*error*/) const {
+    give_up(nullptr);
+  }
+
+  [[noreturn]] void give_up(const char* action) const {
+    failure.action = action;
+    failure.code = errno;
+    _exit(exit_status::cannot_run);
+  }
+
+  Image& image;
+  ChildFailure& failure;
+};
+
+Ending decode_ending(int pid, int status) {
+  return WIFSIGNALED(status) ? Ending{pid, 0, WTERMSIG(status)}
+                             : Ending{pid, WEXITSTATUS(status), 0};
+}
+
+}  // namespace
+
+StartError::StartError(const std::string& path, const char* action, int code)
+    : Error(std::string("cannot ") + (action != nullptr ? action : "run") + " " + quote(path) +
+            ": " + std::strerror(code)),
+      in_exec_(action == nullptr),
+      code_(code) {}
+
+int start_process(const ProcessSpec& spec) {
+  Image image(spec);
+  ChildFailure failure;
+  std::error_code fork_error;
+  process::child child(ImageHandler(image, failure), process::posix::use_vfork, fork_error);
+  child.detach();
+  if (fork_error) throw StartError(spec.path, "make a process for", fork_error.value());
+  if (failure.code == 0) return child.id();
+  wait_for(child.id());
+  throw StartError(spec.path, failure.action, failure.code);
+}
+
+void become_process(const ProcessSpec& spec) {
+  Image image(spec);
+  const char* action = image.set_up();
+  if (action == nullptr) execve(image.path(), image.argv(), image.variables());
+  throw StartError(spec.path, action, errno);
+}
+
+std::optional<Ending> reap_child() {
+  int status = 0;
+  const int pid = waitpid(-1, &status, WNOHANG);
+  return pid > 0 ? std::optional(decode_ending(pid, status)) : std::nullopt;
+}
+
+Ending wait_for(int pid) {
+  int status = 0;
+  while (waitpid(pid, &status, 0) < 0 && errno == EINTR) continue;
+  return decode_ending(pid, status);
+}
+
+}  // namespace instep::os

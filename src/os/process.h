@@ -1,0 +1,56 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/environment.h"
+#include "os/descriptor.h"
+
+namespace instep::os {
+
+struct ProcessSpec {
+  std::string path;
+  std::vector<std::string> argv;
+  const Environment* environment = nullptr;
+  std::vector<int> descriptors;  // the child's 0, 1, 2, 3 and so on; -1 leaves one as it is
+  bool own_group = false;
+  bool dies_with_us = false;
+  // Runs in the child, which shares our memory, so it must be async-signal-safe. On failure it
+  // leaves errno set, and returns what it could not do.
+  std::function<const char*()> prepare;
+};
+
+// A child that did not get as far as its program.
+class StartError : public Error {
+ public:
+  StartError(const std::string& path, const char* action, int code);
+  bool in_exec() const { return in_exec_; }
+  int code() const { return code_; }
+
+ private:
+  bool in_exec_;
+  int code_;
+};
+
+// Returns the child's process id. Throws StartError.
+int start_process(const ProcessSpec& spec);
+
+// The same in this very process, so it returns only by throwing.
+[[noreturn]] void become_process(const ProcessSpec& spec);
+
+// How a process ended.
+struct Ending {
+  int pid = 0;
+  int code = 0;    // if it exited
+  int signal = 0;  // if it was killed
+  int status() const { return signal != 0 ? exit_status::signal_base + signal : code; }
+};
+
+// Any child that has ended, without waiting.
+std::optional<Ending> reap_child();
+
+Ending wait_for(int pid);
+
+}  // namespace instep::os

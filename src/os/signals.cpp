@@ -1,0 +1,65 @@
+#include "os/signals.h"
+
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstring>
+
+namespace instep::os {
+namespace {
+
+sigset_t block(const std::vector<int>& numbers) {
+  sigset_t set;
+  sigemptyset(&set);
+  for (const int number : numbers) {
+    struct sigaction current {};
+    if (number == SIGHUP && sigaction(number, nullptr, &current) == 0 &&
+        current.sa_handler == SIG_IGN)
+      continue;
+    sigaddset(&set, number);
+  }
+  pthread_sigmask(SIG_BLOCK, &set, nullptr);
+  return set;
+}
+
+}  // namespace
+
+SignalWatch::SignalWatch(EventLoop& loop, const std::vector<int>& numbers,
+                         std::function<void(const Signal&)> handler)
+    : loop_(loop) {
+  const sigset_t set = block(numbers);
+  queue_ = Descriptor(signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK));
+  if (!queue_) throw system_error("watch for signals");
+  loop_.on_readable(queue_.get(), [this, handler = std::move(handler)] {
+    signalfd_siginfo info{};
+    while (read(queue_.get(), &info, sizeof info) == sizeof info) {
+      handler({static_cast<int>(info.ssi_signo), static_cast<int>(info.ssi_pid),
+               info.ssi_code == SI_KERNEL});
+    }
+  });
+}
+
+std::vector<int> signals_for_ranks() {
+  std::vector<int> numbers = {SIGHUP,  SIGINT,  SIGQUIT, SIGABRT, SIGUSR1, SIGUSR2,   SIGALRM,
+                              SIGTERM, SIGCONT, SIGTSTP, SIGURG,  SIGXCPU, SIGVTALRM, SIGPWR};
+  // The last real-time signal is our own, for write_briefly.
+  for (int number = SIGRTMIN; number < SIGRTMAX; ++number) numbers.push_back(number);
+  return numbers;
+}
+
+void block_input_output_signals() { block({SIGPIPE, SIGXFSZ, SIGTTIN, SIGTTOU}); }
+
+void reset_signals() noexcept {
+  // A shell ignores the first two in a background command, but we pass them on to be obeyed.
+  for (const int number : {SIGINT, SIGQUIT, SIGPIPE}) signal(number, SIG_DFL);
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+}
+
+std::string describe_signal(int number) {
+  return "signal " + std::to_string(number) + " (" + strsignal(number) + ")";
+}
+
+}  // namespace instep::os

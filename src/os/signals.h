@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "os/descriptor.h"
+#include "os/event_loop.h"
+
+namespace instep::os {
+
+struct Signal {
+  int number = 0;
+  int sender = 0;  // its process id; 0 for the kernel, or a process outside our namespace
+  bool from_terminal = false;
+};
+
+// Blocks signals, for good, and delivers them through the loop. One that nohup ignores stays
+// ignored.
+class SignalWatch {
+ public:
+  SignalWatch(EventLoop& loop, const std::vector<int>& numbers,
+              std::function<void(const Signal&)> handler);
+  SignalWatch(const SignalWatch&) = delete;
+  SignalWatch& operator=(const SignalWatch&) = delete;
+  ~SignalWatch() { loop_.on_readable(queue_.get(), {}); }
+
+ private:
+  EventLoop& loop_;
+  Descriptor queue_;
+};
+
+// Every signal that can be caught, and that someone could mean for a rank.
+std::vector<int> signals_for_ranks();
+
+// Makes a broken pipe, a full file and a read in the background errors rather than signals.
+void block_input_output_signals();
+
+// Gives a child the signal state of a fresh program. Async-signal-safe.
+void reset_signals() noexcept;
+
+// "signal 11 (Segmentation fault)".
+std::string describe_signal(int number);
+
+}  // namespace instep::os

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "os/descriptor.h"
+
+namespace instep::os {
+
+// Opens /dev/null on any of the three standard descriptors that is closed, so that no pipe of ours
+// takes its place.
+void fill_standard_descriptors();
+
+Descriptor open_null();
+
+// A file with no name that holds `text`.
+Descriptor memory_file(std::string_view text);
+
+// For writing, with any missing directories made. Empty with errno set if it fails.
+Descriptor open_output_file(const std::string& path, bool append);
+
+// A terminal that passes bytes unchanged, which makes the child's stdio flush each line. A pipe if
+// the node has no terminal left.
+Link terminal_from_child();
+
+// Lets a pipe hold more, so that its two ends take turns less often. The kernel may decline.
+void enlarge_pipe(int descriptor);
+
+// As write_some, for a descriptor that may block and that others share, so its flags are not ours
+// to change. It waits a twentieth of a second at most.
+std::optional<std::size_t> write_briefly(int descriptor, std::string_view bytes);
+
+// Whether it is our terminal, and we are in the background there.
+bool is_background_terminal(int descriptor);
+
+}  // namespace instep::os

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "model/plan.h"
+#include "place/nodes.h"
+
+namespace instep::plan {
+
+// How a launch uses the CPUs of its nodes.
+struct CpuUse {
+  bool is_slice = false;        // it takes a part of the job, and leaves the rest to other launches
+  bool oversubscribed = false;  // some node has more ranks than CPUs
+  bool asked_for = false;       // the user named the CPUs for each rank, to the job or to instep
+};
+
+// Sets the CPUs for each rank on each of the plan's nodes, and says why. Refuses or warns if there
+// are too few.
+CpuUse share_cpus(const Facts& facts, const place::Placement& placement, Plan& plan);
+
+}  // namespace instep::plan

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/allocation.h"
+#include "model/environment.h"
+#include "slurm/job_record.h"
+
+namespace instep::slurm {
+
+// The step that the process tree shows the caller to be in.
+struct EnclosingStep {
+  std::string job_id;
+  std::string step;  // a number, "batch", "interactive" or "extern"
+};
+
+// From slurmstepd's process title, "slurmstepd: [4711.batch]".
+std::optional<EnclosingStep> parse_step_title(std::string_view title);
+
+// None outside a job. Throws Error if the variable is malformed.
+std::optional<std::string> job_id_of(const Environment& environment);
+
+bool is_inside_step(const Environment& environment, const std::optional<EnclosingStep>& enclosing);
+
+// Whether the variables hint at GPUs that only the record's details can count.
+bool hints_at_uncounted_gpus(const Environment& environment);
+
+// Whether the variables leave open something that only the record's details tell.
+bool needs_details(const Environment& environment, const std::vector<JobRecord>& records);
+
+// The job, from its records where there are any, and from those variables that agree with them.
+// Throws Error if the job is over, or a variable that is needed is malformed.
+Allocation read_allocation(const Environment& environment, const std::vector<JobRecord>& records,
+                           bool inside_step);
+
+}  // namespace instep::slurm

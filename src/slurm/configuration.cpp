@@ -1,0 +1,71 @@
+#include "slurm/configuration.h"
+
+#include <algorithm>
+#include <cctype>
+
+#include "model/text.h"
+
+namespace instep::slurm {
+namespace {
+
+std::string lower_cased(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return lower;
+}
+
+}  // namespace
+
+std::vector<std::string> parse_configuration(std::string_view text, Configuration& configuration) {
+  std::vector<std::string> includes;
+  for (const std::string_view line : split(text, "\n")) {
+    const auto words = split(line.substr(0, line.find('#')), " \t\r=\"");
+    if (words.size() < 2) continue;
+    std::string key = lower_cased(words[0]);
+    if (key == "include") {
+      includes.emplace_back(words[1]);
+    } else {
+      configuration[std::move(key)] = words[1];
+    }
+  }
+  return includes;
+}
+
+void describe_site(const Configuration& configuration, SlurmSite& site) {
+  const auto setting = [&](std::string_view key) {
+    const auto found = configuration.find(key);
+    return found == configuration.end() ? std::string() : lower_cased(found->second);
+  };
+  const std::string tracker = setting("proctracktype");
+  site.tracker = tracker.empty() ? "cgroup" : tracker.substr(tracker.find('/') + 1);
+  site.signals_every_process =
+      site.tracker != "cgroup" || setting("signalchildrenprocesses") == "yes";
+  const std::string task_plugins = setting("taskplugin");
+  site.binds_tasks =
+      task_plugins.find("affinity") != std::string::npos ||
+      (task_plugins.find("cgroup") != std::string::npos && setting("constraincores") == "yes");
+}
+
+std::vector<std::string> plugins_in(const std::vector<std::string>& file_names) {
+  std::vector<std::string> plugins;
+  for (const std::string& name : file_names) {
+    if (name.starts_with("mpi_") && name.ends_with(".so"))
+      plugins.push_back(name.substr(4, name.size() - 7));
+  }
+  std::sort(plugins.begin(), plugins.end());
+  return plugins;
+}
+
+std::vector<std::string> parse_plugin_list(std::string_view text) {
+  std::vector<std::string> plugins;
+  for (std::string_view line : split(text, "\n")) {
+    if (const auto colon = line.rfind(':'); colon != std::string_view::npos)
+      line.remove_prefix(colon + 1);
+    if (split(line, " \t").size() != 1) continue;
+    for (const std::string_view name : split(line, " \t,")) plugins.emplace_back(name);
+  }
+  std::sort(plugins.begin(), plugins.end());
+  return plugins;
+}
+
+}  // namespace instep::slurm

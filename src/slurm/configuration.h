@@ -1,0 +1,28 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/allocation.h"
+
+namespace instep::slurm {
+
+// Settings by their names in lower case.
+using Configuration = std::map<std::string, std::string, std::less<>>;
+
+// Reads slurm.conf, cgroup.conf or what `scontrol show config` prints into `configuration`, and
+// returns the files that it includes.
+std::vector<std::string> parse_configuration(std::string_view text, Configuration& configuration);
+
+// Fills in how Slurm tracks, signals and binds tasks.
+void describe_site(const Configuration& configuration, SlurmSite& site);
+
+// The values that --mpi takes, from the names in Slurm's plugin directory.
+std::vector<std::string> plugins_in(const std::vector<std::string>& file_names);
+
+// The same from what `srun --mpi=list` prints, on either stream and in any release's layout.
+std::vector<std::string> parse_plugin_list(std::string_view text);
+
+}  // namespace instep::slurm

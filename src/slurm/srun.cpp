@@ -1,0 +1,120 @@
+#include "slurm/srun.h"
+
+#include <algorithm>
+
+#include "model/shares.h"
+#include "slurm/hostlist.h"
+
+namespace instep::slurm {
+namespace {
+
+// Longer text goes into a file or over standard input. The kernel takes 128 KiB in one argument.
+constexpr std::size_t longest_argument = 32768;
+constexpr std::size_t longest_orders = 65536;
+
+// The options that make Slurm deal the tasks as `part` has them, if it has any that do.
+std::vector<std::string> regular_distribution(const StepPart& part) {
+  const Layout::Run& first = part.layout.runs().front();
+  const int nodes = static_cast<int>(part.nodes.size());
+  if (nodes == 1) return {"--distribution=block"};
+  // With more tasks than CPUs, Slurm follows the nodes' CPUs rather than these options.
+  if (part.overcommit) return {};
+  if (part.layout.runs().size() == 1 && first.rounds == 1) {
+    return {"--distribution=block", "--ntasks-per-node=" + std::to_string(first.ranks_each)};
+  }
+  const int width = first.ranks_each;
+  const int blocks = part.layout.size() / width;
+  Layout planes;
+  planes.append({0, nodes, width, blocks / nodes});
+  planes.append({0, blocks % nodes, width, 1});
+  planes.append(blocks % nodes, part.layout.size() % width);
+  if (planes != part.layout) return {};
+  return {"--distribution=plane=" + std::to_string(width)};
+}
+
+std::string node_list_option(const std::string& list, const std::string& as_file,
+                             Command& command) {
+  if (!list.empty() && list.size() <= longest_argument) return "--nodelist=" + list;
+  command.files.push_back(as_file);
+  return "--nodelist=" + attached_file_path(command.files.size() - 1);
+}
+
+std::vector<std::string> placement_options(const StepPart& part, Step::Claim claim,
+                                           Command& command) {
+  std::vector<std::string> options = regular_distribution(part);
+  if (claim == Step::Claim::any_nodes) {
+    const bool is_even = part.layout.runs().size() == 1 && !options.empty();
+    return is_even ? options : std::vector<std::string>{"--distribution=block,Pack"};
+  }
+  std::string list;
+  std::string file;
+  if (!options.empty()) {
+    list = compress_hostlist(part.nodes);
+    for (const std::string& node : part.nodes) file += node + "\n";
+  } else {
+    options = {"--distribution=arbitrary"};
+    part.layout.for_each_block([&](int node, int /*first_rank*/, int ranks) {
+      file += part.nodes[node] + "*" + std::to_string(ranks) + "\n";
+      for (int i = 0; i < ranks && list.size() <= longest_argument; ++i) {
+        list += (list.empty() ? "" : ",") + part.nodes[node];
+      }
+    });
+  }
+  options.push_back(node_list_option(list, file, command));
+  return options;
+}
+
+void add_part(const Step& step, const StepPart& part, Command& command) {
+  std::vector<std::string>& argv = command.argv;
+  const auto add_number = [&](const char* option, long long number) {
+    argv.push_back(option + std::to_string(number));
+  };
+  if (part.component) add_number("--het-group=", *part.component);
+  add_number("--nodes=", static_cast<long long>(part.nodes.size()));
+  add_number("--ntasks=", part.layout.size());
+  for (std::string& option : placement_options(part, step.claim, command))
+    argv.push_back(std::move(option));
+  if (part.cpus_per_task > 0) {
+    add_number("--cpus-per-task=", part.cpus_per_task);
+    argv.emplace_back("--exact");
+  }
+  if (part.overcommit) argv.emplace_back("--overcommit");
+  if (!step.slurm_binds) argv.emplace_back("--cpu-bind=none");
+  const bool overlaps = step.claim == Step::Claim::overlap;
+  argv.emplace_back(overlaps ? "--overlap" : "--immediate=1");
+  // Zero is all the job's memory, without taking it from other steps.
+  if (overlaps || part.megabytes_per_cpu == 0) {
+    argv.emplace_back("--mem=0");
+  } else {
+    add_number("--mem-per-cpu=", part.megabytes_per_cpu);
+  }
+  if (sum_of(part.gpus) > 0) {
+    const bool is_even = std::equal(part.gpus.begin() + 1, part.gpus.end(), part.gpus.begin());
+    add_number(is_even ? "--gres=gpu:" : "--gpus=",
+               is_even ? part.gpus.front() : sum_of(part.gpus));
+    argv.emplace_back("--gpu-bind=none");
+  }
+  argv.insert(argv.end(), step.extra_arguments.begin(), step.extra_arguments.end());
+}
+
+}  // namespace
+
+Command srun_command(const std::string& srun, const Step& step, const std::string& helper,
+                     const std::vector<std::string>& orders) {
+  // instep ends a launch itself, so the site's KillOnBadExit and WaitTime are turned off.
+  Command command{{srun, "--job-name=" + step.name, "--mpi=" + step.plugin, "--export=ALL",
+                   "--kill-on-bad-exit=0", "--wait=0"}};
+  std::size_t bytes = 0;
+  for (const std::string& word : orders) bytes += word.size() + sizeof(char*);
+  if (bytes * step.parts.size() > longest_orders) command.orders_on_input = orders;
+  for (const StepPart& part : step.parts) {
+    if (&part != &step.parts.front()) command.argv.emplace_back(":");
+    add_part(step, part, command);
+    command.argv.push_back(helper);
+    if (command.orders_on_input.empty())
+      command.argv.insert(command.argv.end(), orders.begin(), orders.end());
+  }
+  return command;
+}
+
+}  // namespace instep::slurm

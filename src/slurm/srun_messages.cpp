@@ -1,0 +1,36 @@
+#include "slurm/srun_messages.h"
+
+namespace instep::slurm {
+namespace {
+
+struct KnownMessage {
+  std::string_view part;
+  std::string_view other_part;
+  SrunMessage kind;
+};
+
+constexpr KnownMessage known_messages[] = {
+    {"Unable to create step", "", SrunMessage::step_refused},
+    {"srun: error: ", ": task", SrunMessage::routine},
+    {"Job step aborted", "", SrunMessage::routine},
+    {"forcing job termination", "", SrunMessage::routine},
+    {"srun: Terminating ", "", SrunMessage::routine},
+    {"srun: Step created for ", "", SrunMessage::routine},
+    {"*** STEP ", " CANCELLED AT ", SrunMessage::routine},
+    {"pmix", "_errhandler", SrunMessage::routine},
+    {"pmix", "Error handler invoked", SrunMessage::routine},
+};
+
+}  // namespace
+
+SrunMessage classify(std::string_view line) {
+  const auto has = [&](std::string_view part) { return line.find(part) != std::string_view::npos; };
+  // A time limit or a failed node is news, which only Slurm has.
+  if (has(" DUE TO ") && !has("DUE TO TASK FAILURE")) return SrunMessage::other;
+  for (const KnownMessage& known : known_messages) {
+    if (has(known.part) && has(known.other_part)) return known.kind;
+  }
+  return SrunMessage::other;
+}
+
+}  // namespace instep::slurm
