@@ -26,7 +26,7 @@ struct NodeReport {
 std::string to_lines(const NodeReport& report);
 std::vector<NodeReport> reports_in(std::string_view text);
 
-// Looks at this node. Each of `programs` has an absolute directory; its argv may be empty.
+// Looks at this node. Each of `programs` has an absolute directory.
 NodeReport examine_node(const std::vector<Segment>& programs, const Environment& environment);
 
 }  // namespace instep::app

@@ -87,4 +87,31 @@ Findings judge_nodes(const std::vector<NodeReport>& reports, const MpiLibrary& l
   return findings;
 }
 
+Findings judge_survey(const Allocation& job, std::string_view output, const MpiLibrary& library) {
+  std::map<std::string, NodeReport> answers;
+  for (const NodeReport& report : reports_in(output)) answers[report.name] = report;
+  std::vector<NodeReport> reports;
+  std::vector<std::string> silent;
+  for (const JobNode& node : job.nodes) {
+    if (answers.contains(node.name)) {
+      reports.push_back(answers[node.name]);
+    } else {
+      silent.push_back(node.name);
+    }
+  }
+  Findings findings = judge_nodes(reports, library);
+  if (silent.empty()) return findings;
+  std::string what = slurm::compress_hostlist(silent) + " did not answer";
+  const auto lines = split(output, "\n");
+  const auto complaint = std::find_if(lines.begin(), lines.end(), [](std::string_view line) {
+    return line.find("error") != std::string_view::npos;
+  });
+  if (complaint != lines.end()) what.append(": ").append(*complaint);
+  findings.push_back(
+      node_fault("nodes", what,
+                 "instep must be installed there at the same path, slurmd must be up, "
+                 "and a firewall here must let SrunPortRange in"));
+  return findings;
+}
+
 }  // namespace instep::app

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from rig import LIBRARIES, MPICH, NO_SLURM, OPEN_MPI, SLURM_HAS_PMIX, salloc
+from rig import LIBRARIES, MPICH, NO_SLURM, OPEN_MPI, salloc
 
 JOB = salloc("-N3 -n3")
 DOCTOR = "mpirun --doctor ./app"
@@ -49,6 +49,11 @@ def test_inside_a_step_that_holds_every_cpu(lab):
     assert_finds(result, "ok", "network", "n[1-2]")
 
 
+def test_a_heterogeneous_job(lab):
+    result = lab.run("mpirun --doctor", salloc("-N1 -n1 : -N2 -n2")).ok()
+    assert_finds(result, "ok", "network", "n[1-3]")
+
+
 def test_outside_a_job_this_host_is_checked(lab):
     assert_only_fault(lab.run(DOCTOR), "program", "login: ./app is missing")
     lab.app(MPICH)
@@ -70,10 +75,8 @@ def test_a_library_without_its_plugin(boot):
 
 
 def test_a_plugin_that_the_library_cannot_use(lab):
-    lab.app(OPEN_MPI if SLURM_HAS_PMIX else MPICH)
-    plugin = "pmi2" if SLURM_HAS_PMIX else "none"
-    result = lab.run(DOCTOR, JOB, INSTEP_MPI=plugin, INSTEP_ROUTE="srun")
-    assert_only_fault(result, "launch", plugin, "INSTEP_MPI")
+    lab.app(OPEN_MPI)
+    assert_only_fault(lab.run(DOCTOR, JOB, INSTEP_MPI="pmi2"), "launch", "pmi2", "INSTEP_MPI")
 
 
 def test_a_launch_that_would_be_refused(lab):
@@ -138,8 +141,10 @@ def test_what_only_the_launch_node_has(lab):
 
 def test_a_node_that_cannot_reach_the_launch_node(boot):
     lab = boot(ordinary_user=False)
-    cover = "{} /etc/hosts >/var/tmp/{name}; mount --bind /var/tmp/{name} /etc/hosts"
-    damage(lab, "n2", cover.format("sed 's/.* login$/10.77.0.1 login/'", name="wrong"))
+    damage(lab, "n2", """
+        sed 's/.* login$/10.77.0.1 login/' /etc/hosts >/var/tmp/hosts
+        mount --bind /var/tmp/hosts /etc/hosts
+        """)
     result = lab.run("mpirun --doctor", JOB)
     assert_only_fault(result, "network", "n2: cannot connect to login")
 

@@ -81,6 +81,12 @@ TEST(Doctor, OnlyWholeReportsAreRead) {
               testing::ElementsAre(full, NodeReport{"n2"}));
 }
 
+TEST(Doctor, ASilentNodeIsAFault) {
+  const Allocation job{"47", {{"n1"}, {"n2"}, {"n3"}}};
+  EXPECT_THAT(troubles(judge_survey(job, to_lines({"n1"}) + "srun: error: timed out\n", {})),
+              is_only(Grade::fault, "n[2-3] did not answer: srun: error: timed out"));
+}
+
 TEST(Doctor, PrintsEachFixAndTheCounts) {
   EXPECT_EQ(
       format_findings({{Grade::ok, "Slurm", "fine"}, {Grade::fault, "PATH", "wrong", "a\nb"}}),
