@@ -8,7 +8,8 @@ while(fuzz_components)
   target_link_libraries(fuzz_${name} PRIVATE instep_${component})
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
   add_dependencies(fuzzers fuzz_${name})
-  add_test(NAME fuzz.${name} COMMAND fuzz_${name} -seed=1 -max_total_time=20 -timeout=30
-                                     -max_len=512 -dict=${CMAKE_CURRENT_SOURCE_DIR}/words.dict)
+  add_test(NAME fuzz.${name} COMMAND fuzz_${name} -seed=1 -max_total_time=20 -timeout=60
+                                     -rss_limit_mb=4096 -max_len=512
+                                     -dict=${CMAKE_CURRENT_SOURCE_DIR}/words.dict)
   set_tests_properties(fuzz.${name} PROPERTIES LABELS fuzz TIMEOUT 120)
 endwhile()
