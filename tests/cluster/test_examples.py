@@ -28,7 +28,8 @@ def test_example(lab, heading):
     for name in "app", "ocean", "atmosphere":
         lab.app(OPEN_MPI, "report", name)
     script = f"set -e\n{examples()[heading]}find . -name 'case*.log' -exec cat {{}} +"
-    result = lab.run(script, salloc("-N2 -n8"), RUNTIME="env").ok(quiet=bool(WORLDS[heading]))
+    job = salloc("-N2 --ntasks-per-node=4")
+    result = lab.run(script, job, RUNTIME="env").ok(quiet=bool(WORLDS[heading]))
     sizes = [int(size) for size in re.findall(r"\brank=\d+ .*?\bsize=(\d+)", result.out)]
     assert sorted(sizes) == sorted(size for size in WORLDS[heading] for _ in range(size)), result
     assert WORLDS[heading] or "srun" in result.out, result
