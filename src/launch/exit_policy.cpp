@@ -22,9 +22,6 @@ int abort_status(long long code) {
 
 }  // namespace
 
-ExitPolicy::ExitPolicy(const EndPolicy& policy, int ranks, bool slurm_ends_step)
-    : policy_(policy), slurm_ends_step_(slurm_ends_step), running_(ranks) {}
-
 std::string ExitPolicy::name(RankId rank) const {
   const auto known = ranks_.find(rank);
   return (rank.world > 0 ? "spawned rank " : "rank ") + std::to_string(rank.rank) +
@@ -37,9 +34,7 @@ Outcome ExitPolicy::left_others_waiting(RankId rank, const char* call) const {
 }
 
 void ExitPolicy::record(Failure failure) {
-  const auto order = [](const Failure& of) { return std::pair(of.is_symptom, of.time); };
-  if (!first_failure_ || order(failure) < order(*first_failure_))
-    first_failure_ = std::move(failure);
+  if (!first_failure_ || failure.precedes(*first_failure_)) first_failure_ = std::move(failure);
 }
 
 ExitPolicy::Reaction ExitPolicy::observe(const Event& event) {
@@ -52,21 +47,8 @@ ExitPolicy::Reaction ExitPolicy::observe(const Event& event) {
     case Event::Kind::initialized:
       return !std::exchange(any_initialized_, true) && uninitialized_ ? Reaction::end_soon
                                                                       : Reaction::none;
-    case Event::Kind::err:
-      // Slurm's PMIx plugin does not say who aborted, but Open MPI does.
-      if (slurm_ends_step_ && !announced_abort_ &&
-          event.text.find("MPI_ABORT was invoked") != std::string_view::npos) {
-        announced_abort_ = event.rank;
-      }
-      return Reaction::none;
     case Event::Kind::aborted:
-      // MPICH aborts by itself, with a long error code, when it loses a peer.
-      if (counts) {
-        record({{abort_status(event.value),
-                 name(event.rank) + " called MPI_Abort with code " + std::to_string(event.value)},
-                event.time,
-                event.value > 0xff});
-      }
+      if (counts) observe_abort(event);
       return Reaction::end_now;
     case Event::Kind::failed: {
       const auto newline = std::min(event.text.find('\n'), event.text.size());
@@ -83,10 +65,26 @@ ExitPolicy::Reaction ExitPolicy::observe(const Event& event) {
       ranks_[event.rank].status =
           static_cast<int>(event.value) +
           (event.kind == Event::Kind::killed ? exit_status::signal_base : 0);
+      if (const RankState& rank = ranks_[event.rank]; rank.aborted) {
+        // Only a rank that exits after its abort can bring others down before we act.
+        if (rank.abort && event.kind == Event::Kind::exited) record(*rank.abort);
+        return Reaction::none;
+      }
       return counts ? observe_ending(event) : Reaction::none;
     default:
       return Reaction::none;
   }
+}
+
+void ExitPolicy::observe_abort(const Event& event) {
+  const std::string what =
+      name(event.rank) + " called MPI_Abort with code " + std::to_string(event.value);
+  const Outcome outcome{abort_status(event.value), what};
+  record({outcome, event.time, true});
+  // MPICH's own error codes are long.
+  RankState& rank = ranks_[event.rank];
+  rank.aborted = true;
+  if (event.value <= 0xff) rank.abort = std::make_unique<Failure>(Failure{outcome, event.time});
 }
 
 ExitPolicy::Reaction ExitPolicy::observe_ending(const Event& event) {
@@ -95,14 +93,16 @@ ExitPolicy::Reaction ExitPolicy::observe_ending(const Event& event) {
   const bool may_end = policy_.any_failure_ends_launch;
   if (event.kind == Event::Kind::killed) {
     const bool out_of_memory = (event.flags & Event::out_of_memory) != 0;
-    const bool by_sigkill = value == SIGKILL && !out_of_memory;
+    // After the user's signal, SIGKILL is ours, at the end of the grace.
+    if (value == SIGKILL && !out_of_memory && interrupt_ != 0) {
+      cut_short_ = true;
+      return Reaction::none;
+    }
     const std::string cause =
         out_of_memory ? "the kernel, because it ran out of memory" : os::describe_signal(value);
     record({{exit_status::signal_base + value, name(event.rank) + " was killed by " + cause,
              out_of_memory ? memory_advice : ""},
-            event.time,
-            by_sigkill && (slurm_ends_step_ || interrupt_ != 0),
-            by_sigkill});
+            event.time});
     return may_end ? Reaction::end_now : Reaction::none;
   }
   if (value != 0) {
@@ -112,7 +112,7 @@ ExitPolicy::Reaction ExitPolicy::observe_ending(const Event& event) {
     end_after_wait_ = true;
     return unfinalized ? Reaction::end_now : Reaction::end_soon;
   }
-  if (!first_to_leave_) first_to_leave_ = event.rank;
+
   if (!may_end || !policy_.unfinalized_exit_fails || interrupt_ != 0) return Reaction::none;
   if (unfinalized && !unfinalized_) {
     unfinalized_ = {left_others_waiting(event.rank, "MPI_Finalize"), event.time};
@@ -150,21 +150,9 @@ std::vector<std::string> ExitPolicy::silent_nodes() const {
 
 // The helpers were killed along with their ranks, so srun's status is the best witness.
 Outcome ExitPolicy::outcome_of_lost_step(int srun_status) const {
-  if (srun_status == srun_out_of_memory && !announced_abort_) {
+  if (srun_status == srun_out_of_memory) {
     return {killed_status, "a rank was killed because the step ran out of memory", memory_advice};
   }
-  if (slurm_ends_step_ && announced_abort_) {
-    return {srun_status,
-            name(*announced_abort_) + " called MPI_Abort with code " + std::to_string(srun_status)};
-  }
-  if (slurm_ends_step_ && first_to_leave_ && srun_status == killed_status) {
-    return left_others_waiting(*first_to_leave_, "MPI_Finalize");
-  }
-  if (slurm_ends_step_ && srun_status != killed_status && srun_status != 0 && !ranks_.empty() &&
-      first_failure_) {
-    return {srun_status, "a rank called MPI_Abort with code " + std::to_string(srun_status)};
-  }
-  if (first_failure_) return first_failure_->outcome;
   const std::vector<std::string> nodes = silent_nodes();
   if (nodes.empty()) {
     return {exit_status::refused, "srun did not start " + counted(running_, "rank"),
@@ -176,13 +164,12 @@ Outcome ExitPolicy::outcome_of_lost_step(int srun_status) const {
               (nodes.size() > 1
                    ? " and " + counted(static_cast<long long>(nodes.size()) - 1, "other node")
                    : ""),
-          "the job was cancelled, a rank aborted, or a node failed"};
+          "the job was cancelled, or a node failed"};
 }
 
 Outcome ExitPolicy::outcome(std::optional<int> srun_status) const {
   if (overruling_) return *overruling_;
-  const bool unexplained =
-      first_failure_ ? first_failure_->by_sigkill && first_failure_->is_symptom : running_ > 0;
+  const bool unexplained = !first_failure_ && (running_ > 0 || cut_short_);
   if (interrupt_ != 0 &&
       (unexplained || (first_failure_ &&
                        first_failure_->outcome.status == exit_status::signal_base + interrupt_))) {
@@ -192,8 +179,8 @@ Outcome ExitPolicy::outcome(std::optional<int> srun_status) const {
   if (unexplained && srun_status) return outcome_of_lost_step(*srun_status);
   if (!first_failure_) return {};
   // A rank that lost a peer may fail before the wait for that peer is over.
-  return unfinalized_ && unfinalized_->time < first_failure_->time ? unfinalized_->outcome
-                                                                   : first_failure_->outcome;
+  return unfinalized_ && unfinalized_->precedes(*first_failure_) ? unfinalized_->outcome
+                                                                 : first_failure_->outcome;
 }
 
 std::string ExitPolicy::describe_statuses() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -24,8 +25,7 @@ class ExitPolicy {
     end_now,
   };
 
-  // `slurm_ends_step`: Slurm's PMIx plugin kills the step when a rank aborts or leaves unfinalized.
-  ExitPolicy(const EndPolicy& policy, int ranks, bool slurm_ends_step);
+  ExitPolicy(const EndPolicy& policy, int ranks) : policy_(policy), running_(ranks) {}
 
   Reaction observe(const Event& event);
 
@@ -37,8 +37,6 @@ class ExitPolicy {
 
   // Something other than a rank ends the launch. It counts unless a rank has failed already.
   void overrule(Outcome outcome);
-
-  int running() const { return running_; }
 
   // The nodes of ranks that started and were never heard to end.
   std::vector<std::string> silent_nodes() const;
@@ -53,9 +51,9 @@ class ExitPolicy {
     Outcome outcome;
     long long time = 0;
     bool is_symptom = false;  // likely caused by another rank's failure, which is to be preferred
-    bool by_sigkill = false;
   };
 
+  void observe_abort(const Event& event);
   Reaction observe_ending(const Event& event);
   void record(Failure failure);
   Outcome outcome_of_lost_step(int srun_status) const;
@@ -65,20 +63,20 @@ class ExitPolicy {
   struct RankState {
     std::string node;
     std::optional<int> status;
+    bool aborted = false;
+    std::unique_ptr<Failure> abort;  // one that it chose itself
   };
 
   EndPolicy policy_;
-  bool slurm_ends_step_;
   int running_;
   std::map<RankId, RankState> ranks_;
   std::optional<Failure> first_failure_;
   std::optional<Outcome> overruling_;
-  std::optional<RankId> first_to_leave_;  // exited with 0
   std::optional<Failure> unfinalized_;
   std::optional<Failure> uninitialized_;
-  std::optional<RankId> announced_abort_;
   bool any_initialized_ = false;
   bool end_after_wait_ = false;
+  bool cut_short_ = false;
   int interrupt_ = 0;
 };
 

@@ -9,6 +9,7 @@
 
 #include "launch/pmi_relay.h"
 #include "launch/pmi_service.h"
+#include "launch/pmix_relay.h"
 #include "launch/pmix_service.h"
 #include "model/text.h"
 #include "os/host.h"
@@ -62,6 +63,7 @@ void NodeAgent::start_launched_world() {
 
 void NodeAgent::open_wireup(const NodeRanks& own) {
   if (orders_.role == Orders::Role::task) {
+    if (orders_.protocol == Protocol::pmix) wireup_ = relay_pmix(loop_, *this, environment_);
     const auto slurms = to_integer(lookup(environment_, "PMI_FD").value_or(""));
     if (orders_.protocol != Protocol::pmi || !slurms) return;
     fcntl(static_cast<int>(*slurms), F_SETFD, FD_CLOEXEC);
@@ -209,12 +211,9 @@ void NodeAgent::report_failure(RankId rank, const Error& error) {
 }
 
 Event NodeAgent::ending(Event::Kind kind, RankId rank, int value, unsigned flags) const {
-  return {kind,
-          rank,
-          value,
-          node_,
-          flags | (told_to_end_ ? Event::after_order : 0U),
-          os::microseconds_now()};
+  const auto found = ranks_.find(rank);
+  if (found != ranks_.end() && found->second.told_to_end) flags |= Event::after_order;
+  return {kind, rank, value, node_, flags, os::microseconds_now()};
 }
 
 void NodeAgent::reap() {
@@ -239,7 +238,7 @@ void NodeAgent::reap() {
   }
   for (const Event& event : endings) {
     Rank& rank = ranks_.at(event.rank);
-    // Its last words are sent at once, since Slurm's PMIx plugin may be about to kill this process.
+    // Its last words come before the news of its end.
     for (auto* reader : {&rank.out, &rank.err}) {
       if (*reader && (event.value != 0 || !output_held_)) (*reader)->drain();
     }
@@ -270,8 +269,9 @@ void NodeAgent::obey(const Order& order) {
   } else if (order.kind == Order::Kind::signal) {
     signal_ranks(order.value);
   } else if (order.kind != Order::Kind::words) {
-    // A rank that is already dead did not die of this order.
-    reap();
+    // A rank that is dying already does not die of this order.
+    for (const auto& rank : running_)
+      rank.second->told_to_end |= !os::process_is_exiting(rank.first);
     told_to_end_ = true;
     killing_ |= order.kind == Order::Kind::kill;
     if (killing_ || order.value != 0) signal_ranks(killing_ ? SIGKILL : order.value);

@@ -43,6 +43,7 @@ class NodeAgent final : private WireupHost {
     int pid = 0;  // 0: it has ended
     bool initialized = false;
     bool finalized = false;
+    bool told_to_end = false;
     std::optional<OutputReader> out;
     std::optional<OutputReader> err;
     std::optional<PipeWriter> input;

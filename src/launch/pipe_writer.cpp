@@ -10,6 +10,9 @@ void PipeWriter::flush() {
   if (!pipe_) return backlog_.clear();
   const auto written = backlog_.empty() ? 0 : os::write_some(pipe_.get(), backlog_);
   backlog_.erase(0, written.value_or(0));
+  // One burst must not leave a helper large for the rest of the launch.
+  constexpr std::size_t most_kept = 1 << 17;
+  if (backlog_.empty() && backlog_.capacity() > most_kept) backlog_.shrink_to_fit();
   if (!written || (closing_ && backlog_.empty())) {
     close();
   } else {
@@ -25,7 +28,10 @@ void PipeWriter::close_when_flushed() {
 }
 
 void PipeWriter::close() {
-  if (pipe_) loop_.on_writable(pipe_.get(), {});
+  if (pipe_) {
+    loop_.on_writable(pipe_.get(), {});
+    loop_.on_readable(pipe_.get(), {});
+  }
   pipe_.close();
   backlog_ = {};
 }

@@ -22,8 +22,10 @@ class PipeWriter {
   std::string& backlog() { return backlog_; }
   void flush();
   void close_when_flushed();
+  // Also stops any watch for reading.
   void close();
 
+  int descriptor() const { return pipe_.get(); }
   bool is_open() const { return static_cast<bool>(pipe_); }
 
  private:

@@ -46,8 +46,7 @@ Supervisor::Supervisor(os::EventLoop& loop, const Request& request, const Plan& 
       clock_(loop),
       signals_(loop, os::signals_for_ranks(),
                [this](const os::Signal& signal) { on_signal(signal); }),
-      policy_(request.end, plan.layout.size(),
-              plan.orders.role == Orders::Role::task && plan.orders.protocol == Protocol::pmix),
+      policy_(request.end, plan.layout.size()),
       output_(loop, [this](const std::string& place, int code) { on_output_failure(place, code); }),
       lines_(request.console, pattern_facts(plan),
              [this](const std::string& file, bool is_err, std::string_view bytes) {

@@ -14,11 +14,13 @@ std::string proc_file(int pid, const std::string& name) {
 }
 
 // The name in "123 (name) S 45 ..." may hold anything, so the fields count from its end.
-int parent_of(int pid) {
+long long status_field(int pid, std::size_t index) {
   const std::string status = proc_file(pid, "stat");
   const auto fields = split(std::string_view(status).substr(status.rfind(')') + 1), " ");
-  return fields.size() < 2 ? 0 : static_cast<int>(to_integer(fields[1]).value_or(0));
+  return index < fields.size() ? to_integer(fields[index]).value_or(0) : 0;
 }
+
+int parent_of(int pid) { return static_cast<int>(status_field(pid, 1)); }
 
 }  // namespace
 
@@ -43,6 +45,12 @@ std::optional<std::string> title_of_ancestor(std::string_view name) {
     if (process_is_named(pid, name)) return proc_file(pid, "cmdline");
   }
   return std::nullopt;
+}
+
+bool process_is_exiting(int pid) {
+  constexpr std::size_t flags = 6;
+  constexpr long long exiting_or_signalled = 0x404;
+  return (status_field(pid, flags) & exiting_or_signalled) != 0;
 }
 
 bool process_is_named(int pid, std::string_view name) {
