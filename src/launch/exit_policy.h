@@ -50,7 +50,12 @@ class ExitPolicy {
   struct Failure {
     Outcome outcome;
     long long time = 0;
-    bool is_symptom = false;  // likely caused by another rank's failure, which is to be preferred
+    // An MPI library aborts when it loses a peer, and that news may beat the news of the peer.
+    bool may_be_symptom = false;
+
+    bool precedes(const Failure& other) const {
+      return std::pair(may_be_symptom, time) < std::pair(other.may_be_symptom, other.time);
+    }
   };
 
   void observe_abort(const Event& event);
