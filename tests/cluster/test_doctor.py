@@ -139,14 +139,12 @@ def test_what_only_the_launch_node_has(lab):
                       "directory", "n[1-3]: /var/tmp/here")
 
 
-def test_a_node_that_cannot_reach_the_launch_node(boot):
-    lab = boot(ordinary_user=False)
-    damage(lab, "n2", """
-        sed 's/.* login$/10.77.0.1 login/' /etc/hosts >/var/tmp/hosts
-        mount --bind /var/tmp/hosts /etc/hosts
-        """)
-    result = lab.run("mpirun --doctor", JOB)
-    assert_only_fault(result, "network", "n2: cannot connect to login")
+@pytest.mark.parametrize("name, trouble",
+                         [("front", "cannot resolve"), ("n3", "cannot connect to")])
+def test_a_launch_node_that_the_nodes_cannot_reach(boot, name, trouble):
+    script = f"unshare --uts sh -c 'hostname {name}; mpirun --doctor'"
+    result = boot(ordinary_user=False).run(script, JOB)
+    assert_only_fault(result, "network", f"n[1-3]: {trouble} {name}")
 
 
 def test_a_node_that_cannot_run_instep(boot):
