@@ -48,8 +48,20 @@ WITHOUT_SLURM = {
     ],
 }
 
+HOST_ORDER = "in a job Hydra takes hosts in Slurm's order; instep keeps the order asked for"
+WITHHELD = "in a job srun hands Hydra's ranks every variable; instep withholds them as asked"
+
 # (family, arguments): (the fields that differ on purpose, why)
 INTENDED = {
+    ("mpich", "-hosts n3,n1 -n 3 ./app"): ({"host"}, HOST_ORDER),
+    ("mpich", "-hosts n2:2,n1:1 -n 3 ./app"): ({"host"}, HOST_ORDER),
+    ("mpich", "-f counts -n 3 ./app"): ({"host"}, HOST_ORDER),
+    ("mpich", "-f counts ./app"): ({"host"}, HOST_ORDER),
+    ("mpich", "-f mirrored -n 4 ./app"): (
+        {"host", "local", "local_rank"},
+        "in a job Hydra puts a host's second mention on another node; instep goes back to it"),
+    ("mpich", "-n 2 -genvlist TEST_OUTER ./app"): ({"TEST_OTHER"}, WITHHELD),
+    ("mpich", "-n 2 -envnone ./app"): ({"TEST_OUTER", "TEST_OTHER"}, WITHHELD),
 }
 
 COMPARED = {"rank", "size", "host", "local_rank", "local", "app", "cwd", "argument", "cpus",
