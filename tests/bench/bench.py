@@ -1,0 +1,183 @@
+"""instep's speed beside the other launchers'. See docs/performance.md."""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from measure import HEADER, Contender, compare, median, report
+from rig.cluster import SOURCE, SYSTEM_PATH
+from rig.libraries import LIBRARIES, MPICH, OPEN_MPI, SLURM_HAS_PMIX
+
+BUILD = Path(os.environ["INSTEP_BUILD"]).resolve()
+DEBIAN_MPICH = LIBRARIES["mpich"]
+ROOT_MAY_RUN = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
+LINE = b"step 000123 energy -1.234567890123e+02 residual 4.567890e-07 time 0.001234 seconds\n"
+
+
+def instep(*argv, **env):
+    return Contender([BUILD / "libexec/instep/mpirun", *argv], env)
+
+
+def own(library, *argv):
+    return Contender([library.launcher, *argv], ROOT_MAY_RUN)
+
+
+def srun(*argv):
+    return Contender(["srun", *argv])
+
+
+def srun_serves(library):
+    return SLURM_HAS_PMIX or library is not OPEN_MPI
+
+
+def world_of(size):
+    return lambda output: output.count(b" size=%d " % size) == size
+
+
+def compare_output(name, ours, peer, ranks, rounds, target=None):
+    """200 MB of lines in all. `ours` and `peer` take the program's words."""
+    with tempfile.NamedTemporaryFile() as lines:
+        count = 200_000_000 // ranks // len(LINE)
+        lines.write(LINE * count)
+        lines.flush()
+        compare(name, ours("cat", lines.name), peer("cat", lines.name), rounds, target,
+                lambda output: output.count(LINE) == count * ranks, timeout=60)
+
+
+def local(rounds):
+    compare("true, 2 ranks / Hydra", instep("--library=mpich", "-n", 2, "true"),
+            own(DEBIAN_MPICH, "-n", 2, "true"), 5 * rounds, 0.7)
+    compare("true, 2 ranks / Open MPI", instep("--library=openmpi", "-n", 2, "true"),
+            own(OPEN_MPI, "-n", 2, "true"), 5 * rounds, 0.5)
+    compare("true, 64 ranks / Hydra", instep("--library=mpich", "-n", 64, "true"),
+            own(DEBIAN_MPICH, "-n", 64, "true"), 5 * rounds, 0.9)
+    for library in LIBRARIES.values():
+        hello = ["-n", 2, library.program("probe")]
+        compare(f"hello, {library} / its launcher", instep(*hello), own(library, *hello),
+                2 * rounds, 1.0, world_of(2))
+    compare_output("200 MB of lines / Hydra",
+                   lambda *words: instep("--library=mpich", "-n", 2, *words),
+                   lambda *words: own(DEBIAN_MPICH, "-n", 2, *words), 2, rounds, 1.0)
+
+
+def nodes(rounds):
+    compare("true / bare srun", instep("--library=mpich", "true"), srun("--mpi=pmi2", "true"),
+            5 * rounds, 1.15)
+    plugins = {MPICH: "pmi2"}
+    if SLURM_HAS_PMIX:
+        plugins[OPEN_MPI] = "pmix"
+        compare("true, with the PMIx plugin / bare srun", instep("--library=openmpi", "true"),
+                srun("--mpi=pmix", "true"), 5 * rounds, 1.15)
+    for library, plugin in plugins.items():
+        hello = library.program("probe")
+        compare(f"hello, {library} / bare srun", instep(hello), srun(f"--mpi={plugin}", hello),
+                2 * rounds, 1.05, world_of(3))
+    for library in LIBRARIES.values():
+        hello = library.program("probe")
+        compare(f"hello, {library} / its launcher", instep(hello), own(library, hello), rounds,
+                check=world_of(3))
+    for name, peer in [("bare srun", srun), ("Hydra", lambda *words: own(MPICH, *words))]:
+        compare_output(f"200 MB of lines / {name}",
+                       lambda *words: instep("--library=mpich", *words), peer, 3, 3)
+    compare_output("200 MB of lines / Open MPI",
+                   lambda *words: instep("--library=openmpi", *words),
+                   lambda *words: own(OPEN_MPI, *words), 3, 3)
+
+
+def one_way_microseconds(launcher, program, size):
+    """NetPIPE's time for one message of that size."""
+    with tempfile.NamedTemporaryFile("r") as results:
+        if launcher(program, "-l", size, "-u", size, "-p", 0, "-o", results.name).run() is None:
+            return None
+        megabits_per_second = float(results.read().split()[1])
+    return size * 8 / (megabits_per_second * 2**20) * 1e6
+
+
+def messages(rounds):
+    routes = ["srun", "native", "vendor"] if "SLURM_JOB_ID" in os.environ else ["native"]
+    for library, program in [(OPEN_MPI, "NPopenmpi"), (DEBIAN_MPICH, "NPmpich2")]:
+        for route in (each for each in routes if each != "srun" or srun_serves(library)):
+            launchers = [lambda *words: instep(f"--route={route}", "-n", 2, *words),
+                         lambda *words: own(library, "-n", 2, *words)]
+            for name, size in [("8 B", 8), ("1 MiB", 2**20)]:
+                times = [[one_way_microseconds(each, program, size) for each in launchers]
+                         for _ in range(max(rounds // 2, 1))]
+                ours, theirs = ([time for time in column if time] for column in zip(*times))
+                report(f"{name}, {library}, {route} / its launcher", median(ours), median(theirs),
+                       "us", note=f"the peer's runs span {min(theirs):.3g} to {max(theirs):.3g}")
+
+
+def plans(rounds):
+    def dry_run(count):
+        return instep("--dry-run", "--library=mpich", "true", SLURM_JOB_ID="999999",
+                      SLURM_JOB_NODELIST=f"n[00001-{count:05}]",
+                      SLURM_JOB_CPUS_PER_NODE=f"128(x{count})",
+                      SLURM_TASKS_PER_NODE=f"128(x{count})")
+
+    compare("plan 10,000 nodes / 1,000 nodes", dry_run(10_000), dry_run(1000), rounds, 10,
+            lambda output: b"--ntasks=1280000" in output)
+
+
+def wide(_rounds):
+    ranks = "echo $PMI_RANK of $PMI_SIZE"
+    compare("512 shells / bare srun", instep("--library=mpich", "sh", "-c", ranks),
+            srun("--mpi=pmi2", "sh", "-c", ranks), 3, timeout=120,
+            check=lambda output: len(set(output.splitlines())) == output.count(b"of 512") == 512)
+    client = DEBIAN_MPICH.program("pmi2_client")
+    compare("512 PMI-2 clients / bare srun", instep("--library=mpich", client),
+            srun("--mpi=pmi2", client), 3, check=world_of(512), timeout=120)
+
+
+def many(_rounds):
+    client = ["-n", 1000, DEBIAN_MPICH.program("pmi2_client")]
+    compare("1,000 PMI-2 clients / Hydra", instep("--library=mpich", *client),
+            own(DEBIAN_MPICH, *client), 3, check=world_of(1000), timeout=60)
+
+
+# Each group: its title, its function, the lab's settings, and the job to run in.
+GROUPS = {
+    "local": ("No Slurm", local, None, None),
+    "nodes": ("Three nodes, a rank on each", nodes, {}, "-N3 -n3"),
+    "messages": ("Messages between two ranks, no Slurm", messages, None, None),
+    "job-messages": ("Messages in a one-node job", messages, {"LAB_CPUS": "real"}, "-N1 -n2"),
+    "plans": ("Planning, 128 ranks on each node", plans, {}, None),
+    "wide": ("32 nodes", wide, {"LAB_NODES": "32", "LAB_CPUS": "16"}, "-N32 -n512"),
+    "many": ("One node, no Slurm", many, None, None),
+}
+
+
+def run_group(name, rounds):
+    title, _, lab, job = GROUPS[name]
+    print(f"\n{title}", flush=True)
+    command = [sys.executable, __file__, "--here", f"--rounds={rounds}", name]
+    env = {key: os.environ[key] for key in ("PYTHONPATH", "LAB_CACHE", "HOME") if key in os.environ}
+    env |= {"PATH": SYSTEM_PATH, "INSTEP_BUILD": str(BUILD), "PYTHONDONTWRITEBYTECODE": "1"}
+    if job:
+        # On the job's first node, where a batch script would be.
+        with tempfile.TemporaryDirectory() as directory:
+            return subprocess.run(
+                [SOURCE / "tests/lab/cluster", Path(__file__).with_name("in-batch"), directory, job,
+                 *command], env=env | lab).returncode
+    cluster = [] if lab is None else [SOURCE / "tests/lab/cluster"]
+    return subprocess.run([*cluster, *command], env=env | (lab or {})).returncode
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
+    parser.add_argument("groups", nargs="*", metavar="GROUP", help=", ".join(GROUPS))
+    parser.add_argument("--rounds", type=int, default=10, help="more for steadier medians")
+    parser.add_argument("--here", action="store_true", help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if unknown := set(options.groups) - set(GROUPS):
+        parser.error(f"no such group: {', '.join(unknown)}")
+    if options.here:
+        return GROUPS[options.groups[0]][1](options.rounds)
+    print(HEADER)
+    return max(run_group(name, options.rounds) for name in options.groups or GROUPS)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
