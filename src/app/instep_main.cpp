@@ -1,3 +1,4 @@
+#include "app/doctor.h"
 #include "app/facts.h"
 #include "app/launch_command.h"
 #include "app/library_probe.h"
@@ -18,8 +19,12 @@ int run(std::string_view called_as, const std::vector<std::string>& arguments) {
     print(std::to_string(place::count_parts(os::load_topology(), level)) + "\n");
     return 0;
   }
+  if (!arguments.empty() && arguments[0] == "--doctor-on-node") {
+    return doctor_on_node({arguments.begin() + 1, arguments.end()});
+  }
   const Environment environment = os::current_environment();
   const cli::CommandLine line = cli::scan(called_as, arguments, environment, os::read_file);
+  if (line.action == cli::Action::doctor) return doctor(line, environment);
   const Settings settings =
       cli::read_settings(line, environment, os::installation_prefix(), os::read_file);
   if (line.action == cli::Action::help || line.action == cli::Action::version) {

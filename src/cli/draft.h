@@ -53,7 +53,8 @@ struct Draft {
   std::vector<GivenOption> parameters;      // --mca settings that stand for options
   std::vector<std::string> tune_files;
   LineLabel label;
-  bool sequential = false;  // one rank for each line of the host file
+  bool maps_by_slot = false;  // or by node: a policy that names no part of a node
+ bool sequential = false;  // one rank for each line of the host file
   std::optional<RankFile> rank_file;
   ListBudget budget;
 

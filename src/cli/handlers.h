@@ -29,6 +29,7 @@ void map_by(Draft&, const GivenOption&);
 void map_by_policy(Draft&, std::string_view policy);
 void map_by_pattern(Draft&, const GivenOption&);
 void rank_by(Draft&, const GivenOption&);
+void finish_mapping(Draft& draft);
 void set_capital_n(Draft&, const GivenOption&);
 void set_per_node(Draft&, const GivenOption&);
 void set_per_node_wrapping(Draft&, const GivenOption&);

@@ -114,8 +114,9 @@ Request interpret(const CommandLine& line, Dialect dialect, const MpiLibrary& li
   apply_implied_options(draft);
   finish_programs(draft);
   finish_hosts(draft);
-  finish_console(draft);
-  return std::move(draft.request);
+  finish_mapping(draft);
+ finish_console(draft);
+ return std::move(draft.request);
 }
 
 }  // namespace instep::cli
