@@ -46,11 +46,9 @@ std::optional<std::vector<Turn>> one_round(const Plan& plan) {
   return turns;
 }
 
-// -rankmap came with MPICH 4.1, on which MVAPICH 4 builds.
+// Version 4 has the option too, but misnumbers the ranks.
 bool has_rank_map(const MpiLibrary& library) {
-  if (library.family == Family::intel || library.major_version < 4) return false;
-  return library.family == Family::mvapich || library.major_version > 4 ||
-         (library.version.starts_with("4.") && !library.version.starts_with("4.0"));
+  return library.family == Family::mpich && library.major_version >= 5;
 }
 
 std::string rank_map(const Plan& plan) {
@@ -68,7 +66,7 @@ std::string rank_map(const Plan& plan) {
 
 std::vector<Turn> choose_turns(Handover& handover) {
   const Facts& facts = handover.facts;
-  const Plan& plan = handover.plan;
+  Plan& plan = handover.plan;
   if (fills_in_order(plan)) return all_slots(plan);
   if (has_rank_map(facts.library)) {
     handover.add({"-rankmap", rank_map(plan)});
@@ -84,18 +82,22 @@ std::vector<Turn> choose_turns(Handover& handover) {
     return turns;
   }
   if (auto turns = one_round(plan)) return std::move(*turns);
-  // It would start a daemon for each line, and srun would put the extra ones on other nodes.
-  if (facts.job) throw lacks(facts, "come back to a node out of turn before MPICH 4.1");
+  plan.warnings.push_back(
+      "the library's launcher takes a host that comes again out of turn for another node, so its "
+      "ranks will not all share memory");
   return all_blocks(plan);
 }
 
-bool in_slurms_order(const std::vector<Turn>& turns, std::size_t nodes) {
-  std::vector<bool> seen(nodes);
-  int highest = -1;
+// Whether the launcher's daemons are in Slurm's order. Intel's has one for each node with ranks,
+// and the others one for each line.
+bool in_slurms_order(const Plan& plan, const std::vector<Turn>& turns, bool intel) {
+  std::vector<bool> seen(plan.nodes.size());
+  int last = -1;
   for (const Turn& turn : turns) {
-    if (!seen[turn.node] && turn.node < highest) return false;
+    if (intel && (seen[turn.node] || plan.nodes[turn.node].ranks == 0)) continue;
+    if (turn.node <= last) return false;
     seen[turn.node] = true;
-    highest = std::max(highest, turn.node);
+    last = turn.node;
   }
   return true;
 }
@@ -103,9 +105,13 @@ bool in_slurms_order(const std::vector<Turn>& turns, std::size_t nodes) {
 void start_through_srun(Handover& handover, const std::vector<Turn>& turns) {
   const bool intel = handover.facts.library.family == Family::intel;
   std::string arguments = srun_arguments(handover.facts, handover.plan);
-  // A daemon takes SLURM_NODEID for its line in the host file, but Slurm numbers nodes in its own
-  // order. So the tasks are laid out in the file's order, and env(1) copies their numbers.
-  if (!in_slurms_order(turns, handover.plan.nodes.size())) {
+  // A daemon takes SLURM_NODEID for its place in the host file, but Slurm has an order of its own.
+  const bool misplaced = !in_slurms_order(handover.plan, turns, intel);
+  if (misplaced && intel) {
+    env::change(handover.plan, "I_MPI_HYDRA_BRANCH_COUNT", "1",
+                "with a step for each node, the hosts can be out of Slurm's order");
+  } else if (misplaced) {
+    // The tasks are laid out in the file's order, and env(1) copies their numbers.
     arguments += " --distribution=arbitrary /usr/bin/env -SSLURM_NODEID=${SLURM_PROCID}";
   }
   handover.add({"-bootstrap", "slurm"});

@@ -11,10 +11,12 @@ namespace {
 
 bool is_prterun(const Facts& facts) { return facts.library.major_version >= 5; }
 
-void set_launcher_parameter(Handover& handover, const std::string& name, const std::string& value,
-                            const char* reason) {
-  env::change(handover.plan, (is_prterun(handover.facts) ? "PRTE_MCA_" : "OMPI_MCA_") + name, value,
-              reason);
+// On the command line: prterun disregards plm_slurm_args in its environment.
+void set_launcher_parameter(Handover& handover, const std::string& name, const std::string& value) {
+  handover.add({is_prterun(handover.facts) ? "--prtemca" : "--mca", name, value});
+  for (const char* prefix : {"OMPI_MCA_", "PRTE_MCA_"}) {
+    env::change(handover.plan, prefix + name, {}, "the launcher's command line sets it");
+  }
 }
 
 // The launcher reads the job from Slurm's variables, which inside a step describe only that step.
@@ -31,11 +33,10 @@ void describe_allocation(Handover& handover) {
   env::change(plan, "SLURM_JOBID", handover.facts.job->job_id, reason);
   env::change(plan, "SLURM_NODELIST", slurm::compress_hostlist(names), reason);
   env::change(plan, "SLURM_TASKS_PER_NODE", slurm::compress_counts(slots), reason);
-  set_launcher_parameter(handover, "plm", "slurm", "srun must start the daemons");
-  set_launcher_parameter(handover, "plm_slurm_args", srun_arguments(handover.facts, plan),
-                         "the daemons' step gets the whole environment, and never waits");
-  set_launcher_parameter(handover, "ras_base_launch_orted_on_hn", "1",
-                         "the ranks on this node must be in a step too");
+  set_launcher_parameter(handover, "plm", "slurm");
+  set_launcher_parameter(handover, "plm_slurm_args", srun_arguments(handover.facts, plan));
+  // Otherwise the ranks on this node would be the launcher's children, outside any numbered step.
+  set_launcher_parameter(handover, "ras_base_launch_orted_on_hn", "1");
 }
 
 std::string host_file(const Plan& plan) {
@@ -113,21 +114,19 @@ void add_exports(Handover& handover) {
 void add_end_policy(Handover& handover) {
   const EndPolicy& end = handover.facts.request.end;
   const bool fifth = is_prterun(handover.facts);
-  const char* reason = "the launch was asked to outlive such a rank";
   if (end.print_all_statuses) {
     throw lacks(handover.facts, "print every rank's status (-print-all-exitcodes)");
   }
   if (!end.unfinalized_exit_fails) {
     set_launcher_parameter(
-        handover, fifth ? "prte_allowed_exit_without_sync" : "orte_allowed_exit_without_sync", "1",
-        reason);
+        handover, fifth ? "prte_allowed_exit_without_sync" : "orte_allowed_exit_without_sync", "1");
   }
   if (fifth && !end.nonzero_exit_ends_launch) {
     handover.add({"--runtime-options", end.any_failure_ends_launch
                                            ? "error-nonzero-status=false"
                                            : "error-nonzero-status=false,recoverable"});
   } else if (!end.nonzero_exit_ends_launch) {
-    set_launcher_parameter(handover, "orte_abort_on_non_zero_status", "0", reason);
+    set_launcher_parameter(handover, "orte_abort_on_non_zero_status", "0");
     if (!end.any_failure_ends_launch) handover.add({"--enable-recovery"});
   }
 }

@@ -66,8 +66,11 @@ TEST_F(HandOver, OpenMpiSeesTheWholeJobFromInsideAStep) {
   EXPECT_THAT(command(vendor_openmpi4, {0}), HasSubstr("--bind-to none --map-by slot -n 1 helper"));
   EXPECT_EQ(plan.environment.at("SLURM_NODELIST"), "n[1-3]");
   EXPECT_EQ(plan.environment.at("SLURM_TASKS_PER_NODE"), "2(x3)");
-  EXPECT_EQ(plan.environment.at("OMPI_MCA_ras_base_launch_orted_on_hn"), "1");
-  EXPECT_THAT(plan.environment.at("OMPI_MCA_plm_slurm_args"), HasSubstr("--overlap"));
+}
+
+TEST_F(HandOver, OpenMpiStartsADaemonOnEveryNodeInAStepThatNeverWaits) {
+  EXPECT_THAT(command(vendor_openmpi4, {0}), HasSubstr("--mca ras_base_launch_orted_on_hn 1"));
+  EXPECT_THAT(command(vendor_openmpi5, {0}), HasSubstr("--prtemca plm_slurm_args '--overlap "));
 }
 
 TEST_F(HandOver, OpenMpiGetsAnyOtherLayoutAsARankFile) {
@@ -105,20 +108,25 @@ TEST_F(HandOver, NewerHydraTakesARankMap) {
 TEST_F(HandOver, DaemonsAreRenumberedWhenHostsAreOutOfSlurmsOrder) {
   command(vendor_mpich40, {1, 0, 0});
   EXPECT_THAT(plan.environment.at("HYDRA_LAUNCHER_EXTRA_ARGS"), HasSubstr("arbitrary"));
+  command(vendor_intel, {1, 0, 0});
+  EXPECT_EQ(plan.environment.at("I_MPI_HYDRA_BRANCH_COUNT"), "1");
+  command(vendor_intel, {1, 2, 1});
+  EXPECT_FALSE(plan.environment.contains("I_MPI_HYDRA_BRANCH_COUNT"));
 }
 
-TEST_F(HandOver, AMachineFileGivesTheLayoutOrTheLaunchIsRefused) {
+TEST_F(HandOver, WarnsWhenOlderHydraWouldSplitANode) {
+  command(vendor_mpich40, {0, 1, 0});
+  EXPECT_TRUE(plan.warnings.empty());
+  command(vendor_mpich40, {0, 1, 1, 0});
+  EXPECT_THAT(plan.warnings, ElementsAre(HasSubstr("share memory")));
+}
+
+TEST_F(HandOver, AMachineFileGivesAnyLayout) {
   std::mt19937 random(4);
-  int accepted = 0;
   for (int round = 0; round < 2000; ++round) {
     std::vector<int> nodes(1 + random() % 7);
     for (int& node : nodes) node = static_cast<int>(random() % 3);
-    const std::string outcome = refusal(round % 2 == 0 ? vendor_mpich40 : vendor_intel, nodes);
-    if (!outcome.starts_with("accepted")) {
-      ASSERT_EQ(round % 2, 0) << outcome;
-      continue;
-    }
-    ++accepted;
+    command(round % 2 == 0 ? vendor_mpich40 : vendor_intel, nodes);
     std::vector<int> placed;
     while (placed.size() < nodes.size()) {
       for (const auto line : split(files().at(0), "\n")) {
@@ -128,7 +136,6 @@ TEST_F(HandOver, AMachineFileGivesTheLayoutOrTheLaunchIsRefused) {
     placed.resize(nodes.size());
     ASSERT_EQ(placed, nodes);
   }
-  EXPECT_GT(accepted, 1300);
 }
 
 TEST_F(HandOver, SettingsThatThePlanHasHonouredAreNotAppliedTwice) {
