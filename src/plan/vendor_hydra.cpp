@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "env/rules.h"
+#include "model/text.h"
 #include "plan/vendor_parts.h"
 
 namespace instep::plan::vendor {
@@ -102,25 +103,43 @@ bool in_slurms_order(const Plan& plan, const std::vector<Turn>& turns, bool inte
   return true;
 }
 
+// Hydra runs its rsh for each host with the daemon's number spelt out, and the daemon's path in
+// double quotes. This stands in for rsh. Returns what Hydra must put before the host.
+std::string start_a_step_for_each_node(Handover& handover, const std::string& arguments) {
+  Words srun{handover.facts.slurm.srun, "--nodes=1", "--ntasks=1", "--input=none"};
+  for (const std::string_view word : split(arguments, " ")) srun.emplace_back(word);
+  handover.add({"-bootstrap", "rsh", "-bootstrap-exec", "/bin/sh"});
+  env::change(handover.plan, "HYDRA_LAUNCHER_AUTOFORK", "0",
+              "the ranks on this node must be in a step too");
+  return handover.attach(R"(host=$1 daemon=${2#\"}; shift 2; exec )" + quote(srun) +
+                         R"( --nodelist="$host" "${daemon%\"}" "$@")" + "\n");
+}
+
+// A daemon takes SLURM_NODEID for its place in the launcher's list of hosts. That is wrong when the
+// list is not in Slurm's order, and when a spawn needs new daemons on only some of its nodes.
 void start_through_srun(Handover& handover, const std::vector<Turn>& turns) {
-  const bool intel = handover.facts.library.family == Family::intel;
-  std::string arguments = srun_arguments(handover.facts, handover.plan);
-  // A daemon takes SLURM_NODEID for its place in the host file, but Slurm has an order of its own.
-  const bool misplaced = !in_slurms_order(handover.plan, turns, intel);
-  if (misplaced && intel) {
-    env::change(handover.plan, "I_MPI_HYDRA_BRANCH_COUNT", "1",
-                "with a step for each node, the hosts can be out of Slurm's order");
-  } else if (misplaced) {
-    // The tasks are laid out in the file's order, and env(1) copies their numbers.
-    arguments += " --distribution=arbitrary /usr/bin/env -SSLURM_NODEID=${SLURM_PROCID}";
+  Plan& plan = handover.plan;
+  const MpiLibrary& library = handover.facts.library;
+  const bool intel = library.family == Family::intel;
+  const bool misplaced = !in_slurms_order(plan, turns, intel);
+  std::string arguments = srun_arguments(handover.facts, plan);
+  const bool has_free_node = std::any_of(turns.begin(), turns.end(), [&](const Turn& turn) {
+    return plan.nodes[turn.node].ranks == 0;
+  });
+  if (!intel && (misplaced || (library.may_spawn && has_free_node))) {
+    arguments = start_a_step_for_each_node(handover, arguments);
+  } else {
+    handover.add({"-bootstrap", "slurm"});
   }
-  handover.add({"-bootstrap", "slurm"});
-  env::change(handover.plan,
-              intel ? "I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS" : "HYDRA_LAUNCHER_EXTRA_ARGS",
+  if (intel && misplaced) {
+    env::change(plan, "I_MPI_HYDRA_BRANCH_COUNT", "1",
+                "with a step for each node, the hosts can be out of Slurm's order");
+  }
+  env::change(plan, intel ? "I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS" : "HYDRA_LAUNCHER_EXTRA_ARGS",
               arguments, "the daemons' step gets the whole environment, and never waits");
   for (const char* name :
        {"HYDRA_LAUNCHER_EXEC", "HYDRA_BOOTSTRAP_EXEC", "I_MPI_HYDRA_BOOTSTRAP_EXEC"}) {
-    env::change(handover.plan, name, {}, "srun must start the daemons");
+    env::change(plan, name, {}, "srun must start the daemons");
   }
 }
 

@@ -25,6 +25,7 @@ class HandOver : public testing::Test {
  protected:
   HandOver() {
     facts.vendor_launcher = "mpiexec";
+    facts.slurm.srun = "srun";
     facts.machine = {.name = "n1", .helper = "helper"};
     facts.job = Allocation{"7", {{"n1"}, {"n2"}, {"n3"}}};
   }
@@ -102,16 +103,24 @@ TEST_F(HandOver, HydraKnowsTheFreeSlots) {
 
 TEST_F(HandOver, NewerHydraTakesARankMap) {
   EXPECT_THAT(command(vendor_mpich5, {1, 0, 0}), HasSubstr("-rankmap '(vector,(1,1,1),(0,1,2))'"));
-  EXPECT_THAT(plan.environment.at("HYDRA_LAUNCHER_EXTRA_ARGS"), Not(HasSubstr("arbitrary")));
+  EXPECT_THAT(command(vendor_mpich5, {1, 0, 0}), HasSubstr("-bootstrap slurm"));
 }
 
-TEST_F(HandOver, DaemonsAreRenumberedWhenHostsAreOutOfSlurmsOrder) {
-  command(vendor_mpich40, {1, 0, 0});
-  EXPECT_THAT(plan.environment.at("HYDRA_LAUNCHER_EXTRA_ARGS"), HasSubstr("arbitrary"));
+TEST_F(HandOver, EachNodeGetsAStepWhenHostsAreOutOfSlurmsOrder) {
+  EXPECT_THAT(command(vendor_mpich40, {1, 0, 0}), HasSubstr("-bootstrap rsh"));
+  EXPECT_EQ(plan.environment.at("HYDRA_LAUNCHER_EXTRA_ARGS"), "/dev/fd/4");
+  EXPECT_THAT(files().at(1), HasSubstr("exec srun --nodes=1"));
   command(vendor_intel, {1, 0, 0});
   EXPECT_EQ(plan.environment.at("I_MPI_HYDRA_BRANCH_COUNT"), "1");
   command(vendor_intel, {1, 2, 1});
   EXPECT_FALSE(plan.environment.contains("I_MPI_HYDRA_BRANCH_COUNT"));
+}
+
+TEST_F(HandOver, EachNodeGetsAStepWhenHydraMaySpawnOntoAFreeOne) {
+  MpiLibrary spawner = vendor_mpich5;
+  spawner.may_spawn = true;
+  EXPECT_THAT(command(spawner, {0}), HasSubstr("-bootstrap rsh"));
+  EXPECT_THAT(command(spawner, {0, 1, 2}), HasSubstr("-bootstrap slurm"));
 }
 
 TEST_F(HandOver, WarnsWhenOlderHydraWouldSplitANode) {
@@ -202,6 +211,11 @@ TEST_F(HandOver, WarnsOnlyWhereSuspendMissesTheRanks) {
   EXPECT_TRUE(plan.warnings.empty());
   facts.slurm.tracker = "pgid";
   command(vendor_mpich5, {0});
+  EXPECT_THAT(plan.warnings, ElementsAre(HasSubstr("suspend")));
+  command(vendor_openmpi4, {0});
+  EXPECT_TRUE(plan.warnings.empty());
+  facts.machine.name = "login";
+  command(vendor_openmpi4, {0});
   EXPECT_THAT(plan.warnings, ElementsAre(HasSubstr("suspend")));
 }
 
