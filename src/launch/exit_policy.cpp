@@ -6,12 +6,13 @@
 #include "model/error.h"
 #include "model/text.h"
 #include "os/signals.h"
+#include "slurm/srun_messages.h"
 
 namespace instep::launch {
 namespace {
 
 constexpr int killed_status = exit_status::signal_base + SIGKILL;
-constexpr int srun_out_of_memory = 253;
+
 constexpr const char* memory_advice =
     "ask Slurm for more with --mem or --mem-per-cpu, or put fewer ranks on each node";
 
@@ -150,7 +151,7 @@ std::vector<std::string> ExitPolicy::silent_nodes() const {
 
 // The helpers were killed along with their ranks, so srun's status is the best witness.
 Outcome ExitPolicy::outcome_of_lost_step(int srun_status) const {
-  if (srun_status == srun_out_of_memory) {
+  if (srun_status == slurm::srun_out_of_memory) {
     return {killed_status, "a rank was killed because the step ran out of memory", memory_advice};
   }
   const std::vector<std::string> nodes = silent_nodes();
@@ -178,6 +179,11 @@ Outcome ExitPolicy::outcome(std::optional<int> srun_status) const {
   }
   if (unexplained && srun_status) return outcome_of_lost_step(*srun_status);
   if (!first_failure_) return {};
+  if (first_failure_->outcome.status == killed_status && first_failure_->outcome.advice.empty() &&
+      srun_status == slurm::srun_out_of_memory) {
+    return {killed_status, first_failure_->outcome.message + ", because the step ran out of memory",
+            memory_advice};
+  }
   // A rank that lost a peer may fail before the wait for that peer is over.
   return unfinalized_ && unfinalized_->precedes(*first_failure_) ? unfinalized_->outcome
                                                                  : first_failure_->outcome;

@@ -56,6 +56,8 @@ class Watcher {
   int run(const std::vector<std::string>& words) {
     if (!words.empty()) start(words);
     while (agent_ ? !agent_->has_finished() : !launcher_gone_) take_turn();
+    // srun stops sending input to every node once one node's tasks are all gone.
+    while (!input_over_ && !launcher_gone_) take_turn();
     const int status = agent_ ? agent_->status() : exit_status::refused;
     events_.close_when_flushed();
     while (events_.is_open() && !launcher_gone_) take_turn();
@@ -66,7 +68,7 @@ class Watcher {
   void take_turn() {
     events_.flush();
     if (agent_) agent_->hold_output(events_.backlog().size() >= most_backlog);
-    if (events_.is_open() || (agent_ && !agent_->has_finished())) loop_.run_once();
+    if (events_.is_open() || !input_over_ || !agent_->has_finished()) loop_.run_once();
   }
 
   void start(const std::vector<std::string>& words) {
@@ -90,6 +92,7 @@ class Watcher {
     const auto count = os::read_some(STDIN_FILENO, buffer);
     if (count == 0U) return on_launcher_gone();
     decoder_.feed({buffer, count.value_or(0)}, [this](const Order& order) {
+      input_over_ |= order.kind == Order::Kind::input_end;
       if (agent_) return agent_->obey(order);
       std::vector<std::string> words;
       for (std::size_t at = 0; at < order.text.size(); at += words.back().size() + 1) {
@@ -130,6 +133,7 @@ class Watcher {
   std::optional<NodeAgent> agent_;
   std::chrono::seconds grace_{};
   bool slurm_signals_ranks_ = false;
+  bool input_over_ = false;
   bool launcher_gone_ = false;
   bool cancelled_ = false;
 };

@@ -22,7 +22,6 @@ InputPump::InputPump(os::EventLoop& loop, const std::vector<RankRange>& readers,
 }
 
 void InputPump::observe(const Event& event) {
-  if (event.kind == Event::Kind::started && !std::exchange(started_, true)) adjust();
   if (event.kind != Event::Kind::input_taken) return;
   const auto reader = taken_by_rank_.find(event.rank.rank);
   if (reader == taken_by_rank_.end()) return;
@@ -36,13 +35,13 @@ void InputPump::observe(const Event& event) {
 }
 
 void InputPump::stop() {
-  ended_ = true;
-  adjust();
+  loop_.on_readable(STDIN_FILENO, {});
+  if (!std::exchange(ended_, true)) send_({Order::Kind::input_end});
 }
 
 void InputPump::adjust() {
-  const bool wanted = started_ && !ended_ && !in_background_ && !taken_.empty() &&
-                      sent_ - *taken_.begin() < input_window;
+  if (ended_ || taken_.empty()) return stop();
+  const bool wanted = !in_background_ && sent_ - *taken_.begin() < input_window;
   loop_.on_readable(STDIN_FILENO, wanted ? [this] { read_once(); } : os::EventLoop::Callback());
 }
 
@@ -59,9 +58,9 @@ void InputPump::read_once() {
   char buffer[65536];
   const auto count = os::read_some(STDIN_FILENO, buffer);
   if (!count) return;
+  if (*count == 0) return stop();
   sent_ += static_cast<long long>(*count);
-  ended_ = *count == 0;
-  send_({ended_ ? Order::Kind::input_end : Order::Kind::input, 0, {buffer, *count}});
+  send_({Order::Kind::input, 0, {buffer, *count}});
   adjust();
 }
 

@@ -17,8 +17,10 @@ class InputPump {
   InputPump(os::EventLoop& loop, const std::vector<RankRange>& readers, int ranks,
             std::function<void(const Order&)> send);
 
-  // It starts when the first rank has, so that nothing is taken for a launch that does not start.
+  void start() { adjust(); }
   void observe(const Event& event);
+
+  // Tells the ranks that no more will come.
   void stop();
 
  private:
@@ -30,7 +32,7 @@ class InputPump {
   std::map<int, long long> taken_by_rank_;
   std::multiset<long long> taken_;
   long long sent_ = 0;
-  bool started_ = false;
+
   bool ended_ = false;
   bool in_background_ = false;
 };

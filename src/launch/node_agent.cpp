@@ -12,6 +12,7 @@
 #include "launch/pmix_relay.h"
 #include "launch/pmix_service.h"
 #include "model/text.h"
+#include "mpi/leftovers.h"
 #include "os/host.h"
 #include "os/process_tree.h"
 #include "os/streams.h"
@@ -33,6 +34,18 @@ NodeAgent::NodeAgent(os::EventLoop& loop, Orders orders, Environment environment
 
 NodeAgent::~NodeAgent() {
   if (!running_.empty()) signal_ranks(SIGKILL);
+}
+
+void NodeAgent::remove_leftovers(std::size_t worlds) const {
+  std::vector<std::string> prefixes;
+  for (std::size_t world = 0; world < worlds; ++world) {
+    const std::string store = launch_id_.empty()
+                                  ? std::string(lookup(environment_, "PMI_JOBID").value_or(""))
+                                  : launch_id_ + "_" + std::to_string(world);
+    for (std::string& prefix : mpi::shared_memory_prefixes(store))
+      prefixes.push_back(std::move(prefix));
+  }
+  os::remove_shared_memory(prefixes);
 }
 
 void NodeAgent::start() {
@@ -75,12 +88,16 @@ void NodeAgent::open_wireup(const NodeRanks& own) {
   }
   const bool is_pmix = orders_.protocol == Protocol::pmix;
   const std::string directory = is_pmix ? os::make_private_directory() : "";
-  launch_id_ = std::to_string(getpid()) + "." + std::to_string(os::microseconds_now());
-  janitor_.emplace(launch_id_variable + ("=" + launch_id_), directory);
+  launch_id_ = "instep_" + std::to_string(getpid()) + "_" + std::to_string(os::microseconds_now());
+  janitor_.emplace(launch_id_variable + ("=" + launch_id_), directory, [this] {
+    // The janitor cannot know how many worlds have been spawned since.
+    constexpr std::size_t most_worlds = 1000;
+    remove_leftovers(most_worlds);
+  });
   const int openmpi_major = orders_.family == Family::openmpi ? orders_.library_version : 0;
   wireup_ = is_pmix ? serve_pmix(loop_, *this,
                                  {directory, os::host_name(), openmpi_major, orders_.family})
-                    : serve_pmi(loop_, *this);
+                    : serve_pmi(loop_, *this, launch_id_);
 }
 
 void NodeAgent::start_world(const World& world, const NodeRanks& own,
@@ -317,6 +334,10 @@ bool NodeAgent::has_finished() {
     });
     return false;
   }
+  const auto is_unfinalized = [](const auto& entry) {
+    return entry.second.initialized && !entry.second.finalized;
+  };
+  if (std::any_of(ranks_.begin(), ranks_.end(), is_unfinalized)) remove_leftovers(worlds_.size());
   finished_ = true;
   sink_({Event::Kind::finished});
   return true;

@@ -61,6 +61,7 @@ class NodeAgent final : private WireupHost {
   void start_rank(RankId id, const Program& program, const RankStarter& starter,
                   Environment environment, const Seat& seat);
   void reap();
+  void remove_leftovers(std::size_t worlds) const;
   void signal_ranks(int number);
   void report_failure(RankId rank, const Error& error);
   Event ending(Event::Kind kind, RankId rank, int value, unsigned flags = 0) const;

@@ -1,6 +1,6 @@
 #include "launch/output_reader.h"
 
-#include "os/streams.h"
+#include <algorithm>
 
 namespace instep::launch {
 namespace {
@@ -44,6 +44,11 @@ bool OutputReader::read_once() {
   }
   const std::string_view bytes(buffer, *count);
   const auto newline = bytes.rfind('\n');
+  if (newline != std::string_view::npos) {
+    const auto before = bytes.substr(0, newline).rfind('\n');
+    last_line_bytes_ =
+        before == std::string_view::npos ? unended_bytes_ + newline : newline - before;
+  }
   unended_bytes_ =
       newline == std::string_view::npos ? unended_bytes_ + *count : *count - newline - 1;
   total_bytes_ += *count;
@@ -52,11 +57,14 @@ bool OutputReader::read_once() {
   return true;
 }
 
-// A prompt is short. A long piece, or one that ends where a stdio buffer does, is most likely a
-// line that the rank is still writing.
+// A prompt is short, and stands among short lines. Any other piece, or one that ends where a stdio
+// buffer does, is most likely a line that the rank is still writing.
+bool OutputReader::looks_like_prompt() const {
+  return std::max(unended_bytes_, last_line_bytes_) < 1024 && total_bytes_ % 4096 != 0;
+}
+
 std::chrono::milliseconds OutputReader::patience() const {
-  const bool is_prompt = unended_bytes_ < 1024 && total_bytes_ % 4096 != 0;
-  return std::chrono::milliseconds(is_prompt ? 200 : 2000);
+  return std::chrono::milliseconds(looks_like_prompt() ? 200 : 3000);
 }
 
 void OutputReader::check_for_pause() {
@@ -71,7 +79,7 @@ void OutputReader::check_for_pause() {
     if (pipe_ && !held_) read_once();
     // A short line that only grows, such as a row of dots, is shown as it does.
     const bool is_idle = total_bytes_ == total_then ||
-                         (unended_bytes_ > total_bytes_ - total_then && unended_bytes_ < 1024);
+                         (unended_bytes_ > total_bytes_ - total_then && looks_like_prompt());
     if (unended_bytes_ > 0 && !held_ && is_idle) report();
     check_for_pause();
   });

@@ -29,6 +29,7 @@ class OutputReader {
 
  private:
   bool read_once();
+  bool looks_like_prompt() const;
   std::chrono::milliseconds patience() const;
   void check_for_pause();
 
@@ -40,6 +41,7 @@ class OutputReader {
   bool held_ = false;
   bool checking_ = false;
   unsigned long long total_bytes_ = 0;
+  unsigned long long last_line_bytes_ = 0;
   unsigned long long unended_bytes_ = 0;  // since the last newline or pause
 };
 

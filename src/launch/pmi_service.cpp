@@ -1,9 +1,5 @@
 #include "launch/pmi_service.h"
 
-#include <fmt/format.h>
-#include <unistd.h>
-
-#include <chrono>
 #include <map>
 
 #include "launch/pmi_channel.h"
@@ -12,19 +8,13 @@
 namespace instep::launch {
 namespace {
 
-// The time tells apart launches that have one process id in different containers.
-std::string unique_store_name() {
-  const auto now = std::chrono::system_clock::now().time_since_epoch();
-  return fmt::format("instep_{}_{:x}", getpid(), now.count());
-}
-
 class PmiService final : public Wireup {
  public:
-  PmiService(os::EventLoop& loop, WireupHost& host)
+  PmiService(os::EventLoop& loop, WireupHost& host, const std::string& name)
       : loop_(loop),
         host_(host),
-        server_(host, unique_store_name(),
-                [this](RankId rank, const pmi::Message& reply) { send(rank, reply); }) {}
+        server_(host, name, [this](RankId rank, const pmi::Message& reply) { send(rank, reply); }) {
+  }
 
   void add_world(const World& world, const std::vector<CpuSet>&) override {
     server_.add_world(world);
@@ -62,8 +52,8 @@ class PmiService final : public Wireup {
 
 }  // namespace
 
-std::unique_ptr<Wireup> serve_pmi(os::EventLoop& loop, WireupHost& host) {
-  return std::make_unique<PmiService>(loop, host);
+std::unique_ptr<Wireup> serve_pmi(os::EventLoop& loop, WireupHost& host, const std::string& name) {
+  return std::make_unique<PmiService>(loop, host, name);
 }
 
 }  // namespace instep::launch

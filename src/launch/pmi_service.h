@@ -8,7 +8,8 @@
 namespace instep::launch {
 
 // Serves PMI-1 and PMI-2 to each rank over a socket of its own. The loop and the host must outlive
-// the result.
-std::unique_ptr<Wireup> serve_pmi(os::EventLoop& loop, WireupHost& host);
+// the result. World N's store is called NAME_N, and libraries name files after it, so `name` must
+// be unique on the node.
+std::unique_ptr<Wireup> serve_pmi(os::EventLoop& loop, WireupHost& host, const std::string& name);
 
 }  // namespace instep::launch

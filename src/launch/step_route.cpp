@@ -41,6 +41,8 @@ class StepRanks final : public Ranks {
     const bool ends = order.kind == Order::Kind::terminate || order.kind == Order::Kind::kill;
     ending_ |= ends;
     encode(order, orders_->backlog());
+    if (!heard_from_helpers_ && has_next_attempt() && order.kind != Order::Kind::words)
+      encode(order, unheard_orders_);
     orders_->flush();
     // With no helper to obey yet, srun itself has to give up on the step.
     if (ends && !heard_from_helpers_) srun_->send(SIGTERM);
@@ -68,7 +70,9 @@ class StepRanks final : public Ranks {
     srun_->send(SIGKILL);
   }
 
-  std::optional<int> srun_status() const override { return status_.value_or(exit_status::refused); }
+  std::optional<int> srun_status() const override {
+    return out_of_memory_ ? slurm::srun_out_of_memory : status_.value_or(exit_status::refused);
+  }
 
  private:
   bool has_next_attempt() const { return attempt_ + 1 < plan_.attempts.size(); }
@@ -90,13 +94,13 @@ class StepRanks final : public Ranks {
     refused_ = false;
     srun_.emplace(loop_, spec, kinship_,
                   [this](const os::Ending& ending) { status_ = ending.status(); });
-    // Only now, since srun passes its limits on to the ranks.
-    if (!has_next_attempt()) os::raise_open_file_limit();
 
     orders_.emplace(loop_, std::move(orders.ours), nullptr);
     std::string words;
     for (const std::string& word : command.orders_on_input) words.append(word).push_back('\0');
     if (!words.empty()) obey({Order::Kind::words, 0, words});
+    orders_->backlog().append(unheard_orders_);
+    orders_->flush();
     events_ = std::move(events.ours);
     messages_ = std::move(messages.ours);
     hold_output(false);
@@ -115,7 +119,8 @@ class StepRanks final : public Ranks {
   void read_events() {
     char buffer[65536];
     const auto on_event = [this](const Event& event) {
-      heard_from_helpers_ = true;
+      // For output files. Not sooner, since srun passes its limits on to the ranks.
+      if (!std::exchange(heard_from_helpers_, true)) os::raise_open_file_limit();
       supervisor_.observe(event);
     };
     decoder_.feed(read_from(events_, buffer), on_event,
@@ -131,6 +136,7 @@ class StepRanks final : public Ranks {
       const std::string_view line = std::string_view(unended_message_).substr(0, end);
       const slurm::SrunMessage kind = slurm::classify(line);
       refused_ |= kind == slurm::SrunMessage::step_refused;
+      out_of_memory_ |= kind == slurm::SrunMessage::out_of_memory;
       if (kind == slurm::SrunMessage::routine || (refused_ && has_next_attempt())) continue;
       supervisor_.pass_on(true, line);
     }
@@ -148,10 +154,12 @@ class StepRanks final : public Ranks {
   os::Descriptor events_;
   os::Descriptor messages_;
   EventDecoder decoder_;
+  std::string unheard_orders_;  // to be sent again if this attempt is refused
   std::string unended_message_;
   std::optional<int> status_;
   bool heard_from_helpers_ = false;
   bool refused_ = false;
+  bool out_of_memory_ = false;
   bool ending_ = false;
   bool abandoned_ = false;
 };

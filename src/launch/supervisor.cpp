@@ -53,7 +53,9 @@ Supervisor::Supervisor(os::EventLoop& loop, const Request& request, const Plan& 
                output_.write(file, is_err, bytes);
              }),
       input_(loop, request.console.input_ranks, plan.layout.size(),
-             [this](const Order& order) { ranks_->obey(order); }),
+             [this](const Order& order) {
+               order.text.empty() ? orders_.push_back(order) : ranks_->obey(order);
+             }),
       unfinished_helpers_(plan.orders.role == Orders::Role::task ? plan.layout.size() : 1) {
   os::block_input_output_signals();
 }
@@ -69,6 +71,7 @@ int Supervisor::run(Ranks& ranks) {
     });
   }
   ranks.start();
+  input_.start();
   for (;;) {
     output_.flush();
     while (!orders_.empty()) {
@@ -137,6 +140,7 @@ void Supervisor::react(ExitPolicy::Reaction reaction) {
 void Supervisor::end(int signal, milliseconds grace) {
   if (std::exchange(ending_, true)) return;
   orders_.push_back({Order::Kind::terminate, signal});
+  input_.stop();
   clock_.after(grace, [this] { kill_ranks(); });
 }
 

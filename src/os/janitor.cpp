@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "os/files.h"
 #include "os/process.h"
 #include "os/process_tree.h"
 
@@ -17,7 +18,7 @@ void remove_tree(const std::string& directory) {
   if (!directory.empty()) std::filesystem::remove_all(directory, nobody_to_tell);
 }
 
-[[noreturn]] void keep_watch(int lifeline, const std::string& mark, const std::string& directory) {
+void keep_watch(int lifeline, const std::string& mark, const std::string& directory) {
   setpgid(0, 0);
   sigset_t all;
   sigfillset(&all);
@@ -35,7 +36,6 @@ void remove_tree(const std::string& directory) {
     usleep(10'000);
   }
   remove_tree(directory);
-  _exit(0);
 }
 
 }  // namespace
@@ -49,7 +49,15 @@ std::string make_private_directory() {
   throw system_error("make a directory in /dev/shm or /tmp");
 }
 
-Janitor::Janitor(const std::string& mark, std::string directory)
+void remove_shared_memory(const std::vector<std::string>& prefixes) {
+  for (const std::string& name : list_directory("/dev/shm")) {
+    for (const std::string& prefix : prefixes) {
+      if (name.starts_with(prefix)) unlink(("/dev/shm/" + name).c_str());
+    }
+  }
+}
+
+Janitor::Janitor(const std::string& mark, std::string directory, const std::function<void()>& tidy)
     : directory_(std::move(directory)) {
   Link link = pipe_to_child();
   pid_ = fork();
@@ -61,6 +69,8 @@ Janitor::Janitor(const std::string& mark, std::string directory)
   if (pid_ == 0) {
     link.ours.close();
     keep_watch(link.theirs.get(), mark, directory_);
+    tidy();
+    _exit(0);
   }
   lifeline_ = std::move(link.ours);
 }

@@ -59,7 +59,16 @@ void reset_signals() noexcept {
 }
 
 std::string describe_signal(int number) {
-  return "signal " + std::to_string(number) + " (" + strsignal(number) + ")";
+  constexpr std::pair<int, const char*> names[] = {
+      {SIGHUP, "SIGHUP"},   {SIGINT, "SIGINT"},   {SIGQUIT, "SIGQUIT"}, {SIGILL, "SIGILL"},
+      {SIGABRT, "SIGABRT"}, {SIGBUS, "SIGBUS"},   {SIGFPE, "SIGFPE"},   {SIGKILL, "SIGKILL"},
+      {SIGUSR1, "SIGUSR1"}, {SIGSEGV, "SIGSEGV"}, {SIGUSR2, "SIGUSR2"}, {SIGPIPE, "SIGPIPE"},
+      {SIGTERM, "SIGTERM"}};
+  std::string text = "signal " + std::to_string(number) + " (";
+  for (const auto& name : names) {
+    if (name.first == number) text.append(name.second).append(", ");
+  }
+  return text + strsignal(number) + ")";
 }
 
 }  // namespace instep::os

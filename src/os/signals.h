@@ -39,7 +39,7 @@ void block_input_output_signals();
 // Gives a child the signal state of a fresh program. Async-signal-safe.
 void reset_signals() noexcept;
 
-// "signal 11 (Segmentation fault)".
+// "signal 11 (SIGSEGV, Segmentation fault)".
 std::string describe_signal(int number);
 
 }  // namespace instep::os

@@ -173,9 +173,14 @@ void set_defaults(const Facts& facts, const CpuUse& use, Plan& plan) {
     set_default("PMIX_MCA_psec", "native",
                 "the one PMIx security module that Slurm and every library have");
   }
-  if (by_slurm && plan.orders.protocol == Protocol::pmi && family == Family::intel &&
-      lookup(plan.environment, "I_MPI_PMI_LIBRARY").value_or("").find("libpmi2") ==
-          std::string_view::npos) {
+  // Through libpmi2 Intel MPI insists on a process map, and a long one does not fit a PMI value.
+  constexpr std::size_t most_runs_in_a_map = 40;
+  if (family == Family::intel && plan.layout.runs().size() > most_runs_in_a_map) {
+    env::change(plan, "I_MPI_PMI_LIBRARY", {},
+                "libpmi2 cannot carry the map of so irregular a layout");
+  } else if (by_slurm && plan.orders.protocol == Protocol::pmi && family == Family::intel &&
+             lookup(plan.environment, "I_MPI_PMI_LIBRARY").value_or("").find("libpmi2") ==
+                 std::string_view::npos) {
     env::change(plan, "I_MPI_PMI_LIBRARY", facts.slurm.libpmi2,
                 "Intel MPI reaches Slurm's pmi2 plugin only through it");
   }

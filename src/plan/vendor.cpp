@@ -62,7 +62,7 @@ std::string srun_arguments(const Facts& facts, const Plan& plan) {
   for (std::size_t i = 0; i < plan.nodes.size(); ++i) {
     if (slots_of(plan.nodes[i]) > 0) fewest_gpus = std::min(fewest_gpus, facts.job->nodes[i].gpus);
   }
-  if (fewest_gpus > 0) text += fmt::format(" --gres=gpu:{} --gpu-bind=none", fewest_gpus);
+  if (fewest_gpus > 0) text += fmt::format(" --gres=gpu:{}", fewest_gpus);
   for (const auto& argument : facts.settings.srun_arguments) {
     if (argument.value.find_first_of(" \t\n") != std::string::npos) {
       throw lacks(facts, fmt::format("give srun an argument with a space in it ({}, from {})",

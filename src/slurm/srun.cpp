@@ -88,11 +88,12 @@ void add_part(const Step& step, const StepPart& part, Command& command) {
   } else {
     add_number("--mem-per-cpu=", part.megabytes_per_cpu);
   }
+  // Naming the GPUs also drops the job's binding of them to tasks. --gpu-bind=none would do worse
+  // on 22.05, where it unsets CUDA_VISIBLE_DEVICES.
   if (sum_of(part.gpus) > 0) {
     const bool is_even = std::equal(part.gpus.begin() + 1, part.gpus.end(), part.gpus.begin());
     add_number(is_even ? "--gres=gpu:" : "--gpus=",
                is_even ? part.gpus.front() : sum_of(part.gpus));
-    argv.emplace_back("--gpu-bind=none");
   }
   argv.insert(argv.end(), step.extra_arguments.begin(), step.extra_arguments.end());
 }

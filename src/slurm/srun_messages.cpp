@@ -11,6 +11,7 @@ struct KnownMessage {
 
 constexpr KnownMessage known_messages[] = {
     {"Unable to create step", "", SrunMessage::step_refused},
+    {"exceeded memory limit", "", SrunMessage::out_of_memory},
     {"srun: error: ", ": task", SrunMessage::routine},
     {"Job step aborted", "", SrunMessage::routine},
     {"forcing job termination", "", SrunMessage::routine},

@@ -4,8 +4,12 @@
 
 namespace instep::slurm {
 
+// srun's exit status when it knows that a task ran out of memory.
+constexpr int srun_out_of_memory = 253;
+
 enum class SrunMessage {
   other,
+  out_of_memory,
   routine,       // it says what instep reports better, or what is no news
   step_refused,  // the step was not made, so another attempt can do no harm
 };

@@ -45,7 +45,7 @@ def test_with_no_count_each_node_gets_the_tasks_that_slurm_gave_it(lab, job):
 
 @table("job, options, ranks", {
     "whole cores hold more cpus than tasks": ("-N1 -n3", "", 3),
-    "one task for each core": ("-N1 --exclusive --hint=nomultithread", "", 4),
+    "one task for each core": ("-N1 -n4 --hint=nomultithread", "", 4),
     "two threads for each task": ("-N1 -n2 -c2", "", 2),
     "threads as cpus": ("-N1 -n2 -c2", "--use-hwthread-cpus -n 4", 4),
 })

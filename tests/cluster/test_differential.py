@@ -53,6 +53,8 @@ WITHHELD = "in a job srun hands Hydra's ranks every variable; instep withholds t
 
 # (family, arguments): (the fields that differ on purpose, why)
 INTENDED = {
+    ("openmpi", "-npersocket 1 ./app"): (
+        {"cpus"}, "Open MPI 4 binds one or two ranks to cores; instep binds to the socket always"),
     ("mpich", "-hosts n3,n1 -n 3 ./app"): ({"host"}, HOST_ORDER),
     ("mpich", "-hosts n2:2,n1:1 -n 3 ./app"): ({"host"}, HOST_ORDER),
     ("mpich", "-f counts -n 3 ./app"): ({"host"}, HOST_ORDER),

@@ -37,7 +37,7 @@ def test_a_management_nodes_wire_up_never_reaches_a_rank(lab, where, library):
     "task count": {"SLURM_NTASKS": "9", "SLURM_NPROCS": "9"},
     "tasks per node": {"SLURM_NTASKS_PER_NODE": "5"},
     "cpus per task": {"SLURM_CPUS_PER_TASK": "6", "SRUN_CPUS_PER_TASK": "6"},
-    "cpus that disagree": {"SLURM_CPUS_PER_TASK": "1", "SLURM_TRES_PER_TASK": "cpu=4"},
+    "cpus that disagree": {"SLURM_CPUS_PER_TASK": "3", "SLURM_TRES_PER_TASK": "cpu=4"},
     "two kinds of memory": {"SLURM_MEM_PER_NODE": "99999"},
     "a step": {"SLURM_STEP_ID": "4", "SLURM_STEPID": "4", "SLURM_PROCID": "3",
                "SLURM_STEP_NODELIST": "gone[1-9]", "SLURM_STEP_NUM_TASKS": "9"},

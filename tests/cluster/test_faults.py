@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from rig import MPICH, NO_SLURM, salloc
-from rig.routes import (HOLD, ON_SRUN, RANK, ROUTES, SRUN, for_libraries, for_routes, last_host,
+from rig.routes import (HOLD, HOLD, ON_SRUN, RANK, ROUTES, SRUN, for_libraries, for_routes, last_host,
                         table)
 
 
@@ -99,7 +99,7 @@ if memory_group():
                 mount -t cgroup -o memory memory /sys/fs/cgroup/memory
                 echo $$ >{group}/cgroup.procs; mpirun -n 2 ./app hog'""", NO_SLURM)
         finally:
-            lab.workshop.discard(lab.cluster)
+            lab.assert_nothing_running()
             group.rmdir()
         result.fails(137, "rank 1", "memory")
 
@@ -115,21 +115,23 @@ def doomed(boot):
 def test_a_node_dies(doomed, library):
     doomed.app(library)
     cluster = doomed.cluster
-    launch = doomed.start("mpirun ./app hold", SRUN)
+    launch = doomed.start("mpirun ./app hold", salloc("-N2 -n2 --no-kill"))
     victims = [launch.holding(2)[1]["pid"]]
     while cluster.process(victims[-1]).name != "slurmstepd":
         victims.append(cluster.process(victims[-1]).parent)
     for pid in [cluster.daemon("slurmd-n2"), *reversed(victims)]:
         cluster.signal(pid, signal.SIGKILL)
+    # The controller does this itself after SlurmdTimeout, which is minutes.
+    cluster.admin("scontrol", "update", "nodename=n2", "state=down", "reason=dead")
     assert launch.wait().says("n2").status != 0
 
 
 def test_ranks_finish_when_only_their_slurmd_dies(doomed):
-    doomed.app(MPICH)
-    launch = doomed.start("mpirun ./app hold", SRUN)
-    launch.holding(2)
+    # Shells, since Slurm's plugins need the slurmd for MPI_Finalize.
+    launch = doomed.start(f"mpirun sh -c 'echo up; {HOLD}; echo done'", SRUN)
+    launch.until_output("up", 2)
     doomed.cluster.signal(doomed.cluster.daemon("slurmd-n2"), signal.SIGKILL)
-    launch.release().world(2, quiet=False)
+    assert launch.release().ok(quiet=False).lines == ["up", "up", "done", "done"]
 
 
 def test_a_failure_ends_the_launch_when_a_slurmd_is_dead(doomed):

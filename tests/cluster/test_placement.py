@@ -118,7 +118,9 @@ def test_each_program_has_its_own_arguments_directory_and_variables(lab, where, 
     segments = [f"-n 1 -env TEST_A a {lab / 'app'} one",
                 f"-n 1 -x TEST_B=b -wdir {lab / 'sub'} {lab / 'app'} two"]
     lab.write("file", "\n".join(segments))
-    result = lab.run("mpirun " + options.format(*segments), where).world(2)
+    # Forced onto srun, Open MPI's programs are warned that they share an MPI_APPNUM.
+    result = lab.run("mpirun " + options.format(*segments), where)
+    assert all("MPI_APPNUM" in line for line in result.world(2, quiet=False).err.splitlines())
     assert result.column("argument") == ["one", "two"]
     assert result.column("cwd") == [str(lab.directory), str(lab / "sub")]
     assert (result.column("TEST_A"), result.column("TEST_B")) == (["a", None], [None, "b"])

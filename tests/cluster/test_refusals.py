@@ -16,7 +16,7 @@ IN_A_JOB = {
     "mpirun —np 4 ./app": (125, ["dash", "-np"]),
     "mpirun --map-by planet ./app": (125, ["planet"]),
     "mpirun --oversubscribe --nooversubscribe ./app": (125, ["--nooversubscribe"]),
-    "mpirun -n 2 ./app :": (125, ["program"]),
+    "mpirun -n 2 ./app : : ./app": (125, ["program"]),
     "mpirun -soft 1:4 ./app": (125, ["soft"]),
     "mpirun -host n3 ./app": (125, ["n3", "n[1-2]"]),
     "mpirun -hostfile absent ./app": (125, ["absent"]),

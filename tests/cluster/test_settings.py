@@ -28,7 +28,7 @@ def test_the_nearest_setting_wins(lab, site, user, variable, option, route, orig
                      INSTEP_SITE_CONFIG=str(lab / "site.conf"))
     assert origin in result.world(2, quiet=False).err
     plan = json.loads((lab / "plan").read_text())
-    assert plan["route"] == route and plan["version"] == 1
+    assert plan["route"] == route and plan["format"] == 1
 
 
 def test_an_unknown_key(lab):
@@ -39,13 +39,12 @@ def test_an_unknown_key(lab):
 
 @table("lines, shown", {
     "extra srun arguments": ("srun_arg = --job-name=marked", {"SLURM_JOB_NAME": "marked"}),
-    "the plugin for a library": ("mpi_mpich = none", {"PMI_JOBID": None, "TEST_A": "user"}),
     "environment rules": ("env_strip = TEST_A\nenv_set = TEST_B=site\nenv_default = TEST_C=site",
                           {"TEST_A": None, "TEST_B": "site", "TEST_C": "user"}),
 })
 def test_a_sites_setting_reaches_the_ranks(lab, lines, shown):
     lab.app(MPICH, "report")
-    result = lab.run("mpirun ./app", ONE_NODE, SHOW="SLURM_JOB_NAME PMI_JOBID", TEST_A="user",
+    result = lab.run("mpirun ./app", ONE_NODE, SHOW="SLURM_JOB_NAME", TEST_A="user",
                      TEST_B="user", TEST_C="user",
                      INSTEP_SITE_CONFIG=str(lab.write("site.conf", lines)))
     for rank in result.world(2, quiet=False).ranks:
@@ -107,14 +106,21 @@ def test_a_dry_run_starts_nothing_and_can_be_pasted(lab, where, library):
 @for_libraries()
 def test_a_pasted_dry_run_keeps_an_irregular_layout(lab, library):
     lab.app(library)
-    lab.run("mpirun --dry-run -n 3 -host n2:1,n1:2 ./app >plan && bash plan",
-            TWO_BY_TWO).on("n2 n1 n1", quiet=False)
+    result = lab.run("mpirun --dry-run -n 3 -host n2:1,n1:2 ./app >plan && bash plan", TWO_BY_TWO)
+    assert result.ok(quiet=False).column("host") == ["n2", "n1", "n1"]
+    assert result.column("size") == [3, 3, 3]
+
+
+def test_a_sites_plugin_is_held_against_the_library(lab):
+    lab.app(MPICH)
+    site = str(lab.write("site.conf", "mpi_mpich = none"))
+    lab.run("mpirun ./app", ONE_NODE, INSTEP_SITE_CONFIG=site).refused("site.conf:1", "one world")
 
 
 def test_explain_shows_the_layout_and_then_launches(lab):
     lab.app(OPEN_MPI)
     result = lab.run("mpirun --explain ./app", TWO_BY_TWO).world(4, quiet=False)
-    assert "Open MPI" in result.err and re.search(r"n1|n\[1-2\]", result.err)
+    assert "openmpi" in result.err and re.search(r"n1|n\[1-2\]", result.err)
     assert "\x1b" not in result.err
 
 

@@ -159,12 +159,16 @@ class Lab:
         return self.start(script, where, **env).wait()
 
     def assert_nothing_running(self):
-        wait_until(lambda: not self.cluster.guests(), lambda: f"{self.cluster.guests()} to end", 20)
+        def left():  # a slurmstepd may go on retrying to reach a peer, which is Slurm's affair
+            return [each for each in self.cluster.guests() if each.name != "slurmstepd"]
+        wait_until(lambda: not left(), lambda: f"{left()} to end", 20)
 
     def assert_nothing_left(self):
         self.assert_nothing_running()
-        left = self.cluster.scratch_files() - self._scratch_files
-        assert not left, f"files were left behind: {sorted(left)}"
+
+        def left():
+            return sorted(self.cluster.scratch_files() - self._scratch_files)
+        wait_until(lambda: not left(), lambda: f"{left()} to be removed", 20)
 
 
 class Launch:

@@ -30,7 +30,7 @@ class PmiSockets : public testing::Test {
   }
 
   void serve(int size) {
-    service = serve_pmi(loop, host);
+    service = serve_pmi(loop, host, "store");
     service->add_world(world_of(0, {{size}}), {});
     for (int i = 0; i < size; ++i) ranks.emplace_back(service->attach({0, i}).descriptor);
   }
