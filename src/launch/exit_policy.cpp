@@ -6,6 +6,7 @@
 #include "model/error.h"
 #include "model/text.h"
 #include "os/signals.h"
+#include "slurm/hostlist.h"
 #include "slurm/srun_messages.h"
 
 namespace instep::launch {
@@ -160,12 +161,8 @@ Outcome ExitPolicy::outcome_of_lost_step(int srun_status) const {
             "its messages are above; mpirun --doctor looks for the cause"};
   }
   return {srun_status != 0 ? srun_status : exit_status::refused,
-          "Slurm ended the step, and " + counted(running_, "rank") + " with it, on " +
-              nodes.front() +
-              (nodes.size() > 1
-                   ? " and " + counted(static_cast<long long>(nodes.size()) - 1, "other node")
-                   : ""),
-          "the job was cancelled, or a node failed"};
+          "lost " + counted(running_, "rank") + " on " + slurm::compress_hostlist(nodes),
+          "the step was killed, a node failed, or the rank helper was killed"};
 }
 
 Outcome ExitPolicy::outcome(std::optional<int> srun_status) const {

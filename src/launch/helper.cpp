@@ -46,7 +46,8 @@ class Watcher {
       : environment_(std::move(environment)),
         signals_(loop_, os::signals_for_ranks(),
                  [this](const os::Signal& signal) { on_signal(signal); }),
-        events_(loop_, os::Descriptor(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3)), {}) {
+        events_(loop_, os::Descriptor(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3)),
+                [this](long long bytes) { bytes_sent_ += bytes; }) {
     os::block_input_output_signals();
     os::set_nonblocking(STDOUT_FILENO);
     os::set_nonblocking(STDIN_FILENO);
@@ -59,6 +60,8 @@ class Watcher {
     // srun stops sending input to every node once one node's tasks are all gone.
     while (!input_over_ && !launcher_gone_) take_turn();
     const int status = agent_ ? agent_->status() : exit_status::refused;
+    if (bytes_sent_ + events_.backlog().size() >= longest_frame)
+      events_.backlog().append(closing_newlines, '\n');
     events_.close_when_flushed();
     while (events_.is_open() && !launcher_gone_) take_turn();
     return status;
@@ -133,6 +136,7 @@ class Watcher {
   std::optional<NodeAgent> agent_;
   std::chrono::seconds grace_{};
   bool slurm_signals_ranks_ = false;
+  std::size_t bytes_sent_ = 0;
   bool input_over_ = false;
   bool launcher_gone_ = false;
   bool cancelled_ = false;

@@ -50,7 +50,8 @@ struct OrderHeader {
 }  // namespace
 
 void encode(const Event& event, std::string& stream) {
-  const bool is_output = event.kind == Event::Kind::out || event.kind == Event::Kind::err;
+  const bool is_output = event.kind == Event::Kind::out || event.kind == Event::Kind::err ||
+                         event.kind == Event::Kind::binding;
   std::string_view rest = event.text;
   do {
     const std::size_t start = stream.size();
@@ -106,7 +107,7 @@ void EventDecoder::feed(std::string_view bytes, const EventSink& sink,
     bytes.remove_prefix(line.size());
     if (!partial_.empty()) line = partial_.append(line);
     const auto mark = std::min(line.find(frame_mark), line.size());
-    if (mark > 0) stray(line.substr(0, mark));
+    if (mark > 0 && line != "\n") stray(line.substr(0, mark));
     if (mark < line.size() && !decode(line.substr(mark + 1, line.size() - mark - 2), sink))
       stray(line.substr(mark));
     partial_.clear();

@@ -27,6 +27,7 @@ struct Event {
     killed,     // value: the signal
     failed,     // value: the status; text: the message, and advice after a newline
     signalled,  // value: a signal that Slurm sent to the ranks' side
+    binding,    // text: a line of --report-bindings
     notice,     // text: a warning; value: if not 0, its topic, of which one warning is enough
     finished,   // every rank of this helper has ended, and all its output was sent
     last = finished,
@@ -64,6 +65,10 @@ struct Order {
 
 // Slurm forwards a task's line in one piece only up to this length.
 constexpr std::size_t longest_frame = 1024;
+
+// Once a task has closed its output, Slurm cuts what is left in its buffer without regard to lines.
+// So a helper that has sent more than one piece ends with enough empty lines to fill that buffer.
+constexpr std::size_t closing_newlines = 5 * longest_frame;
 
 // Appends the event as lines that are each whole in themselves.
 void encode(const Event& event, std::string& stream);

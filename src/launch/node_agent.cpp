@@ -156,7 +156,7 @@ void NodeAgent::start_rank(RankId id, const Program& program, const RankStarter&
   rank.pid = pid;
   running_[pid] = &rank;
   sink_({Event::Kind::started, id, pid, node_});
-  if (!seat.report.empty()) sink_({Event::Kind::notice, id, 0, seat.report});
+  if (!seat.report.empty()) sink_({Event::Kind::binding, id, 0, seat.report});
   rank.out.emplace(loop_, std::move(out.ours), id, Event::Kind::out, sink_).hold(output_held_);
   if (err.ours)
     rank.err.emplace(loop_, std::move(err.ours), id, Event::Kind::err, sink_).hold(output_held_);

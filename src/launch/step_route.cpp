@@ -1,4 +1,5 @@
 #include <csignal>
+#include <list>
 
 #include "launch/pipe_writer.h"
 #include "launch/report.h"
@@ -18,7 +19,7 @@ class StepRanks final : public Ranks {
  public:
   StepRanks(os::EventLoop& loop, const Facts& facts, const Plan& plan, Supervisor& supervisor)
       : loop_(loop),
-        clock_(loop),
+
         plan_(plan),
         supervisor_(supervisor),
         environment_(plan.environment),
@@ -31,7 +32,7 @@ class StepRanks final : public Ranks {
 
   void start() override {
     start_attempt();
-    clock_.after(std::chrono::seconds(15), [this] {
+    loop_.after(std::chrono::seconds(15), [this] {
       if (!heard_from_helpers_ && !status_)
         supervisor_.pass_on(true, format_message("waiting for Slurm to start the step"));
     });
@@ -40,10 +41,11 @@ class StepRanks final : public Ranks {
   void obey(const Order& order) override {
     const bool ends = order.kind == Order::Kind::terminate || order.kind == Order::Kind::kill;
     ending_ |= ends;
-    encode(order, orders_->backlog());
+    std::string bytes;
+    encode(order, bytes);
+    send(bytes);
     if (!heard_from_helpers_ && has_next_attempt() && order.kind != Order::Kind::words)
-      encode(order, unheard_orders_);
-    orders_->flush();
+      unheard_orders_ += bytes;
     // With no helper to obey yet, srun itself has to give up on the step.
     if (ends && !heard_from_helpers_) srun_->send(SIGTERM);
   }
@@ -77,30 +79,45 @@ class StepRanks final : public Ranks {
  private:
   bool has_next_attempt() const { return attempt_ + 1 < plan_.attempts.size(); }
 
+  void send(std::string_view bytes) {
+    for (PipeWriter& component : orders_) {
+      component.backlog().append(bytes);
+      component.flush();
+    }
+  }
+
+  // Returns srun's end.
+  os::Descriptor open_orders() {
+    os::Link link = os::pipe_to_child();
+    orders_.emplace_back(loop_, std::move(link.ours), nullptr);
+    return std::move(link.theirs);
+  }
+
   void start_attempt() {
     const Command& command = plan_.attempts[attempt_];
-    os::Link orders = os::pipe_to_child();
+    orders_.clear();
+    const os::Descriptor orders = open_orders();
     os::Link events = os::pipe_from_child();
     os::Link messages = os::pipe_from_child();
     os::ProcessSpec spec{command.argv.front(),
                          command.argv,
                          &environment_,
-                         {orders.theirs.get(), events.theirs.get(), messages.theirs.get()},
+                         {orders.get(), events.theirs.get(), messages.theirs.get()},
                          true};
     std::vector<os::Descriptor> files;
-    for (const std::string& text : command.files)
-      spec.descriptors.push_back(files.emplace_back(os::memory_file(text)).get());
+    for (const std::string& text : command.files) {
+      spec.descriptors.push_back(
+          files.emplace_back(text.empty() ? open_orders() : os::memory_file(text)).get());
+    }
     status_.reset();
     refused_ = false;
     srun_.emplace(loop_, spec, kinship_,
                   [this](const os::Ending& ending) { status_ = ending.status(); });
 
-    orders_.emplace(loop_, std::move(orders.ours), nullptr);
     std::string words;
     for (const std::string& word : command.orders_on_input) words.append(word).push_back('\0');
     if (!words.empty()) obey({Order::Kind::words, 0, words});
-    orders_->backlog().append(unheard_orders_);
-    orders_->flush();
+    send(unheard_orders_);
     events_ = std::move(events.ours);
     messages_ = std::move(messages.ours);
     hold_output(false);
@@ -137,20 +154,23 @@ class StepRanks final : public Ranks {
       const slurm::SrunMessage kind = slurm::classify(line);
       refused_ |= kind == slurm::SrunMessage::step_refused;
       out_of_memory_ |= kind == slurm::SrunMessage::out_of_memory;
-      if (kind == slurm::SrunMessage::routine || (refused_ && has_next_attempt())) continue;
+      if (kind == slurm::SrunMessage::task_failed) supervisor_.on_task_failure();
+      if (kind == slurm::SrunMessage::routine || kind == slurm::SrunMessage::task_failed ||
+          (refused_ && has_next_attempt()))
+        continue;
       supervisor_.pass_on(true, line);
     }
   }
 
   os::EventLoop& loop_;
-  RunningClock clock_;
+
   const Plan& plan_;
   Supervisor& supervisor_;
   Environment environment_;
   os::WatchedProcess::Kinship kinship_;
   std::size_t attempt_ = 0;
   std::optional<os::WatchedProcess> srun_;
-  std::optional<PipeWriter> orders_;
+  std::list<PipeWriter> orders_;  // one for each component of the job
   os::Descriptor events_;
   os::Descriptor messages_;
   EventDecoder decoder_;

@@ -65,6 +65,7 @@ int Supervisor::run(Ranks& ranks) {
   if (const auto limit = request_.end.timeout_seconds) {
     clock_.after(seconds(*limit), [this, limit] {
       if (ending_) return;
+      timed_out_ = true;
       const Error error = time_limit_error(*limit);
       policy_.overrule({error.status(), error.what(), error.advice()});
       end(request_.end.timeout_signal, seconds(plan_.orders.grace_seconds));
@@ -109,7 +110,7 @@ void Supervisor::observe(const Event& event) {
     on_ranks_signalled(static_cast<int>(event.value));
   } else if (event.kind == Event::Kind::finished) {
     on_helper_finished();
-  } else if (event.kind == Event::Kind::notice && event.text.ends_with('\n')) {
+  } else if (event.kind == Event::Kind::binding) {
     pass_on(true, event.text);
   } else if (event.kind == Event::Kind::notice && !request_.quiet &&
              (event.value == 0 || notice_topics_.insert(event.value).second)) {
@@ -118,6 +119,11 @@ void Supervisor::observe(const Event& event) {
     output_.flush();
     if (output_.backlog() >= most_console_backlog) ranks_->hold_output(true);
   }
+}
+
+void Supervisor::on_task_failure() {
+  if (!request_.end.any_failure_ends_launch || !request_.end.nonzero_exit_ends_launch) return;
+  clock_.after(wait_for_the_others, [this] { react(ExitPolicy::Reaction::end_now); });
 }
 
 void Supervisor::react(ExitPolicy::Reaction reaction) {
@@ -151,7 +157,7 @@ void Supervisor::kill_ranks() {
   clock_.after(wait_after_kill, [this] {
     // After a rank's failure its output is still owed to a slow reader. Otherwise the user wants
     // out.
-    out_of_patience_ |= interrupted_ || request_.end.timeout_seconds;
+    out_of_patience_ |= interrupted_ || timed_out_;
     if (ranks_->has_finished() || (output_.backlog() > 0 && !out_of_patience_)) return;
     if (const auto nodes = policy_.silent_nodes(); !nodes.empty() && output_.backlog() == 0) {
       say("no answer from " + slurm::compress_hostlist(nodes) + ", where ranks may still run",

@@ -38,6 +38,9 @@ class Supervisor {
   // Text that is not a rank's, such as srun's own.
   void pass_on(bool is_err, std::string_view text) { output_.write({}, is_err, text); }
 
+  // srun has seen a task fail. If that was a helper, killed, nothing else will tell us.
+  void on_task_failure();
+
   // Runs the launch to its end, and returns its exit status.
   int run(Ranks& ranks);
 
@@ -71,6 +74,7 @@ class Supervisor {
   bool ending_ = false;
   bool killed_ = false;
   bool interrupted_ = false;
+  bool timed_out_ = false;
   bool stopped_ranks_ = false;
   bool output_lost_ = false;
   bool out_of_patience_ = false;

@@ -109,7 +109,12 @@ Command srun_command(const std::string& srun, const Step& step, const std::strin
   for (const std::string& word : orders) bytes += word.size() + sizeof(char*);
   if (bytes * step.parts.size() > longest_orders) command.orders_on_input = orders;
   for (const StepPart& part : step.parts) {
-    if (&part != &step.parts.front()) command.argv.emplace_back(":");
+    if (&part != &step.parts.front()) {
+      // The components would otherwise each read a share of the one standard input.
+      command.files.emplace_back();
+      command.argv.insert(command.argv.end(),
+                          {":", "--input=" + attached_file_path(command.files.size() - 1)});
+    }
     add_part(step, part, command);
     command.argv.push_back(helper);
     if (command.orders_on_input.empty())

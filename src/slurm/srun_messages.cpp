@@ -12,7 +12,7 @@ struct KnownMessage {
 constexpr KnownMessage known_messages[] = {
     {"Unable to create step", "", SrunMessage::step_refused},
     {"exceeded memory limit", "", SrunMessage::out_of_memory},
-    {"srun: error: ", ": task", SrunMessage::routine},
+    {"srun: error: ", ": task", SrunMessage::task_failed},
     {"Job step aborted", "", SrunMessage::routine},
     {"forcing job termination", "", SrunMessage::routine},
     {"srun: Terminating ", "", SrunMessage::routine},

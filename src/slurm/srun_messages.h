@@ -10,6 +10,7 @@ constexpr int srun_out_of_memory = 253;
 enum class SrunMessage {
   other,
   out_of_memory,
+  task_failed,
   routine,       // it says what instep reports better, or what is no news
   step_refused,  // the step was not made, so another attempt can do no harm
 };

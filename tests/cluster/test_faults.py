@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from rig import MPICH, NO_SLURM, salloc
-from rig.routes import (HOLD, HOLD, ON_SRUN, RANK, ROUTES, SRUN, for_libraries, for_routes, last_host,
+from rig.routes import (HOLD, ON_SRUN, RANK, ROUTES, SRUN, for_libraries, for_routes, last_host,
                         table)
 
 
@@ -123,7 +123,17 @@ def test_a_node_dies(doomed, library):
         cluster.signal(pid, signal.SIGKILL)
     # The controller does this itself after SlurmdTimeout, which is minutes.
     cluster.admin("scontrol", "update", "nodename=n2", "state=down", "reason=dead")
-    assert launch.wait().says("n2").status != 0
+    result = launch.wait().says("lost")
+    assert result.status != 0 and "failure on n2" in result.err
+
+
+@for_libraries(ON_SRUN)
+def test_a_rank_helper_is_killed(lab, library):
+    lab.app(library)
+    launch = lab.start("mpirun ./app hold", SRUN)
+    lab.cluster.signal(lab.cluster.process(launch.holding(2)[1]["pid"]).parent, signal.SIGKILL)
+    assert launch.wait().status != 0
+    lab.assert_nothing_running()
 
 
 def test_ranks_finish_when_only_their_slurmd_dies(doomed):

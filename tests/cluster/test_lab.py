@@ -8,7 +8,7 @@ from rig import LIBRARIES, MPICH, NO_SLURM, salloc, sbatch
 from rig.routes import for_libraries
 
 
-@for_libraries({MPICH, LIBRARIES["mpich"]})
+@for_libraries(dict.fromkeys([MPICH, LIBRARIES["mpich"]]))
 def test_the_probe_reports_one_world(lab, library):
     lab.app(library)
     lab.run("srun --mpi=pmi2 ./app", salloc("-N2 -n4 --ntasks-per-node=2")).on("n1 n1 n2 n2")
@@ -24,7 +24,7 @@ def test_singletons_do_not_pass_for_a_world(lab):
 def test_leftovers_are_seen(lab):
     lab.run("srun touch /dev/shm/leftover", salloc("-w n2")).ok()
     with pytest.raises(AssertionError, match="n2:/dev/shm/leftover"):
-        lab.assert_nothing_left()
+        lab.assert_nothing_left(patience=1)
     lab.run("setsid sleep 600 &").ok()
     [stray] = lab.cluster.guests()
     lab.cluster.signal(stray.pid, signal.SIGKILL)

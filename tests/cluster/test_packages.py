@@ -41,9 +41,9 @@ def test_the_deb(lab):
         assert library in depends
     assert "boost" not in depends and "slurm" not in depends
 
-    # dpkg installs it under a root of its own, where the machine's packages count as installed.
+    # dpkg unpacks it under a root of its own, where the machine's packages count as installed.
     lab.run(f"""mkdir -p root/var/lib/dpkg && cp /var/lib/dpkg/status root/var/lib/dpkg
-        PATH=/usr/sbin:/usr/bin dpkg --root=root --log=/dev/null --install {deb}""").ok(quiet=False)
+        PATH=/usr/sbin:/usr/bin dpkg --root=root --log=/dev/null --unpack {deb}""").ok(quiet=False)
     assert [path.name for path in (lab / "root/usr/bin").iterdir()] == ["instep"]
     assert any((lab / "root/usr/share/instep/modulefiles/instep").iterdir())
     assert_both_ran(lab.run(f"PATH=$PWD/root/usr/libexec/instep:/usr/bin; {JOB}", TWO_BY_TWO))

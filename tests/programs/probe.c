@@ -1,11 +1,12 @@
 /* An MPI program that reports how it was launched, in one line for each rank, and then:
  *
  *   probe               finishes
- *   probe hold          adds a byte to the file ticks.RANK now and then, until a file "release"
- * exists probe catch         holds, and prints "caught=SIGNAL by=RANK" for each signal that it can
- * catch probe read          prints "read=BYTES by=RANK" for its standard input probe chatter prints
- * lines for ever probe unflushed     prints a line without flushing it, and holds probe publish
- * passes a port name from rank 0 to the last through the name service
+ *   probe hold          adds bytes to the file ticks.RANK until a file "release" exists
+ *   probe catch         holds, and prints "caught=SIGNAL by=RANK" for each signal
+ *   probe read          prints "read=BYTES by=RANK" for its standard input
+ *   probe chatter       prints lines for ever
+ *   probe unflushed     prints a line without flushing it, and holds
+ *   probe publish       passes a port name from rank 0 to the last through the name service
  *
  * In these the last rank fails while the rest wait:
  *

@@ -158,17 +158,17 @@ class Lab:
     def run(self, script, where=LOGIN, **env):
         return self.start(script, where, **env).wait()
 
-    def assert_nothing_running(self):
+    def assert_nothing_running(self, patience=20):
         def left():  # a slurmstepd may go on retrying to reach a peer, which is Slurm's affair
             return [each for each in self.cluster.guests() if each.name != "slurmstepd"]
-        wait_until(lambda: not left(), lambda: f"{left()} to end", 20)
+        wait_until(lambda: not left(), lambda: f"{left()} to end", patience)
 
-    def assert_nothing_left(self):
-        self.assert_nothing_running()
+    def assert_nothing_left(self, patience=20):
+        self.assert_nothing_running(patience)
 
         def left():
             return sorted(self.cluster.scratch_files() - self._scratch_files)
-        wait_until(lambda: not left(), lambda: f"{left()} to be removed", 20)
+        wait_until(lambda: not left(), lambda: f"{left()} to be removed", patience)
 
 
 class Launch:

@@ -47,7 +47,8 @@ TEST_F(Endings, RanksThatWeEndedDoNotCount) {
 TEST_F(Endings, AnAbortYieldsToTheDeathThatCausedIt) {
   ends(0, Kind::aborted, 14, 10);
   ends(1, Kind::exited, 0, 11, Event::unfinalized);
-  EXPECT_THAT(outcome(), testing::StartsWith("1 rank 1 on n2 exited with status 0 without calling MPI_Finalize"));
+  EXPECT_THAT(outcome(), testing::StartsWith(
+                             "1 rank 1 on n2 exited with status 0 without calling MPI_Finalize"));
 }
 
 TEST_F(Endings, AnAbortThatExitsBeatsTheCrashItCauses) {
@@ -73,7 +74,8 @@ TEST_F(Endings, SkippingMpiInitFailsOnceAnotherRankCallsIt) {
   EXPECT_EQ(ends(0, Kind::exited, 0, 1, Event::never_initialized), Reaction::none);
   EXPECT_EQ(policy->observe({Kind::initialized, {0, 1}}), Reaction::end_soon);
   EXPECT_TRUE(policy->must_end_after_wait());
-  EXPECT_THAT(outcome(), testing::StartsWith("1 rank 0 on n1 exited with status 0 without calling MPI_Init"));
+  EXPECT_THAT(outcome(),
+              testing::StartsWith("1 rank 0 on n1 exited with status 0 without calling MPI_Init"));
 }
 
 TEST_F(Endings, TheOthersMayBeLeftToRun) {
@@ -94,14 +96,16 @@ TEST_F(Endings, AfterASignalTheStatusIsTheSignalsUnlessAllEndWell) {
 }
 
 TEST_F(Endings, LackOfMemoryIsNamed) {
-  EXPECT_THAT(outcome(253), testing::StartsWith("137 a rank was killed because the step ran out of memory"));
+  EXPECT_THAT(outcome(253),
+              testing::StartsWith("137 a rank was killed because the step ran out of memory"));
   ends(1, Kind::killed, SIGKILL, 1, Event::out_of_memory);
-  EXPECT_EQ(outcome(253), "137 rank 1 on n2 was killed by the kernel, because it ran out of memory");
+  EXPECT_EQ(outcome(253),
+            "137 rank 1 on n2 was killed by the kernel, because it ran out of memory");
 }
 
 TEST_F(Endings, ALostRankIsNeverSuccess) {
   ends(0, Kind::exited, 0, 1);
-  EXPECT_EQ(outcome(0), "125 Slurm ended the step, and 1 rank with it, on n2");
+  EXPECT_EQ(outcome(0), "125 lost 1 rank on n2");
 }
 
 }  // namespace

@@ -18,7 +18,10 @@ using testing::Not;
 class Planning : public testing::Test {
  protected:
   Planning() {
-    facts.library = {.family = Family::openmpi, .major_version = 4, .protocols = {Protocol::pmix}, .in_program = true};
+    facts.library = {.family = Family::openmpi,
+                     .major_version = 4,
+                     .protocols = {Protocol::pmix},
+                     .in_program = true};
     facts.vendor_launcher = "orterun";
     facts.slurm = {.srun = "srun", .plugins = {"pmi2", "pmix"}, .binds_tasks = true};
     facts.machine = {.name = "n1", .cpus = 4, .cores = 4, .directory = "/home", .helper = "helper"};
@@ -26,24 +29,28 @@ class Planning : public testing::Test {
   }
 
   // Nodes n1, n2 and so on, each with these CPUs and tasks.
-  void in_job(const std::vector<std::pair<int, int>>& nodes, JobComponent component = {1, false, true, 100}) {
+  void in_job(const std::vector<std::pair<int, int>>& nodes,
+              JobComponent component = {1, false, true, 100}) {
     facts.job = Allocation{"7", {}, {component}};
     for (const auto& node : nodes) {
-      facts.job->nodes.push_back({"n" + std::to_string(facts.job->nodes.size() + 1), node.first, node.second});
+      facts.job->nodes.push_back(
+          {"n" + std::to_string(facts.job->nodes.size() + 1), node.first, node.second});
     }
   }
 
   void count(int ranks) { facts.request.segments[0].count = ranks; }
 
   void hosts(const std::vector<std::string>& names) {
-    for (const std::string& name : names) facts.request.hosts.entries.push_back({.name = name, .slots = 1, .origin = "-host"});
+    for (const std::string& name : names)
+      facts.request.hosts.entries.push_back({.name = name, .slots = 1, .origin = "-host"});
   }
 
   // Each rank's node, by number.
   std::string nodes() const {
     const Layout layout = make_plan(facts).layout;
     std::string text;
-    for (int rank = 0; rank < layout.size(); ++rank) text += std::to_string(layout.node_of(rank) + 1);
+    for (int rank = 0; rank < layout.size(); ++rank)
+      text += std::to_string(layout.node_of(rank) + 1);
     return text;
   }
 
@@ -64,18 +71,22 @@ class Planning : public testing::Test {
 TEST_F(Planning, NoCountStartsTheJobsTasks) {
   in_job({{4, 4}, {4, 4}, {2, 2}});
   EXPECT_EQ(nodes(), "1111222233");
-  EXPECT_THAT(command(), AllOf(HasSubstr("--mpi=pmix --export=ALL"), HasSubstr("--distribution=plane=4"),
-                               HasSubstr("--overlap --mem=0"), Not(HasSubstr("OMP_NUM_THREADS"))));
+  EXPECT_THAT(command(),
+              AllOf(HasSubstr("--mpi=pmix --export=ALL"), HasSubstr("--distribution=plane=4"),
+                    HasSubstr("--overlap --mem=0"), Not(HasSubstr("OMP_NUM_THREADS"))));
 }
 
 // Releases disagree on which variable gives srun its CPUs, and on whether that implies --exact.
 TEST_F(Planning, CpusPerTaskAreAlwaysSpeltOut) {
   in_job({{2, 1}}, {2, true, false});
   facts.environment = {{"SLURM_CPUS_PER_TASK", "4"}, {"SLURM_TRES_PER_TASK", "cpu=2"}};
-  EXPECT_THAT(command(), AllOf(HasSubstr("-u SLURM_CPUS_PER_TASK -u SLURM_TRES_PER_TASK"), HasSubstr("OMP_NUM_THREADS=2"),
-                               HasSubstr("--cpus-per-task=2 --exact"), Not(HasSubstr("--exclusive"))));
+  EXPECT_THAT(command(),
+              AllOf(HasSubstr("-u SLURM_CPUS_PER_TASK -u SLURM_TRES_PER_TASK"),
+                    HasSubstr("OMP_NUM_THREADS=2"), HasSubstr("--cpus-per-task=2 --exact"),
+                    Not(HasSubstr("--exclusive"))));
   count(2);
-  EXPECT_THAT(command(), AllOf(HasSubstr("--ntasks=2"), HasSubstr("--cpus-per-task=1"), HasSubstr("OMP_NUM_THREADS=1")));
+  EXPECT_THAT(command(), AllOf(HasSubstr("--ntasks=2"), HasSubstr("--cpus-per-task=1"),
+                               HasSubstr("OMP_NUM_THREADS=1")));
 }
 
 TEST_F(Planning, ACountForEachNodeGetsAnEvenShare) {
@@ -90,8 +101,10 @@ TEST_F(Planning, ASliceTakesFreeCpusThenOtherNodesThenOverlaps) {
   facts.environment = {{"OMP_NUM_THREADS", "2"}};
   const Plan plan = make_plan(facts);
   ASSERT_EQ(plan.attempts.size(), 3U);
-  EXPECT_THAT(quote(plan.attempts[0].argv), HasSubstr("--nodelist=n1 --cpus-per-task=2 --exact --immediate=1 --mem-per-cpu=100"));
-  EXPECT_THAT(quote(plan.attempts[1].argv), AllOf(Not(HasSubstr("--nodelist")), HasSubstr("--immediate=1")));
+  EXPECT_THAT(quote(plan.attempts[0].argv),
+              HasSubstr("--nodelist=n1 --cpus-per-task=2 --exact --immediate=1 --mem-per-cpu=100"));
+  EXPECT_THAT(quote(plan.attempts[1].argv),
+              AllOf(Not(HasSubstr("--nodelist")), HasSubstr("--immediate=1")));
   EXPECT_THAT(quote(plan.attempts[2].argv), HasSubstr("--overlap --mem=0"));
   facts.job->inside_step = true;
   EXPECT_THAT(command(), HasSubstr("--overlap"));
@@ -101,13 +114,16 @@ TEST_F(Planning, UnboundRanksGetWholeNodes) {
   in_job({{4, 4}});
   count(1);
   facts.request.binding.unbound = true;
-  EXPECT_THAT(command(), AllOf(HasSubstr("--cpu-bind=none --overlap"), Not(HasSubstr("--cpus-per-task"))));
+  EXPECT_THAT(command(),
+              AllOf(HasSubstr("--cpu-bind=none --overlap"), Not(HasSubstr("--cpus-per-task"))));
 }
 
 TEST_F(Planning, TooManyRanksFollowTheDialect) {
   in_job({{2, 2}, {2, 2}});
   count(8);
-  EXPECT_EQ(refusal(), "8 ranks do not fit job 7, which has 4 CPUs on n[1-2]\nask Slurm for more (--ntasks=8), or add --oversubscribe");
+  EXPECT_EQ(refusal(),
+            "8 ranks do not fit job 7, which has 4 CPUs on n[1-2]\nask Slurm for more "
+            "(--ntasks=8), or add --oversubscribe");
   facts.request.dialect = Dialect::hydra;
   EXPECT_EQ(nodes(), "11221122");
   EXPECT_EQ(make_plan(facts).warnings.size(), 1U);
@@ -161,14 +177,17 @@ TEST_F(Planning, IntelNeedsSlurmsClientLibraryForPmi2) {
   facts.library = {.family = Family::intel, .protocols = {Protocol::pmi, Protocol::pmix}};
   EXPECT_EQ(make_plan(facts).plugin, "pmix");
   facts.slurm.libpmi2 = "/lib/libpmi2.so.0";
-  EXPECT_THAT(command(), AllOf(HasSubstr("--mpi=pmi2"), HasSubstr("I_MPI_PMI_LIBRARY=/lib/libpmi2.so.0")));
+  EXPECT_THAT(command(),
+              AllOf(HasSubstr("--mpi=pmi2"), HasSubstr("I_MPI_PMI_LIBRARY=/lib/libpmi2.so.0")));
 }
 
 TEST_F(Planning, AHeterogeneousJobIsOneStep) {
   in_job({{4, 1}, {2, 2}}, {4, true, true});
   facts.job->components.push_back({1, false, true});
   facts.job->nodes[1].component = 1;
-  EXPECT_THAT(command(), AllOf(HasSubstr("--het-group=0 --nodes=1 --ntasks=1"), HasSubstr(": --het-group=1 --nodes=1 --ntasks=2")));
+  EXPECT_THAT(command(),
+              AllOf(HasSubstr("--het-group=0 --nodes=1 --ntasks=1"),
+                    HasSubstr(": --input=/dev/fd/3 --het-group=1 --nodes=1 --ntasks=2")));
 }
 
 TEST_F(Planning, TheCommandStaysSmallForAnyLayout) {
