@@ -170,6 +170,9 @@ void set_defaults(const Facts& facts, const CpuUse& use, Plan& plan) {
   const Family family = facts.library.family;
   const bool by_slurm = plan.route == Route::srun;
   if (by_slurm && plan.orders.protocol == Protocol::pmix) {
+    set_default(
+        "SLURM_PMIX_FENCE", "ring",
+        "Slurm's other fence can let a rank through early, which crashes its peer in MPI_Init");
     set_default("PMIX_MCA_psec", "native",
                 "the one PMIx security module that Slurm and every library have");
   }

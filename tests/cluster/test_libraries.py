@@ -75,3 +75,9 @@ def test_a_script_gets_the_library_that_is_loaded(lab, where, library):
 def test_every_name_launches(lab, name):
     lab.app(MPICH, "report")
     lab.run(f"{name} -np 2 ./app", ROUTES["srun"]).on("n1 n2")
+
+
+@for_routes(libraries=[OPEN_MPI])
+def test_a_pmix_fence_waits_for_every_rank(lab, where, library):
+    lab.app(library, "pmix_barrier")
+    assert lab.run("mpirun -n 2 ./app", where).ok().lines == ["early=0"] * 2

@@ -18,6 +18,7 @@ PROGRAMS = {
     "spawner": ("probe.c", ["-rdynamic", "-DWITH_SPAWN"]),
     "report": ("report.c", []),
     "pmi2_client": ("pmi2_client.c", ["-lpmi2"]),
+    "pmix_barrier": ("pmix_barrier.c", [f"-I/usr/lib/{MULTIARCH}/pmix2/include", "-lpmix"]),
 }
 
 
