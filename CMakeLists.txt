@@ -18,6 +18,12 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
                     $<$<BOOL:${INSTEP_WERROR}>:-Werror> -ffunction-sections -fdata-sections)
+# -O3 gains nothing here, and takes longer to build.
+add_compile_options($<$<CONFIG:Release>:-O2>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  # GCC 12 sees an overlap in every "literal" + std::string (its bug 105329).
+  add_compile_options(-Wno-restrict)
+endif()
 add_link_options(LINKER:--gc-sections LINKER:--as-needed)
 if(INSTEP_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
