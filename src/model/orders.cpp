@@ -81,9 +81,10 @@ class NumberCodec {
 
   template <typename Value>
   void code(std::optional<Value>& value) {
-    std::vector<Value> list(value ? 1 : 0, value.value_or(Value{}));
-    code(list);
-    if (!list.empty()) value = list.front();
+    bool present = value.has_value();
+    code(present);
+    if (present && !value) value.emplace();
+    if (present) code(*value);
   }
 
   void code(std::map<int, std::vector<CoreChoice>>& map) {
