@@ -138,8 +138,7 @@ void warn_of_suspend(const Facts& facts, Plan& plan) {
   }
   plan.warnings.push_back(
       "suspend will not reach the ranks: under proctrack/pgid the library's launcher takes them "
-      "out "
-      "of the step's process group");
+      "out of the step's process group");
 }
 
 }  // namespace

@@ -131,6 +131,16 @@ void add_end_policy(Handover& handover) {
   }
 }
 
+// PRRTE 3.0.14 overruns a heap block when spawned ranks connect. With the uct transport's data in
+// that exchange a daemon nearly always dies of it, and without only now and then. This setting,
+// unlike btl=^uct, leaves the site's list of transports alone.
+void protect_spawn(Handover& handover) {
+  constexpr const char* name = "OMPI_MCA_btl_uct_memory_domains";
+  if (!is_prterun(handover.facts) || !handover.facts.library.may_spawn) return;
+  if (handover.plan.environment.contains(name)) return;
+  env::change(handover.plan, name, "none", "with uct, a spawn crashes the launcher's daemons");
+}
+
 }  // namespace
 
 void add_openmpi_options(Handover& handover) {
@@ -141,6 +151,7 @@ void add_openmpi_options(Handover& handover) {
     handover.add({"--default-hostfile", handover.attach(host_file(handover.plan))});
   }
   add_mapping(handover);
+  protect_spawn(handover);
   add_exports(handover);
   add_end_policy(handover);
 }

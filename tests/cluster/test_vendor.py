@@ -3,10 +3,13 @@
 import json
 
 from rig import LIBRARIES, MPICH, NO_SLURM, OPEN_MPI, SOURCE, salloc, sbatch
-from rig.routes import SPAWNING, TWO_BY_TWO, for_libraries, table
+from rig.routes import SPAWNING, for_libraries, table
 
 OPEN_MPIS = [library for library in LIBRARIES.values() if library.family == "openmpi"]
 INPUTS = SOURCE / "tests/cluster/inputs"
+# The nodes are named, since Slurm would pick others while the last test's batch job winds up.
+TWO_NODES = "-w n1,n2 --ntasks-per-node=2 -N2"
+TWO_BY_TWO = salloc(TWO_NODES)
 
 
 def steps_of(lab, ranks):
@@ -15,8 +18,8 @@ def steps_of(lab, ranks):
 
 @for_libraries(OPEN_MPIS)
 @table("job, route, hosts", {
-    "one node": ("-N1 -n2", "native", "n1 n1"),
-    "two nodes": ("-N2 --ntasks-per-node=2", "vendor", "n1 n1 n2 n2"),
+    "one node": ("-w n1 -N1 -n2", "native", "n1 n1"),
+    "two nodes": (TWO_NODES, "vendor", "n1 n1 n2 n2"),
 })
 def test_open_mpi_on_a_slurm_without_pmix(boot, library, job, route, hosts):
     lab = boot(pmix="no")
@@ -46,9 +49,16 @@ def test_each_launcher_runs_our_layout_and_environment(lab, library):
 
 
 @for_libraries(SPAWNING)
-def test_spawn_on_two_nodes(lab, library):
+@table("where", {"salloc": TWO_BY_TWO, "sbatch": sbatch(TWO_NODES)})
+def test_spawn_on_two_nodes(lab, library, where):
     lab.app(library, "spawner")
-    result = lab.run("mpirun -n 1 ./app spawn 3", TWO_BY_TWO).world(1)
+    result = lab.run("mpirun -n 1 ./app spawn 3", where)
+    # Open MPI 5's daemon overruns a heap block at each spawn, with or without instep, and may die
+    # of it. All that can be promised then is that the launch ends and says so.
+    if library.name == "ompi5" and "PRTE has lost communication" in result.err:
+        assert result.column("size") == [1], result
+        return lab.assert_nothing_running()
+    result.world(1, quiet=library.name != "ompi5")
     assert "merged=4" in result.lines
     assert {child["host"] for child in result.records("child")} == {"n1", "n2"}
 
@@ -60,13 +70,21 @@ def test_mpi4py_spawns(lab, job, script, output):
     assert lab.run(f"mpirun -n 1 python3 {script}", salloc(job)).ok().lines == [output]
 
 
-@for_libraries()
-@table("mode, status", {"abort": ("abort 7", 7), "exit": ("exit 3", None)})
+# Hydra is left out of "exit": with or without instep, it waits for ever once a rank on another node
+# has exited unfinalized.
+@table("library, mode, status", {
+    "abort-openmpi": (OPEN_MPI, "abort 7", 7),
+    "abort-mpich": (MPICH, "abort 7", 7),
+    "exit-openmpi": (OPEN_MPI, "exit 3", 3),
+})
 def test_a_failure_ends_the_launch(lab, library, mode, status):
     lab.app(library)
-    result = lab.run(f"mpirun --route=vendor ./app {mode}", salloc("-N2 -n2"))
-    assert result.column("size") == [2, 2]
-    assert result.status == status if status else result.status != 0
+    # Hydra drops the output that is on its way when a launch is aborted.
+    lab.write("logged", '#!/bin/sh\nexec "$@" >>reports\n', 0o755)
+    result = lab.run(f"PATH={lab.launcher_directory(library)}:$PATH "
+                     f"instep --route=vendor ./logged ./app {mode}", salloc("-N2 -n2"))
+    assert (lab / "reports").read_text().count(" size=2 ") == 2, result
+    assert result.status == status, result
     lab.assert_nothing_running()
 
 

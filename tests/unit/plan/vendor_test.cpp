@@ -163,6 +163,19 @@ TEST_F(HandOver, SpawnedRanksGetTheVariablesOfAllPrograms) {
               testing::AllOf(HasSubstr("-genv A 1"), Not(HasSubstr("-genv B"))));
 }
 
+TEST_F(HandOver, OpenMpi5SpawnsWithoutUctUnlessTheUserAsksForIt) {
+  const std::string name = "OMPI_MCA_btl_uct_memory_domains";
+  MpiLibrary spawner = vendor_openmpi5;
+  command(spawner, {0});
+  EXPECT_FALSE(plan.environment.contains(name));
+  spawner.may_spawn = true;
+  command(spawner, {0});
+  EXPECT_EQ(plan.environment.at(name), "none");
+  facts.environment = {{name, "mlx5_0"}};
+  command(spawner, {0});
+  EXPECT_EQ(plan.environment.at(name), "mlx5_0");
+}
+
 TEST_F(HandOver, OnlyThisLaunchersOwnOptionsArePassedOn) {
   facts.request.vendor_options = {{{"-prot"}, {Family::intel}}};
   EXPECT_THAT(command(vendor_intel, {0}), HasSubstr("-prot"));
