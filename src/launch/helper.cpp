@@ -5,9 +5,11 @@
 
 #include <csignal>
 
+#include "launch/hydra_watch.h"
 #include "launch/node_agent.h"
 #include "launch/report.h"
 #include "launch/routes.h"
+#include "model/text.h"
 #include "os/host.h"
 #include "os/streams.h"
 
@@ -36,6 +38,13 @@ void become_rank(Orders orders, const Environment& launch) {
   spec.environment = &environment;
   spec.descriptors = {contains(orders.input_ranks, position.rank) ? -1 : null.get(), -1,
                       orders.merge_err_into_out ? STDOUT_FILENO : -1};
+  const auto socket = to_integer(lookup(launch, "PMI_FD").value_or(""));
+  if (orders.role == Orders::Role::vendor && orders.protocol != Protocol::none && socket) {
+    spec.dies_with_us = true;
+    _exit(watch_for_hydra(static_cast<int>(*socket),
+                          "rank " + std::to_string(position.rank) + " on " + own.node,
+                          [&] { return starter.start(spec, seating.seats.front()); }));
+  }
   starter.become(std::move(spec), seating.seats.front());
 }
 

@@ -170,6 +170,10 @@ void add_hydra_options(Handover& handover) {
   } else if (!end.unfinalized_exit_fails) {
     throw lacks(facts, "let a rank exit without MPI_Finalize (allowed_exit_without_sync)");
   }
+  // The helper then reports a failed rank to Hydra, which otherwise may never end.
+  if (end.any_failure_ends_launch && end.nonzero_exit_ends_launch && !end.print_all_statuses) {
+    plan.orders.protocol = Protocol::pmi;
+  }
   if (end.print_all_statuses) handover.add({"-print-all-exitcodes"});
 }
 

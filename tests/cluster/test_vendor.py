@@ -70,12 +70,15 @@ def test_mpi4py_spawns(lab, job, script, output):
     assert lab.run(f"mpirun -n 1 python3 {script}", salloc(job)).ok().lines == [output]
 
 
-# Hydra is left out of "exit": with or without instep, it waits for ever once a rank on another node
-# has exited unfinalized.
+# Open MPI 5 is left out: its status is that of the rank that notices, with or without instep.
 @table("library, mode, status", {
     "abort-openmpi": (OPEN_MPI, "abort 7", 7),
-    "abort-mpich": (MPICH, "abort 7", 7),
     "exit-openmpi": (OPEN_MPI, "exit 3", 3),
+    "abort-mpich": (MPICH, "abort 7", 7),
+    "segv-mpich": (MPICH, "segv", 139),
+    "unfinalized-mpich": (MPICH, "exit 0", None),
+    **{f"exit-{library}": (library, "exit 3", 3)
+       for library in LIBRARIES.values() if library.family != "openmpi"},
 })
 def test_a_failure_ends_the_launch(lab, library, mode, status):
     lab.app(library)
@@ -84,7 +87,7 @@ def test_a_failure_ends_the_launch(lab, library, mode, status):
     result = lab.run(f"PATH={lab.launcher_directory(library)}:$PATH "
                      f"instep --route=vendor ./logged ./app {mode}", salloc("-N2 -n2"))
     assert (lab / "reports").read_text().count(" size=2 ") == 2, result
-    assert result.status == status, result
+    assert result.status == status if status else result.status != 0, result
     lab.assert_nothing_running()
 
 
