@@ -172,7 +172,9 @@ bool same_search(const Segment& first, const Segment& second) {
          search_environment(first, {}) == search_environment(second, {});
 }
 
-ProgramFacts probe_program(const Segment& segment, const Environment& environment) {
+namespace {
+
+ProgramFacts probe_command(const Segment& segment, const Environment& environment) {
   const RankCommand command = innermost_command(segment, environment);
   if (command.file.empty()) return {};
   if (const auto python = mpi::parse_python(command.argv)) return probe_python(command, *python);
@@ -184,6 +186,23 @@ ProgramFacts probe_program(const Segment& segment, const Environment& environmen
   }
   return {std::move(linked->library), linked->may_spawn, false,
           linked->missing.empty() && command.argv == segment.argv && command.argv.size() == 1};
+}
+
+}  // namespace
+
+ProgramFacts probe_program(const Segment& segment, const Environment& environment) {
+  ProgramFacts facts = probe_command(segment, environment);
+  // A wrapper of the user's own, as in `./set-gpu.sh ./app`, most likely runs one of its arguments.
+  constexpr std::size_t most_arguments_tried = 8;
+  const std::size_t end = std::min(segment.argv.size(), 1 + most_arguments_tried);
+  for (std::size_t first = 1; !facts.library && first < end; ++first) {
+    if (segment.argv[first].starts_with('-')) continue;
+    Segment rest = segment;
+    rest.argv.erase(rest.argv.begin(), rest.argv.begin() + static_cast<long>(first));
+    ProgramFacts wrapped = probe_command(rest, environment);
+    if (wrapped.library) facts = {std::move(wrapped.library), wrapped.may_spawn, true};
+  }
+  return facts;
 }
 
 }  // namespace instep::app

@@ -28,7 +28,8 @@ RankCommand innermost_command(const Segment& segment, const Environment& environ
 struct ProgramFacts {
   std::optional<MpiLibrary> library;
   bool may_spawn = false;
-  // The library is only within its reach: Python has mpi4py, but the script does not name it.
+  // The library is only within its reach: it is an argument's, or Python has mpi4py but the script
+  // does not name it.
   bool tentative = false;
   // A compiled program with all its libraries, and no argument that could name another program.
   bool transparent = false;

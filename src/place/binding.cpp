@@ -78,7 +78,7 @@ Threads listed_threads(const Threads& threads, const Binding& binding) {
   const std::vector<Threads> cpus = parts_of(threads, level);
   Threads listed;
   for (const int number : binding.cpu_list) {
-    const Threads& cpu =
+    const Threads cpu =
         numbered_part(cpus, number, level, "the CPU list", "the launch on this node");
     listed.insert(listed.end(), cpu.begin(), cpu.end());
   }

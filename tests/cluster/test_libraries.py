@@ -81,3 +81,10 @@ def test_every_name_launches(lab, name):
 def test_a_pmix_fence_waits_for_every_rank(lab, where, library):
     lab.app(library, "pmix_barrier")
     assert lab.run("mpirun -n 2 ./app", where).ok().lines == ["early=0"] * 2
+
+
+@for_routes()
+def test_a_script_gets_the_library_of_the_program_that_it_wraps(lab, where, library):
+    lab.app(library)
+    lab.write("wrapper", '#!/bin/sh\nshift; exec "$@"\n', 0o755)
+    lab.run("mpirun -n 2 ./wrapper --quiet ./app", where).world(2)

@@ -108,6 +108,9 @@ class Lab:
         running = [each for each in self.cluster.guests() if each.name != "slurmstepd"]
         if running or not self.reusable:
             self.workshop.discard(self.cluster)
+        elif self._launches:
+            # A job that is still finishing would push the next test's onto other nodes.
+            wait_until(lambda: not self.cluster.admin("squeue", "--noheader"), "the jobs to end")
         for launch in self._launches:
             launch.process.wait(PATIENCE)
         shutil.rmtree(self.directory)
