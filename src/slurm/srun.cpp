@@ -12,6 +12,8 @@ namespace {
 constexpr std::size_t longest_argument = 32768;
 constexpr std::size_t longest_orders = 65536;
 
+constexpr const char* arbitrary_distribution = "--distribution=arbitrary";
+
 // The options that make Slurm deal the tasks as `part` has them, if it has any that do.
 std::vector<std::string> regular_distribution(const StepPart& part) {
   const Layout::Run& first = part.layout.runs().front();
@@ -52,7 +54,7 @@ std::vector<std::string> placement_options(const StepPart& part, Step::Claim cla
     list = compress_hostlist(part.nodes);
     for (const std::string& node : part.nodes) file += node + "\n";
   } else {
-    options = {"--distribution=arbitrary"};
+    options = {arbitrary_distribution};
     part.layout.for_each_block([&](int node, int /*first_rank*/, int ranks) {
       file += part.nodes[node] + "*" + std::to_string(ranks) + "\n";
       for (int i = 0; i < ranks && list.size() <= longest_argument; ++i) {
@@ -70,10 +72,12 @@ void add_part(const Step& step, const StepPart& part, Command& command) {
     argv.push_back(option + std::to_string(number));
   };
   if (part.component) add_number("--het-group=", *part.component);
-  add_number("--nodes=", static_cast<long long>(part.nodes.size()));
+  std::vector<std::string> placement = placement_options(part, step.claim, command);
+  // An arbitrary list gives the number of nodes, and newer releases refuse to be told it twice.
+  if (placement.front() != arbitrary_distribution)
+    add_number("--nodes=", static_cast<long long>(part.nodes.size()));
   add_number("--ntasks=", part.layout.size());
-  for (std::string& option : placement_options(part, step.claim, command))
-    argv.push_back(std::move(option));
+  for (std::string& option : placement) argv.push_back(std::move(option));
   if (part.cpus_per_task > 0) {
     add_number("--cpus-per-task=", part.cpus_per_task);
     argv.emplace_back("--exact");

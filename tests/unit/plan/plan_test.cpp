@@ -139,7 +139,8 @@ TEST_F(Planning, RanksGoByNodeOrAsListed) {
   EXPECT_EQ(nodes(), "121211");
   facts.request.mapping = {};
   hosts({"n1", "N2.example.org", "n2", "localhost"});
-  EXPECT_THAT(command(), HasSubstr("--distribution=arbitrary --nodelist=n1,n2,n2,n1"));
+  EXPECT_THAT(command(), AllOf(HasSubstr("--distribution=arbitrary --nodelist=n1,n2,n2,n1"),
+                               Not(HasSubstr("--nodes="))));
   hosts({"n9"});
   EXPECT_THAT(refusal(), HasSubstr("-host: host n9 is not in job 7"));
 }
