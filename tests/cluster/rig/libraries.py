@@ -43,8 +43,9 @@ class Library:
         if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
             unfinished = f"{path}.{os.getpid()}"
+            # Open MPI's wrapper reads settings from the home directory, and may insist on one.
             subprocess.run([*command, directory / source, "-o", unfinished],
-                           env={"PATH": SYSTEM_PATH}, check=True)
+                           env={"PATH": SYSTEM_PATH, "HOME": str(path.parent)}, check=True)
             os.rename(unfinished, path)
         return path
 
