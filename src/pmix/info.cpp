@@ -1,5 +1,7 @@
 #include "pmix/info.h"
 
+#include <utility>
+
 namespace instep::pmix {
 
 std::shared_ptr<pmix_value_t> copy_of(const pmix_value_t& value) {
@@ -48,7 +50,7 @@ std::optional<int> find_integer(Infos infos, std::string_view key) {
 
 InfoList::~InfoList() {
   if (array_.array != nullptr) PMIx_Data_array_destruct(&array_);
-  PMIx_Info_list_release(list_);
+  if (list_ != nullptr) PMIx_Info_list_release(list_);
 }
 
 void InfoList::add(const char* key, const void* value, pmix_data_type_t type) {
@@ -56,7 +58,11 @@ void InfoList::add(const char* key, const void* value, pmix_data_type_t type) {
 }
 
 pmix_data_array_t& InfoList::array() {
-  if (array_.array == nullptr) PMIx_Info_list_convert(list_, &array_);
+  if (list_ != nullptr) {
+    PMIx_Info_list_convert(list_, &array_);
+    // The array may outlive the server, but not the list: finalizing frees its destructors.
+    PMIx_Info_list_release(std::exchange(list_, nullptr));
+  }
   return array_;
 }
 

@@ -22,7 +22,8 @@ def test_on_two_nodes(lab, library):
 @for_libraries(ALL)
 def test_without_slurm(lab, library):
     lab.app(library)
-    lab.run("mpirun -n 2 ./app", NO_SLURM).on("login login")
+    # Freed memory is overwritten, so that using it after a library's finalize shows.
+    lab.run("mpirun -n 2 ./app", NO_SLURM, MALLOC_PERTURB_="165").on("login login")
     lab.assert_nothing_left()
 
 
