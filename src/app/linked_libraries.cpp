@@ -45,8 +45,8 @@ class SystemLibraries {
 // Adds what only the files beside a library tell.
 void look_beside(MpiLibrary& library) {
   const std::string directory = directory_part(library.path);
-  if (library.version.empty() && library.family != Family::openmpi) {
-    const std::string name(name_of(library.family));
+  if (library.version.empty()) {
+    const std::string name(library.family == Family::openmpi ? "ompi" : name_of(library.family));
     const auto text = os::try_read_file(directory + "/pkgconfig/" + name + ".pc");
     if (text) mpi::set_version(library, mpi::pkg_config_version(*text));
   }

@@ -40,7 +40,7 @@ constexpr std::string_view client_symbols[] = {"PMIx_Init", "PMI_Init", "PMI2_In
 // clang-format off
 constexpr std::string_view mpi_prefixes[] = {
     "libmpi.", "libmpi-", "libmpi_", "libmpich", "libfmpich", "libmvapich",
-    "libmpifort", "libmpicxx", "libmpigf", "libmpigc"};
+    "libmpifort", "libmpicxx", "libmpigf", "libmpigc", "libopen_mpi."};
 
 constexpr std::string_view system_prefixes[] = {
     // The C library and the compilers' runtimes.
@@ -155,8 +155,10 @@ std::string_view pkg_config_version(std::string_view text) {
 }
 
 std::optional<MpiLibrary> identify(const Binary& binary) {
+  // Open MPI 6's libmpi is only the C binding of the library that defines the marker.
+  const bool defined = !needs(binary, "libopen_mpi.");
   const auto* row = std::find_if(std::begin(family_rows), std::end(family_rows), [&](auto& each) {
-    return find_symbol(binary, each.marker, true) != nullptr;
+    return find_symbol(binary, each.marker, defined) != nullptr;
   });
   if (row == std::end(family_rows)) return std::nullopt;
   if (row->family == Family::mpich && is_mvapich(binary.constants)) row = &row_of(Family::mvapich);

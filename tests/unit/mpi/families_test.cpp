@@ -25,6 +25,13 @@ TEST(Families, OpenMpiWithoutAVersionIsDatedByItsRuntime) {
   EXPECT_EQ(identify({{"libopen-pal.so.80"}, {openmpi_marker}})->major_version, 5);
 }
 
+TEST(Families, OpenMpi6IsKnownByTheLibraryThatItsBindingNeeds) {
+  constexpr Symbol imported{"ompi_mpi_init", false};
+  EXPECT_EQ(identify({{"libopen_mpi.so.40"}, {imported}}).value().family, Family::openmpi);
+  EXPECT_FALSE(identify({{"libmpi.so.40"}, {imported}}));
+  EXPECT_EQ(role_of("libopen_mpi.so.40"), Role::mpi);
+}
+
 TEST(Families, OnlyAnOldOpenMpiSpeaksSlurmsPmi) {
   EXPECT_THAT(identify({{"libopen-rte.so.40", "libpmi2.so.0"}, {openmpi_marker}})->protocols,
               ElementsAre(Protocol::pmix, Protocol::pmi));
