@@ -138,7 +138,8 @@ def test_a_rank_helper_is_killed(lab, library):
 
 def test_ranks_finish_when_only_their_slurmd_dies(doomed):
     # Shells, since Slurm's plugins need the slurmd for MPI_Finalize.
-    launch = doomed.start(f"mpirun sh -c 'echo up; {HOLD}; echo done'", SRUN)
+    launch = doomed.start(f"mpirun --library={ON_SRUN[0].family} "
+                          f"sh -c 'echo up; {HOLD}; echo done'", SRUN)
     launch.until_output("up", 2)
     doomed.cluster.signal(doomed.cluster.daemon("slurmd-n2"), signal.SIGKILL)
     assert launch.release().ok(quiet=False).lines == ["up", "up", "done", "done"]

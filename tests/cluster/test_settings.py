@@ -97,7 +97,8 @@ with open("syslog", "wb") as file:
 @for_routes(ROUTES)
 def test_a_dry_run_starts_nothing_and_can_be_pasted(lab, where, library):
     lab.app(library)
-    lab.run("mpirun --dry-run -n 2 touch started >/dev/null", where).ok()
+    lab.run(f"mpirun --dry-run --library={library.family} -n 2 touch started >/dev/null",
+            where).ok()
     assert not (lab / "started").exists()
     result = lab.run("mpirun --dry-run -n 2 -x 'TEST_A=a $b' ./app >plan && bash plan", where)
     assert result.world(2, quiet=False).column("TEST_A") == ["a $b"] * 2

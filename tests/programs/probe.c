@@ -45,7 +45,15 @@ static int attribute(int key) {
 static void report(void) {
   int local, local_rank, sum;
   MPI_Comm node;
+#ifdef WITHOUT_SHARED_MEMORY
+  unsigned color = 0;
+  char host[256] = "";
+  gethostname(host, sizeof host - 1);
+  for (const char* each = host; *each; ++each) color = color * 31 + *each;
+  MPI_Comm_split(MPI_COMM_WORLD, color & 0x7fffffff, 0, &node);
+#else
   MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+#endif
   MPI_Comm_size(node, &local);
   MPI_Comm_rank(node, &local_rank);
   MPI_Comm_free(&node);

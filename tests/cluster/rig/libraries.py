@@ -5,9 +5,10 @@ import os
 import subprocess
 import sysconfig
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
-from .cluster import CACHE, SOURCE, SYSTEM_PATH
+from .cluster import CACHE, PATIENCE, SOURCE, SYSTEM_PATH
 
 MULTIARCH = sysconfig.get_config_var("MULTIARCH")
 SLURM_HAS_PMIX = any(Path(f"/usr/lib/{MULTIARCH}/slurm-wlm").glob("mpi_pmix*.so"))
@@ -35,6 +36,23 @@ class Library:
     def program(self, name):
         """The path of one of PROGRAMS, built when its sources have changed."""
         source, flags = PROGRAMS[name]
+        if self.name == "mpich" and not self._shares_memory:
+            flags = [*flags, "-DWITHOUT_SHARED_MEMORY"]
+        return self._build(name, source, flags)
+
+    @cached_property
+    def _shares_memory(self):
+        """Debian's MPICH 5 gives each rank a shared-memory domain of its own, whatever starts it.
+
+        The probe then groups ranks by host name, and cannot check what the library was told.
+        """
+        probe = self._build("probe", *PROGRAMS["probe"])
+        reports = subprocess.check_output([self.launcher, "-launcher", "fork", "-n", "2", probe],
+                                          env={"PATH": SYSTEM_PATH}, stdin=subprocess.DEVNULL,
+                                          text=True, timeout=PATIENCE)
+        return reports.count(" local=1 ") != 2
+
+    def _build(self, name, source, flags):
         directory = SOURCE / "tests/programs"
         command = [self.compiler[0], "-Wall", "-Wl,--no-as-needed", *self.compiler[1:], *flags]
         inputs = (directory / source).read_text() + (directory / "describe.h").read_text()
