@@ -54,7 +54,7 @@ struct Draft {
   std::vector<std::string> tune_files;
   LineLabel label;
   bool maps_by_slot = false;  // or by node: a policy that names no part of a node
- bool sequential = false;  // one rank for each line of the host file
+  bool sequential = false;    // one rank for each line of the host file
   std::optional<RankFile> rank_file;
   ListBudget budget;
 

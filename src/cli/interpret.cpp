@@ -115,8 +115,8 @@ Request interpret(const CommandLine& line, Dialect dialect, const MpiLibrary& li
   finish_programs(draft);
   finish_hosts(draft);
   finish_mapping(draft);
- finish_console(draft);
- return std::move(draft.request);
+  finish_console(draft);
+  return std::move(draft.request);
 }
 
 }  // namespace instep::cli

@@ -163,7 +163,7 @@ void map_by_policy(Draft& draft, std::string_view text) {
   request.mapping.order = order;
   request.binding.map_by = part;
   draft.sequential = sequential;
- draft.maps_by_slot = policy.kind == MapKind::slot || policy.kind == MapKind::node;
+  draft.maps_by_slot = policy.kind == MapKind::slot || policy.kind == MapKind::node;
 
   if (is_per_node) {
     settle_per_node(draft, policy.parts.count, false);
@@ -224,9 +224,12 @@ void finish_mapping(Draft& draft) {
   const Mapping& mapping = draft.request.mapping;
   Binding& binding = draft.request.binding;
   const bool maps_parts = binding.map_by || binding.ranks_per_part;
-  if (!maps_parts && binding.bind_to && (draft.maps_by_slot || mapping.per_node)) binding.map_by = Parts{Level::node, 1};
-  const bool numbers_by_slot = mapping.numbering != Mapping::Numbering::as_mapped && !binding.rank_by && !binding.rank_by_fill;
-  if (maps_parts && numbers_by_slot && draft.dialect == Dialect::openmpi5) binding.rank_by = Level::node;
+  if (!maps_parts && binding.bind_to && (draft.maps_by_slot || mapping.per_node))
+    binding.map_by = Parts{Level::node, 1};
+  const bool numbers_by_slot = mapping.numbering != Mapping::Numbering::as_mapped &&
+                               !binding.rank_by && !binding.rank_by_fill;
+  if (maps_parts && numbers_by_slot && draft.dialect == Dialect::openmpi5)
+    binding.rank_by = Level::node;
 }
 
 // Hydra folds case, so its -N is -n. Beside a real -n, which Hydra would refuse, it cannot be.

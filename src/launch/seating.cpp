@@ -102,7 +102,8 @@ Seating seat_own_ranks(const Orders& orders, const NodeRanks& own, const Environ
   }
   try {
     const Binding binding = binding_for(orders, allowed, static_cast<int>(ranks.size()));
-    const std::vector<Seat> seats = seat_ranks(binding, orders.dialect, allowed, ranks, own.node, own.size);
+    const std::vector<Seat> seats =
+        seat_ranks(binding, orders.dialect, allowed, ranks, own.node, own.size);
     seating.seats = {seats.begin() + static_cast<long>(first),
                      seats.begin() + static_cast<long>(first + own.count)};
   } catch (const Error& error) {

@@ -15,7 +15,8 @@ using testing::Key;
 
 constexpr Launch under_srun{Route::srun, Protocol::pmix, true};
 
-std::vector<std::string> survivors(std::string_view names, const Launch& launch, const std::vector<ExtraRule>& extra = {}) {
+std::vector<std::string> survivors(std::string_view names, const Launch& launch,
+                                   const std::vector<ExtraRule>& extra = {}) {
   Environment environment;
   for (const std::string_view name : split(names, " ")) environment.emplace(name, "x");
   for (const EnvironmentChange& change : clean(environment, launch, extra)) {
@@ -27,7 +28,8 @@ std::vector<std::string> survivors(std::string_view names, const Launch& launch,
 }
 
 TEST(Rules, StripAnotherLaunchsWireUp) {
-  EXPECT_THAT(survivors("SLURM_SRUN_COMM_IFHN SLURM_PMI_RESP_IFHN PMI_FD PMI_PORT PMIX_NAMESPACE PMIX_SERVER_URI4 "
+  EXPECT_THAT(survivors("SLURM_SRUN_COMM_IFHN SLURM_PMI_RESP_IFHN PMI_FD PMI_PORT PMIX_NAMESPACE "
+                        "PMIX_SERVER_URI4 "
                         "OMPI_COMM_WORLD_RANK OMPI_MCA_ess OMPI_MCA_orte_hnp_uri I_MPI_PMI_LIBRARY",
                         {Route::native, Protocol::pmi, false}),
               IsEmpty());
@@ -35,25 +37,33 @@ TEST(Rules, StripAnotherLaunchsWireUp) {
 
 // What srun reads as options, in one release from 20.11 to 26.05 or another, and Slurm also sets.
 TEST(Rules, StripWhatSrunWouldTakeAsOptions) {
-  EXPECT_THAT(survivors("SLURM_CPUS_PER_TASK SRUN_CPUS_PER_TASK SLURM_TRES_PER_TASK SLURM_TRES_BIND SLURM_NTASKS_PER_NODE "
-                        "SLURM_NTASKS_PER_CORE SLURM_NTASKS_PER_GPU SLURM_MEM_PER_NODE SLURM_MEM_PER_CPU SLURM_CPU_BIND "
-                        "SLURM_CPU_BIND_LIST SLURM_DISTRIBUTION SLURM_HOSTFILE SLURM_EXPORT_ENV SLURM_MPI_TYPE SLURM_EXCLUSIVE "
-                        "SLURM_EXTERNAL_LAUNCHER SRUN_INPUT SRUN_OUTPUT SLURM_GPUS_PER_NODE SLURM_LABELIO",
-                        under_srun),
-              IsEmpty());
+  EXPECT_THAT(
+      survivors("SLURM_CPUS_PER_TASK SRUN_CPUS_PER_TASK SLURM_TRES_PER_TASK SLURM_TRES_BIND "
+                "SLURM_NTASKS_PER_NODE "
+                "SLURM_NTASKS_PER_CORE SLURM_NTASKS_PER_GPU SLURM_MEM_PER_NODE SLURM_MEM_PER_CPU "
+                "SLURM_CPU_BIND "
+                "SLURM_CPU_BIND_LIST SLURM_DISTRIBUTION SLURM_HOSTFILE SLURM_EXPORT_ENV "
+                "SLURM_MPI_TYPE SLURM_EXCLUSIVE "
+                "SLURM_EXTERNAL_LAUNCHER SRUN_INPUT SRUN_OUTPUT SLURM_GPUS_PER_NODE SLURM_LABELIO",
+                under_srun),
+      IsEmpty());
 }
 
 TEST(Rules, KeepTuningAndTheJob) {
   constexpr std::string_view kept =
-      "FI_PROVIDER I_MPI_FABRICS LD_LIBRARY_PATH MV2_USE_CUDA OMPI_MCA_btl PMIX_MCA_gds SLURM_CONF SLURM_JOB_ID SLURM_OOM_KILL_STEP UCX_TLS";
+      "FI_PROVIDER I_MPI_FABRICS LD_LIBRARY_PATH MV2_USE_CUDA OMPI_MCA_btl PMIX_MCA_gds SLURM_CONF "
+      "SLURM_JOB_ID SLURM_OOM_KILL_STEP UCX_TLS";
   EXPECT_EQ(survivors(kept, under_srun).size(), split(kept, " ").size());
 }
 
 TEST(Rules, TheSitesOverrideOursAndTheLastWins) {
   using Action = ExtraRule::Action;
-  const std::vector<ExtraRule> extra = {{Action::keep, "PMI_*"}, {Action::strip, "SITE_*"}, {Action::keep, "SITE_B"}};
-  EXPECT_THAT(survivors("PMI_FD SITE_A SITE_B", under_srun, extra), ElementsAre("PMI_FD", "SITE_B"));
-  const auto changes = clean({{"A", "mine"}}, under_srun, {{Action::set_default, "A", "1"}, {Action::set_default, "B", "2"}});
+  const std::vector<ExtraRule> extra = {
+      {Action::keep, "PMI_*"}, {Action::strip, "SITE_*"}, {Action::keep, "SITE_B"}};
+  EXPECT_THAT(survivors("PMI_FD SITE_A SITE_B", under_srun, extra),
+              ElementsAre("PMI_FD", "SITE_B"));
+  const auto changes = clean({{"A", "mine"}}, under_srun,
+                             {{Action::set_default, "A", "1"}, {Action::set_default, "B", "2"}});
   ASSERT_EQ(changes.size(), 1U);
   EXPECT_EQ(changes[0].name + "=" + *changes[0].value, "B=2");
 }
@@ -71,7 +81,10 @@ TEST(RankEnvironment, HasOneLibrarysVariablesOnly) {
   orders.family = Family::mpich;
   Environment environment;
   add_rank_variables(orders, {5, 8, 1, 4}, environment);
-  EXPECT_EQ(environment, (Environment{{"MPI_LOCALNRANKS", "4"}, {"MPI_LOCALRANKID", "1"}, {"PMI_RANK", "5"}, {"PMI_SIZE", "8"}}));
+  EXPECT_EQ(environment, (Environment{{"MPI_LOCALNRANKS", "4"},
+                                      {"MPI_LOCALRANKID", "1"},
+                                      {"PMI_RANK", "5"},
+                                      {"PMI_SIZE", "8"}}));
 }
 
 TEST(RankEnvironment, GpusAreSplitAmongThoseOfTheJob) {

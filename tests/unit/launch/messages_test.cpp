@@ -15,7 +15,8 @@ TEST(Frames, AnyBytesSurviveAnyCuts) {
   for (int trial = 0; trial < 100; ++trial) {
     std::string bytes(random() % 5000, '\0');
     // Counting up puts every byte value into one frame.
-    for (std::size_t i = 0; i < bytes.size(); ++i) bytes[i] = static_cast<char>(trial % 2 == 0 ? random() : i);
+    for (std::size_t i = 0; i < bytes.size(); ++i)
+      bytes[i] = static_cast<char>(trial % 2 == 0 ? random() : i);
     std::string stream = "from a prolog\n";
     encode(Event{Event::Kind::err, {1, 70'000}, 0, bytes}, stream);
     for (const std::string_view line : split(stream, "\n")) ASSERT_LT(line.size(), longest_frame);
@@ -29,7 +30,8 @@ TEST(Frames, AnyBytesSurviveAnyCuts) {
     };
     for (std::size_t at = 0, size = 0; at < stream.size(); at += size) {
       size = 1 + random() % 700;
-      decoder.feed(stream.substr(at, size), on_event, [&](std::string_view text) { stray += text; });
+      decoder.feed(stream.substr(at, size), on_event,
+                   [&](std::string_view text) { stray += text; });
     }
     ASSERT_EQ(received, bytes);
     ASSERT_EQ(stray, "from a prolog\n");
@@ -43,7 +45,9 @@ TEST(Frames, OrdersSurviveByteByByte) {
   OrderDecoder decoder;
   std::vector<std::string> orders;
   for (const char byte : stream) {
-    decoder.feed({&byte, 1}, [&](const Order& order) { orders.push_back(std::to_string(order.value).append(order.text)); });
+    decoder.feed({&byte, 1}, [&](const Order& order) {
+      orders.push_back(std::to_string(order.value).append(order.text));
+    });
   }
   EXPECT_THAT(orders, testing::ElementsAre("0a\nb", "10"));
 }
@@ -52,12 +56,16 @@ class Lines : public testing::Test {
  protected:
   void start(const Console& console) {
     lines.emplace(console, PatternFacts{12, 99, "login", {"n1", "n2"}, [] { return 0; }},
-                  [this](const std::string& file, bool /*is_err*/, std::string_view bytes) { written[file] += bytes; });
+                  [this](const std::string& file, bool /*is_err*/, std::string_view bytes) {
+                    written[file] += bytes;
+                  });
     lines->observe({Event::Kind::started, {0, 0}, 100, "n1"});
     lines->observe({Event::Kind::started, {0, 1}, 101, "n2"});
   }
 
-  void say(int rank, std::string_view text) { lines->observe({Event::Kind::out, {0, rank}, 0, text}); }
+  void say(int rank, std::string_view text) {
+    lines->observe({Event::Kind::out, {0, rank}, 0, text});
+  }
 
   std::optional<LineFormatter> lines;
   std::map<std::string, std::string> written;

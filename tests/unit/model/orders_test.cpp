@@ -22,7 +22,11 @@ TEST(Orders, SurviveAsWords) {
   orders.binding.cpus_by_local_rank = {{0, 2}, {}};
   orders.binding.cores_by_rank[7] = {{1, {0, 3}}, {std::nullopt, {5}}};
   orders.programs = {
-      {60, {"a", "--", "--count=3", ""}, "/d", {"/p"}, {{"A", "b=c"}, {"EMPTY", ""}, {"PASSED", {}}}},
+      {60,
+       {"a", "--", "--count=3", ""},
+       "/d",
+       {"/p"},
+       {{"A", "b=c"}, {"EMPTY", ""}, {"PASSED", {}}}},
       {1, {"b"}, "", {}, {}, {Inheritance::Mode::only_names, {"HOME"}}, 077},
   };
   EXPECT_EQ(orders_from_words(to_words(orders)), orders);
@@ -36,7 +40,8 @@ TEST(Orders, ArgumentsArriveByteForByteAndNeverAsALoneColon) {
     for (Program& program : orders.programs) {
       program.argv.resize(1 + random() % 4);
       for (std::string& word : program.argv) {
-        for (unsigned length = random() % 4; length > 0; --length) word += ":\\-\xff\n"[random() % 5];
+        for (unsigned length = random() % 4; length > 0; --length)
+          word += ":\\-\xff\n"[random() % 5];
       }
     }
     const std::vector<std::string> words = to_words(orders);

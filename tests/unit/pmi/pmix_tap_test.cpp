@@ -22,8 +22,10 @@ std::string pmix_greeting() {
 
 TEST(PmixTap, WithholdsAnAbortWhereverTheStreamIsCut) {
   // The first request and MPI_Abort(300), as PMIx 4 and PMIx 3 pack them.
-  for (const auto& bodies : {std::pair("\2\0"s, "\2\1\2\xd8\4"s), std::pair("\0\0\0\1\0"s, "\0\0\0\1\1\0\0\0\1\0\0\1\x2c"s)}) {
-    const std::string before = pmix_greeting() + pmix_message(bodies.first) + pmix_message(std::string(50, '\2'));
+  for (const auto& bodies : {std::pair("\2\0"s, "\2\1\2\xd8\4"s),
+                             std::pair("\0\0\0\1\0"s, "\0\0\0\1\1\0\0\0\1\0\0\1\x2c"s)}) {
+    const std::string before =
+        pmix_greeting() + pmix_message(bodies.first) + pmix_message(std::string(50, '\2'));
     const std::string stream = before + pmix_message(bodies.second + "a message of some length");
     for (std::size_t cut = 0; cut < stream.size(); ++cut) {
       PmixTap tap;

@@ -12,7 +12,8 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 
 // As scontrol prints it, without the lines that nothing reads.
-std::string record_text(std::string_view tasks, int cpus_per_task = 1, int per_node = 0, std::string_view more = "") {
+std::string record_text(std::string_view tasks, int cpus_per_task = 1, int per_node = 0,
+                        std::string_view more = "") {
   return fmt::format(R"(JobId=7 JobName=my job NodeList=other
    JobState=RUNNING Reason=None Dependency=(null)
    ReqNodeList=(null) ExcNodeList=(null)
@@ -21,11 +22,14 @@ std::string record_text(std::string_view tasks, int cpus_per_task = 1, int per_n
    Socks/Node=* NtasksPerN:B:S:C={}:0:*:* CoreSpec=*
    MinCPUsNode=1 MinMemoryNode=2G MinTmpDiskNode=0
    Comment=NumTasks=99
-{})", tasks, cpus_per_task, per_node, more);
+{})",
+                     tasks, cpus_per_task, per_node, more);
 }
 
 Allocation job_with(const std::string& record, Environment variables, bool inside_step = false) {
-  variables.insert({{"SLURM_JOB_ID", "7"}, {"SLURM_JOB_NODELIST", "n[1-2]"}, {"SLURM_JOB_CPUS_PER_NODE", "8,4"}});
+  variables.insert({{"SLURM_JOB_ID", "7"},
+                    {"SLURM_JOB_NODELIST", "n[1-2]"},
+                    {"SLURM_JOB_CPUS_PER_NODE", "8,4"}});
   return read_allocation(variables, parse_job_records(record, "7"), inside_step);
 }
 
@@ -44,7 +48,8 @@ std::string fault_of(const std::string& record, const Environment& variables) {
 }
 
 TEST(Allocation, KeepsTheTasksAsSlurmLaidThem) {
-  const Allocation job = job_with(record_text("6", 2), {{"SLURM_TASKS_PER_NODE", "4,2"}, {"SLURM_NTASKS", "6"}});
+  const Allocation job =
+      job_with(record_text("6", 2), {{"SLURM_TASKS_PER_NODE", "4,2"}, {"SLURM_NTASKS", "6"}});
   EXPECT_THAT(job.nodes, ElementsAre(JobNode{"n1", 8, 4}, JobNode{"n2", 4, 2}));
   EXPECT_THAT(job.components, ElementsAre(JobComponent{2, true, true, 256}));
 }
@@ -52,15 +57,18 @@ TEST(Allocation, KeepsTheTasksAsSlurmLaidThem) {
 TEST(Allocation, AJobWithNoCountHasATaskForEachCpu) {
   // Releases differ in what the record then says, and an earlier job's count may have survived.
   for (const char* stated : {"2", "N/A", "0"}) {
-    const Allocation job = job_with(record_text(stated), {{"SLURM_TASKS_PER_NODE", "8,4"}, {"SLURM_NTASKS", "2"}});
+    const Allocation job =
+        job_with(record_text(stated), {{"SLURM_TASKS_PER_NODE", "8,4"}, {"SLURM_NTASKS", "2"}});
     EXPECT_THAT(tasks_of(job), ElementsAre(8, 4));
     EXPECT_FALSE(job.components[0].task_count_named);
   }
 }
 
 TEST(Allocation, TheRecordBeatsLeftOverVariables) {
-  const Allocation job = job_with(record_text("4"), {{"SLURM_TASKS_PER_NODE", "2(x2)"}, {"SLURM_NTASKS", "64"},
-                                                     {"SLURM_CPUS_PER_TASK", "16"}, {"SLURM_NTASKS_PER_NODE", "32"}});
+  const Allocation job = job_with(record_text("4"), {{"SLURM_TASKS_PER_NODE", "2(x2)"},
+                                                     {"SLURM_NTASKS", "64"},
+                                                     {"SLURM_CPUS_PER_TASK", "16"},
+                                                     {"SLURM_NTASKS_PER_NODE", "32"}});
   EXPECT_THAT(tasks_of(job), ElementsAre(2, 2));
   EXPECT_EQ(job.components[0].cpus_per_task, 1);
   EXPECT_FALSE(job.components[0].cpus_per_task_named);
@@ -76,17 +84,21 @@ TEST(Allocation, TasksPerNodeComeFromTheRecord) {
 }
 
 TEST(Allocation, InsideAStepTheWholeJobIsSeen) {
-  const Allocation job = job_with(record_text("10"), {{"SLURM_TASKS_PER_NODE", "1(x2)"}, {"SLURM_NTASKS", "2"}}, true);
+  const Allocation job =
+      job_with(record_text("10"), {{"SLURM_TASKS_PER_NODE", "1(x2)"}, {"SLURM_NTASKS", "2"}}, true);
   EXPECT_THAT(tasks_of(job), ElementsAre(6, 4));
 }
 
 TEST(Allocation, DetailsStandInForVariablesOfAnotherJob) {
-  const Environment stale = {{"SLURM_JOB_NODELIST", "old[1-2]"}, {"SLURM_JOB_CPUS_PER_NODE", "64(x2)"}};
+  const Environment stale = {{"SLURM_JOB_NODELIST", "old[1-2]"},
+                             {"SLURM_JOB_CPUS_PER_NODE", "64(x2)"}};
   EXPECT_TRUE(needs_details(stale, parse_job_records(record_text("3"), "7")));
   const std::string details =
-      "     Nodes=n1 CPU_IDs=0-1,4 Mem=800 GRES=gpu:a100:2(IDX:0,2)\n     Nodes=n2 CPU_IDs=5 Mem=800 GRES=gpu:1(IDX:0)\n"
+      "     Nodes=n1 CPU_IDs=0-1,4 Mem=800 GRES=gpu:a100:2(IDX:0,2)\n     Nodes=n2 CPU_IDs=5 "
+      "Mem=800 GRES=gpu:1(IDX:0)\n"
       "   TresPerTask=cpu=1,gres/gpu=1\n";
-  EXPECT_THAT(job_with(record_text("3", 1, 0, details), stale).nodes, ElementsAre(JobNode{"n1", 3, 2, 2}, JobNode{"n2", 1, 1, 1}));
+  EXPECT_THAT(job_with(record_text("3", 1, 0, details), stale).nodes,
+              ElementsAre(JobNode{"n1", 3, 2, 2}, JobNode{"n2", 1, 1, 1}));
 }
 
 TEST(Allocation, ReadsAHeterogeneousJobFromItsVariables) {
@@ -100,24 +112,34 @@ TEST(Allocation, ReadsAHeterogeneousJobFromItsVariables) {
 }
 
 TEST(Allocation, FaultsAreNamed) {
-  EXPECT_THAT(fault_of("JobId=7\n   JobState=TIMEOUT Reason=x\n", {}), HasSubstr("job 7 has ended"));
-  EXPECT_THAT(fault_of(record_text("2"), {{"SLURM_TASKS_PER_NODE", "2(x"}}), HasSubstr("SLURM_TASKS_PER_NODE is malformed"));
-  EXPECT_THAT(fault_of("", {{"SLURM_JOB_CPUS_PER_NODE", "8"}}), HasSubstr("does not give the CPUs"));
+  EXPECT_THAT(fault_of("JobId=7\n   JobState=TIMEOUT Reason=x\n", {}),
+              HasSubstr("job 7 has ended"));
+  EXPECT_THAT(fault_of(record_text("2"), {{"SLURM_TASKS_PER_NODE", "2(x"}}),
+              HasSubstr("SLURM_TASKS_PER_NODE is malformed"));
+  EXPECT_THAT(fault_of("", {{"SLURM_JOB_CPUS_PER_NODE", "8"}}),
+              HasSubstr("does not give the CPUs"));
   EXPECT_THROW(job_id_of({{"SLURM_JOB_ID", "7; ls"}}), Error);
 }
 
 TEST(JobRecords, AnArraysOtherTasksAreLeftOut) {
-  const auto records = parse_job_records("JobId=8 ArrayJobId=7\n   NodeList=a\nJobId=7 ArrayJobId=7\n   NodeList=b\n", "7");
+  const auto records = parse_job_records(
+      "JobId=8 ArrayJobId=7\n   NodeList=a\nJobId=7 ArrayJobId=7\n   NodeList=b\n", "7");
   ASSERT_EQ(records.size(), 1U);
   EXPECT_EQ(records[0].node_list, "b");
 }
 
 TEST(EnclosingStep, OnlyANumberedStepOfThisJobCounts) {
-  const Environment stale = {{"SLURM_JOB_ID", "7"}, {"SLURM_STEP_ID", "3"}, {"SLURM_STEP_TASKS_PER_NODE", "1"}, {"SLURM_TASKS_PER_NODE", "4"}};
-  const auto inside = [&](const char* title) { return is_inside_step(stale, parse_step_title(title)); };
+  const Environment stale = {{"SLURM_JOB_ID", "7"},
+                             {"SLURM_STEP_ID", "3"},
+                             {"SLURM_STEP_TASKS_PER_NODE", "1"},
+                             {"SLURM_TASKS_PER_NODE", "4"}};
+  const auto inside = [&](const char* title) {
+    return is_inside_step(stale, parse_step_title(title));
+  };
   EXPECT_TRUE(inside("slurmstepd: [7.0]"));
   EXPECT_TRUE(inside("slurmstepd: [7.2+1 stepmgr]"));
-  for (const char* title : {"slurmstepd: [7.batch]", "slurmstepd: [7.interactive]", "slurmstepd: [6.3]", ""}) {
+  for (const char* title :
+       {"slurmstepd: [7.batch]", "slurmstepd: [7.interactive]", "slurmstepd: [6.3]", ""}) {
     EXPECT_FALSE(inside(title)) << title;
   }
 }

@@ -12,19 +12,23 @@ namespace {
 using testing::ElementsAre;
 
 TEST(Hostlist, ReadsTheWholeGrammar) {
-  EXPECT_THAT(expand_hostlist("n[08-10,7],login gpu1"), ElementsAre("n08", "n09", "n10", "n7", "login", "gpu1"));
-  EXPECT_THAT(expand_hostlist("r[1-2]n[9-10]-ib"), ElementsAre("r1n9-ib", "r1n10-ib", "r2n9-ib", "r2n10-ib"));
+  EXPECT_THAT(expand_hostlist("n[08-10,7],login gpu1"),
+              ElementsAre("n08", "n09", "n10", "n7", "login", "gpu1"));
+  EXPECT_THAT(expand_hostlist("r[1-2]n[9-10]-ib"),
+              ElementsAre("r1n9-ib", "r1n10-ib", "r2n9-ib", "r2n10-ib"));
 }
 
 TEST(Hostlist, RefusesWhatIsMalformedOrHuge) {
-  for (const char* list : {"n[1-", "n1]", "n[]", "n[3-1]", "n[a]", "n[1-2-3]", "a/b", "n[0-999999999999]",
-                           "a[1-1000]b[1-1000]c[1-1000]", "n[1-99999999999999999999]"}) {
+  for (const char* list :
+       {"n[1-", "n1]", "n[]", "n[3-1]", "n[a]", "n[1-2-3]", "a/b", "n[0-999999999999]",
+        "a[1-1000]b[1-1000]c[1-1000]", "n[1-99999999999999999999]"}) {
     EXPECT_THROW(expand_hostlist(list), Error) << list;
   }
 }
 
 TEST(Hostlist, CompressionKeepsNamesAndOrder) {
-  EXPECT_EQ(compress_hostlist({"n1", "n2", "n3", "n5", "login", "g09", "g10"}), "n[1-3,5],login,g[09-10]");
+  EXPECT_EQ(compress_hostlist({"n1", "n2", "n3", "n5", "login", "g09", "g10"}),
+            "n[1-3,5],login,g[09-10]");
   std::mt19937 random(4);
   for (int trial = 0; trial < 500; ++trial) {
     std::vector<std::string> names(1 + random() % 8);
