@@ -4,6 +4,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <filesystem>
 #include <set>
 
 #include "app/facts.h"
@@ -52,6 +54,19 @@ void check_programs(const Facts& facts, const Plan& plan) {
     launch::find_program(program, env::program_environment(plan.environment, program),
                          facts.machine.name);
   }
+}
+
+// As far as a pattern is known before the ranks start, its directory is made and tried now.
+void check_output_directory(const std::string& pattern) {
+  if (pattern.empty()) return;
+  const std::string known = pattern.substr(0, pattern.find('%'));
+  if (known == pattern && access(known.c_str(), W_OK) == 0) return;
+  const std::string directory = std::filesystem::absolute(known + "file").parent_path();
+  std::error_code failure;
+  std::filesystem::create_directories(directory, failure);
+  if (failure) errno = failure.value();
+  if (failure || access(directory.c_str(), W_OK) != 0)
+    throw os::system_error("write output files in " + quote(directory));
 }
 
 void report_pid(const std::string& where) {
@@ -107,6 +122,8 @@ int launch_command(const cli::CommandLine& line, const Settings& settings,
     print(plan::to_shell_command(facts, plan));
     return 0;
   }
+  check_output_directory(facts.request.console.out.file);
+  check_output_directory(facts.request.console.err.file);
   if (!facts.request.report_pid.empty()) report_pid(facts.request.report_pid);
   const int status = execute(facts, plan);
   if (settings.syslog.value) log_launch(facts, plan, status);

@@ -4,12 +4,13 @@
 
 #include <algorithm>
 
-#include "env/rules.h"
+#include "model/error.h"
 #include "model/text.h"
-#include "place/binding.h"
 #include "place/hosts.h"
 #include "place/nodes.h"
+#include "plan/binding_choice.h"
 #include "plan/cpus.h"
+#include "plan/environment.h"
 #include "plan/route.h"
 #include "plan/steps.h"
 #include "plan/vendor.h"
@@ -93,155 +94,22 @@ Orders orders_for(const Facts& facts, const place::Placement& placement) {
   return orders;
 }
 
-// The CPUs for each rank, if they are the same on all the nodes of each component.
-bool has_even_widths(const Plan& plan) {
-  const PlannedNode* before = nullptr;
-  for (const PlannedNode& node : plan.nodes) {
-    if (node.ranks == 0) continue;
-    if (before != nullptr && before->component == node.component &&
-        before->cpus_per_rank != node.cpus_per_rank)
-      return false;
-    before = &node;
-  }
-  return true;
-}
-
-// Says who binds the ranks when the command line does not choose their CPUs.
-void choose_default_binding(const Facts& facts, CpuUse& use, Plan& plan) {
-  Orders& orders = plan.orders;
-  const auto adopt = [&](Binding binding) {
-    binding.report = orders.binding.report;
-    binding.memory = orders.binding.memory;
-    binding.hwthreads_as_cpus |= orders.binding.hwthreads_as_cpus;
-    orders.binding = std::move(binding);
+void check_named_ranks(const Console& console, int size) {
+  const auto check = [&](int rank, std::string_view purpose) {
+    if (rank < size) return;
+    throw Error(
+        fmt::format("rank {} cannot {}: the launch has {}", rank, purpose, counted(size, "rank")),
+        "ranks are numbered from 0");
   };
-  const auto& site = facts.settings.default_binding;
-  if (site.value && !use.oversubscribed) {
-    adopt(*site.value);
-    use.is_slice &= !site.value->unbound;
-    plan.decisions.push_back({"binding", "the default that is set", site.origin});
-  } else if (!facts.job) {
-    if (facts.library.family == Family::openmpi) {
-      adopt(place::default_binding(orders.dialect, plan.layout.size(), use.oversubscribed));
-    }
-    plan.decisions.push_back({"binding", "the library's default", "as under its own launcher"});
-  } else if (!facts.slurm.binds_tasks || use.oversubscribed) {
-    plan.decisions.push_back(
-        {"binding", "none",
-         use.oversubscribed ? "the ranks share CPUs" : "this Slurm does not bind tasks"});
-  } else if (plan.route == Route::srun && has_even_widths(plan)) {
-    plan.decisions.push_back(
-        {"binding", "by Slurm", "it binds each task to the CPUs that it was given"});
-  } else {
-    // Ranks that may spawn get the whole node as their step, so Slurm cannot keep them apart.
-    const bool spawns = facts.library.may_spawn && orders.universe_size > plan.layout.size();
-    const bool claims =
-        use.is_slice && (spawns || plan.route == Route::vendor || runs_in_place(facts, plan));
-    orders.cpus = claims ? Orders::Cpus::claim : Orders::Cpus::even_share;
-    orders.cpus_per_rank = has_even_widths(plan) && facts.job->components.size() == 1
-                               ? plan.nodes[plan.layout.node_of(0)].cpus_per_rank
-                               : 0;
-    plan.decisions.push_back({"binding", "by instep", "each rank gets its own share of the CPUs"});
-  }
-}
-
-void choose_binding(const Facts& facts, CpuUse& use, Plan& plan) {
-  Orders& orders = plan.orders;
-  orders.oversubscribed = use.oversubscribed;
-  if (orders.binding.chooses_cpus()) {
-    plan.decisions.push_back({"binding", "by instep", "the command line chooses the CPUs"});
-  } else {
-    choose_default_binding(facts, use, plan);
-  }
-  // Slurm has counted the CPUs, and may have counted each hardware thread of a core as one.
-  if (facts.job && orders.binding.chooses_cpus()) orders.binding.overload_allowed = true;
-  if (plan.route == Route::native && facts.library.may_spawn &&
-      orders.universe_size > plan.layout.size()) {
-    use.is_slice = false;
-  }
-}
-
-void set_defaults(const Facts& facts, const CpuUse& use, Plan& plan) {
-  const auto set_default = [&](const char* name, const std::string& value, const char* reason) {
-    const bool ruled = std::any_of(plan.changes.begin(), plan.changes.end(),
-                                   [&](const auto& change) { return change.name == name; });
-    if (!plan.environment.contains(name) && !ruled) env::change(plan, name, value, reason);
-  };
-  const Family family = facts.library.family;
-  const bool by_slurm = plan.route == Route::srun;
-  if (by_slurm && plan.orders.protocol == Protocol::pmix) {
-    set_default(
-        "SLURM_PMIX_FENCE", "ring",
-        "Slurm's other fence can let a rank through early, which crashes its peer in MPI_Init");
-    set_default("PMIX_MCA_psec", "native",
-                "the one PMIx security module that Slurm and every library have");
-  }
-  // Through libpmi2 Intel MPI insists on a process map, and a long one does not fit a PMI value.
-  constexpr std::size_t most_runs_in_a_map = 40;
-  if (family == Family::intel && plan.layout.runs().size() > most_runs_in_a_map) {
-    env::change(plan, "I_MPI_PMI_LIBRARY", {},
-                "libpmi2 cannot carry the map of so irregular a layout");
-  } else if (by_slurm && plan.orders.protocol == Protocol::pmi && family == Family::intel &&
-             lookup(plan.environment, "I_MPI_PMI_LIBRARY").value_or("").find("libpmi2") ==
-                 std::string_view::npos) {
-    env::change(plan, "I_MPI_PMI_LIBRARY", facts.slurm.libpmi2,
-                "Intel MPI reaches Slurm's pmi2 plugin only through it");
-  }
-  if (family == Family::openmpi && use.oversubscribed) {
-    set_default("OMPI_MCA_mpi_yield_when_idle", "1",
-                "ranks that share CPUs must not spin while they wait");
-  }
-  if (family != Family::openmpi && family != Family::none) {
-    set_default("GFORTRAN_UNBUFFERED_PRECONNECTED", "y",
-                "Fortran's output shows as it is written, as under Hydra");
-  }
-  if (family == Family::intel && plan.orders.binding.chooses_cpus()) {
-    set_default("I_MPI_PIN", "0",
-                "the library's own pinning would undo the binding that was asked for");
-  }
-  if (family == Family::mvapich && plan.orders.binding.chooses_cpus()) {
-    for (const char* name : {"MV2_ENABLE_AFFINITY", "MVP_ENABLE_AFFINITY"}) {
-      set_default(name, "0", "the library's own pinning would undo the binding that was asked for");
-    }
-  }
-  int narrowest = limits::cpus_per_node;
-  for (const PlannedNode& node : plan.nodes) {
-    const int by_job = facts.job ? facts.job->components[node.component].cpus_per_task : 1;
-    const int unbound_width = std::max(std::min(by_job, node.cpus / std::max(node.ranks, 1)), 1);
-    if (node.ranks > 0)
-      narrowest = std::min(narrowest, node.cpus_per_rank > 0 ? node.cpus_per_rank : unbound_width);
-  }
-  if (use.asked_for)
-    set_default("OMP_NUM_THREADS", std::to_string(narrowest), "the CPUs that each rank was given");
-}
-
-void prepare_environment(const Facts& facts, const CpuUse& use, bool through_srun, Plan& plan) {
-  plan.environment = facts.environment;
-  const env::Launch launch{plan.route, plan.orders.protocol, through_srun};
-  for (EnvironmentChange& change :
-       env::clean(facts.environment, launch, facts.settings.environment_rules)) {
-    env::change(plan, change.name, std::move(change.value), std::move(change.reason));
-  }
-  if (facts.job && facts.job->components.size() == 1) {
-    env::change(plan, "SLURM_HET_SIZE", {},
-                "is left from a heterogeneous job, and this one is not");
-  }
-  set_defaults(facts, use, plan);
-  // What the user passes on by name arrives even if a rule took it from srun.
-  for (Program& program : plan.orders.programs) {
-    for (Variable& variable : program.variables) {
-      if (!variable.value && variable.name.starts_with("SLURM_") &&
-          !plan.environment.contains(variable.name)) {
-        variable.value = lookup(facts.environment, variable.name);
-      }
-    }
-  }
+  for (const RankRange& range : console.input_ranks) check(range.first, "read standard input");
+  check(console.only_rank.value_or(0), "be the one whose output is shown");
 }
 
 }  // namespace
 
 Plan make_plan(const Facts& facts) {
   const place::Placement placement = place::place_ranks(facts);
+  check_named_ranks(facts.request.console, placement.layout.size());
   Plan plan;
   plan.nodes = placement.nodes;
   plan.layout = placement.layout;
