@@ -55,10 +55,15 @@ std::optional<Message> Relay::own_value(const Message& request) const {
 
 std::optional<std::string> Relay::mend(std::string_view bytes) const {
   // Other replies pass undecoded: Slurm does not escape the values in them.
-  if (!bytes.substr(bytes.find('=')).starts_with("=fullinit-response;")) return std::nullopt;
+  const std::string_view name = bytes.substr(bytes.find('='));
+  if (!name.starts_with("=fullinit-response;") && !name.starts_with("=maxes ")) return std::nullopt;
+  // Slurm offers values as long as the longest line that it reads. A library that is offered less
+  // splits its long addresses, and the process mapping still fits.
+  constexpr std::size_t value_bytes = value_buffer_bytes - 94;
   Message reply = decode(bytes);
   for (auto& [key, value] : reply.fields) {
     if (key == "appnum") value = std::to_string(appnum_);
+    if (key == "vallen_max") value = std::to_string(value_bytes);
   }
   return encode(reply);
 }

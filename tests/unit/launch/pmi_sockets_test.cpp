@@ -113,6 +113,12 @@ TEST_F(PmiSockets, TheRelayAnswersWhatSlurmGetsWrong) {
   EXPECT_EQ(hear(ranks[0]), "36    cmd=fullinit-response;rc=0;appnum=1;");
 }
 
+TEST_F(PmiSockets, TheRelayOffersOnlyValuesThatFitSlurmsLines) {
+  relay();
+  say(slurm, "cmd=maxes rc=0 kvsname_max=256 keylen_max=64 vallen_max=1024\n");
+  EXPECT_EQ(hear(ranks[0]), "cmd=maxes rc=0 kvsname_max=256 keylen_max=64 vallen_max=930\n");
+}
+
 TEST_F(PmiSockets, TheRelayKeepsAbortAndSpawnFromSlurm) {
   relay();
   say(ranks[0], "cmd=abort exitcode=7\nmcmd=spawn\nnprocs=1\nendcmd\n");
