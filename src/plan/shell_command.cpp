@@ -24,6 +24,10 @@ std::string to_shell_command(const Facts& facts, const Plan& plan) {
   std::string text = quote(words);
   for (std::size_t i = 0; i < command.files.size(); ++i)
     text += " " + std::to_string(3 + i) + "<<'END OF FILE'";
+  // Newer prteruns take only regular files, and since 5.1 bash makes a short here-document a pipe.
+  const bool to_prterun = plan.route == Route::vendor && facts.library.family == Family::openmpi &&
+                          facts.library.major_version >= 5;
+  if (to_prterun && !command.files.empty()) text = "(BASH_COMPAT=50; " + text + ")";
   text += "\n";
   for (const std::string& file : command.files) text += file + "END OF FILE\n";
   return text;

@@ -128,11 +128,12 @@ void add_programs(Handover& handover) {
 }
 
 // The launchers give each rank a process group of its own, and that tracker signals only the
-// daemon's. Open MPI's launcher passes the stop on, if it runs where Slurm stops it too.
+// daemon's. Before version 6, Open MPI's launcher passes the stop on, if it runs where Slurm stops
+// it too.
 void warn_of_suspend(const Facts& facts, Plan& plan) {
   if (!facts.job || facts.slurm.tracker != "pgid") return;
   const auto is_here = [&](const PlannedNode& node) { return node.name == facts.machine.name; };
-  if (facts.library.family == Family::openmpi &&
+  if (facts.library.family == Family::openmpi && facts.library.major_version < 6 &&
       std::any_of(plan.nodes.begin(), plan.nodes.end(), is_here)) {
     return;
   }
