@@ -3,7 +3,7 @@
 import pytest
 
 from rig import MPICH, OPEN_MPI, salloc, sbatch
-from rig.routes import TWO_BY_TWO, for_libraries, table
+from rig.routes import ON_SRUN, TWO_BY_TWO, for_libraries, table
 
 LAYOUTS = {
     "one task": ("-n1", "", "n1"),
@@ -108,7 +108,7 @@ def test_from_an_srun_that_made_the_job(lab, library):
     lab.run("srun -Q -N1 -n1 -c2 bash -c 'mpirun -np 2 ./app'").on("n1 n1")
 
 
-@for_libraries()
+@for_libraries(ON_SRUN)  # no other route spans the components
 def test_a_heterogeneous_job_is_one_world(lab, library):
     lab.app(library)
     result = lab.run("mpirun ./app", salloc("-N1 -n1 -c2 : -N1 -n2")).world(3)

@@ -4,7 +4,7 @@ import resource
 import shlex
 
 from rig import MPICH, OPEN_MPI, salloc, sbatch
-from rig.routes import SRUN, TWO_BY_TWO, for_libraries, for_routes, table
+from rig.routes import SRUN, TWO_BY_TWO, for_libraries, for_routes, srun_serves, table
 
 STALE_WIRE_UP = {
     "SLURM_SRUN_COMM_IFHN": "management", "SLURM_PMI_RESP_IFHN": "management",
@@ -17,6 +17,7 @@ STALE_WIRE_UP = {
 TUNING = {
     "OMPI_MCA_btl": "^openib", "I_MPI_DEBUG": "0", "MV2_SMP_USE_CMA": "0", "UCX_LOG_LEVEL": "error",
     "FI_LOG_LEVEL": "none", "PMIX_MCA_ptl_base_verbose": "0", "LD_LIBRARY_PATH": "/opt/a:/opt/b",
+    "FI_LOG_SUBSYS": "mr",  # a libfabric that knows no level "none" would warn of absent devices
 }
 
 
@@ -66,6 +67,8 @@ def test_a_scripts_settings_reach_every_rank_under_export_none(lab, library):
     script = export(settings | {"SHOW": " ".join(settings) + " OMPI_MCA_mtl"})
     result = lab.run(script + "mpirun --mca mtl ^ofi ./app", sbatch("-N2 -n2 --export=NONE"))
     for rank in result.on("n1 n2").ranks:
+        if not srun_serves(library):  # prterun puts a directory of its own in front
+            rank["LD_LIBRARY_PATH"] = ":".join(rank["LD_LIBRARY_PATH"].split(":")[-2:])
         assert rank.items() >= (TUNING | {"OMPI_MCA_mtl": "^ofi"}).items()
 
 
@@ -124,10 +127,12 @@ def test_a_low_locked_memory_limit_is_raised(lab, library, job):
 
 @for_libraries()
 def test_a_low_hard_limit_beside_an_rdma_device_gets_one_warning(boot, library):
-    lab = boot(rdma="n2")
+    # Under a library's own launcher nothing gathers the nodes' warnings, so only rank 0 gives one.
+    low, other = ("n2", "n1") if srun_serves(library) else ("n1", "n2")
+    lab = boot(rdma=low)
     lab.app(library, "report")
-    result = lab.run("mpirun ./app", TWO_BY_TWO).world(4, quiet=False).says("n2", "MEMLOCK")
-    assert "n1" not in result.err
+    result = lab.run("mpirun ./app", TWO_BY_TWO).world(4, quiet=False).says(low, "MEMLOCK")
+    assert other not in result.err
 
 
 @table("options, visible", {

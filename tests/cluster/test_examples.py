@@ -5,6 +5,7 @@ import re
 import pytest
 
 from rig import OPEN_MPI, SOURCE, salloc
+from rig.routes import srun_serves
 
 # heading: the size of each world that the section's commands start
 WORLDS = {
@@ -32,4 +33,5 @@ def test_example(lab, heading):
     result = lab.run(script, job, RUNTIME="env").ok(quiet=bool(WORLDS[heading]))
     sizes = [int(size) for size in re.findall(r"\brank=\d+ .*?\bsize=(\d+)", result.out)]
     assert sorted(sizes) == sorted(size for size in WORLDS[heading] for _ in range(size)), result
-    assert WORLDS[heading] or "srun" in result.out, result
+    starter = "srun" if srun_serves(OPEN_MPI) else OPEN_MPI.launcher
+    assert WORLDS[heading] or starter in result.out, result

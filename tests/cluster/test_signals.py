@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from rig import MPICH, sbatch
-from rig.routes import ROUTES, for_libraries, for_routes, table
+from rig.routes import BOTH, ON_SRUN, ROUTES, for_routes, table
 
 
 def by_name(*numbers):
@@ -76,8 +76,11 @@ def test_user_signals_are_passed_on(lab, where, library):
     assert result.records("caught") == once_each(signal.SIGUSR1, signal.SIGUSR2)
 
 
-@for_libraries()
-@table("where", {"srun": sbatch("-N2 -n2"), "native": ROUTES["native-in-job"]})
+# Not the vendor route: the signal kills the daemons of Open MPI 6, with or without instep.
+@table("where, library", {
+    **{f"srun-{library}": (sbatch("-N2 -n2"), library) for library in ON_SRUN},
+    **{f"native-{library}": (ROUTES["native-in-job"], library) for library in BOTH},
+})
 @pytest.mark.parametrize("tracker", ["cgroup", "linuxproc", "pgid"])
 def test_scancel_signals_each_rank_once(boot, tracker, where, library):
     lab = boot(proctrack=tracker)

@@ -3,9 +3,11 @@
 import pytest
 
 from rig import MPICH, salloc, sbatch
-from rig.routes import for_libraries
+from rig.libraries import DEBIAN_HAS_OPEN_MPI_6
+from rig.routes import BOTH, for_libraries, srun_serves
 
-every_tracker = pytest.mark.parametrize("tracker", ["cgroup", "linuxproc", "pgid"])
+TRACKERS = ["cgroup", "linuxproc", "pgid"]
+every_tracker = pytest.mark.parametrize("tracker", TRACKERS)
 
 
 def suspend_and_resume(launch):
@@ -15,8 +17,10 @@ def suspend_and_resume(launch):
     launch.until_progress()
 
 
-@for_libraries()
-@every_tracker
+# Open MPI 6's launcher passes no stop on under pgid. The vendor route's test checks the warning.
+@pytest.mark.parametrize("tracker, library", [
+    (tracker, library) for tracker in TRACKERS for library in BOTH
+    if tracker != "pgid" or srun_serves(library) or not DEBIAN_HAS_OPEN_MPI_6], ids=str)
 def test_a_pipeline_on_three_nodes_twice(boot, tracker, library):
     lab = boot(proctrack=tracker)
     lab.app(library)

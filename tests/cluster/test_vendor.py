@@ -1,8 +1,10 @@
 """What srun cannot serve goes, with no flag, to the native route or the library's launcher."""
 
 import json
+import re
 
 from rig import LIBRARIES, MPICH, NO_SLURM, OPEN_MPI, SOURCE, salloc, sbatch
+from rig.libraries import DEBIAN_HAS_OPEN_MPI_6
 from rig.routes import SPAWNING, for_libraries, table
 
 OPEN_MPIS = [library for library in LIBRARIES.values() if library.family == "openmpi"]
@@ -63,7 +65,10 @@ def test_spawn_on_two_nodes(lab, library, where):
     assert {child["host"] for child in result.records("child")} == {"n1", "n2"}
 
 
-@table("job", {"one node": "-N1 -n4", "two nodes": "-N2 --ntasks-per-node=2"})
+# These fill the universe, to which Open MPI 6's launcher adds its own host's cores, with or without
+# instep. It then has no slots for that many.
+@table("job", {"one node": "-N1 -n4",
+               **({} if DEBIAN_HAS_OPEN_MPI_6 else {"two nodes": "-N2 --ntasks-per-node=2"})})
 @table("script, output", {"pool": ("pool.py", "385"), "spawn": ("spawn.py", "4 3")})
 def test_mpi4py_spawns(lab, job, script, output):
     lab.write(script, (INPUTS / script).read_text())
@@ -101,7 +106,10 @@ def test_remote_hosts_without_slurm(boot, library):
         exec nsenter --target "$(</run/lab/slurmd-$1.pid)" --mount --uts --ipc --net \\
             env -i PATH=/usr/bin HOME=/ sh -c "${*:2}"
         """, 0o755)
-    lab.run("PATH=$PWD/remote:$PATH mpirun -host n2,n1 -n 2 ./app", NO_SLURM).on("n2 n1")
+    result = lab.run("PATH=$PWD/remote:$PATH mpirun -host n2,n1 -n 2 ./app", NO_SLURM)
+    # prterun warns when ssh has started before it could set its process group a second time.
+    result.err = re.sub(r".*plm:ssh: Warning: setpgid.*\n", "", result.err)
+    result.on("n2 n1")
 
 
 def test_an_option_that_only_the_librarys_launcher_has(lab):
