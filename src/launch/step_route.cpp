@@ -19,7 +19,6 @@ class StepRanks final : public Ranks {
  public:
   StepRanks(os::EventLoop& loop, const Facts& facts, const Plan& plan, Supervisor& supervisor)
       : loop_(loop),
-
         plan_(plan),
         supervisor_(supervisor),
         environment_(plan.environment),
@@ -32,6 +31,7 @@ class StepRanks final : public Ranks {
 
   void start() override {
     start_attempt();
+    wake_srun_after(std::chrono::seconds(4));
     loop_.after(std::chrono::seconds(15), [this] {
       if (!heard_from_helpers_ && !status_)
         supervisor_.pass_on(true, format_message("waiting for Slurm to start the step"));
@@ -44,8 +44,7 @@ class StepRanks final : public Ranks {
     std::string bytes;
     encode(order, bytes);
     send(bytes);
-    if (!heard_from_helpers_ && has_next_attempt() && order.kind != Order::Kind::words)
-      unheard_orders_ += bytes;
+    if (!heard_from_helpers_ && order.kind != Order::Kind::words) unheard_orders_ += bytes;
     // With no helper to obey yet, srun itself has to give up on the step.
     if (ends && !heard_from_helpers_) srun_->send(SIGTERM);
   }
@@ -58,12 +57,13 @@ class StepRanks final : public Ranks {
 
   bool has_finished() override {
     if (!abandoned_ && (!status_ || events_ || messages_)) return false;
-    if (!abandoned_ && refused_ && !heard_from_helpers_ && !ending_ && has_next_attempt()) {
+    if (abandoned_ || heard_from_helpers_ || ending_) return true;
+    if (!woken_ && status_ != exit_status::signal_base + SIGALRM) {
+      if (!refused_ || !has_next_attempt()) return true;
       ++attempt_;
-      start_attempt();
-      return false;
     }
-    return true;
+    start_attempt();
+    return false;
   }
 
   void abandon() override {
@@ -78,6 +78,16 @@ class StepRanks final : public Ranks {
 
  private:
   bool has_next_attempt() const { return attempt_ + 1 < plan_.attempts.size(); }
+
+  // An srun that asks for its step while the job is suspended sleeps for minutes before it asks
+  // again. SIGALRM ends such an srun, so that we can ask anew; one that has its step ignores it.
+  void wake_srun_after(std::chrono::seconds delay) {
+    loop_.after(delay, [this, delay] {
+      if (heard_from_helpers_ || ending_) return;
+      if (!status_) srun_->send(SIGALRM);
+      wake_srun_after(2 * delay);
+    });
+  }
 
   void send(std::string_view bytes) {
     for (PipeWriter& component : orders_) {
@@ -110,7 +120,7 @@ class StepRanks final : public Ranks {
           files.emplace_back(text.empty() ? open_orders() : os::memory_file(text)).get());
     }
     status_.reset();
-    refused_ = false;
+    refused_ = woken_ = false;
     srun_.emplace(loop_, spec, kinship_,
                   [this](const os::Ending& ending) { status_ = ending.status(); });
 
@@ -153,17 +163,17 @@ class StepRanks final : public Ranks {
       const std::string_view line = std::string_view(unended_message_).substr(0, end);
       const slurm::SrunMessage kind = slurm::classify(line);
       refused_ |= kind == slurm::SrunMessage::step_refused;
+      woken_ |= kind == slurm::SrunMessage::wait_cancelled;
       out_of_memory_ |= kind == slurm::SrunMessage::out_of_memory;
       if (kind == slurm::SrunMessage::task_failed) supervisor_.on_task_failure();
       if (kind == slurm::SrunMessage::routine || kind == slurm::SrunMessage::task_failed ||
-          (refused_ && has_next_attempt()))
+          woken_ || (refused_ && has_next_attempt()))
         continue;
       supervisor_.pass_on(true, line);
     }
   }
 
   os::EventLoop& loop_;
-
   const Plan& plan_;
   Supervisor& supervisor_;
   Environment environment_;
@@ -179,6 +189,7 @@ class StepRanks final : public Ranks {
   std::optional<int> status_;
   bool heard_from_helpers_ = false;
   bool refused_ = false;
+  bool woken_ = false;
   bool out_of_memory_ = false;
   bool ending_ = false;
   bool abandoned_ = false;

@@ -11,6 +11,7 @@ struct KnownMessage {
 
 constexpr KnownMessage known_messages[] = {
     {"Unable to create step", "", SrunMessage::step_refused},
+    {"srun: Cancelled pending ", "", SrunMessage::wait_cancelled},
     {"exceeded memory limit", "", SrunMessage::out_of_memory},
     {"srun: error: ", ": task", SrunMessage::task_failed},
     {"Job step aborted", "", SrunMessage::routine},

@@ -4,7 +4,7 @@ import pytest
 
 from rig import MPICH, salloc, sbatch
 from rig.libraries import DEBIAN_HAS_OPEN_MPI_6
-from rig.routes import BOTH, for_libraries, srun_serves
+from rig.routes import BOTH, HOLD, for_libraries, srun_serves
 
 TRACKERS = ["cgroup", "linuxproc", "pgid"]
 every_tracker = pytest.mark.parametrize("tracker", TRACKERS)
@@ -67,3 +67,14 @@ def test_during_start_up(lab, started):
     launch.until(lambda: lab.cluster.process(launch.launcher).state == "T", "the launcher's stop")
     lab.cluster.admin("scontrol", "resume", launch.job)
     launch.release().on("n1 n2", quiet=False)
+
+
+def test_a_step_asked_for_during_a_suspension_starts_soon_after_it(lab):
+    lab.app(MPICH)
+    launch = lab.start(f"{HOLD}; mpirun ./app", salloc("-N2 -n2"))
+    lab.cluster.admin("scontrol", "suspend", launch.job)
+    lab.cluster.admin("sdiag", "--reset")
+    (lab / "release").touch()
+    launch.until(lambda: "JOB_STEP_CREATE" in lab.cluster.admin("sdiag"), "srun's request")
+    lab.cluster.admin("scontrol", "resume", launch.job)
+    launch.wait().on("n1 n2")

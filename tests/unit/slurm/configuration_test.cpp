@@ -53,6 +53,8 @@ TEST(SrunMessages, OnlyNewsIsPassedOn) {
   EXPECT_EQ(classify("srun: error: Node failure on n2"), SrunMessage::other);
   EXPECT_EQ(classify("srun: error: Unable to create step for job 7: Requested nodes are busy"),
             SrunMessage::step_refused);
+  EXPECT_EQ(classify("srun: Cancelled pending job step with signal 14"),
+            SrunMessage::wait_cancelled);
 }
 
 }  // namespace
