@@ -25,13 +25,16 @@ int run(std::string_view called_as, const std::vector<std::string>& arguments) {
   const Environment environment = os::current_environment();
   const cli::CommandLine line = cli::scan(called_as, arguments, environment, os::read_file);
   if (line.action == cli::Action::doctor) return doctor(line, environment);
+  if (line.action == cli::Action::help) {
+    print(cli::help_text(line.help_topic));
+    return 0;
+  }
   const Settings settings =
       cli::read_settings(line, environment, os::installation_prefix(), os::read_file);
-  if (line.action == cli::Action::help || line.action == cli::Action::version) {
+  if (line.action == cli::Action::version) {
     const MpiLibrary library =
         find_library(cli::programs_of(line), settings.library.value, environment);
-    print(line.action == cli::Action::help ? cli::help_text(line.help_topic, library)
-                                           : cli::version_text(called_as, library));
+    print(cli::version_text(called_as, library));
     return 0;
   }
   return launch_command(line, settings, environment);

@@ -61,7 +61,7 @@ Dialect dialect_of(std::string_view called_as, const MpiLibrary& library);
 Request interpret(const CommandLine& line, Dialect dialect, const MpiLibrary& library,
                   const Environment& environment, const FileReader& read);
 
-std::string help_text(std::string_view topic, const MpiLibrary& library);
+std::string help_text(std::string_view subject);
 std::string version_text(std::string_view called_as, const MpiLibrary& library);
 
 }  // namespace instep::cli

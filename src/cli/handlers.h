@@ -26,7 +26,7 @@ void finish_hosts(Draft&);
 
 // mapping_options.cpp
 void map_by(Draft&, const GivenOption&);
-void map_by_policy(Draft&, std::string_view policy);
+void map_by_policy(Draft&, std::string_view text);
 void map_by_pattern(Draft&, const GivenOption&);
 void rank_by(Draft&, const GivenOption&);
 void finish_mapping(Draft& draft);

@@ -75,7 +75,7 @@ std::string topic_list(const TopicText& topic) {
 
 }  // namespace
 
-std::string help_text(std::string_view subject, const MpiLibrary&) {
+std::string help_text(std::string_view subject) {
   if (subject.empty()) return summary();
   const std::string name = lower(subject);
   if (name == "all") {

@@ -20,7 +20,7 @@ inline void read_launch(unsigned choice, const std::vector<std::string>& words,
   const cli::CommandLine line = cli::scan(name, words, environment, read);
   require(cli::programs_of(line).size() == line.segments.size());
   cli::read_settings(line, environment, "", read);
-  if (line.action == cli::Action::help) cli::help_text(line.help_topic, library);
+  if (line.action == cli::Action::help) cli::help_text(line.help_topic);
   const Request request =
       cli::interpret(line, cli::dialect_of(name, library), library, environment, read);
   require(!request.segments.empty() || line.action >= cli::Action::doctor);

@@ -226,12 +226,12 @@ TEST(Help, VersionNamesOneLibrary) {
 }
 
 TEST(Help, FitsTheScreen) {
-  const std::string summary = help_text("", {});
+  const std::string summary = help_text("");
   EXPECT_LT(std::count(summary.begin(), summary.end(), '\n'), 24);
-  const std::string all = summary + help_text("all", {});
+  const std::string all = summary + help_text("all");
   for (const std::string_view line : split(all, "\n")) EXPECT_LE(line.size(), 80U) << line;
-  EXPECT_THAT(help_text("-np", {}), HasSubstr("Start N ranks of the program"));
-  EXPECT_THROW(help_text("nonsense", {}), Error);
+  EXPECT_THAT(help_text("-np"), HasSubstr("Start N ranks of the program"));
+  EXPECT_THROW(help_text("nonsense"), Error);
 }
 
 }  // namespace

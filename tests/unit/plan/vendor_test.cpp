@@ -90,8 +90,8 @@ TEST_F(HandOver, OutsideAJobOpenMpiIsToldToExportTheEnvironment) {
 TEST_F(HandOver, EachProgramIsASegmentWithItsOwnOrders) {
   programs = {{1, {"a", ":"}}, {2, {"b"}}};
   EXPECT_THAT(command(vendor_mpich5, {0, 0, 1}),
-              testing::EndsWith("-n 1 helper --universe=6 --count=1 -- a '\\:' : "
-                                "-n 2 helper --universe=6 --count=2 -- b"));
+              testing::EndsWith("-n 1 helper --protocol=2 --universe=6 --count=1 -- a '\\:' : "
+                                "-n 2 helper --protocol=2 --universe=6 --count=2 -- b"));
 }
 
 TEST_F(HandOver, HydraKnowsTheFreeSlots) {
@@ -178,8 +178,8 @@ TEST_F(HandOver, OpenMpi5SpawnsWithoutUctUnlessTheUserAsksForIt) {
 
 TEST_F(HandOver, OnlyThisLaunchersOwnOptionsArePassedOn) {
   facts.request.vendor_options = {{{"-prot"}, {Family::intel}}};
-  EXPECT_THAT(command(vendor_intel, {0}), HasSubstr("-prot"));
-  EXPECT_THAT(command(vendor_mpich5, {0}), Not(HasSubstr("-prot")));
+  EXPECT_THAT(command(vendor_intel, {0}), HasSubstr(" -prot "));
+  EXPECT_THAT(command(vendor_mpich5, {0}), Not(HasSubstr(" -prot ")));
 }
 
 TEST_F(HandOver, LabelsAreTranslatedOrRefusedByName) {
