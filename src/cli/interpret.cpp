@@ -40,10 +40,10 @@ void check_copies(const Draft& draft) {
     bytes += sizeof variable + variable.name.size() + (variable.value ? variable.value->size() : 0);
   }
   for (const std::string& directory : common.search_path)
-    bytes += sizeof directory + directory.size();
+    bytes += sizeof(std::string) + directory.size();
   if (draft.common.inheritance) {
     for (const std::string& name : draft.common.inheritance->names)
-      bytes += sizeof name + name.size();
+      bytes += sizeof(std::string) + name.size();
   }
   if (bytes * draft.programs.size() > limits::copied_bytes) {
     throw Error(fmt::format("{} programs that share {} bytes of variables are too many",

@@ -28,10 +28,7 @@ void PipeWriter::close_when_flushed() {
 }
 
 void PipeWriter::close() {
-  if (pipe_) {
-    loop_.on_writable(pipe_.get(), {});
-    loop_.on_readable(pipe_.get(), {});
-  }
+  if (pipe_) loop_.forget(pipe_.get());
   pipe_.close();
   backlog_ = {};
 }

@@ -37,8 +37,7 @@ void PmiChannel::finish() {
 
 void PmiChannel::close() {
   if (!socket_) return;
-  loop_.on_readable(socket_.get(), {});
-  loop_.on_writable(socket_.get(), {});
+  loop_.forget(socket_.get());
   socket_.close();
 }
 

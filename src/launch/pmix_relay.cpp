@@ -126,7 +126,7 @@ class PmixRelay final : public Wireup {
   }
 
   void stop_listening() {
-    if (listener_.socket) loop_.on_readable(listener_.socket.get(), {});
+    if (listener_.socket) loop_.forget(listener_.socket.get());
     listener_.socket.close();
   }
 

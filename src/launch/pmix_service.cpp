@@ -48,7 +48,7 @@ class PmixService final : public Wireup {
     loop_.on_readable(server_->descriptor(), [this] { dispatch(); });
   }
 
-  ~PmixService() override { loop_.on_readable(server_->descriptor(), {}); }
+  ~PmixService() override { loop_.forget(server_->descriptor()); }
 
   void add_world(const World& world, const std::vector<CpuSet>& cpus) override {
     check_pmix(server_->add_world(world, cpus));

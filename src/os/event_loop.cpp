@@ -20,6 +20,14 @@ void EventLoop::on_writable(int descriptor, Callback callback) {
   set(descriptor, &Watch::writable, std::move(callback));
 }
 
+void EventLoop::forget(int descriptor) noexcept {
+  const auto watch = watches_.find(descriptor);
+  if (watch == watches_.end()) return;
+  if (watch->second.registered) epoll_ctl(poller_.get(), EPOLL_CTL_DEL, descriptor, nullptr);
+  std::erase(always_ready_, descriptor);
+  watches_.erase(watch);
+}
+
 void EventLoop::after(std::chrono::milliseconds delay, Callback callback) {
   timers_.emplace(Clock::now() + delay, std::move(callback));
 }
@@ -30,12 +38,7 @@ void EventLoop::set(int descriptor, std::shared_ptr<Callback> Watch::*slot, Call
   watch.*slot = callback ? std::make_shared<Callback>(std::move(callback)) : nullptr;
   epoll_event event{(watch.readable ? EPOLLIN : 0U) | (watch.writable ? EPOLLOUT : 0U), {}};
   event.data.fd = descriptor;
-  if (event.events == 0) {
-    if (watch.registered) epoll_ctl(poller_.get(), EPOLL_CTL_DEL, descriptor, nullptr);
-    std::erase(always_ready_, descriptor);
-    watches_.erase(descriptor);
-    return;
-  }
+  if (event.events == 0) return forget(descriptor);
   if (!changed || std::count(always_ready_.begin(), always_ready_.end(), descriptor) > 0) return;
   const int operation = watch.registered ? EPOLL_CTL_MOD : EPOLL_CTL_ADD;
   watch.registered = epoll_ctl(poller_.get(), operation, descriptor, &event) == 0;

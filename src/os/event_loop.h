@@ -24,6 +24,9 @@ class EventLoop {
   void on_readable(int descriptor, Callback callback);
   void on_writable(int descriptor, Callback callback);
 
+  // Stops both watches.
+  void forget(int descriptor) noexcept;
+
   void after(std::chrono::milliseconds delay, Callback callback);
 
   // Waits for something to happen, and handles it.

@@ -23,7 +23,7 @@ class SignalWatch {
               std::function<void(const Signal&)> handler);
   SignalWatch(const SignalWatch&) = delete;
   SignalWatch& operator=(const SignalWatch&) = delete;
-  ~SignalWatch() { loop_.on_readable(queue_.get(), {}); }
+  ~SignalWatch() { loop_.forget(queue_.get()); }
 
  private:
   EventLoop& loop_;

@@ -58,7 +58,7 @@ WatchedProcess::WatchedProcess(EventLoop& loop, const ProcessSpec& spec, Kinship
 }
 
 WatchedProcess::~WatchedProcess() {
-  if (reports_) loop_.on_readable(reports_.get(), {});
+  if (reports_) loop_.forget(reports_.get());
 }
 
 void WatchedProcess::start_orphan(const ProcessSpec& spec) {

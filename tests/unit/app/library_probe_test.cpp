@@ -42,7 +42,8 @@ class LibraryProbe : public testing::Test {
     fs::permissions(root + "/" + name, fs::perms::owner_all);
   }
   void copy(const std::string& from, const std::string& to) {
-    write(to, os::read_file(path_from(root, from)).value());
+    write(to, "");
+    fs::copy_file(path_from(root, from), root + "/" + to, fs::copy_options::overwrite_existing);
   }
   void load(const std::string& prefix) {
     environment["PATH"] += ":" + root + "/" + prefix + "/bin";
