@@ -93,6 +93,6 @@ build() {
 # The programs alone, optimized, in $product.
 build_product() {
   product=$PWD/build-product
-  configure "$product" -DBUILD_TESTING=OFF -DCMAKE_UNITY_BUILD=ON
+  configure "$product" -DBUILD_TESTING=OFF
   build "$product"
 }
