@@ -53,7 +53,7 @@ endfunction()
 
 add_program(instep app/instep_main.cpp bin instep_app)
 add_program(instep-rank app/rank_main.cpp ${private_directory} instep_launch)
-add_dependencies(instep instep-rank hwloc_module pmix_module)
+add_dependencies(instep instep-rank hwloc_module pmix_module prrte_padding)
 
 add_library(hwloc_module MODULE os/hwloc_module.cpp)
 target_include_directories(hwloc_module PRIVATE .)
@@ -70,3 +70,10 @@ target_link_options(pmix_module PRIVATE -static-libstdc++ -static-libgcc LINKER:
 set_target_properties(pmix_module PROPERTIES PREFIX "" OUTPUT_NAME pmix INSTALL_RPATH_USE_LINK_PATH ON
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${private_directory})
 install(TARGETS pmix_module LIBRARY DESTINATION ${private_directory})
+
+add_library(prrte_padding MODULE pmix/prrte_padding_module.cpp)
+target_include_directories(prrte_padding SYSTEM PRIVATE ${PMIX_INCLUDE_DIRS})
+target_link_libraries(prrte_padding PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(prrte_padding PROPERTIES PREFIX "" OUTPUT_NAME prrte-padding
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${private_directory})
+install(TARGETS prrte_padding LIBRARY DESTINATION ${private_directory})

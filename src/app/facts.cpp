@@ -76,6 +76,7 @@ void describe_machine(Facts& facts) {
     machine.parts_per_node = parts_per_node(facts, parts->level);
   machine.directory = os::current_directory(facts.environment);
   machine.helper = os::private_file("instep-rank");
+  machine.prrte_padding = os::private_file("prrte-padding.so");
 }
 
 }  // namespace

@@ -20,9 +20,10 @@ struct Machine {
   std::vector<std::string> addresses;  // its other names, where a host list needs them
   int cpus = 1;                        // hardware threads that this process may use
   int cores = 1;
-  int parts_per_node = 1;  // sockets or the like, where the launch puts so many ranks on each
-  std::string directory;   // the caller's
-  std::string helper;      // the rank helper's path
+  int parts_per_node = 1;     // sockets or the like, where the launch puts so many ranks on each
+  std::string directory;      // the caller's
+  std::string helper;         // the rank helper's path
+  std::string prrte_padding;  // the path of the module that mends Open MPI 5's spawn
 };
 
 // Everything that a plan depends on.

@@ -94,21 +94,28 @@ void add_mapping(Handover& handover) {
   handover.add({"--rankfile", path, "--oversubscribe"});
 }
 
+void add_export(Handover& handover, const std::string& word) {
+  handover.for_each_program.insert(handover.for_each_program.end(), {"-x", word});
+}
+
 // srun gives the daemons our environment, but for what prterun withholds; ssh gives them none.
 void add_exports(Handover& handover) {
   const std::vector<Variable> common = variables_for_spawned(handover.facts, handover.plan);
-  const auto add_export = [&](const std::string& word) {
-    handover.for_each_program.insert(handover.for_each_program.end(), {"-x", word});
-  };
+  // With several programs, PMIx's Open MPI plugin crashes if PMIx's own settings file has an mca_*
+  // line, as Debian 13's has. The helper sets the variables that it would.
+  const bool without_plugin =
+      is_prterun(handover.facts) && handover.plan.orders.programs.size() > 1;
+  if (without_plugin) handover.add({"--pmixmca", "pmdl", "^ompi"});
   for (const auto& entry : handover.plan.environment) {
     const std::string& name = entry.first;
-    const bool arrives =
-        handover.facts.job ? !name.starts_with("PMIX_") : name.starts_with("OMPI_");
+    const bool arrives = handover.facts.job ? !name.starts_with("PMIX_")
+                                            : !without_plugin && name.starts_with("OMPI_");
     const bool is_common = std::any_of(common.begin(), common.end(),
                                        [&](const Variable& other) { return other.name == name; });
-    if (!arrives && !is_common && !name.ends_with('*')) add_export(name);
+    if (!arrives && !is_common && !name.ends_with('*')) add_export(handover, name);
   }
-  for (const Variable& variable : common) add_export(variable.name + "=" + *variable.value);
+  for (const Variable& variable : common)
+    add_export(handover, variable.name + "=" + *variable.value);
 }
 
 void add_end_policy(Handover& handover) {
@@ -131,14 +138,16 @@ void add_end_policy(Handover& handover) {
   }
 }
 
-// PRRTE 3.0.14 overruns a heap block when spawned ranks connect. With the uct transport's data in
-// that exchange a daemon nearly always dies of it, and without only now and then. This setting,
-// unlike btl=^uct, leaves the site's list of transports alone.
+// Only srun carries the variable to the daemons.
 void protect_spawn(Handover& handover) {
-  constexpr const char* name = "OMPI_MCA_btl_uct_memory_domains";
-  if (!is_prterun(handover.facts) || !handover.facts.library.may_spawn) return;
-  if (handover.plan.environment.contains(name)) return;
-  env::change(handover.plan, name, "none", "with uct, a spawn crashes the launcher's daemons");
+  const Facts& facts = handover.facts;
+  const std::string& module = facts.machine.prrte_padding;
+  if (!facts.job || facts.library.major_version != 5 || !facts.library.may_spawn) return;
+  // The loader splits its list at these.
+  if (module.find_first_of(": ") != std::string::npos) return;
+  const std::string own(lookup(handover.plan.environment, "LD_PRELOAD").value_or(""));
+  env::change(handover.plan, "LD_PRELOAD", own.empty() ? module : own + ":" + module,
+              "for the launcher's daemons only, which otherwise overrun their heap at a spawn");
 }
 
 }  // namespace
@@ -148,7 +157,10 @@ void add_openmpi_options(Handover& handover) {
   if (handover.facts.job) {
     describe_allocation(handover);
   } else {
-    handover.add({"--default-hostfile", handover.attach(host_file(handover.plan))});
+    // As a parameter: PRRTE 3.0.8 disregards --default-hostfile, and runs every rank here.
+    set_launcher_parameter(
+        handover, is_prterun(handover.facts) ? "prte_default_hostfile" : "orte_default_hostfile",
+        handover.attach(host_file(handover.plan)));
   }
   add_mapping(handover);
   protect_spawn(handover);

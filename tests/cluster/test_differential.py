@@ -88,7 +88,9 @@ def test_same_launch(lab, where, library, arguments):
         assert result.ok(quiet=False).ranks, result
         return {field: result.column(field) for field in fields}
 
-    theirs, ours = ranks(f"PATH=/usr/bin {library.launcher}"), ranks("mpirun")
+    # With Debian 13's PMIx settings, Open MPI's launcher crashes when given several programs.
+    theirs = ranks(f"PMIX_MCA_mca_base_param_files=/dev/null PATH=/usr/bin {library.launcher}")
+    ours = ranks("mpirun")
     intended, _ = INTENDED.get((library.family, arguments), (set(), ""))
     differing = {field: (theirs[field], ours[field]) for field in fields
                  if theirs[field] != ours[field] and field not in intended}

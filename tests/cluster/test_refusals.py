@@ -20,7 +20,7 @@ IN_A_JOB = {
     "mpirun -soft 1:4 ./app": (125, ["soft"]),
     "mpirun -host n3 ./app": (125, ["n3", "n[1-2]"]),
     "mpirun --stdin 9 ./app": (125, ["rank 9", "standard input"]),
-    "mpirun -outfile-pattern bad/out.%r ./app": (125, ["bad", "Not a directory"]),
+    "mpirun -n 1 -outfile-pattern bad/out.%r ./app": (125, ["bad", "Not a directory"]),
     "mpirun -hostfile absent ./app": (125, ["absent"]),
     "mpirun -hostfile bad ./app": (125, ["bad:2"]),
     "mpirun -hostfile huge ./app": (125, ["huge", "64"]),

@@ -4,7 +4,7 @@ import json
 import re
 
 from rig import LIBRARIES, MPICH, NO_SLURM, OPEN_MPI, SOURCE, salloc, sbatch
-from rig.libraries import DEBIAN_HAS_OPEN_MPI_6
+from rig.libraries import DEBIAN_HAS_OPEN_MPI_4, DEBIAN_HAS_OPEN_MPI_6
 from rig.routes import SPAWNING, for_libraries, table
 
 OPEN_MPIS = [library for library in LIBRARIES.values() if library.family == "openmpi"]
@@ -54,14 +54,11 @@ def test_each_launcher_runs_our_layout_and_environment(lab, library):
 @table("where", {"salloc": TWO_BY_TWO, "sbatch": sbatch(TWO_NODES)})
 def test_spawn_on_two_nodes(lab, library, where):
     lab.app(library, "spawner")
-    result = lab.run("mpirun -n 1 ./app spawn 3", where)
-    # Open MPI 5's daemon overruns a heap block at each spawn, with or without instep, and may die
-    # of it. All that can be promised then is that the launch ends and says so.
-    if library.name == "ompi5" and "PRTE has lost communication" in result.err:
-        assert result.column("size") == [1], result
-        return lab.assert_nothing_running()
+    # Freed memory is scrambled, so that Open MPI 5's daemon would die of its heap overrun.
+    result = lab.run("mpirun -n 1 ./app spawn 3", where, MALLOC_PERTURB_="255", SHOW="LD_PRELOAD")
     result.world(1, quiet=library.name != "ompi5")
     assert "merged=4" in result.lines
+    assert "prrte-padding" not in result.out
     assert {child["host"] for child in result.records("child")} == {"n1", "n2"}
 
 
@@ -75,10 +72,10 @@ def test_mpi4py_spawns(lab, job, script, output):
     assert lab.run(f"mpirun -n 1 python3 {script}", salloc(job)).ok().lines == [output]
 
 
-# Open MPI 5 is left out: its status is that of the rank that notices, with or without instep.
+# From Open MPI 5, the status may be that of the rank that notices, with or without instep.
 @table("library, mode, status", {
     "abort-openmpi": (OPEN_MPI, "abort 7", 7),
-    "exit-openmpi": (OPEN_MPI, "exit 3", 3),
+    "exit-openmpi": (OPEN_MPI, "exit 3", 3 if DEBIAN_HAS_OPEN_MPI_4 else None),
     "abort-mpich": (MPICH, "abort 7", 7),
     "segv-mpich": (MPICH, "segv", 139),
     "unfinalized-mpich": (MPICH, "exit 0", None),

@@ -26,7 +26,7 @@ class HandOver : public testing::Test {
   HandOver() {
     facts.vendor_launcher = "mpiexec";
     facts.slurm.srun = "srun";
-    facts.machine = {.name = "n1", .helper = "helper"};
+    facts.machine = {.name = "n1", .helper = "helper", .prrte_padding = "pad.so"};
     facts.job = Allocation{"7", {{"n1"}, {"n2"}, {"n3"}}};
   }
 
@@ -163,17 +163,26 @@ TEST_F(HandOver, SpawnedRanksGetTheVariablesOfAllPrograms) {
               testing::AllOf(HasSubstr("-genv A 1"), Not(HasSubstr("-genv B"))));
 }
 
-TEST_F(HandOver, OpenMpi5SpawnsWithoutUctUnlessTheUserAsksForIt) {
-  const std::string name = "OMPI_MCA_btl_uct_memory_domains";
+TEST_F(HandOver, OnlyOpenMpi5sDaemonsArePaddedAndOnlyForASpawn) {
   MpiLibrary spawner = vendor_openmpi5;
   command(spawner, {0});
-  EXPECT_FALSE(plan.environment.contains(name));
+  EXPECT_FALSE(plan.environment.contains("LD_PRELOAD"));
   spawner.may_spawn = true;
+  facts.environment = {{"LD_PRELOAD", "own.so"}};
   command(spawner, {0});
-  EXPECT_EQ(plan.environment.at(name), "none");
-  facts.environment = {{name, "mlx5_0"}};
+  EXPECT_EQ(plan.environment.at("LD_PRELOAD"), "own.so:pad.so");
+  spawner.major_version = 4;
   command(spawner, {0});
-  EXPECT_EQ(plan.environment.at(name), "mlx5_0");
+  EXPECT_EQ(plan.environment.at("LD_PRELOAD"), "own.so");
+}
+
+TEST_F(HandOver, WithoutItsPluginOpenMpi5IsToldToExportItsOwnSettings) {
+  facts.job.reset();
+  facts.environment = {{"OMPI_MCA_btl", "self"}};
+  EXPECT_THAT(command(vendor_openmpi5, {0}), Not(HasSubstr("pmdl")));
+  programs = {{1, {"a"}}, {1, {"b"}}};
+  EXPECT_THAT(command(vendor_openmpi5, {0, 0}),
+              HasSubstr("--pmixmca pmdl '^ompi' -x OMPI_MCA_btl "));
 }
 
 TEST_F(HandOver, OnlyThisLaunchersOwnOptionsArePassedOn) {
