@@ -72,8 +72,6 @@ Link terminal_from_child() {
   return {std::move(ours), std::move(theirs)};
 }
 
-void enlarge_pipe(int descriptor) { fcntl(descriptor, F_SETPIPE_SZ, 1 << 20); }
-
 std::optional<std::size_t> write_briefly(int descriptor, std::string_view bytes) {
   static const timer_t interrupter = make_interrupter();
   constexpr timespec patience{0, 50'000'000};

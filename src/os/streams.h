@@ -24,9 +24,6 @@ Descriptor open_output_file(const std::string& path, bool append);
 // the node has no terminal left.
 Link terminal_from_child();
 
-// Lets a pipe hold more, so that its two ends take turns less often. The kernel may decline.
-void enlarge_pipe(int descriptor);
-
 // As write_some, for a descriptor that may block and that others share, so its flags are not ours
 // to change. It waits a twentieth of a second at most.
 std::optional<std::size_t> write_briefly(int descriptor, std::string_view bytes);

@@ -15,6 +15,7 @@ BUILD = Path(os.environ["INSTEP_BUILD"]).resolve()
 DEBIAN_MPICH = LIBRARIES["mpich"]
 ROOT_MAY_RUN = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
 LINE = b"step 000123 energy -1.234567890123e+02 residual 4.567890e-07 time 0.001234 seconds\n"
+SHELL_RANK = "echo $PMI_RANK of $PMI_SIZE"
 
 
 def instep(*argv, **env):
@@ -35,6 +36,10 @@ def srun_serves(library):
 
 def world_of(size):
     return lambda output: output.count(b" size=%d " % size) == size
+
+
+def shells_of(size):
+    return lambda output: len(set(output.splitlines())) == output.count(b"of %d" % size) == size
 
 
 def compare_output(name, ours, peer, ranks, rounds, target=None):
@@ -122,19 +127,23 @@ def plans(rounds):
 
 
 def wide(_rounds):
-    ranks = "echo $PMI_RANK of $PMI_SIZE"
-    compare("512 shells / bare srun", instep("--library=mpich", "sh", "-c", ranks),
-            srun("--mpi=pmi2", "sh", "-c", ranks), 3, timeout=120,
-            check=lambda output: len(set(output.splitlines())) == output.count(b"of 512") == 512)
+    compare("512 shells / bare srun", instep("--library=mpich", "sh", "-c", SHELL_RANK),
+            srun("--mpi=pmi2", "sh", "-c", SHELL_RANK), 3, check=shells_of(512), timeout=120)
     client = DEBIAN_MPICH.program("pmi2_client")
     compare("512 PMI-2 clients / bare srun", instep("--library=mpich", client),
             srun("--mpi=pmi2", client), 3, check=world_of(512), timeout=120)
 
 
 def many(_rounds):
-    client = ["-n", 1000, DEBIAN_MPICH.program("pmi2_client")]
-    compare("1,000 PMI-2 clients / Hydra", instep("--library=mpich", *client),
-            own(DEBIAN_MPICH, *client), 3, check=world_of(1000), timeout=60)
+    # Hydra hangs with this many of Slurm's PMI-2 clients, so they have no peer.
+    clients = instep("--library=mpich", "-n", 1000, DEBIAN_MPICH.program("pmi2_client"))
+    output, memory = clients.inspect(60)
+    assert output and world_of(1000)(output), f"wrong result from {clients.argv}"
+    report("1,000 PMI-2 clients", 1000 * median(clients.run(timeout=60) for _ in range(3)), None,
+           "ms", memory=(memory, None))
+    shells = ["-n", 1000, "sh", "-c", SHELL_RANK]
+    compare("1,000 shells / Hydra", instep("--library=mpich", *shells), own(DEBIAN_MPICH, *shells),
+            3, check=shells_of(1000), timeout=60)
 
 
 # Each group: its title, its function, the lab's settings, and the job to run in.
