@@ -101,6 +101,10 @@ def one_way_microseconds(launcher, program, size):
     return size * 8 / (megabits_per_second * 2**20) * 1e6
 
 
+def span(times):
+    return f"{min(times):.3g} to {max(times):.3g}"
+
+
 def messages(rounds):
     routes = ["srun", "native", "vendor"] if "SLURM_JOB_ID" in os.environ else ["native"]
     for library, program in [(OPEN_MPI, "NPopenmpi"), (DEBIAN_MPICH, "NPmpich2")]:
@@ -109,10 +113,10 @@ def messages(rounds):
                          lambda *words: own(library, "-n", 2, *words)]
             for name, size in [("8 B", 8), ("1 MiB", 2**20)]:
                 times = [[one_way_microseconds(each, program, size) for each in launchers]
-                         for _ in range(max(rounds // 2, 1))]
+                         for _ in range(rounds)]
                 ours, theirs = ([time for time in column if time] for column in zip(*times))
                 report(f"{name}, {library}, {route} / its launcher", median(ours), median(theirs),
-                       "us", note=f"the peer's runs span {min(theirs):.3g} to {max(theirs):.3g}")
+                       "us", note=f"runs span {span(ours)}, the peer's {span(theirs)}")
 
 
 def plans(rounds):
@@ -129,9 +133,9 @@ def plans(rounds):
 def wide(_rounds):
     compare("512 shells / bare srun", instep("--library=mpich", "sh", "-c", SHELL_RANK),
             srun("--mpi=pmi2", "sh", "-c", SHELL_RANK), 3, check=shells_of(512), timeout=120)
-    client = DEBIAN_MPICH.program("pmi2_client")
-    compare("512 PMI-2 clients / bare srun", instep("--library=mpich", client),
-            srun("--mpi=pmi2", client), 3, check=world_of(512), timeout=120)
+    client = [DEBIAN_MPICH.program("pmi2_client"), 16]
+    compare("512 PMI-2 clients / bare srun", instep("--library=mpich", *client),
+            srun("--mpi=pmi2", *client), 3, check=world_of(512), timeout=120)
 
 
 def many(_rounds):

@@ -1,5 +1,6 @@
 /* Wires up through Slurm's libpmi2, a PMI-2 client that we did not write. Each rank publishes a
- * value and prints its neighbour's. */
+ * value and prints its neighbour's. On several nodes, the argument is the number of ranks on each.
+ */
 #include <slurm/pmi2.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,7 +11,7 @@
     exit(1);                                \
   }
 
-int main(void) {
+int main(int argc, char** argv) {
   int spawned, size, rank, app, length, found;
   char job[PMI2_MAX_VALLEN], key[PMI2_MAX_KEYLEN];
   char value[PMI2_MAX_VALLEN], shared[PMI2_MAX_VALLEN], mapping[PMI2_MAX_VALLEN];
@@ -18,7 +19,8 @@ int main(void) {
   CHECK(PMI2_Init(&spawned, &size, &rank, &app));
   CHECK(PMI2_Job_GetId(job, sizeof job));
   CHECK(PMI2_Info_GetJobAttr("PMI_process_mapping", mapping, sizeof mapping, &found));
-  if (rank == 0) CHECK(PMI2_Info_PutNodeAttr("segment", "from-0"));
+  long per_node = argc > 1 ? strtol(argv[1], NULL, 10) : size;
+  if (rank % per_node == 0) CHECK(PMI2_Info_PutNodeAttr("segment", "from-0"));
   CHECK(PMI2_Info_GetNodeAttr("segment", shared, sizeof shared, &found, 1));
   sprintf(key, "key-%d", rank);
   sprintf(value, "from-%d", rank);
