@@ -37,6 +37,8 @@ add_component(place instep_slurm)
 add_component(pmi instep_model)
 add_component(plan instep_slurm instep_mpi instep_env instep_place nlohmann_json::nlohmann_json)
 add_component(os instep_model Boost::filesystem PkgConfig::ELF ${CMAKE_DL_LIBS})
+# Alone in its object, so that the rank helper does not load libelf.
+set_source_files_properties(os/elf.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_component(launch instep_os instep_env instep_place instep_pmi instep_slurm instep_mpi)
 add_component(app instep_launch instep_plan instep_cli)
 
