@@ -18,7 +18,7 @@ std::optional<int> number_in(const Environment& environment, std::string_view na
 
 int own_rank(const Orders& orders, const Environment& environment) {
   const char* name = orders.role == Orders::Role::task  ? "SLURM_PROCID"
-                     : orders.family == Family::openmpi ? "OMPI_COMM_WORLD_RANK"
+                     : orders.family == Family::openmpi ? "PMIX_RANK"
                                                         : "PMI_RANK";
   const auto rank = number_in(environment, name);
   if (!rank || *rank < 0 || *rank >= orders.layout.size()) {

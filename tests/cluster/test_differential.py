@@ -88,8 +88,10 @@ def test_same_launch(lab, where, library, arguments):
         assert result.ok(quiet=False).ranks, result
         return {field: result.column(field) for field in fields}
 
-    # With Debian 13's PMIx settings, Open MPI's launcher crashes when given several programs.
-    theirs = ranks(f"PMIX_MCA_mca_base_param_files=/dev/null PATH=/usr/bin {library.launcher}")
+    # With Debian 13's PMIx settings, Open MPI's launcher and daemons crash on several programs.
+    unset = "PMIX_MCA_mca_base_param_files=/dev/null"
+    theirs = ranks(f"{unset} PRTE_MCA_prte_launch_agent='env {unset} prted' PATH=/usr/bin "
+                   + library.launcher)
     ours = ranks("mpirun")
     intended, _ = INTENDED.get((library.family, arguments), (set(), ""))
     differing = {field: (theirs[field], ours[field]) for field in fields

@@ -2,7 +2,7 @@
 
 import shlex
 
-from rig import MPICH, OPEN_MPI, salloc
+from rig import LIBRARIES, MPICH, OPEN_MPI, salloc
 from rig.routes import SRUN, TWO_BY_TWO, for_libraries, for_routes, table
 
 THREE_BY_TWO = salloc("-N3 --ntasks-per-node=2")
@@ -102,7 +102,7 @@ def test_files_as_people_save_them(lab, option, text):
     lab.run(f"mpirun {option} file {program}", TWO_BY_TWO).on("n2 n1 n1")
 
 
-@for_libraries()
+@for_libraries(LIBRARIES.values())
 def test_two_programs_on_two_nodes(lab, library):
     lab.app(library, name="a")
     lab.app(library, name="b")
