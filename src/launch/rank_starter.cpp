@@ -45,7 +45,11 @@ RankStarter::RankStarter(const Orders& orders, const Program& program, const Env
 
 Environment RankStarter::environment_for(const env::RankPosition& position) const {
   Environment environment = environment_;
-  if (orders_.role != Orders::Role::vendor) env::add_rank_variables(orders_, position, environment);
+  // A library's launcher sets them itself, unless it is Open MPI's without its PMIx plugin.
+  const bool has_them =
+      orders_.role == Orders::Role::vendor &&
+      (orders_.family != Family::openmpi || environment.contains("OMPI_COMM_WORLD_RANK"));
+  if (!has_them) env::add_rank_variables(orders_, position, environment);
   if (orders_.gpus_per_rank) env::split_gpus(*orders_.gpus_per_rank, position, environment);
   return environment;
 }

@@ -106,8 +106,10 @@ def test_files_as_people_save_them(lab, option, text):
 def test_two_programs_on_two_nodes(lab, library):
     lab.app(library, name="a")
     lab.app(library, name="b")
-    result = lab.run("mpirun -np 1 ./a : -np 3 ./b", TWO_BY_TWO).on("n1 n1 n2 n2")
+    variable = "OMPI_COMM_WORLD_RANK" if library.family == "openmpi" else "PMI_RANK"
+    result = lab.run("mpirun -np 1 ./a : -np 3 ./b", TWO_BY_TWO, SHOW=variable).on("n1 n1 n2 n2")
     assert result.column("app") == [0, 1, 1, 1]
+    assert result.column(variable) == list("0123")
 
 
 @for_routes()
