@@ -13,6 +13,7 @@
 #include "launch/pmix_service.h"
 #include "model/text.h"
 #include "mpi/leftovers.h"
+#include "os/files.h"
 #include "os/host.h"
 #include "os/process_tree.h"
 #include "os/streams.h"
@@ -46,6 +47,15 @@ void NodeAgent::remove_leftovers(std::size_t worlds) const {
       prefixes.push_back(std::move(prefix));
   }
   os::remove_shared_memory(prefixes);
+}
+
+void NodeAgent::note_segments_being_set_up() {
+  if (orders_.protocol != Protocol::pmi) return;
+  for (const int pid : os::descendants_of(getpid())) {
+    const auto maps = os::try_read_file("/proc/" + std::to_string(pid) + "/maps");
+    for (std::string& name : mpi::segments_being_set_up(maps.value_or("")))
+      unfinished_segments_.push_back(std::move(name));
+  }
 }
 
 void NodeAgent::start() {
@@ -289,7 +299,7 @@ void NodeAgent::obey(const Order& order) {
     // A rank that is dying already does not die of this order.
     for (const auto& rank : running_)
       rank.second->told_to_end |= !os::process_is_exiting(rank.first);
-    told_to_end_ = true;
+    if (!std::exchange(told_to_end_, true)) note_segments_being_set_up();
     killing_ |= order.kind == Order::Kind::kill;
     if (killing_ || order.value != 0) signal_ranks(killing_ ? SIGKILL : order.value);
     if (!killing_) signal_ranks(SIGCONT);
@@ -338,6 +348,7 @@ bool NodeAgent::has_finished() {
     return entry.second.initialized && !entry.second.finalized;
   };
   if (std::any_of(ranks_.begin(), ranks_.end(), is_unfinalized)) remove_leftovers(worlds_.size());
+  if (!unfinished_segments_.empty()) os::remove_shared_memory(unfinished_segments_);
   finished_ = true;
   sink_({Event::Kind::finished});
   return true;

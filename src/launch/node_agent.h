@@ -61,6 +61,7 @@ class NodeAgent final : private WireupHost {
   void start_rank(RankId id, const Program& program, const RankStarter& starter,
                   Environment environment, const Seat& seat);
   void reap();
+  void note_segments_being_set_up();
   void remove_leftovers(std::size_t worlds) const;
   void signal_ranks(int number);
   void report_failure(RankId rank, const Error& error);
@@ -73,6 +74,7 @@ class NodeAgent final : private WireupHost {
   os::SignalWatch child_signal_;
   std::string node_;
   std::string launch_id_;
+  std::vector<std::string> unfinished_segments_;
   std::optional<os::Janitor> janitor_;
   std::unique_ptr<Wireup> wireup_;
   os::CpuClaims claims_;

@@ -10,4 +10,8 @@ namespace instep::mpi {
 // `store` is the name of the world's PMI store.
 std::vector<std::string> shared_memory_prefixes(std::string_view store);
 
+// The files in /dev/shm that MPICH has mapped and not yet unlinked, by a process's /proc/PID/maps.
+// Their names are random, so nothing else tells whose they are.
+std::vector<std::string> segments_being_set_up(std::string_view maps);
+
 }  // namespace instep::mpi

@@ -28,6 +28,25 @@ def test_a_rank_fails(lab, where, library, mode, status, cause):
         lab.assert_nothing_left()
 
 
+@table("where", {"srun": SRUN, "no-slurm": NO_SLURM})
+def test_a_segment_that_mpich_was_setting_up_is_removed(lab, where):
+    """MPICH unlinks these once its ranks have attached. Rank 0 stands still between the two."""
+    lab.write("rank.py", """if True:
+        import mmap, os, signal, sys, tempfile
+        if os.environ["PMI_RANK"] == "1":
+            sys.exit(int(open("attached").read()))
+        file, _ = tempfile.mkstemp(prefix="mpich_shar_tmp", dir="/dev/shm")
+        os.ftruncate(file, 4096)
+        segment = mmap.mmap(file, 4096)
+        with open("attached", "w") as fifo:
+            fifo.write("3")
+        signal.pause()
+        """)
+    result = lab.run("mkfifo attached; mpirun --library=mpich -n 2 python3 rank.py", where)
+    result.fails(3, "rank 1")
+    assert not [name for name in lab.cluster.scratch_files() if "mpich_shar_tmp" in name]
+
+
 @for_routes()
 def test_a_rank_fails_before_mpi_starts(lab, where, library):
     lab.app(library)
