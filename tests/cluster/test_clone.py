@@ -17,7 +17,8 @@ def test_from_a_clone_to_a_job(lab):
     # The checkout may be another user's, which git reads only if a file of settings allows it.
     settings = lab.write("gitconfig", "[safe]\ndirectory = *\n")
     run("env", f"GIT_CONFIG_GLOBAL={settings}", "git", "clone", "-q", f"file://{SOURCE}", "src")
-    run("cmake", "-S", "src", "-B", "build", "-DBUILD_TESTING=OFF",
+    # Unoptimized, to save time: the other tests run an optimized build.
+    run("cmake", "-S", "src", "-B", "build", "-DBUILD_TESTING=OFF", "-DCMAKE_BUILD_TYPE=None",
         "-DCMAKE_DISABLE_FIND_PACKAGE_GTest=ON", "-DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON")
     run("cmake", "--build", "build", "--parallel", "2")
     run("cmake", "--install", "build", "--prefix", lab / "prefix")
