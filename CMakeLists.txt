@@ -3,6 +3,7 @@ project(instep VERSION 0.1.0 DESCRIPTION "A drop-in mpirun for Slurm clusters" L
 
 option(BUILD_TESTING "Build the tests" ON)
 option(INSTEP_WERROR "Treat warnings as errors" OFF)
+option(INSTEP_SHARED_FMT "Link the shared fmt library, which makes the build much shorter" OFF)
 option(INSTEP_FUZZ "Build the libFuzzer programs, with clang and sanitizers" OFF)
 option(CMAKE_UNITY_BUILD "Compile files in batches, so that Boost's headers are parsed seldom" ON)
 

@@ -1,7 +1,7 @@
 # Fills the templates of the manual and of the completions from the program's own tables.
 add_executable(fill_template fill_template.cpp)
 target_compile_options(fill_template PRIVATE -O0)
-target_link_libraries(fill_template PRIVATE instep_cli instep_env)
+target_link_libraries(fill_template PRIVATE instep_settings instep_env)
 
 # Makes each path under share/ from the template, in the build tree and in the install.
 function(add_filled_template template)

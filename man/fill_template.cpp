@@ -10,10 +10,10 @@
 
 #include "cli/implied_options.h"
 #include "cli/option.h"
-#include "cli/settings.h"
 #include "env/rules.h"
 #include "model/limits.h"
 #include "model/text.h"
+#include "settings/settings.h"
 
 namespace instep::cli {
 namespace {
@@ -112,7 +112,7 @@ std::string manual_rules() {
 
 std::string manual_setting_variables() {
   std::string text;
-  for (const SettingKey& row : setting_keys()) {
+  for (const auto& row : instep::settings::setting_keys()) {
     if (row.variable.empty()) continue;
     text += fmt::format(".TP\n.B {}\n{} \\fB{}\\fR.\n", row.variable,
                         row.is_repeatable ? "Words, each a value of the key" : "The key", row.key);

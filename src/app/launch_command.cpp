@@ -8,18 +8,19 @@
 #include <filesystem>
 #include <set>
 
-#include "app/facts.h"
 #include "env/rank_environment.h"
-#include "launch/program_search.h"
-#include "launch/report.h"
 #include "launch/routes.h"
 #include "model/text.h"
+#include "os/program_search.h"
+#include "os/report.h"
 #include "os/streams.h"
-#include "plan/display.h"
-#include "plan/explain.h"
-#include "plan/plan.h"
-#include "plan/plan_json.h"
-#include "plan/shell_command.h"
+#include "plan/make_plan.h"
+#include "probe/facts.h"
+#include "show/display.h"
+#include "show/explain.h"
+#include "show/plan_json.h"
+#include "show/shell_command.h"
+#include "vendor/vendor.h"
 
 namespace instep::app {
 namespace {
@@ -51,8 +52,8 @@ void check_programs(const Facts& facts, const Plan& plan) {
                        (in_own_directory && is_node_local(program.directory, facts.environment)))) {
       continue;
     }
-    launch::find_program(program, env::program_environment(plan.environment, program),
-                         facts.machine.name);
+    os::find_program(program, env::program_environment(plan.environment, program),
+                     facts.machine.name);
   }
 }
 
@@ -95,31 +96,28 @@ int execute(const Facts& facts, const Plan& plan) {
 
 }  // namespace
 
-void print(std::string_view text) {
-  if (!os::write_all(STDOUT_FILENO, text)) throw os::system_error("write to standard output");
-}
-
 int launch_command(const cli::CommandLine& line, const Settings& settings,
                    const Environment& environment) {
-  const Facts facts = gather_facts(line, settings, environment);
-  const Plan plan = plan::make_plan(facts);
+  const Facts facts = probe::gather_facts(line, settings, environment);
+  Plan plan = plan::make_plan(facts);
+  if (plan.route == Route::vendor) vendor::hand_over(facts, plan);
   if (line.explain) {
     const bool colour = isatty(STDERR_FILENO) != 0 &&
                         lookup(environment, "NO_COLOR").value_or("").empty() &&
                         lookup(environment, "TERM") != "dumb";
-    os::write_all(STDERR_FILENO, plan::explain(facts, plan, colour));
+    os::write_all(STDERR_FILENO, show::explain(facts, plan, colour));
   }
   check_programs(facts, plan);
   for (const std::string& warning : plan.warnings) {
-    if (!facts.request.quiet) launch::print_warning(warning);
+    if (!facts.request.quiet) os::print_warning(warning);
   }
   if (line.action == cli::Action::dry_run_json) {
-    print(plan::to_json(facts, plan));
+    os::print(show::to_json(facts, plan));
     return 0;
   }
-  print(plan::requested_displays(facts, plan));
+  os::print(show::requested_displays(facts, plan));
   if (line.action == cli::Action::dry_run) {
-    print(plan::to_shell_command(facts, plan));
+    os::print(show::to_shell_command(facts, plan));
     return 0;
   }
   check_output_directory(facts.request.console.out.file);

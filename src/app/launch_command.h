@@ -8,7 +8,4 @@ namespace instep::app {
 int launch_command(const cli::CommandLine& line, const Settings& settings,
                    const Environment& environment);
 
-// Writes to standard output. Throws Error if it cannot.
-void print(std::string_view text);
-
 }  // namespace instep::app

@@ -1,9 +1,7 @@
 #include "launch/helper.h"
-#include "launch/report.h"
+#include "os/report.h"
 
 int main(int argc, char** argv) {
   using namespace instep;
-  return launch::run_main([&] {
-    return launch::run_helper({argv + std::min(argc, 1), argv + argc});
-  });
+  return os::run_main([&] { return launch::run_helper({argv + std::min(argc, 1), argv + argc}); });
 }

@@ -52,9 +52,6 @@ CommandLine scan(std::string_view called_as, const std::vector<std::string>& arg
 // Enough of each program to find its library: argv, directory, search_path, prefix and variables.
 std::vector<Segment> programs_of(const CommandLine& line);
 
-Settings read_settings(const CommandLine& line, const Environment& environment,
-                       const std::string& installation_prefix, const FileReader& read);
-
 // By the name where only one launcher has it, else by the library.
 Dialect dialect_of(std::string_view called_as, const MpiLibrary& library);
 

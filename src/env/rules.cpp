@@ -128,17 +128,4 @@ std::vector<EnvironmentChange> clean(const Environment& environment, const Launc
   return changes;
 }
 
-void change(Plan& plan, const std::string& name, std::optional<std::string> value,
-            std::string reason) {
-  if (lookup(plan.environment, name) == value) return;
-  if (value) {
-    plan.environment[name] = *value;
-  } else {
-    plan.environment.erase(name);
-  }
-  std::erase_if(plan.changes,
-                [&](const EnvironmentChange& earlier) { return earlier.name == name; });
-  plan.changes.push_back({name, std::move(value), std::move(reason)});
-}
-
 }  // namespace instep::env

@@ -8,7 +8,7 @@
 
 #include "model/environment.h"
 #include "model/library.h"
-#include "model/plan.h"
+#include "model/settings.h"
 
 namespace instep::env {
 
@@ -41,9 +41,5 @@ bool matches(std::string_view pattern, std::string_view name);
 // The changes that the rules make to `environment`, the extra ones overriding the built-in ones.
 std::vector<EnvironmentChange> clean(const Environment& environment, const Launch& launch,
                                      const std::vector<ExtraRule>& extra);
-
-// Sets or removes a variable of the plan's environment, and records why if that changes it.
-void change(Plan& plan, const std::string& name, std::optional<std::string> value,
-            std::string reason);
 
 }  // namespace instep::env

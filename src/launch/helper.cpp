@@ -7,10 +7,10 @@
 
 #include "launch/hydra_watch.h"
 #include "launch/node_agent.h"
-#include "launch/report.h"
 #include "launch/routes.h"
 #include "model/text.h"
 #include "os/host.h"
+#include "os/report.h"
 #include "os/streams.h"
 
 namespace instep::launch {
@@ -25,7 +25,7 @@ void become_rank(Orders orders, const Environment& launch) {
   const env::RankPosition position = own.position(0);
   const Seating seating = seat_own_ranks(orders, own, launch);
   for (const std::string& warning : {raise_limits(own.node), seating.warning}) {
-    if (position.rank == 0 && !warning.empty()) print_warning(warning);
+    if (position.rank == 0 && !warning.empty()) os::print_warning(warning);
   }
   os::write_all(STDERR_FILENO, seating.seats.front().report);
   for (const os::Descriptor& hold : seating.claims.holds) fcntl(hold.get(), F_SETFD, 0);

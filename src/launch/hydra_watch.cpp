@@ -9,8 +9,8 @@
 
 #include <csignal>
 
-#include "launch/report.h"
 #include "os/process.h"
+#include "os/report.h"
 #include "os/signals.h"
 
 namespace instep::launch {
@@ -59,7 +59,7 @@ void abort_through_hydra(int socket, const std::string& name, const os::Ending& 
       ending.signal != 0
           ? fmt::format("{} was killed by {}", name, os::describe_signal(ending.signal))
           : fmt::format("{} exited with status {}", name, ending.code);
-  os::write_all(STDERR_FILENO, format_message(what));
+  os::write_all(STDERR_FILENO, os::format_message(what));
   let_hydra_take_output();
   os::write_all(socket, fmt::format("cmd=abort exitcode={}\n", ending.status()));
   hydra_closes(socket, hydra_patience_ms);

@@ -7,9 +7,9 @@
 #include <cerrno>
 
 #include "launch/messages.h"
-#include "launch/program_search.h"
 #include "model/text.h"
 #include "os/host.h"
+#include "os/program_search.h"
 
 namespace instep::launch {
 namespace {
@@ -38,7 +38,7 @@ RankStarter::RankStarter(const Orders& orders, const Program& program, const Env
       program_(program),
       node_(std::move(node)),
       environment_(env::program_environment(launch, program)),
-      path_(find_program(program, environment_, node_)) {
+      path_(os::find_program(program, environment_, node_)) {
   environment_.erase(channel_variable);
   if (environment_.contains("PWD")) environment_["PWD"] = program.directory;
 }

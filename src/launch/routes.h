@@ -1,7 +1,7 @@
 #pragma once
 
-#include "model/plan.h"
 #include "os/process.h"
+#include "plan/plan.h"
 
 // Each of these runs a plan to its end, and returns the launch's exit status.
 namespace instep::launch {

@@ -2,10 +2,10 @@
 #include <list>
 
 #include "launch/pipe_writer.h"
-#include "launch/report.h"
 #include "launch/routes.h"
 #include "launch/supervisor.h"
 #include "os/host.h"
+#include "os/report.h"
 #include "os/streams.h"
 #include "os/watched_process.h"
 #include "slurm/srun_messages.h"
@@ -34,7 +34,7 @@ class StepRanks final : public Ranks {
     wake_srun_after(std::chrono::seconds(4));
     loop_.after(std::chrono::seconds(15), [this] {
       if (!heard_from_helpers_ && !status_)
-        supervisor_.pass_on(true, format_message("waiting for Slurm to start the step"));
+        supervisor_.pass_on(true, os::format_message("waiting for Slurm to start the step"));
     });
   }
 

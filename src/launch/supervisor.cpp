@@ -5,10 +5,10 @@
 #include <csignal>
 #include <cstring>
 
-#include "launch/report.h"
 #include "model/text.h"
 #include "os/host.h"
 #include "os/process_tree.h"
+#include "os/report.h"
 #include "slurm/hostlist.h"
 
 namespace instep::launch {
@@ -66,7 +66,7 @@ int Supervisor::run(Ranks& ranks) {
     clock_.after(seconds(*limit), [this, limit] {
       if (ending_) return;
       timed_out_ = true;
-      const Error error = time_limit_error(*limit);
+      const Error error = os::time_limit_error(*limit);
       policy_.overrule({error.status(), error.what(), error.advice()});
       end(request_.end.timeout_signal, seconds(plan_.orders.grace_seconds));
     });
@@ -242,7 +242,7 @@ void Supervisor::on_output_failure(const std::string& place, int code) {
 }
 
 void Supervisor::say(std::string_view what, std::string_view advice) {
-  pass_on(true, format_message(what, advice));
+  pass_on(true, os::format_message(what, advice));
 }
 
 }  // namespace instep::launch

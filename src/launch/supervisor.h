@@ -9,8 +9,8 @@
 #include "launch/line_formatter.h"
 #include "launch/output_writer.h"
 #include "launch/running_clock.h"
-#include "model/plan.h"
 #include "os/signals.h"
+#include "plan/plan.h"
 
 namespace instep::launch {
 

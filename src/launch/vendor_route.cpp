@@ -2,11 +2,11 @@
 
 #include <csignal>
 
-#include "launch/report.h"
 #include "launch/routes.h"
 #include "launch/running_clock.h"
 #include "model/text.h"
 #include "os/process_tree.h"
+#include "os/report.h"
 #include "os/streams.h"
 #include "os/watched_process.h"
 
@@ -56,7 +56,7 @@ int run_vendor(const Facts& facts, const Plan& plan) {
   }
   while (!status) loop.run_once();
   if (!timed_out) return *status;
-  return print_error(time_limit_error(*limit));
+  return os::print_error(os::time_limit_error(*limit));
 }
 
 }  // namespace instep::launch

@@ -5,7 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "model/plan.h"
+#include "model/facts.h"
+#include "model/planned_node.h"
 
 namespace instep::place {
 

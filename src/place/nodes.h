@@ -2,8 +2,9 @@
 
 #include <vector>
 
+#include "model/facts.h"
 #include "model/layout.h"
-#include "model/plan.h"
+#include "model/planned_node.h"
 
 namespace instep::place {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "model/plan.h"
 #include "plan/cpus.h"
+#include "plan/plan.h"
 
 namespace instep::plan {
 

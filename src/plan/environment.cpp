@@ -11,7 +11,7 @@ void set_defaults(const Facts& facts, const CpuUse& use, Plan& plan) {
   const auto set_default = [&](const char* name, const std::string& value, const char* reason) {
     const bool ruled = std::any_of(plan.changes.begin(), plan.changes.end(),
                                    [&](const auto& change) { return change.name == name; });
-    if (!plan.environment.contains(name) && !ruled) env::change(plan, name, value, reason);
+    if (!plan.environment.contains(name) && !ruled) plan.change(name, value, reason);
   };
   const Family family = facts.library.family;
   const bool by_slurm = plan.route == Route::srun;
@@ -25,12 +25,11 @@ void set_defaults(const Facts& facts, const CpuUse& use, Plan& plan) {
   // Through libpmi2 Intel MPI insists on a process map, and a long one does not fit a PMI value.
   constexpr std::size_t most_runs_in_a_map = 40;
   if (family == Family::intel && plan.layout.runs().size() > most_runs_in_a_map) {
-    env::change(plan, "I_MPI_PMI_LIBRARY", {},
-                "libpmi2 cannot carry the map of so irregular a layout");
+    plan.change("I_MPI_PMI_LIBRARY", {}, "libpmi2 cannot carry the map of so irregular a layout");
   } else if (by_slurm && plan.orders.protocol == Protocol::pmi && family == Family::intel &&
              lookup(plan.environment, "I_MPI_PMI_LIBRARY").value_or("").find("libpmi2") ==
                  std::string_view::npos) {
-    env::change(plan, "I_MPI_PMI_LIBRARY", facts.slurm.libpmi2,
+    plan.change("I_MPI_PMI_LIBRARY", facts.slurm.libpmi2,
                 "Intel MPI reaches Slurm's pmi2 plugin only through it");
   }
   if (family == Family::openmpi && use.oversubscribed) {
@@ -68,11 +67,10 @@ void prepare_environment(const Facts& facts, const CpuUse& use, bool through_sru
   const env::Launch launch{plan.route, plan.orders.protocol, through_srun};
   for (EnvironmentChange& change :
        env::clean(facts.environment, launch, facts.settings.environment_rules)) {
-    env::change(plan, change.name, std::move(change.value), std::move(change.reason));
+    plan.change(change.name, std::move(change.value), std::move(change.reason));
   }
   if (facts.job && facts.job->components.size() == 1) {
-    env::change(plan, "SLURM_HET_SIZE", {},
-                "is left from a heterogeneous job, and this one is not");
+    plan.change("SLURM_HET_SIZE", {}, "is left from a heterogeneous job, and this one is not");
   }
   set_defaults(facts, use, plan);
   // What the user passes on by name arrives even if a rule took it from srun.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/plan.h"
+#include "plan/plan.h"
 
 namespace instep::plan {
 

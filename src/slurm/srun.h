@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "model/command.h"
 #include "model/layout.h"
-#include "model/plan.h"
 
 namespace instep::slurm {
 

@@ -3,6 +3,7 @@
 #include "cli/cli.h"
 #include "fuzz.h"
 #include "model/limits.h"
+#include "settings/settings.h"
 
 // Reads a command under the launcher that `choice` picks, and checks what the planner relies on.
 inline void read_launch(unsigned choice, const std::vector<std::string>& words,
@@ -19,7 +20,7 @@ inline void read_launch(unsigned choice, const std::vector<std::string>& words,
 
   const cli::CommandLine line = cli::scan(name, words, environment, read);
   require(cli::programs_of(line).size() == line.segments.size());
-  cli::read_settings(line, environment, "", read);
+  settings::read_settings(line, environment, "", read);
   if (line.action == cli::Action::help) cli::help_text(line.help_topic);
   const Request request =
       cli::interpret(line, cli::dialect_of(name, library), library, environment, read);

@@ -1,4 +1,4 @@
-#include "cli/settings.h"
+#include "settings/settings.h"
 
 #include "cli/cli.h"
 #include "fuzz.h"
@@ -6,10 +6,10 @@
 // The first byte picks a key. The rest follows it in the site's file, and is its variable's value.
 void exercise(std::string_view input) {
   if (input.empty()) return;
-  const auto keys = instep::cli::setting_keys();
+  const auto keys = instep::settings::setting_keys();
   const auto& row = keys[static_cast<unsigned char>(input[0]) % keys.size()];
   const std::string value(input.substr(1));
-  const auto settings = instep::cli::read_settings(
+  const auto settings = instep::settings::read_settings(
       {}, {{std::string(row.variable), value}}, "",
       [&](const std::string&) { return std::string(row.key) + " = " + value; });
   require(settings.grace_seconds.value >= 0);

@@ -2,7 +2,8 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 
 # One program for each component of src/.
-foreach(component model cli slurm mpi env place pmi pmix plan os launch app)
+get_property(components GLOBAL PROPERTY instep_components)
+foreach(component ${components})
   file(GLOB sources CONFIGURE_DEPENDS ${component}/*_test.cpp)
   if(sources)
     add_executable(${component}_test ${sources})
@@ -12,7 +13,9 @@ foreach(component model cli slurm mpi env place pmi pmix plan os launch app)
 endforeach()
 
 add_dependencies(launch_test hwloc_module)
-add_subdirectory(app/specimens)
-target_compile_definitions(plan_test PRIVATE DOCS_DIRECTORY="${PROJECT_SOURCE_DIR}/docs")
+add_subdirectory(probe/specimens)
+target_compile_definitions(show_test PRIVATE DOCS_DIRECTORY="${PROJECT_SOURCE_DIR}/docs")
 
-target_compile_definitions(cli_test PRIVATE INSTEP_TEST_DIRECTORY="${CMAKE_CURRENT_SOURCE_DIR}/cli")
+target_link_libraries(cli_test PRIVATE instep_settings)
+target_compile_definitions(settings_test PRIVATE INSTEP_TEST_DIRECTORY="${CMAKE_CURRENT_SOURCE_DIR}/settings")
+target_link_libraries(plan_test PRIVATE instep_show)

@@ -8,6 +8,7 @@
 #include "cli/cli.h"
 #include "model/error.h"
 #include "model/text.h"
+#include "settings/settings.h"
 
 namespace instep::cli {
 
@@ -33,7 +34,7 @@ struct Launcher {
   }
   Request operator()(std::string_view command) const { return request(scanned(command)); }
   Settings settings(std::string_view command = "a") const {
-    return read_settings(scanned(command), environment, "/opt/instep", reader());
+    return instep::settings::read_settings(scanned(command), environment, "/opt/instep", reader());
   }
   // The message and its advice; empty if the command is accepted.
   std::string refusal(std::string_view command) const {

@@ -1,12 +1,11 @@
-#include "plan/plan.h"
-
 #include <gmock/gmock.h>
 
 #include <random>
 
 #include "model/error.h"
 #include "model/text.h"
-#include "plan/shell_command.h"
+#include "plan/make_plan.h"
+#include "show/shell_command.h"
 
 namespace instep::plan {
 namespace {
@@ -54,7 +53,7 @@ class Planning : public testing::Test {
     return text;
   }
 
-  std::string command() const { return to_shell_command(facts, make_plan(facts)); }
+  std::string command() const { return show::to_shell_command(facts, make_plan(facts)); }
   Route route() const { return make_plan(facts).route; }
 
   std::string refusal() const {

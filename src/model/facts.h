@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/allocation.h"
+#include "model/environment.h"
+#include "model/library.h"
+#include "model/request.h"
+#include "model/settings.h"
+
+namespace instep {
+
+// The host that instep was called on.
+struct Machine {
+  std::string name;                    // Slurm's name for it, if it is a node
+  std::vector<std::string> addresses;  // its other names, where a host list needs them
+  int cpus = 1;                        // hardware threads that this process may use
+  int cores = 1;
+  int parts_per_node = 1;     // sockets or the like, where the launch puts so many ranks on each
+  std::string directory;      // the caller's
+  std::string helper;         // the rank helper's path
+  std::string prrte_padding;  // the path of the module that mends Open MPI 5's spawn
+};
+
+// Everything that a plan depends on.
+struct Facts {
+  Request request;
+  Settings settings;
+  MpiLibrary library;
+  std::optional<std::string> vendor_launcher;
+  std::optional<Allocation> job;
+  SlurmSite slurm;
+  Machine machine;
+  Environment environment;
+};
+
+}  // namespace instep

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/environment.h"
+#include "model/library.h"
+
+namespace instep::probe {
+
+// `path` with links resolved; as it is if that fails.
+std::string real_path(const std::string& path);
+
+// `path` as seen from `directory`, which may be empty for our own.
+std::string path_from(const std::string& directory, const std::string& path);
+
+// What the dynamic loader would make of a program or a library.
+struct Linked {
+  std::optional<MpiLibrary> library;
+  bool may_spawn = false;
+  std::vector<std::string> missing;  // needed, and not found
+};
+
+enum class Depth {
+  to_mpi,      // pass over system libraries, and what the MPI itself needs
+  everything,  // for a full list of what is missing
+};
+
+// Follows the file's dependencies as ld.so would in `directory`, without running anything. None if
+// it is not an ELF file.
+std::optional<Linked> follow_links(const std::string& path, const std::string& directory,
+                                   const Environment& environment, Depth depth = Depth::to_mpi);
+
+// The first MPI under one of the usual names in `directories`, and then where ld.so looks last.
+// Family::openmpi keeps to Open MPI, and Family::mpich to the others.
+std::optional<MpiLibrary> find_unlinked_library(const std::vector<std::string>& directories,
+                                                bool system_too, Family family);
+
+// The MPI that this shared library is, if it is one.
+std::optional<MpiLibrary> identify_library(const std::string& path);
+
+}  // namespace instep::probe

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/environment.h"
+#include "model/library.h"
+#include "model/request.h"
+
+namespace instep::probe {
+
+// A command as a rank would run it.
+struct RankCommand {
+  std::vector<std::string> argv;
+  std::string directory;    // empty: ours
+  Environment environment;  // only what bears on finding programs and libraries
+  std::string file;         // where argv[0] was found; empty: nowhere
+  std::string missing;      // the first wrapper, interpreter or program that was not found
+};
+
+// The variables that decide which program and libraries a segment's ranks get.
+Environment search_environment(const Segment& segment, const Environment& caller);
+
+// The program that a segment comes down to, behind any wrappers and #! lines.
+RankCommand innermost_command(const Segment& segment, const Environment& environment);
+
+struct ProgramFacts {
+  std::optional<MpiLibrary> library;
+  bool may_spawn = false;
+  // The library is only within its reach: it is an argument's, or Python has mpi4py but the script
+  // does not name it.
+  bool tentative = false;
+  // A compiled program with all its libraries, and no argument that could name another program.
+  bool transparent = false;
+};
+
+// Whether probe_program() is sure to give the same for both.
+bool same_search(const Segment& first, const Segment& second);
+
+ProgramFacts probe_program(const Segment& segment, const Environment& environment);
+
+}  // namespace instep::probe

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "cli/cli.h"
+#include "model/settings.h"
+
+namespace instep::settings {
+
+// A key of instep.conf.
+struct SettingKey {
+  std::string_view key;
+  std::string_view variable;  // empty: only the site's file may set it
+  std::string_view option;    // empty: none
+  bool is_repeatable;         // then the variable holds words, each one value
+  void (*set)(Settings&, std::string_view value, const std::string& origin);
+};
+
+std::span<const SettingKey> setting_keys();
+
+Settings read_settings(const cli::CommandLine& line, const Environment& environment,
+                       const std::string& installation_prefix, const cli::FileReader& read);
+
+}  // namespace instep::settings

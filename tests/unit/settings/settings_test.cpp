@@ -1,0 +1,98 @@
+#include "settings/settings.h"
+
+#include <fstream>
+#include <iterator>
+
+#include "../cli/launcher.h"
+
+namespace instep::cli {
+namespace {
+
+using namespace instep::settings;
+
+constexpr char site_file[] = "/etc/instep.conf";
+constexpr char user_file[] = "/h/.config/instep/instep.conf";
+
+std::string first_release_file() {
+  std::ifstream file(INSTEP_TEST_DIRECTORY "/every_key.conf");
+  return {std::istreambuf_iterator<char>(file), {}};
+}
+
+TEST(Settings, TheFirstReleasesFileOpensWhole) {
+  const Settings settings = mpich().with(site_file, first_release_file()).settings();
+  EXPECT_EQ(settings.route.value, Route::srun);
+  EXPECT_EQ(settings.route.origin, "/etc/instep.conf:2");
+  EXPECT_EQ(settings.library.value, Family::mpich);
+  EXPECT_EQ(settings.plugin.value, "pmi2");
+  EXPECT_EQ(settings.plugin_for.size(), 4U);
+  EXPECT_EQ(settings.plugin_for.at(Family::openmpi).value, "pmix_v4");
+  EXPECT_EQ(settings.default_binding.value,
+            (Binding{.bind_to = Parts{}, .overload_allowed = true}));
+  EXPECT_EQ(settings.srun_arguments.at(1).value, "--comment=run #1");
+  using Does = ExtraRule::Action;
+  EXPECT_THAT(
+      settings.environment_rules,
+      ElementsAre(ExtraRule{Does::strip, "SITE_LOGIN_*", "", "/etc/instep.conf:12"},
+                  ExtraRule{Does::strip, "DISPLAY", "", "/etc/instep.conf:12"},
+                  ExtraRule{Does::keep, "SLURM_HINT", "", "/etc/instep.conf:13"},
+                  ExtraRule{Does::set, "UCX_TLS", "rc,sm", "/etc/instep.conf:14"},
+                  ExtraRule{Does::set_default, "GREETING", "good day", "/etc/instep.conf:15"}));
+  EXPECT_EQ(settings.oversubscription.value, Oversubscription::refuse);
+  EXPECT_EQ(settings.grace_seconds.value, 30);
+  EXPECT_TRUE(settings.in_place.value && settings.syslog.value);
+}
+
+TEST(Settings, EveryKeyIsInAKeptFile) {
+  for (const SettingKey& row : setting_keys()) {
+    EXPECT_THAT(first_release_file(), HasSubstr("\n" + std::string(row.key) + " = "));
+  }
+}
+
+TEST(Settings, EachSourceOverridesTheNext) {
+  Launcher mpirun = mpich().setting("HOME", "/h").with(site_file, "route=srun\nsrun_arg=-a");
+  EXPECT_EQ(mpirun.settings().route.value, Route::srun);
+  mpirun.files[user_file] = "\xef\xbb\xbf\r\nROUTE\t=\tNative\r\nsrun-arg = -b\r\n";
+  EXPECT_EQ(mpirun.settings().route.origin, std::string(user_file) + ":2");
+  mpirun = mpirun.setting("INSTEP_ROUTE", "vendor").setting("INSTEP_SRUN_ARGS", "-c '-d e'");
+  EXPECT_EQ(mpirun.settings().route.value, Route::vendor);
+  const Settings settings = mpirun.settings("--route=auto --srun-arg=-f=g a");
+  EXPECT_EQ(settings.route.value, std::nullopt);
+  EXPECT_EQ(settings.route.origin, "--route");
+  std::vector<std::string> arguments;
+  for (const auto& argument : settings.srun_arguments) arguments.push_back(argument.value);
+  EXPECT_THAT(arguments, ElementsAre("-a", "-b", "-c", "-d e", "-f=g"));
+}
+
+TEST(Settings, FindsTheFiles) {
+  const Launcher mpirun = mpich()
+                              .with(site_file, "grace=1")
+                              .with("/opt/instep/etc/instep.conf", "grace=2")
+                              .with("/s", "grace=3")
+                              .with("/x/instep/instep.conf", "grace=4")
+                              .setting("INSTEP_OTHER", "x");
+  EXPECT_EQ(mpirun.settings().grace_seconds.value, 2);
+  EXPECT_EQ(mpirun.setting("INSTEP_SITE_CONFIG", "/s").settings().grace_seconds.value, 3);
+  EXPECT_EQ(mpirun.setting("XDG_CONFIG_HOME", "/x").settings().grace_seconds.value, 4);
+  EXPECT_THAT(mpirun.setting("INSTEP_SITE_CONFIG", "/t").refusal("a"),
+              HasSubstr("/t, which does not"));
+}
+
+TEST(Settings, FaultsNameTheirPlace) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"\nrout = srun", "instep.conf:2: unknown key rout\ndid you mean route?"},
+      {"route srun", "key = value"},
+      {"route =\u00a0srun", "<no-break space>srun"},
+      {"route =", "route has no value"},
+      {"grace = -1", "instep.conf:1: -1 is not"},
+      {"env_set = A", "not NAME=VALUE"},
+      {"env_strip = *", "not a variable's name"},
+      {"syslog = no", "only the site's file"}};
+  for (const auto& [text, words] : cases) {
+    EXPECT_THAT(mpich().setting("HOME", "/h").with(user_file, text).refusal("a"), HasSubstr(words));
+  }
+  EXPECT_THAT(mpich().setting("INSTEP_ROUTE", "x").refusal("a"),
+              HasSubstr("INSTEP_ROUTE: x is not"));
+}
+
+}  // namespace
+}  // namespace instep::cli

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+
+#include "plan/plan.h"
+
+namespace instep::show {
+
+// A plan of nodes named n1, n2 and so on, whose ranks are dealt in blocks.
+inline Plan drawn_plan(const std::vector<int>& ranks, int cpus, int cpus_per_rank) {
+  Plan plan;
+  for (const int count : ranks) {
+    const int index = static_cast<int>(plan.nodes.size());
+    plan.nodes.push_back({std::to_string(index + 1).insert(0, "n"), cpus, count, count,
+                          count > 0 ? cpus_per_rank : 0});
+    if (count > 0) plan.layout.append(index, count);
+  }
+  plan.orders.layout = plan.layout;
+  plan.orders.programs = {{plan.layout.size(), {"./app"}}};
+  return plan;
+}
+
+}  // namespace instep::show
