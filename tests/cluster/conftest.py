@@ -2,6 +2,7 @@
 
     INSTEP_BUILD=build /usr/bin/python3 -m pytest tests/cluster/test_faults.py -k abort
 
+INSTEP_PREFIX names an installed instep to test in place of a build.
 With --user, or INSTEP_TEST_USER=1, jobs run as an ordinary user.
 """
 

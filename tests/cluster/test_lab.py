@@ -38,3 +38,15 @@ def test_a_machine_without_slurm_has_no_srun(lab):
 def test_an_ordinary_user_submits_a_batch_script(boot):
     result = boot(ordinary_user=True).run("id -un; hostname", sbatch("-w n2"))
     assert result.ok().lines == ["lab", "n2"]
+
+
+def test_host_names_can_differ_from_node_names(boot):
+    result = boot(host_prefix="cn").run("srun sh -c 'echo $SLURMD_NODENAME $(hostname)'",
+                                        salloc("-w n2"))
+    assert result.ok().lines == ["n2 cn2"]
+
+
+def test_other_users_processes_can_be_hidden(boot):
+    script = "srun ps -e -o user= | sort -u"
+    assert boot(ordinary_user=True, hidepid=2).run(script, salloc("-n1")).ok().lines == ["lab"]
+    assert boot(ordinary_user=True).run(script, salloc("-n1")).ok().lines == ["lab", "root"]

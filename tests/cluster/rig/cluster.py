@@ -33,11 +33,18 @@ class Shape:
     nodes: int = 3
     cpus: int | str = 8
     threads: int = 1
+    host_prefix: str = "n"
+    hidepid: int = 0
     proctrack: str = "linuxproc"
     pmix: str = "yes"
     gpus: int = 0
     rdma: str = ""
     conf: str = ""
+
+    @property
+    def synthetic_topology(self):
+        """The claimed node, for HWLOC_SYNTHETIC."""
+        return f"package:2 numa:1 core:{self.cpus // 2 // self.threads} pu:{self.threads}"
 
 
 @dataclass(frozen=True)

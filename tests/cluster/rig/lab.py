@@ -69,8 +69,11 @@ class Workshop:
     @cached_property
     def prefix(self):
         prefix = self.directory / "instep"
-        subprocess.run(["cmake", "--install", self.build, "--prefix", prefix], check=True,
-                       stdout=subprocess.DEVNULL)
+        if installed := os.environ.get("INSTEP_PREFIX"):
+            shutil.copytree(installed, prefix, symlinks=True)
+        else:
+            subprocess.run(["cmake", "--install", self.build, "--prefix", prefix], check=True,
+                           stdout=subprocess.DEVNULL)
         return prefix
 
     @cached_property
