@@ -19,7 +19,7 @@ namespace instep::cli {
 // A whole file, or none if it does not exist.
 using FileReader = std::function<std::optional<std::string>(const std::string& path)>;
 
-enum class Action { launch, dry_run, dry_run_json, doctor, help, version };
+enum class Action { launch, dry_run, dry_run_json, doctor, list_ranks, stacks, help, version };
 
 struct Option;
 
@@ -39,7 +39,9 @@ struct GivenSegment {
 struct CommandLine {
   Action action = Action::launch;
   bool explain = false;
+  bool json = false;
   std::string help_topic;
+  std::string job;  // the one whose ranks or stacks are asked for
   std::string called_as;
   std::vector<GivenOption> shared;  // given beside an app file, for all its programs
   std::vector<GivenSegment> segments;

@@ -1,5 +1,3 @@
-#include <climits>
-
 #include "cli/handlers.h"
 #include "cli/values.h"
 #include "model/text.h"
@@ -7,24 +5,8 @@
 namespace instep::cli {
 namespace {
 
-// Seconds, or [[days:]hours:]minutes:seconds. Zero and Hydra's -1 mean no limit.
-std::optional<int> parse_timeout(std::string_view text) {
-  if (text == "-1") return std::nullopt;
-  constexpr long long units[] = {1, 60, 3600, 86400};
-  const auto fields = split(text, ":");
-  if (fields.empty() || fields.size() > std::size(units)) {
-    throw Error("this is not a time", "give seconds, or HOURS:MINUTES:SECONDS");
-  }
-  long long seconds = 0;
-  for (std::size_t at = 0; at < fields.size(); ++at) {
-    seconds += units[fields.size() - 1 - at] * parse_number(fields[at], 0, INT_MAX);
-  }
-  if (seconds == 0) return std::nullopt;
-  return static_cast<int>(std::min<long long>(seconds, INT_MAX));
-}
-
 void settle_timeout(Draft& draft, std::string_view text) {
-  draft.settle("the time limit", draft.request.end.timeout_seconds, parse_timeout(text));
+  draft.settle("the time limit", draft.request.end.timeout_seconds, parse_time_limit(text));
 }
 
 bool is_on(const Assignment& field) { return !field.value || parse_truth(*field.value); }
@@ -43,8 +25,12 @@ constexpr Keyword<RuntimeOption> runtime_options[] = {
      }},
     // scan() has made it a dry run.
     {"donotlaunch", [](Draft&, const Assignment&) {}},
-    {"show-progress notifyerrors aggregate-help fwd-environment report-state-on-timeout "
-     "get-stack-traces report-child-jobs-separately spawn-timeout",
+    {"get-stack-traces",
+     [](Draft& d, const Assignment& field) { d.request.end.stacks_at_timeout = is_on(field); }},
+    {"report-state-on-timeout",
+     [](Draft& d, const Assignment& field) { d.request.end.ranks_at_timeout = is_on(field); }},
+    {"show-progress notifyerrors aggregate-help fwd-environment report-child-jobs-separately "
+     "spawn-timeout",
      [](Draft&, const Assignment&) {}},
     {"autorestart max-restarts exec-agent default-exec-agent stop-on-exec stop-in-init stop-in-app "
      "output-proctable",
@@ -72,6 +58,11 @@ void survive_nonzero_exits(Draft& draft, const GivenOption&) {
 void survive_failures(Draft& draft, const GivenOption&) {
   draft.request.end.nonzero_exit_ends_launch = false;
   draft.request.end.any_failure_ends_launch = false;
+}
+
+void set_summary_file(Draft& draft, const GivenOption& given) {
+  if (given.values[0].empty()) throw Error("the file's name is empty");
+  draft.settle("the summary's file", draft.request.end.summary_file, given.values[0]);
 }
 
 void set_runtime_options(Draft& draft, const GivenOption& given) {

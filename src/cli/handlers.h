@@ -92,6 +92,7 @@ void set_timeout(Draft&, const GivenOption&);
 void set_timeout_signal(Draft&, const GivenOption&);
 void survive_nonzero_exits(Draft&, const GivenOption&);
 void survive_failures(Draft&, const GivenOption&);
+void set_summary_file(Draft&, const GivenOption&);
 void set_runtime_options(Draft&, const GivenOption&);
 
 }  // namespace instep::cli

@@ -187,6 +187,17 @@ constexpr Option output_rows[] = {
 
 constexpr Option ending_rows[] = {
   {"--timeout", "SECONDS", "End the launch after this long, with status 110", set_timeout},
+  {"--get-stack-traces", "", "At a timeout, print the ranks' stacks as one tree",
+   [](Draft& d, Use) { d.request.end.stacks_at_timeout = true; }},
+  {"--report-state-on-timeout", "", "At a timeout, list each rank's host, process id and state",
+   [](Draft& d, Use) { d.request.end.ranks_at_timeout = true; }},
+  {"--stall-timeout", "SECONDS",
+   "Print the stacks and end, with status 110, after this long without output"},
+  {"--grace", "SECONDS", "Leave ranks this long between a signal that ends the launch and SIGKILL"},
+  {"--summary", "", "Print the time, CPU and memory that the ranks used",
+   [](Draft& d, Use) { d.request.end.print_summary = true; }},
+  {"--summary-file", "FILE", "Write that summary to FILE as JSON",
+   set_summary_file, launch, Offer::file},
   {"-disable-auto-cleanup --enable-recovery --continuous --no-abort-on-failure", "",
    "Let the other ranks run on when one fails", survive_failures},
   {"-print-all-exitcodes", "", "Print every rank's status at the end",
@@ -200,6 +211,9 @@ constexpr Option instep_rows[] = {
    nullptr, launch, Offer::nothing, "json", Arity::attached},
   {"--explain", "", "Show the layout and the reason for each decision"},
   {"--doctor", "", "Find out why launches, or this one, would fail"},
+  {"--stacks", "JOBID", "Print where the ranks of a running job are, as one tree for each launch"},
+  {"--list-ranks", "JOBID", "List the host, process id and state of each rank of a running job"},
+  {"--json", "", "Print --stacks or --list-ranks as JSON"},
   {"--route", "ROUTE", "Start the ranks by this route: srun, native or vendor",
    nullptr, launch, Offer::nothing, "auto srun native vendor"},
   {"--mpi", "PLUGIN", "Use this MPI plugin of Slurm's",
@@ -240,10 +254,6 @@ constexpr Option ignored_rows[] = {
   {"--noprefix", "", "No prefix is added unless --prefix asks"},
   {"--tmpdir", "DIR", "Temporary files follow TMPDIR", nullptr, launch, Offer::directory},
   {"--forward-signals", "LIST", "Signals are always forwarded"},
-  {"--report-state-on-timeout --get-stack-traces", "", "A timeout prints no state, and says so",
-   [](Draft& d, Use u) {
-     d.request.warnings.push_back(u.spelling + " has no effect: a timeout only ends the ranks");
-   }},
   {"--debug-daemons --debug-daemons-file --debug-devel --leave-session-attached --novm", "",
    "There are no daemons to debug"},
   {"-demux -topolib", "NAME", "These choose parts of Hydra"},

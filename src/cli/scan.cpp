@@ -137,6 +137,36 @@ void expand_app_file(CommandLine& line, const FileReader& read) {
   }
 }
 
+// As squeue prints it: 4711, an array's 4711_3, or a heterogeneous job's 4711+1.
+bool is_job_id(std::string_view text) {
+  const auto is_number = [](std::string_view part) {
+    return !part.empty() && part.find_first_not_of("0123456789") == std::string_view::npos;
+  };
+  const auto sign = text.find_first_of("_+");
+  return is_number(text.substr(0, sign)) &&
+         (sign == std::string_view::npos || is_number(text.substr(sign + 1)));
+}
+
+void note_job(const GivenOption& given, CommandLine& line) {
+  if (!line.job.empty()) throw Error("give one job, to either --stacks or --list-ranks");
+  line.job = trim(given.values[0]);
+  if (!is_job_id(line.job)) {
+    throw Error(describe(given) + ": this is not a job's id", "squeue --me lists your jobs");
+  }
+}
+
+void check_inspection(const CommandLine& line) {
+  if (line.action >= Action::help) return;
+  if (line.json && line.job.empty()) {
+    throw Error("--json goes with --stacks or --list-ranks",
+                "for a launch there are --dry-run=json and --summary-file");
+  }
+  if (!line.job.empty() && !line.segments.empty()) {
+    throw Error("--stacks and --list-ranks look at a running job, and start no program",
+                "for a launch there are --stall-timeout, and --timeout with --get-stack-traces");
+  }
+}
+
 void note_action(const GivenOption& given, CommandLine& line) {
   static constexpr Keyword<Action> formats[] = {{"text", Action::dry_run},
                                                 {"json", Action::dry_run_json}};
@@ -154,6 +184,11 @@ void note_action(const GivenOption& given, CommandLine& line) {
     }
   } else if (is(given, "--doctor")) {
     action = Action::doctor;
+  } else if (is(given, "--stacks") || is(given, "--list-ranks")) {
+    action = is(given, "--stacks") ? Action::stacks : Action::list_ranks;
+    note_job(given, line);
+  } else if (is(given, "--json")) {
+    line.json = true;
   } else if (is(given, "--help")) {
     action = Action::help;
     line.help_topic = value;
@@ -188,6 +223,7 @@ CommandLine scan(std::string_view called_as, const std::vector<std::string>& arg
     move_options(line.segments[0].options, line.shared);
     line.segments.clear();
   }
+  check_inspection(line);
   if (line.segments.empty() && line.action < Action::doctor) throw missing_program({});
   for (const GivenSegment& segment : line.segments) {
     if (segment.argv.empty()) throw missing_program(segment);

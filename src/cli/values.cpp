@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
+#include <climits>
 #include <numeric>
 
 #include "model/limits.h"
@@ -92,6 +93,21 @@ bool parse_truth(std::string_view text) {
   static constexpr Keyword<bool> truths[] = {{"yes true on enabled 1", true},
                                              {"no false off disabled 0", false}};
   return parse_keyword(trim(text), truths);
+}
+
+std::optional<int> parse_time_limit(std::string_view text) {
+  if (text == "-1") return std::nullopt;
+  constexpr long long units[] = {1, 60, 3600, 86400};
+  const auto fields = split(text, ":");
+  if (fields.empty() || fields.size() > std::size(units)) {
+    throw Error("this is not a time", "give seconds, or HOURS:MINUTES:SECONDS");
+  }
+  long long seconds = 0;
+  for (std::size_t at = 0; at < fields.size(); ++at) {
+    seconds += units[fields.size() - 1 - at] * parse_number(fields[at], 0, INT_MAX);
+  }
+  if (seconds == 0) return std::nullopt;
+  return static_cast<int>(std::min<long long>(seconds, INT_MAX));
 }
 
 std::vector<RankRange> parse_ranges(std::string_view text, int most) {

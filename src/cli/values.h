@@ -27,6 +27,9 @@ std::optional<std::string_view> nearest(std::string_view word,
 int parse_number(std::string_view text, int least, int most);
 bool parse_truth(std::string_view text);
 
+// Seconds, or [[days:]hours:]minutes:seconds. Zero and Hydra's -1 mean no limit.
+std::optional<int> parse_time_limit(std::string_view text);
+
 // "0-3,8", with no number above `most`.
 std::vector<RankRange> parse_ranges(std::string_view text, int most);
 std::vector<int> parse_cpus(std::string_view text);

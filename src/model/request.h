@@ -77,6 +77,10 @@ struct EndPolicy {
       true;  // false: they also outlive a crash, as with -disable-auto-cleanup
   bool unfinalized_exit_fails = true;
   bool print_all_statuses = false;
+  bool stacks_at_timeout = false;
+  bool ranks_at_timeout = false;  // each one's host, process id and state
+  bool print_summary = false;
+  std::string summary_file;
   bool operator==(const EndPolicy&) const = default;
 };
 

@@ -106,10 +106,18 @@ constexpr SettingKey setting_table[] = {
      [](Settings& s, Text v, Origin o) {
        s.in_place = {parse_truth(v), o};
      }},
-    {"grace", "INSTEP_GRACE", "", false,
+    {"grace", "INSTEP_GRACE", "--grace", false,
      [](Settings& s, Text v, Origin o) {
        constexpr int one_day = 86'400;
        s.grace_seconds = {parse_number(v, 0, one_day), o};
+     }},
+    {"stall_timeout", "INSTEP_STALL_TIMEOUT", "--stall-timeout", false,
+     [](Settings& s, Text v, Origin o) {
+       s.stall_seconds = {parse_time_limit(v), o};
+     }},
+    {"time_limit_stacks", "INSTEP_TIME_LIMIT_STACKS", "", false,
+     [](Settings& s, Text v, Origin o) {
+       s.stacks_at_time_limit = {parse_truth(v), o};
      }},
     {"syslog", "", "", false,
      [](Settings& s, Text v, Origin o) {

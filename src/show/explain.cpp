@@ -85,6 +85,10 @@ void explain_settings(const Settings& settings, Page& page) {
        settings.oversubscription.origin);
   show("in_place", yes_no(settings.in_place.value), settings.in_place.origin);
   show("grace", std::to_string(settings.grace_seconds.value), settings.grace_seconds.origin);
+  show("stall_timeout", std::to_string(settings.stall_seconds.value.value_or(0)),
+       settings.stall_seconds.origin);
+  show("time_limit_stacks", yes_no(settings.stacks_at_time_limit.value),
+       settings.stacks_at_time_limit.origin);
   show("syslog", yes_no(settings.syslog.value), settings.syslog.origin);
   page.line("settings", any ? "the others have their defaults" : "all have their defaults");
 }

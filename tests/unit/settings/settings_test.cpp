@@ -13,10 +13,13 @@ using namespace instep::settings;
 constexpr char site_file[] = "/etc/instep.conf";
 constexpr char user_file[] = "/h/.config/instep/instep.conf";
 
-std::string first_release_file() {
-  std::ifstream file(INSTEP_TEST_DIRECTORY "/every_key.conf");
+std::string kept_file(const std::string& name) {
+  std::ifstream file(INSTEP_TEST_DIRECTORY "/" + name);
   return {std::istreambuf_iterator<char>(file), {}};
 }
+
+std::string first_release_file() { return kept_file("every_key.conf"); }
+std::string second_release_file() { return kept_file("second_release.conf"); }
 
 TEST(Settings, TheFirstReleasesFileOpensWhole) {
   const Settings settings = mpich().with(site_file, first_release_file()).settings();
@@ -42,9 +45,18 @@ TEST(Settings, TheFirstReleasesFileOpensWhole) {
   EXPECT_TRUE(settings.in_place.value && settings.syslog.value);
 }
 
+TEST(Settings, TheSecondReleasesFileOpensWhole) {
+  const Launcher mpirun = mpich().with(site_file, second_release_file());
+  EXPECT_EQ(mpirun.settings().stall_seconds.value, 1800);
+  EXPECT_FALSE(mpirun.settings().stacks_at_time_limit.value);
+  EXPECT_EQ(mpirun.settings("--stall-timeout 0 a").stall_seconds.value, std::nullopt);
+  EXPECT_EQ(mpirun.settings("--grace 15 a").grace_seconds.value, 15);
+}
+
 TEST(Settings, EveryKeyIsInAKeptFile) {
   for (const SettingKey& row : setting_keys()) {
-    EXPECT_THAT(first_release_file(), HasSubstr("\n" + std::string(row.key) + " = "));
+    EXPECT_THAT(first_release_file() + second_release_file(),
+                HasSubstr("\n" + std::string(row.key) + " = "));
   }
 }
 
