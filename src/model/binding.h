@@ -53,6 +53,7 @@ struct Binding {
   bool cpu_list_ordered = false;           // ... one for each rank, in order
   std::vector<CpuSet> cpus_by_local_rank;  // Hydra's `user:0+2,1+4`: the kernel's numbers, cycled
   std::map<int, std::vector<CoreChoice>> cores_by_rank;  // a rank file; numbers of the whole node
+  int gpus_per_rank = 0;                                 // 0: GPUs are left alone
   MemoryPolicy memory;
   Report report = Report::none;
 

@@ -1,11 +1,24 @@
 #pragma once
 
 #include <array>
+#include <string>
 #include <vector>
 
 #include "model/binding.h"
 
 namespace instep {
+
+struct Gpu {
+  enum class Vendor { nvidia, amd, intel };
+
+  Vendor vendor = Vendor::nvidia;
+  std::string address;     // on the PCI bus: 0000:c1:00.0
+  std::string uuid;        // as a list of visible devices may name it, or empty
+  CpuSet cpus;             // those nearest to it
+  bool accessible = true;  // false: a cgroup hides it, and its runtime does not count it
+
+  bool operator==(const Gpu&) const = default;
+};
 
 // A node, as the hardware threads that it has and the parts that each belongs to.
 struct Topology {
@@ -24,6 +37,8 @@ struct Topology {
   static constexpr int absent = -1;
 
   std::vector<Thread> threads;  // in hwloc's logical order, so each part's are adjacent
+  std::vector<Gpu> gpus;        // if asked for; each vendor's in the order that its runtime counts
+  bool is_this_node = true;     // false: another machine's, to compute bindings on but not to apply
 
   bool operator==(const Topology&) const = default;
 };

@@ -57,7 +57,7 @@ void list_threads(hwloc_topology_t topology, ThreadSink* sink, void* context) {
 
 }  // namespace
 
-bool instep_read_topology(ThreadSink* sink, void* context) {
+bool instep_read_topology(ThreadSink* sink, void* context, bool* is_this_node) {
   hwloc_topology_t topology = nullptr;
   if (hwloc_topology_init(&topology) != 0) return false;
   hwloc_topology_set_flags(topology, flags);
@@ -65,6 +65,7 @@ bool instep_read_topology(ThreadSink* sink, void* context) {
   hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
   const bool loaded = hwloc_topology_load(topology) == 0;
   if (loaded) list_threads(topology, sink, context);
+  *is_this_node = loaded && hwloc_topology_is_thissystem(topology) != 0;
   hwloc_topology_destroy(topology);
   return loaded;
 }

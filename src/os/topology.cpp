@@ -60,7 +60,8 @@ Topology load_topology() {
   };
   const WithoutHwlocPlugins quickly;
   Topology topology;
-  if (!read(add, &topology)) throw system_error("read this node's topology with hwloc");
+  if (!read(add, &topology, &topology.is_this_node))
+    throw system_error("read this node's topology with hwloc");
   return topology;
 }
 
