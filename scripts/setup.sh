@@ -6,7 +6,8 @@ build_packages=(g++ cmake ninja-build pkg-config libboost-dev libboost-filesyste
 unit_test_packages=(libgtest-dev libgmock-dev)
 cluster_packages=(slurmd slurmctld slurm-client munge iproute2 hostname procps openmpi-bin
   libopenmpi-dev)
-rig_packages=("${cluster_packages[@]}" mpich libmpich-dev libpmi2-0-dev python3)
+rig_packages=("${cluster_packages[@]}" mpich libmpich-dev libpmi2-0-dev python3
+  dropbear-bin openssh-client)
 cluster_test_packages=("${rig_packages[@]}" python3-pytest python3-pytest-timeout
   quantum-espresso hpcc lammps python3-mpi4py time numactl valgrind gdb make git file dpkg-dev
   man-db mandoc zsh fish bash-completion tcl lua5.3 lua-filesystem lua-posix lua-term)

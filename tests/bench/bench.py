@@ -9,7 +9,7 @@ from pathlib import Path
 
 from measure import HEADER, Contender, compare, median, report
 from rig.cluster import SOURCE, SYSTEM_PATH
-from rig.libraries import LIBRARIES, MPICH, OPEN_MPI, SLURM_HAS_PMIX
+from rig.libraries import INSTALLED, LIBRARIES, MPICH, OPEN_MPI, SLURM_HAS_PMIX
 
 BUILD = Path(os.environ["INSTEP_BUILD"]).resolve()
 DEBIAN_MPICH = LIBRARIES["mpich"]
@@ -59,7 +59,7 @@ def local(rounds):
             own(OPEN_MPI, "-n", 2, "true"), 5 * rounds, 0.5)
     compare("true, 64 ranks / Hydra", instep("--library=mpich", "-n", 64, "true"),
             own(DEBIAN_MPICH, "-n", 64, "true"), 5 * rounds, 0.9)
-    for library in LIBRARIES.values():
+    for library in INSTALLED:
         hello = ["-n", 2, library.program("probe")]
         compare(f"hello, {library} / its launcher", instep(*hello), own(library, *hello),
                 2 * rounds, 1.0, world_of(2))
@@ -80,7 +80,7 @@ def nodes(rounds):
         hello = library.program("probe")
         compare(f"hello, {library} / bare srun", instep(hello), srun(f"--mpi={plugin}", hello),
                 2 * rounds, 1.05, world_of(3))
-    for library in LIBRARIES.values():
+    for library in INSTALLED:
         hello = library.program("probe")
         compare(f"hello, {library} / its launcher", instep(hello), own(library, hello), rounds,
                 check=world_of(3))

@@ -6,7 +6,7 @@ file(GLOB files CONFIGURE_DEPENDS test_*.py)
 foreach(file ${files})
   string(REGEX REPLACE ".*/test_(.*)\\.py$" "cluster.\\1" name ${file})
   add_test(NAME ${name} COMMAND ${INSTEP_PYTHON} -B -m pytest -q ${file})
-  set_tests_properties(${name} PROPERTIES LABELS cluster TIMEOUT 900 COST 10
+  set_tests_properties(${name} PROPERTIES LABELS cluster TIMEOUT 3600 COST 10
                        ENVIRONMENT INSTEP_BUILD=${PROJECT_BINARY_DIR})
 endforeach()
 

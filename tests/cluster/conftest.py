@@ -3,7 +3,7 @@
     INSTEP_BUILD=build /usr/bin/python3 -m pytest tests/cluster/test_faults.py -k abort
 
 INSTEP_PREFIX names an installed instep to test in place of a build.
-With --user, or INSTEP_TEST_USER=1, jobs run as an ordinary user.
+Each switch below can also be given as a variable, such as INSTEP_TEST_ALL=1.
 """
 
 import os
@@ -11,17 +11,55 @@ import os
 import pytest
 
 pytest.register_assert_rewrite("rig")
-from rig import Shape, Workshop  # noqa: E402
+from rig import CannotRun, Shape, Workshop  # noqa: E402
+from rig.pairings import Pairing, covering  # noqa: E402
+
+SWITCHES = {
+    "user": "run jobs as an ordinary user",
+    "all": "run each row of the table on every route and library",
+    "no-skips": "fail the tests that this machine cannot run, instead of skipping them",
+}
 
 
 def pytest_addoption(parser):
-    parser.addoption("--user", action="store_true", default="INSTEP_TEST_USER" in os.environ,
-                     help="run jobs as an ordinary user")
+    for name, text in SWITCHES.items():
+        variable = "INSTEP_TEST_" + name.upper().replace("-", "_")
+        parser.addoption(f"--{name}", action="store_true", default=variable in os.environ,
+                         help=text)
+    parser.addoption("--seed", default=os.environ.get("INSTEP_TEST_SEED", "1"),
+                     help="chooses the table's subset")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    """Leaves each file the covering subset of its rows' pairings."""
+    if config.getoption("all"):
+        return
+    files = {}
+    for item in items:
+        if mark := item.get_closest_marker("pairing"):
+            name = item.name.replace(f"{mark.args[0]}-{mark.args[1]}", "")
+            files.setdefault(item.path.name, {}).setdefault(name, {})[mark.args] = item
+    dropped = set()
+    for file, rows in files.items():
+        shapes = [({key[0] for key in row}, {key[1] for key in row}, next(iter(row))[2])
+                  for row in rows.values()]
+        for row, chosen in zip(rows.values(), covering(shapes, config.getoption("seed") + file)):
+            dropped |= {item for key, item in row.items() if key[:2] not in chosen}
+    config.hook.pytest_deselected(items=list(dropped))
+    items[:] = [item for item in items if item not in dropped]
 
 
 @pytest.hookimpl(hookwrapper=True)
-def pytest_runtest_makereport(item):
-    if (yield).get_result().failed:
+def pytest_runtest_makereport(item, call):
+    report = (yield).get_result()
+    if call.excinfo and call.excinfo.errisinstance(CannotRun):
+        report.outcome = "skipped"
+        report.longrepr = (str(item.path), item.location[1] + 1, str(call.excinfo.value))
+    if report.skipped and item.config.getoption("no_skips"):
+        report.outcome = "failed"
+        report.longrepr = f"cannot run: {report.longrepr[2]}"
+    if report.failed:
         item.failed = True
 
 
@@ -50,3 +88,9 @@ def boot(workshop, request):
 def lab(boot):
     """A fresh directory on the usual cluster: three nodes that claim eight CPUs each."""
     return boot()
+
+
+@pytest.fixture
+def on(boot, request):
+    """The route and the library that a row of the table runs on."""
+    return Pairing(boot, *request.param)

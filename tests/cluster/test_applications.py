@@ -64,7 +64,7 @@ def test_the_library_is_found_through_a_wrapper(lab, library, wrapper):
 
 
 def test_cmake_finds_our_mpiexec_and_the_librarys_compiler(lab):
-    for name in ("probe.c", "describe.h"):
+    for name in ("probe.c", "describe.h", "hold.h", "mpi_library.h"):
         lab.write(name, (SOURCE / "tests/programs" / name).read_text())
     lab.write("CMakeLists.txt", """
         cmake_minimum_required(VERSION 3.20)

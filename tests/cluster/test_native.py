@@ -31,8 +31,8 @@ def test_spawn_multiple(lab, library):
 
 @for_libraries()
 def test_publish_and_lookup(lab, library):
-    lab.app(library)
-    assert "found=a-port" in lab.run("mpirun -n 2 ./app publish", NO_SLURM).world(2).lines
+    lab.app(library, "ports")
+    assert lab.run("mpirun -n 2 ./app publish", NO_SLURM).ok().lines == ["publish=ok size=2"] * 2
 
 
 @for_libraries()

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static void print_field(const char* name, size_t name_length, const char* value) {
@@ -29,12 +30,28 @@ static void print_cpus(void) {
   }
 }
 
+static void print_limits(void) {
+  static const char* const names[] = {
+      [RLIMIT_AS] = "as",       [RLIMIT_CORE] = "core",   [RLIMIT_CPU] = "cpu",
+      [RLIMIT_DATA] = "data",   [RLIMIT_FSIZE] = "fsize", [RLIMIT_NOFILE] = "nofile",
+      [RLIMIT_NPROC] = "nproc", [RLIMIT_RSS] = "rss",     [RLIMIT_STACK] = "stack"};
+  for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+    struct rlimit limit;
+    if (!names[i] || getrlimit(i, &limit) != 0) continue;
+    printf(" limit_%s=%lld", names[i], (long long)limit.rlim_cur);
+  }
+  const mode_t mask = umask(0);
+  umask(mask);
+  printf(" umask=%03o nice=%d", mask, getpriority(PRIO_PROCESS, 0));
+}
+
 /* Ends the line that the caller began. It holds the variables named TEST_*, and those that the
- * variable SHOW lists between spaces. */
+ * variable SHOW lists between spaces. With SHOW=*, it holds every variable and limit. */
 static void describe_process(void) {
   char text[4096];
   struct rlimit memlock;
   const char* step = getenv("SLURM_STEP_ID");
+  const int everything = getenv("SHOW") && strcmp(getenv("SHOW"), "*") == 0;
 
   gethostname(text, sizeof text);
   getrlimit(RLIMIT_MEMLOCK, &memlock);
@@ -44,8 +61,10 @@ static void describe_process(void) {
   if (getcwd(text, sizeof text)) print_field("cwd", 3, text);
   for (char** entry = environ; *entry; entry++) {
     size_t length = strcspn(*entry, "=");
-    if (strncmp(*entry, "TEST_", 5) == 0) print_field(*entry, length, *entry + length + 1);
+    if (!everything && strncmp(*entry, "TEST_", 5) != 0) continue;
+    print_field(*entry, length, *entry + length + 1);
   }
+  if (everything) print_limits();
   snprintf(text, sizeof text, "%s", getenv("SHOW") ? getenv("SHOW") : "");
   for (char* name = strtok(text, " "); name; name = strtok(NULL, " ")) {
     if (getenv(name)) print_field(name, strlen(name), getenv(name));

@@ -6,7 +6,6 @@
  *   probe read          prints "read=BYTES by=RANK" for its standard input
  *   probe chatter       prints lines for ever
  *   probe unflushed     prints a line without flushing it, and holds
- *   probe publish       passes a port name from rank 0 to the last through the name service
  *
  * In these the last rank fails while the rest wait:
  *
@@ -19,22 +18,16 @@
  *
  *   probe spawn N            spawns N copies, merges with them and prints "merged=SIZE"
  *   probe spawn_multiple N   the same with two programs of N copies each
+ *
+ * SPAWN_PROGRAM names another program to spawn, and SPAWN_INFO has KEY=VALUE words for the call.
+ * With CHILD_MODE=catch or exit, the children do that, as ranks 100 and up, once they have merged.
  */
 #include "describe.h"
+#include "hold.h"
 /* After describe.h, which chooses the C library's features. */
-#include <mpi.h>
-#include <signal.h>
+#include "mpi_library.h"
 
 static int rank, size;
-
-#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION / 100000 == 400
-/* MPICH 4.0 often hangs in MPI_Finalize across nodes, under its own launcher too: it waits for UCX
- * to flush connections to ranks that have stopped listening. This takes the flush out. */
-void* ucp_disconnect_nb(void* endpoint) {
-  (void)endpoint;
-  return NULL;
-}
-#endif
 
 static int attribute(int key) {
   int found, *value;
@@ -64,49 +57,10 @@ static void report(void) {
   describe_process();
 }
 
-static void hold(void) {
-  char name[32];
-  snprintf(name, sizeof name, "ticks.%d", rank);
-  FILE* ticks = fopen(name, "w");
-  do {
-    fputc('.', ticks);
-    fflush(ticks);
-    usleep(20000);
-  } while (access("release", F_OK) != 0);
-  fclose(ticks);
-}
-
-static char caught_lines[NSIG][32];
-
-static void print_caught(int number) {
-  if (write(STDOUT_FILENO, caught_lines[number], strlen(caught_lines[number])) < 0) _exit(99);
-}
-
-static void catch_signals(void) {
-  const int numbers[] = {SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2};
-  for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
-    sprintf(caught_lines[numbers[i]], "caught=%d by=%d\n", numbers[i], rank);
-    signal(numbers[i], print_caught);
-  }
-}
-
 static void count_input(void) {
   long bytes = 0;
   while (getchar() != EOF) bytes++;
   printf("read=%ld by=%d\n", bytes, rank);
-}
-
-static void publish(void) {
-  char port[MPI_MAX_PORT_NAME] = "a-port";
-  if (rank == 0) MPI_Publish_name("service", MPI_INFO_NULL, port);
-  MPI_Barrier(MPI_COMM_WORLD);
-  if (rank == size - 1) {
-    memset(port, 0, sizeof port);
-    MPI_Lookup_name("service", MPI_INFO_NULL, port);
-    printf("found=%s\n", port);
-  }
-  MPI_Barrier(MPI_COMM_WORLD);
-  if (rank == 0) MPI_Unpublish_name("service", MPI_INFO_NULL, port);
 }
 
 static void hog(void) {
@@ -114,14 +68,32 @@ static void hog(void) {
     volatile char* block = malloc(1 << 20);
     for (int offset = 0; offset < 1 << 20; offset += 4096) block[offset] = 1;
   }
-  hold();
+  hold(rank);
 }
 
 #ifdef WITH_SPAWN
-static int merge(MPI_Comm others, int high) {
+static void act_as_child(void) {
+  const char* mode = getenv("CHILD_MODE") ? getenv("CHILD_MODE") : "";
+  if (strcmp(mode, "exit") == 0) _exit(3);
+  if (strcmp(mode, "catch") == 0) catch_signals(100 + rank), hold(100 + rank);
+}
+
+static MPI_Info spawn_info(void) {
+  MPI_Info info = MPI_INFO_NULL;
+  if (!getenv("SPAWN_INFO")) return info;
+  MPI_Info_create(&info);
+  for (char *rest = strdup(getenv("SPAWN_INFO")), *value; (value = strsep(&rest, " "));) {
+    const char* key = strsep(&value, "=");
+    MPI_Info_set(info, key, value);
+  }
+  return info;
+}
+
+static int merge(MPI_Comm others, int is_child) {
   int merged;
   MPI_Comm both;
-  MPI_Intercomm_merge(others, high, &both);
+  MPI_Intercomm_merge(others, is_child, &both);
+  if (is_child) act_as_child();
   MPI_Barrier(both);
   MPI_Comm_size(both, &merged);
   MPI_Comm_free(&both);
@@ -131,6 +103,7 @@ static int merge(MPI_Comm others, int high) {
 
 static void spawn(char* program, int count, int multiple) {
   MPI_Comm children;
+  if (getenv("SPAWN_PROGRAM")) program = getenv("SPAWN_PROGRAM");
   if (multiple) {
     char* programs[] = {program, program};
     char *first[] = {"first", NULL}, *second[] = {"second one", NULL};
@@ -140,7 +113,7 @@ static void spawn(char* program, int count, int multiple) {
     MPI_Comm_spawn_multiple(2, programs, arguments, counts, hints, 0, MPI_COMM_WORLD, &children,
                             MPI_ERRCODES_IGNORE);
   } else {
-    MPI_Comm_spawn(program, MPI_ARGV_NULL, count, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &children,
+    MPI_Comm_spawn(program, MPI_ARGV_NULL, count, spawn_info(), 0, MPI_COMM_WORLD, &children,
                    MPI_ERRCODES_IGNORE);
   }
   int merged = merge(children, 0);
@@ -167,17 +140,16 @@ int main(int argc, char** argv) {
     return MPI_Finalize();
   }
 #endif
-  if (strcmp(mode, "catch") == 0) catch_signals();
+  if (strcmp(mode, "catch") == 0) catch_signals(rank);
   report();
   MPI_Barrier(MPI_COMM_WORLD);
 
 #ifdef WITH_SPAWN
   if (strncmp(mode, "spawn", 5) == 0) spawn(argv[0], value, strcmp(mode, "spawn") != 0);
 #endif
-  if (strcmp(mode, "hold") == 0 || strcmp(mode, "catch") == 0) hold();
+  if (strcmp(mode, "hold") == 0 || strcmp(mode, "catch") == 0) hold(rank);
   if (strcmp(mode, "read") == 0) count_input();
-  if (strcmp(mode, "publish") == 0) publish();
-  if (strcmp(mode, "unflushed") == 0) puts("not flushed"), hold();
+  if (strcmp(mode, "unflushed") == 0) puts("not flushed"), hold(rank);
   while (strcmp(mode, "chatter") == 0) puts("chatter");
   if (rank == size - 1) {
     if (strcmp(mode, "abort") == 0) MPI_Abort(MPI_COMM_WORLD, value);

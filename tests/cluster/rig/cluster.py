@@ -14,6 +14,10 @@ SLURM_CONF = "/run/lab/slurm.conf"
 PATIENCE = 45
 
 
+class CannotRun(Exception):
+    """This machine lacks something that the test needs."""
+
+
 def wait_until(condition, what, timeout=PATIENCE):
     """Returns the first true value of condition(). `what` is text, or a function that gives it."""
     deadline = time.monotonic() + timeout
@@ -35,6 +39,7 @@ class Shape:
     threads: int = 1
     host_prefix: str = "n"
     hidepid: int = 0
+    ssh: str = "no"
     proctrack: str = "linuxproc"
     pmix: str = "yes"
     gpus: int = 0
@@ -60,6 +65,7 @@ class Process:
 class Cluster:
     def __init__(self, shape):
         self.shape = shape
+        self.nodes = [f"n{index + 1}" for index in range(shape.nodes)]
         settings = {f"LAB_{name.upper()}": str(value) for name, value in vars(shape).items()}
         # The cluster lives until its standard input closes, so it cannot outlive this program.
         self._keeper = subprocess.Popen(
@@ -71,7 +77,8 @@ class Cluster:
         while os.readlink(f"/proc/{self._init}/ns/pid") == os.readlink("/proc/self/ns/pid"):
             self._init = int(Path(f"/proc/{self._init}/task/{self._init}/children").read_text())
         self.root = Path(f"/proc/{self._init}/root")
-        lasting = ("bash", "sh", "cat", "munged", "slurmctld", "slurmscriptd", "slurmd")
+        lasting = ("bash", "sh", "cat", "munged", "slurmctld", "slurmscriptd", "slurmd",
+                   "dropbear")
         self._daemons = {each.pid for each in self.processes() if each.name in lasting}
 
     def stop(self):
@@ -88,6 +95,11 @@ class Cluster:
             self.entry() + [str(word) for word in command],
             env={"PATH": SYSTEM_PATH, "SLURM_CONF": SLURM_CONF}, stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE, text=True, check=True, timeout=PATIENCE).stdout
+
+    def admin_on(self, node, *command):
+        """Runs a command as root on a node, and returns its output."""
+        return self.admin("nsenter", f"--target={self.daemon(f'slurmd-{node}')}", "--mount",
+                          "--uts", "--ipc", "--net", *command)
 
     def proc(self, pid):
         return self.root / "proc" / str(pid)
@@ -112,6 +124,46 @@ class Cluster:
         """The processes that are not the cluster's own daemons."""
         return [process for process in self.processes() if process.pid not in self._daemons]
 
+    def named(self, *names):
+        return [process for process in self.guests() if process.name in names]
+
+    def ancestors(self, pid):
+        """A process's parent, that one's parent, and so on."""
+        parent = self.process(self.process(pid).parent)
+        return [parent, *self.ancestors(parent.pid)] if parent else []
+
+    def node_of(self, pid):
+        """The node that a process is on, or "login"."""
+        network = os.readlink(self.proc(pid) / "ns/net")
+        for node in self.nodes:
+            if os.readlink(self.proc(self.daemon(f"slurmd-{node}")) / "ns/net") == network:
+                return node
+        return "login"
+
+    def number(self, pid, name, file="status"):
+        """A field of one of a process's files in /proc."""
+        for line in (self.proc(pid) / file).read_text().splitlines():
+            if line.startswith(name + ":"):
+                return int(line.split()[1])
+        raise KeyError(name)
+
+    def sockets(self, pid, state):
+        """The own and the peer's address of a process's TCP sockets in that state of ss's."""
+        lines = self.admin("nsenter", f"--target={pid}", "--net", "ss", "-Hntp", "state", state)
+        return [line.split()[2:4] for line in lines.splitlines() if f"pid={pid}," in line]
+
+    def bytes_sent_to(self, node):
+        for line in (self.proc(1) / "net/dev").read_text().splitlines():
+            name, _, counters = line.partition(":")
+            if name.strip() == f"v{node[1:]}":
+                return int(counters.split()[8])
+        raise KeyError(node)
+
+    def set_link(self, node, state):
+        """Takes a node's cable "down", after which its packets vanish, or puts it "up"."""
+        self.admin("ip", "link", "set", f"v{node[1:]}",
+                   *(["master", "br0"] if state == "up" else ["nomaster"]))
+
     def signal(self, pid, number):
         descriptor = os.open(self.proc(pid), os.O_DIRECTORY)
         try:
@@ -135,7 +187,7 @@ class Cluster:
     def scratch_files(self):
         """What is in each node's /tmp, /var/tmp and /dev/shm."""
         roots = {"login": self.root}
-        for node in (f"n{index + 1}" for index in range(self.shape.nodes)):
+        for node in self.nodes:
             roots[node] = self.proc(self.daemon(f"slurmd-{node}")) / "root"
         return {f"{node}:/{directory}/{name}"
                 for node, root in roots.items()

@@ -1,6 +1,7 @@
 """A user's directory on a cluster, and the scripts that run in it."""
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -116,7 +117,9 @@ class Lab:
             wait_until(lambda: not self.cluster.admin("squeue", "--noheader"), "the jobs to end")
         for launch in self._launches:
             launch.process.wait(PATIENCE)
+        findings = "".join(path.read_text() for path in self.directory.glob(".sanitizer.*"))
         shutil.rmtree(self.directory)
+        assert not findings, findings
 
     def __truediv__(self, name):
         return self.directory / name
@@ -134,6 +137,7 @@ class Lab:
 
     def launcher_directory(self, library):
         """A directory such as the library's module would put on PATH."""
+        library.require()
         directory = self / f"{library}/bin"
         directory.mkdir(parents=True)
         for name in ("mpirun", "mpiexec"):
@@ -152,6 +156,9 @@ class Lab:
             # The nodes claim more CPUs than the machine has.
             "OMPI_MCA_mpi_yield_when_idle": "1",
             **({} if where.kind == "no-slurm" else {"SLURM_CONF": SLURM_CONF}),
+            # A sanitizer's report could pass for a rank's output, or be lost with its node's.
+            **{name: f"{os.environ[name]}:log_path={self / '.sanitizer'}"
+               for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS") if name in os.environ},
             **where.env,
         }
 
@@ -170,10 +177,13 @@ class Lab:
         wait_until(lambda: not left(), lambda: f"{left()} to end", patience)
 
     def assert_nothing_left(self, patience=20):
+        """Only the jobs' records and ledgers may stay, on the host where mpirun ran."""
         self.assert_nothing_running(patience)
+        host = ".*" if any(launch.is_batch for launch in self._launches) else "login"
 
         def left():
-            return sorted(self.cluster.scratch_files() - self._scratch_files)
+            return sorted(name for name in self.cluster.scratch_files() - self._scratch_files
+                          if not re.fullmatch(host + r":/dev/shm/instep-\d+", name))
         wait_until(lambda: not left(), lambda: f"{left()} to be removed", patience)
 
 
@@ -202,7 +212,7 @@ class Launch:
         with self._submission.open("w") as log:
             self.process = subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL,
                                             stdout=log, stderr=log, process_group=0)
-        self._is_batch = where.kind == "sbatch"
+        self.is_batch = where.kind == "sbatch"
 
     def so_far(self):
         status = self._status.read_text()
@@ -214,7 +224,7 @@ class Launch:
         if submitter is None:
             return False
         finished = self._status.stat().st_size > 0
-        assert finished or (self._is_batch and submitter == 0), (
+        assert finished or (self.is_batch and submitter == 0), (
             f"the script did not finish: {self._submission.read_text()}{self.so_far()}")
         return finished
 
@@ -222,17 +232,25 @@ class Launch:
         wait_until(self.ended, lambda: f"the script to end{self.so_far()}", timeout)
         return self.so_far()
 
-    def until(self, condition, what):
+    def until(self, condition, what, timeout=PATIENCE):
         """Waits for a condition that must come true before the script ends."""
         def check():
             ended = self.ended()
             value = condition()
             assert value or not ended, f"the script ended before {what}{self.so_far()}"
             return value
-        return wait_until(check, lambda: f"{what}{self.so_far()}")
+        return wait_until(check, lambda: f"{what}{self.so_far()}", timeout)
 
     def until_output(self, text, count=1):
         self.until(lambda: self.so_far().out.count(text) >= count, f"{count} of {text!r}")
+
+    def until_error(self, text):
+        self.until(lambda: text in self.so_far().err, f"{text!r} on standard error")
+
+    def until_gone(self, *names, timeout=PATIENCE):
+        """Waits until no process has one of these names, whether or not the script has ended."""
+        wait_until(lambda: not self.cluster.named(*names),
+                   lambda: f"{self.cluster.named(*names)} to end{self.so_far()}", timeout)
 
     @property
     def job(self):
@@ -253,6 +271,11 @@ class Launch:
         """Waits until `count` ranks hold, and returns their reports."""
         self.until(lambda: len(self._ticks()) >= count and len(self.so_far().ranks) >= count,
                    f"{count} ranks' start")
+        return self.so_far().ranks
+
+    def reported(self, count):
+        """Waits for `count` reports, from any number of launches, and returns them."""
+        self.until(lambda: len(self.so_far().ranks) >= count, f"{count} ranks' reports")
         return self.so_far().ranks
 
     def release(self):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from .cluster import CACHE, PATIENCE, SOURCE, SYSTEM_PATH
+from .cluster import CACHE, PATIENCE, SOURCE, SYSTEM_PATH, CannotRun
 
 MULTIARCH = sysconfig.get_config_var("MULTIARCH")
 SLURM_HAS_PMIX = any(Path(f"/usr/lib/{MULTIARCH}/slurm-wlm").glob("mpi_pmix*.so"))
@@ -19,6 +19,10 @@ DEBIAN_HAS_OPEN_MPI_6 = any(Path(f"/usr/lib/{MULTIARCH}").glob("libopen_mpi.so*"
 PROGRAMS = {
     "probe": ("probe.c", ["-rdynamic"]),
     "spawner": ("probe.c", ["-rdynamic", "-DWITH_SPAWN"]),
+    "spawner.so": ("probe.c", ["-shared", "-fPIC", "-DWITH_SPAWN"]),
+    "plugin_host": ("plugin_host.c", ["-ldl"]),
+    "ports": ("ports.c", ["-rdynamic"]),
+    "sessions": ("sessions.c", ["-rdynamic"]),
     "report": ("report.c", []),
     "pmi2_client": ("pmi2_client.c", ["-lpmi2"]),
     "pmix_barrier": ("pmix_barrier.c", [f"-I/usr/lib/{MULTIARCH}/pmix2/include", "-lpmix"]),
@@ -35,8 +39,13 @@ class Library:
     def __str__(self):
         return self.name
 
+    def require(self):
+        if not os.path.exists(self.launcher):
+            raise CannotRun(f"{self} is not installed: see tests/lab/mpis")
+
     def program(self, name):
         """The path of one of PROGRAMS, built when its sources have changed."""
+        self.require()
         source, flags = PROGRAMS[name]
         if self.name == "mpich" and not self._shares_memory:
             flags = [*flags, "-DWITHOUT_SHARED_MEMORY"]
@@ -57,7 +66,8 @@ class Library:
     def _build(self, name, source, flags):
         directory = SOURCE / "tests/programs"
         command = [self.compiler[0], "-Wall", "-Wl,--no-as-needed", *self.compiler[1:], *flags]
-        inputs = (directory / source).read_text() + (directory / "describe.h").read_text()
+        inputs = "".join(path.read_text()
+                         for path in [directory / source, *sorted(directory.glob("*.h"))])
         digest = hashlib.sha256((inputs + str(command)).encode()).hexdigest()[:12]
         path = CACHE / "programs" / f"{name}-{self.name}-{digest}"
         if not path.exists():
@@ -82,12 +92,12 @@ def _from_conda_forge(name, family):
                    ("gcc", f"-I{headers}", f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", "-lmpi"))
 
 
-# Debian's two, and those that tests/lab/mpis has installed.
+# Debian's two, and the four of tests/lab/mpis.
 LIBRARIES = {name: _from_debian(name) for name in ("openmpi", "mpich")} | {
     name: _from_conda_forge(name, family)
     for name, family in [("ompi5", "openmpi"), ("mpich5", "mpich"), ("mvapich4", "mvapich"),
                          ("impi", "intel")]
-    if (CACHE / "mpi" / name / "bin/mpiexec").exists()
 }
+INSTALLED = [library for library in LIBRARIES.values() if os.path.exists(library.launcher)]
 OPEN_MPI = LIBRARIES["openmpi"]
-MPICH = LIBRARIES.get("mpich5", LIBRARIES["mpich"])
+MPICH = LIBRARIES["mpich5" if LIBRARIES["mpich5"] in INSTALLED else "mpich"]

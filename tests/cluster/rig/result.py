@@ -1,5 +1,6 @@
 """What a script printed, and the checks that most tests make of it."""
 
+import re
 from dataclasses import dataclass
 from urllib.parse import unquote
 
@@ -47,6 +48,13 @@ class Result:
     def column(self, name):
         """One field of each rank's report, in rank order."""
         return [rank.get(name) for rank in self.ranks]
+
+    @property
+    def bindings(self):
+        """Each rank's CPUs, counted along the picture that Open MPI 4's --report-bindings draws."""
+        pictures = re.findall(r"MCW rank (\d+) bound to .*: (\S+)$", self.err, re.M)
+        return [{index for index, mark in enumerate(re.findall("[B.]", picture)) if mark == "B"}
+                for _, picture in sorted(pictures, key=lambda pair: int(pair[0]))]
 
     def ok(self, quiet=True):
         assert self.status == 0, self

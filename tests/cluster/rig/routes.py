@@ -1,4 +1,4 @@
-"""The pairings of route and library that most behaviour is tested on."""
+"""Jobs and parameters that many tests share. The table of every route is in pairings.py."""
 
 import pytest
 
@@ -14,7 +14,7 @@ def srun_serves(library):
 
 ON_SRUN = [library for library in BOTH if srun_serves(library)]
 # Debian's MPICH is built on UCX, where it cannot spawn under any launcher.
-SPAWNING = [LIBRARIES[name] for name in ("openmpi", "ompi5", "mpich5") if name in LIBRARIES]
+SPAWNING = [LIBRARIES[name] for name in ("openmpi", "ompi5", "mpich5")]
 
 # For ranks that are shells.
 RANK = "${OMPI_COMM_WORLD_RANK:-$PMI_RANK}"
