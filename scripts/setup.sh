@@ -2,7 +2,8 @@
 # What the commands of ./run share: the packages that they need, root, and the build.
 
 build_packages=(g++ cmake ninja-build pkg-config libboost-dev libboost-filesystem-dev
-  libboost-program-options-dev libfmt-dev nlohmann-json3-dev libelf-dev libhwloc-dev libpmix-dev)
+  libboost-program-options-dev libfmt-dev nlohmann-json3-dev libelf-dev libdw-dev libhwloc-dev
+  libpmix-dev)
 unit_test_packages=(libgtest-dev libgmock-dev)
 cluster_packages=(slurmd slurmctld slurm-client munge iproute2 hostname procps openmpi-bin
   libopenmpi-dev)

@@ -19,3 +19,14 @@ target_compile_definitions(show_test PRIVATE DOCS_DIRECTORY="${PROJECT_SOURCE_DI
 target_link_libraries(cli_test PRIVATE instep_settings)
 target_compile_definitions(settings_test PRIVATE INSTEP_TEST_DIRECTORY="${CMAKE_CURRENT_SOURCE_DIR}/settings")
 target_link_libraries(plan_test PRIVATE instep_show)
+
+# Optimized, as users' programs are, and never instrumented.
+foreach(specimen stack_specimen stripped_stack_specimen)
+  add_executable(${specimen} unwind/specimen.cpp)
+  target_compile_options(${specimen} PRIVATE -O2 -g -fno-sanitize=all)
+  target_link_options(${specimen} PRIVATE -fno-sanitize=all)
+  add_dependencies(unwind_test ${specimen})
+endforeach()
+target_link_options(stripped_stack_specimen PRIVATE -s)
+target_compile_definitions(unwind_test PRIVATE SPECIMEN="$<TARGET_FILE:stack_specimen>"
+                           STRIPPED_SPECIMEN="$<TARGET_FILE:stripped_stack_specimen>")

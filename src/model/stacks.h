@@ -1,0 +1,71 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+// Where ranks are: their processes, and their stacks once these have names.
+namespace instep {
+
+struct Frame {
+  std::string function;  // empty: no symbol covers the address
+  std::string file;      // empty: no debug information
+  int line = 0;
+  std::string module;        // the base name of the program or library
+  std::uint64_t offset = 0;  // in the module, as addr2line takes it; only without a function
+  bool recursive = false;    // it stands for several equal frames in a row
+  auto operator<=>(const Frame&) const = default;
+};
+
+// The process that does a rank's work, which may be a child of a wrapper.
+struct RankProcess {
+  int world = 0;
+  int rank = 0;
+  std::string host;
+  int pid = 0;
+  std::string state;  // "running", "in disk wait"
+  auto operator<=>(const RankProcess&) const = default;
+};
+
+struct RankSpan {
+  int world = 0;
+  int first = 0;
+  int last = 0;
+  auto operator<=>(const RankSpan&) const = default;
+};
+
+// Ranks that have the same stack.
+struct StackGroup {
+  std::vector<Frame> frames;  // the outermost first
+  std::string trouble;        // why there are none
+  std::vector<RankSpan> ranks;
+  std::vector<std::string> hosts;
+  std::vector<RankProcess> examples;  // the lowest few ranks
+  bool operator==(const StackGroup&) const = default;
+};
+
+// What a node, or a whole launch, answers. Only what was asked for is filled in.
+struct Whereabouts {
+  std::vector<StackGroup> groups;
+  std::vector<RankProcess> processes;
+  int longest_pause_microseconds = 0;
+};
+
+// One launch of a job, as --stacks and --list-ranks show it.
+struct LaunchWhereabouts {
+  std::string launch;  // tells it from the job's other launches
+  std::string program;
+  int size = 0;
+  Whereabouts ranks;
+};
+
+// What became of a core.
+struct CoreReport {
+  std::string file;           // empty: none was found
+  std::string handler;        // the program that the kernel gave it to
+  std::string pattern;        // kernel.core_pattern
+  std::vector<Frame> frames;  // of the thread that crashed, the outermost first
+};
+
+}  // namespace instep

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace instep {
+
+// What a rank and the children that it waited for have used.
+struct ResourceUse {
+  long long wall_microseconds = 0;
+  long long user_microseconds = 0;
+  long long system_microseconds = 0;
+  long long peak_bytes = 0;  // resident, of the largest process
+};
+
+struct RankUsage {
+  int world = 0;
+  int rank = 0;
+  std::string host;
+  int status = 0;
+  ResourceUse use;
+};
+
+struct NodeHolding {
+  std::string name;
+  int job_cpus = 0;   // 0: unknown
+  int held_cpus = 0;  // those that this launch's ranks may use
+  int ranks = 0;
+};
+
+struct LaunchUsage {
+  std::string job;  // empty: none
+  int status = 0;
+  long long wall_microseconds = 0;
+  int size = 0;
+  std::vector<NodeHolding> nodes;
+  std::vector<RankUsage> ranks;  // those whose end was seen
+};
+
+}  // namespace instep

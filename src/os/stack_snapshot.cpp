@@ -1,0 +1,305 @@
+#include "os/stack_snapshot.h"
+
+#include <elf.h>
+#include <pthread.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+#include <sys/user.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <charconv>
+#include <cstring>
+#include <ctime>
+#include <tuple>
+
+#include "model/text.h"
+#include "os/files.h"
+#include "os/process_tree.h"
+
+namespace instep::os {
+namespace {
+
+using Word = std::uint64_t;
+using PauseClock = std::chrono::steady_clock;
+
+constexpr std::size_t most_threads = 64;
+constexpr std::size_t most_words = 16'384;  // of one process
+constexpr Word bytes_while_stopped = 1 << 20;
+constexpr Word most_main_stack_bytes = Word{1} << 30;
+// A thread's stack may share its mapping with the heap above it.
+constexpr Word most_thread_stack_bytes = 8 << 20;
+
+std::string read_proc(int pid, const std::string& name) {
+  return try_read_file("/proc/" + std::to_string(pid) + "/" + name).value_or("");
+}
+
+Word hexadecimal(std::string_view text) {
+  if (text.starts_with("0x")) text.remove_prefix(2);
+  Word value = 0;
+  std::from_chars(text.data(), text.data() + text.size(), value, 16);
+  return value;
+}
+
+// The value of a line of /proc/PID/status, up to its first blank.
+std::string_view status_value(std::string_view status, const std::string& name) {
+  const auto at = status.find("\n" + name + ":");
+  if (at == std::string_view::npos) return "";
+  status.remove_prefix(status.find_first_not_of(" \t", at + name.size() + 2));
+  return status.substr(0, status.find_first_of(" \n"));
+}
+
+struct Region {
+  Word start = 0;
+  Word end = 0;
+  bool is_code = false;
+};
+
+const Region* region_at(const std::vector<Region>& regions, Word address) {
+  const auto found = std::partition_point(regions.begin(), regions.end(),
+                                          [&](const Region& r) { return r.end <= address; });
+  return found != regions.end() && found->start <= address ? &*found : nullptr;
+}
+
+struct Subject {
+  ProcessSnapshot snapshot;
+  std::vector<Region> regions;
+  std::size_t words = 0;
+};
+
+void read_regions(Subject& subject) {
+  const std::string maps = read_proc(subject.snapshot.pid, "maps");
+  std::vector<std::pair<std::string_view, std::string_view>> named;
+  std::vector<std::string_view> code_files;
+  for (const std::string_view line : split(maps, "\n")) {
+    const bool is_code = line[line.find(' ') + 3] == 'x';
+    subject.regions.push_back(
+        {hexadecimal(line), hexadecimal(line.substr(line.find('-') + 1)), is_code});
+    const auto name = line.find_first_of("/[");
+    if (name == std::string_view::npos) continue;
+    named.emplace_back(line.substr(name), line);
+    if (is_code) code_files.push_back(line.substr(name));
+  }
+  for (const auto& [file, line] : named) {
+    if (std::find(code_files.begin(), code_files.end(), file) != code_files.end())
+      subject.snapshot.maps.append(line).append("\n");
+  }
+}
+
+// Copies the part of a stack between two distances from its top.
+void copy_stack(Subject& subject, ThreadSnapshot& thread, Word from, Word to) {
+  const Region* stack = region_at(subject.regions, thread.stack_pointer);
+  if (stack == nullptr) return;
+  constexpr Word red_zone = 128;
+  const Word top = std::max(stack->start, (thread.stack_pointer - red_zone) & ~Word{7});
+  const Word end = std::min(stack->end, top + to);
+  std::vector<Word> chunk(8192);
+  for (Word at = top + from; at < end && subject.words < most_words;) {
+    const iovec local{chunk.data(), std::min<Word>(chunk.size() * sizeof(Word), end - at)};
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): it is another process's address.
+    const iovec remote{reinterpret_cast<void*>(at), local.iov_len};
+    const ssize_t size = process_vm_readv(thread.id, &local, 1, &remote, 1, 0);
+    if (size < static_cast<ssize_t>(sizeof(Word))) return;
+    for (std::size_t i = 0; i < size / sizeof(Word); ++i, at += sizeof(Word)) {
+#ifdef __aarch64__
+      chunk[i] &= (Word{1} << 48) - 1;  // return addresses may be signed
+#endif
+      const Region* target = chunk[i] == 0 ? nullptr : region_at(subject.regions, chunk[i]);
+      if (target == nullptr || (!target->is_code && target != stack)) continue;
+      thread.addresses.push_back(at);
+      thread.words.push_back(chunk[i]);
+      ++subject.words;
+    }
+  }
+}
+
+void read_registers(ThreadSnapshot& thread) {
+#if defined(__x86_64__) || defined(__aarch64__)
+  user_regs_struct r{};
+  iovec place{&r, sizeof r};
+  if (ptrace(PTRACE_GETREGSET, thread.id, NT_PRSTATUS, &place) != 0) return;
+#endif
+#if defined(__x86_64__)
+  thread.registers = {r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8,
+                      r.r9,  r.r10, r.r11, r.r12, r.r13, r.r14, r.r15, r.rip};
+  thread.program_counter = r.rip;
+  thread.stack_pointer = r.rsp;
+#elif defined(__aarch64__)
+  thread.registers.assign(std::begin(r.regs), std::end(r.regs));
+  thread.registers.push_back(r.sp);
+  thread.program_counter = r.pc;
+  thread.stack_pointer = r.sp;
+#else
+  (void)thread;
+#endif
+}
+
+// The kernel tells where a blocked thread is without stopping it, but not its other registers.
+void read_blocked_thread(int pid, ThreadSnapshot& thread) {
+  const std::string call = read_proc(pid, "task/" + std::to_string(thread.id) + "/syscall");
+  const auto fields = split(call, " \n");
+  if (fields.size() < 3) return;
+  thread.stack_pointer = hexadecimal(fields[fields.size() - 2]);
+  thread.program_counter = hexadecimal(fields.back());
+}
+
+std::string why_not_traced(int pid, int code) {
+  const std::string status = read_proc(pid, "status");
+  if (code == ESRCH || status.empty() || status_value(status, "State") == "Z") return "has ended";
+  if (status_value(status, "TracerPid") != "0") return "no stack: a debugger is attached";
+  const std::string scope = try_read_file("/proc/sys/kernel/yama/ptrace_scope").value_or("0");
+  if (scope[0] >= '2')
+    return "no stack: kernel.yama.ptrace_scope=" + scope.substr(0, 1) + " forbids it";
+  return std::string("no stack: ptrace is forbidden for this process: ") + std::strerror(code);
+}
+
+class Tracer {
+ public:
+  Tracer(std::vector<Subject>& subjects, PauseClock::time_point deadline)
+      : subjects_(subjects), deadline_(deadline) {}
+
+  void run() {
+    for (Subject& subject : subjects_) {
+      for (ThreadSnapshot& thread : subject.snapshot.threads) {
+        interrupt(subject, thread);
+        collect_stopped();
+      }
+    }
+    for (long nap = 20'000; !awaited_.empty() && PauseClock::now() < deadline_;) {
+      const timespec time{0, nap = std::min(2 * nap, 2'000'000L)};
+      nanosleep(&time, nullptr);
+      collect_stopped();
+    }
+  }
+
+ private:
+  struct Awaited {
+    Subject* subject;
+    ThreadSnapshot* thread;
+    PauseClock::time_point last_seen_running;
+  };
+
+  void interrupt(Subject& subject, ThreadSnapshot& thread) {
+    const auto now = PauseClock::now();
+    if (ptrace(PTRACE_SEIZE, thread.id, 0, 0) == 0 &&
+        ptrace(PTRACE_INTERRUPT, thread.id, 0, 0) == 0) {
+      awaited_.push_back({&subject, &thread, now});
+    } else if (thread.id == subject.snapshot.pid) {
+      subject.snapshot.trouble = why_not_traced(thread.id, errno);
+    }
+  }
+
+  void collect_stopped() {
+    for (auto at = awaited_.begin(); at != awaited_.end();)
+      at = collect(*at) ? awaited_.erase(at) : at + 1;
+  }
+
+  static bool collect(Awaited& awaited) {
+    ThreadSnapshot& thread = *awaited.thread;
+    const auto now = PauseClock::now();
+    siginfo_t stop{};
+    // Without WEXITED, so that a rank's ending is left for its parent.
+    if (waitid(P_PID, thread.id, &stop, WSTOPPED | WNOHANG | __WALL) != 0) return true;
+    if (stop.si_pid == 0) {
+      awaited.last_seen_running = now;
+      return false;
+    }
+    read_registers(thread);
+    copy_stack(*awaited.subject, thread, 0, bytes_while_stopped);
+    // It may have stopped for a signal of its own, which it must still get.
+    const long signal = stop.si_status >> 8 == PTRACE_EVENT_STOP ? 0 : stop.si_status;
+    ptrace(PTRACE_DETACH, thread.id, 0, signal);
+    const auto pause = PauseClock::now() - awaited.last_seen_running;
+    int& longest = awaited.subject->snapshot.pause_microseconds;
+    longest = std::max(longest, static_cast<int>(pause / std::chrono::microseconds(1)));
+    return true;
+  }
+
+  std::vector<Subject>& subjects_;
+  PauseClock::time_point deadline_;
+  std::vector<Awaited> awaited_;
+};
+
+// A tracee that has not stopped cannot be detached, and would stop for good when it wakes. But the
+// kernel lets it go when the tracing thread ends.
+void trace_in_own_thread(Tracer& tracer) {
+  pthread_t thread;
+  const auto run = [](void* argument) -> void* {
+    static_cast<Tracer*>(argument)->run();
+    return nullptr;
+  };
+  if (pthread_create(&thread, nullptr, run, &tracer) == 0) pthread_join(thread, nullptr);
+}
+
+void list_threads_of(ProcessSnapshot& process) {
+  process.threads.push_back({.id = process.pid});
+  for (const std::string& name : list_directory("/proc/" + std::to_string(process.pid) + "/task")) {
+    const int id = static_cast<int>(to_integer(name).value_or(process.pid));
+    if (id != process.pid && process.threads.size() < most_threads)
+      process.threads.push_back({.id = id});
+  }
+}
+
+// The outer frames change seldom, so they are copied while the thread runs.
+void finish_snapshot(Subject& subject) {
+  ProcessSnapshot& process = subject.snapshot;
+  for (ThreadSnapshot& thread : process.threads) {
+    const bool was_stopped = !thread.registers.empty();
+    if (!was_stopped) read_blocked_thread(process.pid, thread);
+    copy_stack(subject, thread, was_stopped ? bytes_while_stopped : 0,
+               thread.id == process.pid ? most_main_stack_bytes : most_thread_stack_bytes);
+  }
+  std::erase_if(process.threads, [](const ThreadSnapshot& t) { return t.stack_pointer == 0; });
+  if (!process.threads.empty()) {
+    process.trouble.clear();
+  } else if (process.trouble.empty()) {
+    process.trouble =
+        read_proc(process.pid, "maps").empty() ? "has ended" : "no stack: it did not stop in time";
+  }
+}
+
+}  // namespace
+
+ProcessSnapshot find_working_process(int pid) {
+  std::vector<int> family = descendants_of(pid);
+  family.insert(family.begin(), pid);
+  ProcessSnapshot best{.pid = pid};
+  std::tuple<bool, long long> best_claim{false, -1};
+  for (const int member : family) {
+    const std::string status = read_proc(member, "status");
+    const std::string_view state = status_value(status, "State");
+    if (state.empty() || (state == "Z" && member != pid)) continue;
+    const ProcessSnapshot candidate{.pid = member, .state = state[0]};
+    if (family.size() == 1 || read_proc(member, "maps").find("/libmpi") != std::string::npos)
+      return candidate;
+    // A copy that a program has forked of itself is not the rank.
+    const std::string name = read_proc(member, "comm");
+    if (std::get<bool>(best_claim) && name == read_proc(best.pid, "comm")) continue;
+    const bool wraps_nothing = std::ranges::all_of(
+        descendants_of(member), [&](int child) { return read_proc(child, "comm") == name; });
+    const std::tuple claim{wraps_nothing, to_integer(status_value(status, "VmRSS")).value_or(0)};
+    if (claim > best_claim) std::tie(best, best_claim) = std::tie(candidate, claim);
+  }
+  return best;
+}
+
+std::vector<ProcessSnapshot> take_snapshots(const std::vector<int>& pids,
+                                            std::chrono::milliseconds patience) {
+  std::vector<Subject> subjects;
+  for (const int pid : pids) {
+    Subject& subject = subjects.emplace_back(Subject{find_working_process(pid)});
+    read_regions(subject);
+    list_threads_of(subject.snapshot);
+  }
+  Tracer tracer(subjects, PauseClock::now() + patience);
+  trace_in_own_thread(tracer);
+  std::vector<ProcessSnapshot> snapshots;
+  for (Subject& subject : subjects) {
+    finish_snapshot(subject);
+    snapshots.push_back(std::move(subject.snapshot));
+  }
+  return snapshots;
+}
+
+}  // namespace instep::os

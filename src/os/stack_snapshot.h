@@ -1,0 +1,21 @@
+#pragma once
+
+#include <chrono>
+#include <vector>
+
+#include "model/snapshot.h"
+
+// Looking at running ranks. Under Yama only an ancestor may, so a rank's parent calls these.
+namespace instep::os {
+
+// The process that does the work of the rank that was started as `pid`, without its threads: the
+// one with an MPI library, else the largest that runs no other program.
+ProcessSnapshot find_working_process(int pid);
+
+// The same for each of `pids`, with the threads. Each is stopped only while its registers and the
+// top of its stack are copied. One that has not stopped within `patience` is read as it is.
+// Nothing else may wait for children meanwhile.
+std::vector<ProcessSnapshot> take_snapshots(const std::vector<int>& pids,
+                                            std::chrono::milliseconds patience);
+
+}  // namespace instep::os

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "model/stacks.h"
+
+namespace instep::stacks {
+
+constexpr std::size_t most_examples = 4;
+
+long long count_ranks(const std::vector<RankSpan>& ranks);
+
+// Ascending, with neighbours joined.
+std::vector<RankSpan> joined(std::vector<RankSpan> ranks);
+
+StackGroup group_of(const RankProcess& process, std::vector<Frame> frames, std::string trouble);
+
+// Adds the ranks of `from`, in no order. settle() then orders them.
+void add_members(StackGroup& group, const StackGroup& from);
+void settle(StackGroup& group);
+
+// Joins equal stacks: a node's ranks, and then the nodes' answers. Their order does not matter.
+class Merger {
+ public:
+  void add(const StackGroup& group);
+  void add(const Whereabouts& answer);
+
+  // The largest group comes first. The first world's ranks below `size` that
+  // are in none get one more, with `absence` as its trouble.
+  Whereabouts result(int size = 0, const std::string& absence = "") const;
+
+ private:
+  std::map<std::pair<std::vector<Frame>, std::string>, StackGroup> groups_;
+  Whereabouts rest_;
+};
+
+}  // namespace instep::stacks

@@ -1,0 +1,168 @@
+#include "unwind/reports.h"
+
+#include <gmock/gmock.h>
+#include <poll.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <filesystem>
+#include <thread>
+
+#include "os/files.h"
+#include "os/process.h"
+#include "os/stack_snapshot.h"
+
+namespace instep::unwind {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+class Specimen {
+ public:
+  explicit Specimen(const std::vector<std::string>& argv)
+      : pid(os::start_process(
+            {argv[0], argv, &environment_, {input_.theirs.get(), output_.theirs.get()}})) {
+    EXPECT_EQ(next_letter(), 'r');
+  }
+  ~Specimen() {
+    input_.ours.close();
+    if (pid != 0 && kill(pid, SIGKILL) == 0) waitpid(pid, nullptr, 0);
+  }
+
+  void await_state(char state) const {
+    while (os::find_working_process(pid).state != state) std::this_thread::sleep_for(1ms);
+  }
+
+  bool still_runs() { return os::write_all(input_.ours.get(), "e") && next_letter() == 'e'; }
+
+  int finish() {
+    input_.ours.close();
+    int status = 0;
+    waitpid(std::exchange(pid, 0), &status, 0);
+    return WEXITSTATUS(status);
+  }
+
+  StackGroup look(std::chrono::milliseconds patience = 30s) const {
+    const RankSnapshot rank{0, 5, os::take_snapshots({pid}, patience).at(0)};
+    return merge_snapshots({rank}, "n1", {}).groups.at(0);
+  }
+
+ private:
+  char next_letter() const {
+    pollfd ready{output_.ours.get(), POLLIN, 0};
+    char letter = 0;
+    return poll(&ready, 1, 30'000) == 1 && read(ready.fd, &letter, 1) == 1 ? letter : '?';
+  }
+
+  Environment environment_;
+  os::Link input_ = os::pipe_to_child();
+  os::Link output_ = os::pipe_from_child();
+
+ public:
+  int pid;
+};
+
+std::vector<std::string> functions_of(const StackGroup& group) {
+  std::vector<std::string> names;
+  for (const Frame& frame : group.frames) names.push_back(frame.function);
+  return names;
+}
+
+const auto is_reading = ElementsAre("main", "mesh::Grid::load", HasSubstr("echo_input"), "read");
+
+TEST(Stacks, HaveFunctionsLinesAndInlinedCallsAndLeaveTheProcessRunning) {
+  Specimen specimen({SPECIMEN, "read"});
+  specimen.await_state('S');
+  const StackGroup group = specimen.look();
+  ASSERT_THAT(functions_of(group), is_reading);
+  const std::string source = os::read_file(group.frames[1].file).value_or("");
+  const auto call = static_cast<long>(source.find("    echo_input();"));
+  ASSERT_GT(call, 0);
+  EXPECT_EQ(group.frames[1].line, 1 + std::count(source.begin(), source.begin() + call, '\n'));
+  EXPECT_THAT(group.examples, ElementsAre(RankProcess{0, 5, "n1", specimen.pid, "sleeping"}));
+  EXPECT_TRUE(specimen.still_runs());
+  EXPECT_EQ(specimen.finish(), 7);
+}
+
+TEST(Stacks, AreThoseOfTheProgramBehindAWrapper) {
+  Specimen specimen({"/bin/sh", "-c", "\"$0\" read; exit", SPECIMEN});
+  specimen.await_state('S');
+  const StackGroup group = specimen.look();
+  EXPECT_THAT(functions_of(group), is_reading);
+  EXPECT_NE(group.examples.at(0).pid, specimen.pid);
+}
+
+TEST(Stacks, OfAStrippedProgramHaveOffsets) {
+  Specimen specimen({STRIPPED_SPECIMEN, "read"});
+  specimen.await_state('S');
+  const StackGroup group = specimen.look();
+  ASSERT_THAT(functions_of(group), ElementsAre("", "", "read"));
+  EXPECT_EQ(group.frames[0].module, "stripped_stack_specimen");
+  EXPECT_GT(group.frames[0].offset, 0U);
+  EXPECT_NE(group.frames[0].offset, group.frames[1].offset);
+}
+
+TEST(Stacks, SurviveTheRebuildingOfTheProgram) {
+  const std::string copy = testing::TempDir() + "specimen." + std::to_string(getpid());
+  std::filesystem::copy_file(SPECIMEN, copy);
+  Specimen specimen({copy, "read"});
+  std::filesystem::remove(copy);
+  specimen.await_state('S');
+  EXPECT_THAT(functions_of(specimen.look()), is_reading);
+}
+
+TEST(Stacks, OfABusyProcessReachMainFromAnyInstruction) {
+  const Specimen specimen({SPECIMEN, "spin"});
+  for (int round = 0; round < 20; ++round) {
+    auto names = functions_of(specimen.look());
+    names.resize(2);
+    ASSERT_THAT(names, ElementsAre("main", "mesh::spin"));
+  }
+}
+
+TEST(Stacks, LeaveAStoppedProcessStopped) {
+  Specimen specimen({SPECIMEN, "read"});
+  specimen.await_state('S');
+  kill(specimen.pid, SIGSTOP);
+  specimen.await_state('T');
+  const StackGroup group = specimen.look();
+  EXPECT_THAT(functions_of(group), is_reading);
+  EXPECT_EQ(group.examples.at(0).state, "stopped");
+  specimen.await_state('T');
+  kill(specimen.pid, SIGCONT);
+  EXPECT_TRUE(specimen.still_runs());
+}
+
+TEST(Stacks, DoNotWaitForAProcessThatCannotBeStoppedNorStopItLater) {
+  Specimen specimen({SPECIMEN, "unstoppable"});
+  specimen.await_state('D');
+  const StackGroup group = specimen.look(20ms);
+  EXPECT_EQ(group.examples.at(0).pid, specimen.pid);
+  EXPECT_EQ(group.examples.at(0).state, "in disk wait");
+  ASSERT_FALSE(group.frames.empty()) << group.trouble;
+  EXPECT_THAT(group.frames.back().function, HasSubstr("clone"));
+  EXPECT_EQ(specimen.finish(), 7);
+}
+
+TEST(Stacks, AreStillTakenOfABlockedProcessThatADebuggerHolds) {
+  Specimen specimen({SPECIMEN, "read"});
+  specimen.await_state('S');
+  ASSERT_EQ(ptrace(PTRACE_SEIZE, specimen.pid, 0, 0), 0);
+  EXPECT_THAT(functions_of(specimen.look()), testing::Contains("read"));
+}
+
+TEST(Stacks, SayWhyThereAreNone) {
+  const Specimen specimen({SPECIMEN, "spin"});
+  ASSERT_EQ(ptrace(PTRACE_SEIZE, specimen.pid, 0, 0), 0);
+  EXPECT_EQ(specimen.look().trouble, "no stack: a debugger is attached");
+  kill(specimen.pid, SIGKILL);
+  specimen.await_state('Z');
+  EXPECT_EQ(specimen.look().trouble, "has ended");
+}
+
+}  // namespace
+}  // namespace instep::unwind
