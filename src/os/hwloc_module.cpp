@@ -2,8 +2,17 @@
 
 #include <hwloc.h>
 
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
 namespace {
 
+using instep::Gpu;
 using instep::Level;
 using instep::Topology;
 
@@ -36,7 +45,7 @@ hwloc_obj_t part_holding(hwloc_topology_t topology, hwloc_obj_t thread, Level le
   return part;
 }
 
-void list_threads(hwloc_topology_t topology, ThreadSink* sink, void* context) {
+void list_threads(hwloc_topology_t topology, const TopologyReading& reading) {
   constexpr int levels = std::size(types);
   hwloc_obj_t last[levels] = {};
   int counts[levels] = {};
@@ -51,21 +60,81 @@ void list_threads(hwloc_topology_t topology, ThreadSink* sink, void* context) {
       last[level] = part;
       thread.parts[level] = part == nullptr ? Topology::absent : counts[level] - 1;
     }
-    sink(context, &thread);
+    reading.add_thread(reading.context, &thread);
+  }
+}
+
+std::optional<Gpu::Vendor> gpu_vendor(const hwloc_obj_attr_u::hwloc_pcidev_attr_s& device) {
+  constexpr int display = 0x03;
+  constexpr int accelerator = 0x12;
+  const int kind = device.class_id >> 8;
+  if (device.vendor_id == 0x10de && kind == display) return Gpu::Vendor::nvidia;
+  if (device.vendor_id == 0x1002 && (kind == display || kind == accelerator)) {
+    return Gpu::Vendor::amd;
+  }
+  // On the first bus is a processor's own graphics.
+  if (device.vendor_id == 0x8086 && kind == display && device.bus != 0) return Gpu::Vendor::intel;
+  return std::nullopt;
+}
+
+// An lstopo that was built with a vendor's library has recorded what the runtime calls the device.
+void report_gpu(hwloc_topology_t topology, hwloc_obj_t device, Gpu::Vendor vendor,
+                const TopologyReading& reading) {
+  int number = -1;
+  int tiles = 1;
+  std::string uuid;
+  for (hwloc_obj_t child = device->io_first_child; child != nullptr; child = child->next_sibling) {
+    const std::string_view name = child->name != nullptr ? child->name : "";
+    for (const std::string_view stem : {"nvml", "rsmi", "ze"}) {
+      if (!name.starts_with(stem)) continue;
+      number = static_cast<int>(std::strtol(child->name + stem.size(), nullptr, 10));
+      tiles = std::max(tiles, static_cast<int>(child->io_arity));
+    }
+    if (const char* id = hwloc_obj_get_info_by_name(child, "NVIDIAUUID")) uuid = id;
+    if (const char* id = hwloc_obj_get_info_by_name(child, "AMDUUID")) uuid.assign("GPU-") += id;
+  }
+  std::vector<int> cpus;
+  hwloc_const_cpuset_t near = hwloc_get_non_io_ancestor_obj(topology, device)->cpuset;
+  for (int cpu = hwloc_bitmap_first(near); cpu >= 0; cpu = hwloc_bitmap_next(near, cpu)) {
+    cpus.push_back(cpu);
+  }
+  const auto& pci = device->attr->pcidev;
+  char address[32];
+  std::snprintf(address, sizeof address, "%04x:%02x:%02x.%x", pci.domain, pci.bus, pci.dev,
+                pci.func);
+  const FoundGpu gpu{vendor, address,     uuid.c_str(),
+                     number, cpus.data(), static_cast<int>(cpus.size())};
+  for (; tiles > 0; --tiles) reading.add_gpu(reading.context, &gpu);
+}
+
+void list_gpus(hwloc_topology_t topology, const TopologyReading& reading) {
+  for (hwloc_obj_t device = hwloc_get_next_pcidev(topology, nullptr); device != nullptr;
+       device = device->next_cousin) {
+    if (const auto vendor = gpu_vendor(device->attr->pcidev)) {
+      report_gpu(topology, device, *vendor, reading);
+    }
   }
 }
 
 }  // namespace
 
-bool instep_read_topology(ThreadSink* sink, void* context, bool* is_this_node) {
+bool instep_read_topology(TopologyReading* reading) {
   hwloc_topology_t topology = nullptr;
   if (hwloc_topology_init(&topology) != 0) return false;
   hwloc_topology_set_flags(topology, flags);
   // This backend moves the caller to every CPU in turn, to learn what sysfs has already said.
   hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
-  const bool loaded = hwloc_topology_load(topology) == 0;
-  if (loaded) list_threads(topology, sink, context);
-  *is_this_node = loaded && hwloc_topology_is_thissystem(topology) != 0;
+  if (reading->add_gpu != nullptr) {
+    hwloc_topology_set_io_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
+  }
+  const bool loaded =
+      (reading->file == nullptr || hwloc_topology_set_xml(topology, reading->file) == 0) &&
+      hwloc_topology_load(topology) == 0;
+  if (loaded) {
+    list_threads(topology, *reading);
+    if (reading->add_gpu != nullptr) list_gpus(topology, *reading);
+    reading->is_this_node = hwloc_topology_is_thissystem(topology) != 0;
+  }
   hwloc_topology_destroy(topology);
   return loaded;
 }

@@ -6,9 +6,23 @@
 // C++ runtime of its own.
 extern "C" {
 
-using ThreadSink = void(void* context, const instep::Topology::Thread* thread);
+struct FoundGpu {
+  instep::Gpu::Vendor vendor;
+  const char* address;
+  const char* uuid;
+  int number;  // its runtime's, if the topology records it; else -1
+  const int* cpus;
+  int cpu_count;
+};
 
-// Passes each hardware thread to `sink` in logical order. False with errno set if hwloc fails.
-[[gnu::visibility("default")]] bool instep_read_topology(ThreadSink* sink, void* context,
-                                                         bool* is_this_node);
+struct TopologyReading {
+  const char* file;  // hwloc's XML; null: this node
+  void* context;
+  void (*add_thread)(void* context, const instep::Topology::Thread* thread);  // in logical order
+  void (*add_gpu)(void* context, const FoundGpu* gpu);  // once for each tile; null: seek none
+  bool is_this_node;                                    // set by the reading
+};
+
+// False with errno set if hwloc fails.
+[[gnu::visibility("default")]] bool instep_read_topology(TopologyReading* reading);
 }

@@ -1,16 +1,22 @@
 #include "os/topology.h"
 
 #include <sched.h>
+#include <unistd.h>
 
 #include <bit>
 #include <cerrno>
 #include <climits>
 #include <cstdlib>
+#include <map>
+#include <optional>
 #include <set>
 
+#include "model/error.h"
 #include "model/limits.h"
+#include "model/text.h"
 #include "os/descriptor.h"
 #include "os/files.h"
+#include "os/gpu_drivers.h"
 #include "os/hwloc_module.h"
 #include "os/installation.h"
 
@@ -34,6 +40,33 @@ class WithoutHwlocPlugins {
   std::optional<std::string> saved_;
 };
 
+struct Findings {
+  Topology topology;
+  std::multimap<std::pair<int, std::string>, Gpu> gpus;  // by number, else by address
+};
+
+void add_thread(void* findings, const Topology::Thread* thread) {
+  static_cast<Findings*>(findings)->topology.threads.push_back(*thread);
+}
+
+void add_gpu(void* findings, const FoundGpu* gpu) {
+  static_cast<Findings*>(findings)->gpus.emplace(
+      std::pair(gpu->number, gpu->address),
+      Gpu{gpu->vendor, gpu->address, gpu->uuid, CpuSet(gpu->cpus, gpu->cpus + gpu->cpu_count)});
+}
+
+std::optional<Topology> read_with_hwloc(const char* file, Devices devices) {
+  auto* read = reinterpret_cast<decltype(&instep_read_topology)>(
+      load_from_module("hwloc.so", "instep_read_topology"));
+  const WithoutHwlocPlugins quickly;
+  Findings found;
+  TopologyReading reading{file, &found, add_thread, devices == Devices::gpus ? add_gpu : nullptr};
+  if (!read(&reading)) return std::nullopt;
+  found.topology.is_this_node = reading.is_this_node;
+  for (auto& entry : found.gpus) found.topology.gpus.push_back(std::move(entry.second));
+  return found.topology;
+}
+
 }  // namespace
 
 CpuSet allowed_cpus() {
@@ -52,17 +85,22 @@ CpuSet allowed_cpus() {
   return cpus;
 }
 
-Topology load_topology() {
-  auto* read = reinterpret_cast<decltype(&instep_read_topology)>(
-      load_from_module("hwloc.so", "instep_read_topology"));
-  const auto add = [](void* context, const Topology::Thread* thread) {
-    static_cast<Topology*>(context)->threads.push_back(*thread);
-  };
-  const WithoutHwlocPlugins quickly;
-  Topology topology;
-  if (!read(add, &topology, &topology.is_this_node))
-    throw system_error("read this node's topology with hwloc");
-  return topology;
+Topology load_topology(Devices devices) {
+  std::optional<Topology> topology = read_with_hwloc(nullptr, devices);
+  if (!topology) throw system_error("read this node's topology with hwloc");
+  if (devices == Devices::gpus && topology->is_this_node) {
+    topology->gpus = ask_gpu_drivers(topology->gpus);
+  }
+  return *topology;
+}
+
+Topology read_topology_file(const std::string& path) {
+  const std::string advice = "write one on the node with: lstopo --of xml FILE";
+  if (access(path.c_str(), R_OK) != 0) throw system_error("read the topology " + quote(path));
+  std::optional<Topology> topology = read_with_hwloc(path.c_str(), Devices::gpus);
+  if (!topology) throw Error(quote(path) + " is not a topology that hwloc can read", advice);
+  topology->is_this_node = false;
+  return *topology;
 }
 
 int count_cores(const CpuSet& cpus) {

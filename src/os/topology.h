@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string>
+
 #include "model/topology.h"
 
 namespace instep::os {
@@ -7,9 +9,15 @@ namespace instep::os {
 // The CPUs that this process may run on.
 CpuSet allowed_cpus();
 
+// Finding GPUs takes a walk over the PCI bus.
+enum class Devices { none, gpus };
+
 // The whole node, whatever part of it this process may use. It loads the hwloc module, and follows
 // HWLOC_SYNTHETIC and HWLOC_XMLFILE as hwloc does.
-Topology load_topology();
+Topology load_topology(Devices devices = Devices::none);
+
+// Another node with its GPUs, from the XML that lstopo writes.
+Topology read_topology_file(const std::string& path);
 
 // The number of cores that `cpus` touch. It does not need hwloc.
 int count_cores(const CpuSet& cpus);
