@@ -14,6 +14,13 @@ enum class Protocol { none, pmix, pmi };
 // Whose meaning the spellings take that launchers disagree on.
 enum class Dialect { openmpi4, openmpi5, hydra, intel, rsh };
 
+// How much of what the programs will call could be seen beforehand.
+enum class Insight {
+  full,         // the flags in MpiLibrary are the whole truth
+  interpreted,  // Python, R or Julia with an MPI, and code that we cannot read
+  opaque,       // a script or a container, whose MPI program is not among its arguments
+};
+
 struct MpiLibrary {
   Family family = Family::none;
   int major_version = 0;            // 0: unknown
@@ -23,6 +30,12 @@ struct MpiLibrary {
   bool in_program = false;  // found in the program, rather than taken from PATH or an option
   std::string path;         // the shared object; empty: unknown
   std::string evidence;     // how it was found, for --explain
+
+  bool connects = false;       // it refers to MPI_Comm_accept, MPI_Publish_name or their kin
+  bool uses_sessions = false;  // it refers to MPI_Session_init
+  Insight insight = Insight::full;
+  bool is_guess = false;  // the ranks may turn out to load another
+  bool is_crays = false;  // Cray's MPICH, which speaks only to Cray's own plugin
 };
 
 // The spelling that --library takes.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -12,10 +13,10 @@
 
 namespace instep {
 
-enum class Route { srun, native, vendor };
+enum class Route { srun, native, vendor, direct };
 
 constexpr std::string_view name_of(Route route) {
-  constexpr std::string_view names[] = {"srun", "native", "vendor"};
+  constexpr std::string_view names[] = {"srun", "native", "vendor", "direct"};
   return names[static_cast<int>(route)];
 }
 
@@ -50,6 +51,9 @@ struct Settings {
   Setting<std::optional<int>> stall_seconds;  // the longest that all ranks may go without output
   Setting<bool> stacks_at_time_limit{true};
   Setting<bool> syslog;
+  Setting<bool> queue;  // when the job's CPUs are taken by other launches, wait for them
+  std::map<std::string, Setting<bool>, std::less<>> workarounds;  // by name; absent: on
+  std::vector<std::string> warnings;                              // lines that were passed over
 };
 
 }  // namespace instep

@@ -1,7 +1,5 @@
 #include "mpi/families.h"
 
-#include <strings.h>
-
 #include <algorithm>
 #include <cstring>
 
@@ -114,19 +112,12 @@ std::string_view version_in(const Binary& binary, const FamilyRow& row) {
 
 }  // namespace
 
-bool is_spawn(std::string_view symbol) {
-  // Not PMPI_Comm_spawn: profilers import that, whatever the program does.
-  constexpr std::string_view stem = "mpi_comm_spawn";
-  return symbol.size() >= stem.size() && (symbol[9] | ' ') == 's' &&
-         strncasecmp(symbol.data(), stem.data(), stem.size()) == 0;
-}
-
 bool is_telling(std::string_view symbol) {
   if (symbol.empty()) return false;
   for (const FamilyRow& row : family_rows) {
     if (symbol == row.marker || symbol == row.version_symbol) return true;
   }
-  return is_spawn(symbol) ||
+  return tells_of_calls(symbol) ||
          std::count(std::begin(client_symbols), std::end(client_symbols), symbol) > 0;
 }
 

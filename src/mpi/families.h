@@ -7,16 +7,11 @@
 #include <vector>
 
 #include "model/library.h"
+#include "mpi/calls.h"
 
 // How the MPI libraries are told apart. Sonames are not enough: MPICH and Intel MPI share one, as
 // do Open MPI 4 and 5.
 namespace instep::mpi {
-
-struct Symbol {
-  std::string_view name;
-  bool defined = false;
-  std::string_view bytes;  // a variable's initial value
-};
 
 // What a shared library, or a program with its MPI linked in, shows of itself.
 struct Binary {
@@ -25,7 +20,7 @@ struct Binary {
   std::string_view constants;   // read-only data; searched only where symbols leave a doubt
 };
 
-// Whether identify() or is_spawn() would care about this symbol.
+// Whether identify() or calls_among() would care about this symbol.
 bool is_telling(std::string_view symbol);
 
 // The family, version and protocols of the MPI that `binary` holds, if it holds one.
@@ -38,9 +33,6 @@ void set_version(MpiLibrary& library, std::string_view version);
 
 // The Version field of a pkg-config file; empty if it has none.
 std::string_view pkg_config_version(std::string_view text);
-
-// Whether a symbol is MPI_Comm_spawn or MPI_Comm_spawn_multiple, in any language's spelling.
-bool is_spawn(std::string_view symbol);
 
 // What a needed library's name says about it.
 enum class Role {

@@ -7,8 +7,6 @@
 namespace instep::mpi {
 namespace {
 
-constexpr std::string_view spawn_words[] = {"Spawn", "mpi4py.futures", "MPIPoolExecutor"};
-
 // Modules that take a script, -m or -c of their own.
 constexpr std::string_view runner_modules[] = {"mpi4py", "mpi4py.run", "mpi4py.futures", "cProfile",
                                                "pdb"};
@@ -47,19 +45,11 @@ std::optional<PythonCommand> parse_python(const std::vector<std::string>& argv) 
     if (value.empty() && i + 1 < argv.size()) value = argv[++i];
     if (word == "-rc" || (word[letter] != 'c' && word[letter] != 'm')) continue;
     command.text = value;
+    command.is_module = word[letter] == 'm';
     if (std::count(std::begin(runner_modules), std::end(runner_modules), value) == 0) break;
     command.futures_runner |= value == "mpi4py.futures";
   }
   return command;
-}
-
-bool python_may_spawn(const PythonCommand& command, std::optional<std::string_view> source) {
-  if (!source) return !command.futures_runner;
-  const auto mentions = [&](std::string_view word) {
-    return source->find(word) != std::string_view::npos;
-  };
-  if (command.futures_runner) return mentions("Spawn");
-  return std::any_of(std::begin(spawn_words), std::end(spawn_words), mentions);
 }
 
 std::vector<std::string> package_directories(const PythonCommand& command,

@@ -11,8 +11,9 @@ namespace instep::mpi {
 
 // A Python interpreter's command line.
 struct PythonCommand {
-  std::string script;           // the file that it runs, if any
-  std::string text;             // else the -c text, or the -m module's name
+  std::string script;  // the file that it runs, if any
+  std::string text;    // else the -c text, or the -m module's name
+  bool is_module = false;
   bool futures_runner = false;  // -m mpi4py.futures, whose workers are the other ranks
   bool no_user_site = false;
   bool no_environment = false;
@@ -20,10 +21,6 @@ struct PythonCommand {
 
 // None unless `argv` runs a Python interpreter.
 std::optional<PythonCommand> parse_python(const std::vector<std::string>& argv);
-
-// mpi4py imports MPI_Comm_spawn whatever the script does, so the script's text decides. `source`
-// is none when it cannot be read.
-bool python_may_spawn(const PythonCommand& command, std::optional<std::string_view> source);
 
 struct PythonInstall {
   std::string version;                // "3.11"

@@ -34,7 +34,10 @@ std::optional<MpiLibrary> library_in_programs(const std::vector<ProgramFacts>& f
   for (const ProgramFacts& program : facts) {
     const auto& library = program.library;
     if (!library || (forced && library->family != *forced)) continue;
-    if (!first) first = library;
+    if (!first) {
+      first = library;
+      first->is_guess = program.tentative;
+    }
     if (forced || program.tentative || mpi::same_launcher(*first, *library)) continue;
     throw Error(fmt::format("the programs use different MPI libraries: {} ({}) and {} ({})",
                             mpi::title_of(*first), first->evidence, mpi::title_of(*library),
@@ -50,6 +53,9 @@ MpiLibrary library_outside_programs(const std::vector<ProgramFacts>& facts,
   if (!forced) {
     auto loaded = find_loaded_library(Family::none, environment);
     if (loaded) return *loaded;
+    for (const ProgramFacts& program : facts) {
+      if (program.last_resort) return *program.last_resort;
+    }
     return {.evidence = "none in the program, and no MPI's mpirun is on PATH"};
   }
   // Which build it is matters only to a program that may use it, and to Open MPI's dialect.
@@ -65,16 +71,30 @@ MpiLibrary library_outside_programs(const std::vector<ProgramFacts>& facts,
   return library;
 }
 
+void add_foresight(MpiLibrary& library, const std::vector<ProgramFacts>& facts) {
+  mpi::Calls calls;
+  for (const ProgramFacts& program : facts) {
+    if (library.family != Family::none) calls |= program.calls;
+    // An interpreter is known to have an MPI within reach, so it outweighs a script.
+    if (program.insight != Insight::full && library.insight != Insight::interpreted)
+      library.insight = program.insight;
+  }
+  library.may_spawn = calls.spawns;
+  library.connects = calls.connects;
+  library.uses_sessions = calls.uses_sessions;
+}
+
 }  // namespace
 
 MpiLibrary find_library(const std::vector<Segment>& programs, std::optional<Family> forced,
                         const Environment& environment) {
   const std::vector<ProgramFacts> facts = probe_programs(programs, environment);
   auto library = library_in_programs(facts, forced);
-  if (!library) library = library_outside_programs(facts, forced, environment);
-  library->may_spawn =
-      library->family != Family::none &&
-      std::any_of(facts.begin(), facts.end(), [](auto& each) { return each.may_spawn; });
+  if (!library) {
+    library = library_outside_programs(facts, forced, environment);
+    library->is_guess = true;
+  }
+  add_foresight(*library, facts);
   return *library;
 }
 

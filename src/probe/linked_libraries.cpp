@@ -57,12 +57,23 @@ void look_beside(MpiLibrary& library) {
   }
 }
 
-mpi::Binary describe_binary(const ElfFile& file, ElfFile::Table table) {
-  mpi::Binary binary{file.linkage().needed, {}, file.section(".rodata")};
-  for (const ElfFile::Symbol& symbol : file.symbols(table, mpi::is_telling)) {
-    binary.symbols.push_back({symbol.name, symbol.defined, symbol.bytes});
+std::vector<mpi::Symbol> symbols_of(const ElfFile& file, ElfFile::Table table,
+                                    bool (*wanted)(std::string_view)) {
+  std::vector<mpi::Symbol> symbols;
+  for (const ElfFile::Symbol& symbol : file.symbols(table, wanted)) {
+    symbols.push_back({symbol.name, symbol.defined, symbol.bytes});
   }
-  return binary;
+  return symbols;
+}
+
+mpi::Binary describe_binary(const ElfFile& file, ElfFile::Table table) {
+  return {file.linkage().needed, symbols_of(file, table, mpi::is_telling), file.section(".rodata")};
+}
+
+// A static program shows no imports, so it may do anything.
+bool may_start_other_code(const ElfFile& file) {
+  return file.linkage().needed.empty() ||
+         !file.symbols(ElfFile::Table::dynamic, mpi::starts_other_code).empty();
 }
 
 std::optional<MpiLibrary> identify_file(const mpi::Binary& binary, const std::string& path) {
@@ -85,6 +96,10 @@ class LinkWalk {
     queue_.push_back({std::move(program), path, {}, mpi::Role::other});
     for (std::size_t i = 0; i < queue_.size(); ++i) visit(queue_[i], i == 0);
     if (!linked_.library) look_inside(queue_.front().file);
+    linked_.starts_other_code =
+        !linked_.library && std::any_of(queue_.begin(), queue_.end(), [](const Object& object) {
+          return may_start_other_code(object.file);
+        });
     return linked_;
   }
 
@@ -101,11 +116,9 @@ class LinkWalk {
       linked_.library =
           identify_file(describe_binary(object.file, ElfFile::Table::dynamic), object.path);
     }
-    if (object.role == mpi::Role::other && !linked_.may_spawn) {
-      // A profiler defines MPI_Comm_spawn, which says nothing about the program.
-      for (const auto& symbol : object.file.symbols(ElfFile::Table::dynamic, mpi::is_spawn)) {
-        linked_.may_spawn |= !symbol.defined;
-      }
+    if (object.role == mpi::Role::other) {
+      linked_.calls |= mpi::calls_among(
+          symbols_of(object.file, ElfFile::Table::dynamic, mpi::tells_of_calls), false);
     }
     if (object.role == mpi::Role::mpi && linked_.library && depth_ == Depth::to_mpi) return;
 
@@ -161,9 +174,7 @@ class LinkWalk {
   void look_inside(const ElfFile& program) {
     const mpi::Binary binary = describe_binary(program, ElfFile::Table::full);
     linked_.library = mpi::identify(binary);
-    for (const mpi::Symbol& symbol : binary.symbols) {
-      linked_.may_spawn |= linked_.library && mpi::is_spawn(symbol.name);
-    }
+    if (linked_.library) linked_.calls |= mpi::calls_among(binary.symbols, true);
   }
 
   const std::string& directory_;

@@ -7,6 +7,7 @@
 
 #include "model/environment.h"
 #include "model/library.h"
+#include "mpi/calls.h"
 
 namespace instep::probe {
 
@@ -19,7 +20,8 @@ std::string path_from(const std::string& directory, const std::string& path);
 // What the dynamic loader would make of a program or a library.
 struct Linked {
   std::optional<MpiLibrary> library;
-  bool may_spawn = false;
+  mpi::Calls calls;
+  bool starts_other_code = false;    // it has no MPI, but may run or load what has
   std::vector<std::string> missing;  // needed, and not found
 };
 

@@ -7,6 +7,7 @@
 #include "model/environment.h"
 #include "model/library.h"
 #include "model/request.h"
+#include "mpi/calls.h"
 
 namespace instep::probe {
 
@@ -27,7 +28,9 @@ RankCommand innermost_command(const Segment& segment, const Environment& environ
 
 struct ProgramFacts {
   std::optional<MpiLibrary> library;
-  bool may_spawn = false;
+  std::optional<MpiLibrary> last_resort;  // for when no MPI is loaded either
+  mpi::Calls calls;
+  Insight insight = Insight::opaque;
   // The library is only within its reach: it is an argument's, or Python has mpi4py but the script
   // does not name it.
   bool tentative = false;

@@ -20,7 +20,8 @@ using Origin = const std::string&;
 constexpr Keyword<std::optional<Route>> route_names[] = {{"auto", std::nullopt},
                                                          {"srun", Route::srun},
                                                          {"native", Route::native},
-                                                         {"vendor", Route::vendor}};
+                                                         {"vendor", Route::vendor},
+                                                         {"direct", Route::direct}};
 
 constexpr Keyword<std::optional<Family>> library_names[] = {{"auto", std::nullopt},
                                                             {"openmpi ompi", Family::openmpi},
@@ -105,6 +106,10 @@ constexpr SettingKey setting_table[] = {
     {"in_place", "INSTEP_IN_PLACE", "", false,
      [](Settings& s, Text v, Origin o) {
        s.in_place = {parse_truth(v), o};
+     }},
+    {"queue", "INSTEP_QUEUE", "--queue", false,
+     [](Settings& s, Text v, Origin o) {
+       s.queue = {parse_truth(v), o};
      }},
     {"grace", "INSTEP_GRACE", "--grace", false,
      [](Settings& s, Text v, Origin o) {
@@ -191,8 +196,9 @@ void apply_settings_options(Settings& settings, const std::vector<GivenOption>& 
     for (const SettingKey& row : setting_table) {
       if (row.option != given.option->name()) continue;
       const std::string origin = given.origin.empty() ? std::string(row.option) : given.origin;
-      locating_errors([&] { return describe(given); },
-                      [&] { row.set(settings, given.values[0], origin); });
+      locating_errors(
+          [&] { return describe(given); },
+          [&] { row.set(settings, given.values.empty() ? "yes" : Text(given.values[0]), origin); });
     }
   }
 }

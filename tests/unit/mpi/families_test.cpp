@@ -72,16 +72,6 @@ TEST(Families, ABindingThatImportsAMarkerIsNoMpi) {
   EXPECT_FALSE(identify({}));
 }
 
-TEST(Families, SpawnHasManySpellings) {
-  for (const char* name : {"MPI_Comm_spawn", "MPI_Comm_spawn_multiple", "mpi_comm_spawn_",
-                           "MPI_COMM_SPAWN", "mpi_comm_spawn_multiple__", "mpi_comm_spawn_f08_"}) {
-    EXPECT_TRUE(is_spawn(name) && is_telling(name)) << name;
-  }
-  for (const char* name : {"PMPI_Comm_spawn", "MPI_Comm_split", "posix_spawn", ""}) {
-    EXPECT_FALSE(is_spawn(name)) << name;
-  }
-}
-
 TEST(Families, NamesSayWhichLibrariesToOpen) {
   EXPECT_EQ(role_of("libc.so.6"), Role::system);
   EXPECT_EQ(role_of("/opt/lib/libmpi.so.40"), Role::mpi);

@@ -61,16 +61,6 @@ TEST(Python, FindsTheScript) {
   EXPECT_FALSE(parse_python(command_words("pythonic a.py")));
 }
 
-TEST(Python, TheTextDecidesAboutSpawn) {
-  const PythonCommand plain = *parse_python(command_words("python3 a.py"));
-  EXPECT_FALSE(python_may_spawn(plain, "from mpi4py import MPI"));
-  EXPECT_TRUE(python_may_spawn(plain, "MPI.COMM_SELF.Spawn("));
-  EXPECT_TRUE(python_may_spawn(plain, "with MPIPoolExecutor() as pool"));
-  EXPECT_TRUE(python_may_spawn(plain, std::nullopt));
-  const PythonCommand runner = *parse_python(command_words("python3 -m mpi4py.futures a.py"));
-  EXPECT_FALSE(python_may_spawn(runner, "from mpi4py.futures import MPIPoolExecutor"));
-}
-
 TEST(Python, AVirtualEnvironmentHidesTheSystemsPackages) {
   const char* debian = "/usr/lib/python3/dist-packages";
   const Environment environment{{"PYTHONPATH", "/a:/b"}, {"HOME", "/h"}};

@@ -153,6 +153,33 @@ TEST_F(LibraryProbe, LooksIntoMpi4py) {
   EXPECT_TRUE(probe("python3 pipe").may_spawn);
   EXPECT_EQ(title("python3 monitor.py : rpath"), "MPICH 4.3.2");
   EXPECT_THROW(probe("python3 hello.py : rpath"), Error);
+
+  write("coupled.py", "import solver\n");
+  for (const char* line : {"./hello.py", "python3 -m mpi4py hello.py", "python3 monitor.py"})
+    EXPECT_EQ(probe(line).insight, Insight::full) << line;
+  for (const char* line : {"python3 coupled.py", "python3 -m time", "python3 pipe : missing"})
+    EXPECT_EQ(probe(line).insight, Insight::interpreted) << line;
+  load("mpich");
+  EXPECT_EQ(title("python3 monitor.py"), "MPICH 4.3.2");
+  EXPECT_EQ(title("python3 coupled.py"), "Open MPI 5.0.8");
+}
+
+TEST_F(LibraryProbe, LooksIntoRsPackages) {
+  copy("apps/bin/serial", "r/bin/Rscript");
+  copy("apps/lib/libsolver.so", "r/lib/R/library/Rmpi/libs/Rmpi.so");
+  environment["LD_LIBRARY_PATH"] = "openmpi/lib";
+  EXPECT_EQ(title("r/bin/Rscript a.R"), "Open MPI 5.0.8");
+  EXPECT_EQ(probe("r/bin/Rscript a.R").insight, Insight::interpreted);
+}
+
+TEST_F(LibraryProbe, SaysHowMuchItSaw) {
+  write("run.sh", "#!/bin/sh\nexec \"$@\"\n");
+  for (const char* line : {"rpath", "serial", "/bin/true", "./run.sh rpath", "time rpath : serial"})
+    EXPECT_EQ(probe(line).insight, Insight::full) << line;
+  for (const char* line : {"./run.sh", "/bin/sh -c x", "bare", "rpath : ./run.sh", "missing"})
+    EXPECT_EQ(probe(line).insight, Insight::opaque) << line;
+  EXPECT_FALSE(probe("rpath").is_guess);
+  EXPECT_TRUE(probe("./run.sh rpath").is_guess && probe("./run.sh").is_guess);
 }
 
 TEST_F(LibraryProbe, AWheelLoadsItsEnvironmentsMpi) {

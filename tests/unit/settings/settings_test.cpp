@@ -75,6 +75,13 @@ TEST(Settings, EachSourceOverridesTheNext) {
   EXPECT_THAT(arguments, ElementsAre("-a", "-b", "-c", "-d e", "-f=g"));
 }
 
+TEST(Settings, QueueIsAFlagThatCanBeTakenBack) {
+  EXPECT_FALSE(mpich().settings("a").queue.value);
+  EXPECT_TRUE(mpich().settings("--queue a").queue.value);
+  EXPECT_TRUE(mpich().setting("INSTEP_QUEUE", "1").settings("a").queue.value);
+  EXPECT_FALSE(mpich().setting("INSTEP_QUEUE", "1").settings("--queue=no a").queue.value);
+}
+
 TEST(Settings, FindsTheFiles) {
   const Launcher mpirun = mpich()
                               .with(site_file, "grace=1")
