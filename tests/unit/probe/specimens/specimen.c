@@ -11,10 +11,11 @@ int MPIR_Err_create_code(void) { return 0; }
 
 #if defined(OPENMPI) || defined(MPICH)
 int MPI_Init(void) { return 0; }
+int MPI_Comm_spawn(void) { return 0; }
 #endif
 
 #ifdef SPAWNS
-int MPI_Comm_spawn(void) __attribute__((weak));
+int MPI_Comm_spawn(void);
 int spawn_workers(void) { return MPI_Comm_spawn(); }
 #endif
 
