@@ -13,6 +13,7 @@
 #include "env/rules.h"
 #include "model/limits.h"
 #include "model/text.h"
+#include "model/workarounds.h"
 #include "settings/settings.h"
 
 namespace instep::cli {
@@ -71,7 +72,7 @@ std::string manual_options() {
       text += ".TP\n" + bold_list(option.spellings);
       if (!option.value.empty()) text += fmt::format(" \\fI{}\\fR", roff(option.value));
       text.append(scopes[static_cast<int>(option.scope)]).append("\n") += sentence(option.help);
-      if (option.disposition() == Disposition::vendor) {
+      if (option.topic == Topic::vendor || option.topic == Topic::bypass) {
         text += sentence("Only with " + libraries(option.families));
       } else if (option.disposition() == Disposition::harmless && option.families != 0) {
         text += sentence("Outside a job it is passed on, if the vendor route is taken");
@@ -106,6 +107,17 @@ std::string manual_rules() {
             sentence(fmt::format("{}{}: {}",
                                  rule.action == env::Rule::Action::strip ? "Removed" : "Kept",
                                  occasions.at(rule.when), rule.reason));
+  }
+  return text;
+}
+
+std::string manual_workarounds() {
+  std::string text;
+  for (const WorkaroundRow& row : workaround_rows) {
+    text += ".TP\n" + bold_list(row.name) + "\n" +
+            roff_lines(fmt::format("instep {}: {}. Seen in {}. Upstream report: {}.", row.action,
+                                   row.fault, row.versions,
+                                   row.report.empty() ? "none is known" : row.report));
   }
   return text;
 }
@@ -159,6 +171,7 @@ std::map<std::string, std::string> fillings() {
       {"LAUNCHER_VARIABLES", manual_implied(launcher_variables(), true)},
       {"SETTING_VARIABLES", manual_setting_variables()},
       {"ENVIRONMENT_RULES", manual_rules()},
+      {"WORKAROUNDS", manual_workarounds()},
       {"SH_CASES", shell_cases("    {}) arity={} offer={} choices='{}' ;;\n", " | ")},
       {"FISH_CASES", shell_cases("        case {}\n            printf '%s\\n' {} {} {}\n", " ")},
       {"BASH_NAMES", shell_names("    {0}\n")},

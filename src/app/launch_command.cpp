@@ -1,6 +1,5 @@
 #include "app/launch_command.h"
 
-#include <syslog.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -79,13 +78,15 @@ void report_pid(const std::string& where) {
     throw os::system_error("write the process id to " + quote(where));
 }
 
-// Nothing of the user's own is logged: arguments and variables may hold secrets.
-void log_launch(const Facts& facts, const Plan& plan, int status) {
-  openlog("instep", LOG_PID, LOG_USER);
-  syslog(LOG_INFO, "job=%s uid=%u library=%s route=%s ranks=%d status=%d",
-         facts.job ? facts.job->job_id.c_str() : "none", getuid(),
-         std::string(name_of(facts.library.family)).c_str(),
-         std::string(name_of(plan.route)).c_str(), plan.layout.size(), status);
+void note_plan(const Plan& plan, SiteRecord& record) {
+  record.route = name_of(plan.route);
+  record.ranks = plan.layout.size();
+  record.nodes =
+      static_cast<int>(std::count_if(plan.nodes.begin(), plan.nodes.end(),
+                                     [](const PlannedNode& node) { return node.ranks > 0; }));
+  for (const Decision& decision : plan.decisions) {
+    if (decision.topic == "route") record.reason = decision.reason;
+  }
 }
 
 int execute(const Facts& facts, const Plan& plan) {
@@ -97,8 +98,9 @@ int execute(const Facts& facts, const Plan& plan) {
 }  // namespace
 
 int launch_command(const cli::CommandLine& line, const Settings& settings,
-                   const Environment& environment) {
+                   const Environment& environment, SiteRecord& record) {
   const Facts facts = probe::gather_facts(line, settings, environment);
+  record.library = facts.library;
   Plan plan = plan::make_plan(facts);
   if (plan.route == Route::vendor) vendor::hand_over(facts, plan);
   if (line.explain) {
@@ -123,9 +125,9 @@ int launch_command(const cli::CommandLine& line, const Settings& settings,
   check_output_directory(facts.request.console.out.file);
   check_output_directory(facts.request.console.err.file);
   if (!facts.request.report_pid.empty()) report_pid(facts.request.report_pid);
-  const int status = execute(facts, plan);
-  if (settings.syslog.value) log_launch(facts, plan, status);
-  return status;
+  note_plan(plan, record);
+  record.outcome = "launched";
+  return execute(facts, plan);
 }
 
 }  // namespace instep::app

@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "cli/handlers.h"
 #include "cli/values.h"
@@ -32,13 +31,6 @@ constexpr Keyword<void (*)(Binding&)> bind_qualifiers[] = {
     {"report", [](Binding& binding) { binding.report = Binding::Report::openmpi4; }},
 };
 
-CpuSet as_cpu_set(std::vector<int> cpus, ListBudget& budget) {
-  budget.spend(cpus.size());
-  std::sort(cpus.begin(), cpus.end());
-  cpus.erase(std::unique(cpus.begin(), cpus.end()), cpus.end());
-  return cpus;
-}
-
 // One set for each rank of a node: "0+2,1+4" for Hydra, "0,2:1,4" for PALS.
 std::vector<CpuSet> parse_cpu_sets(std::string_view text, std::string_view between_ranks) {
   ListBudget budget;
@@ -52,33 +44,20 @@ std::vector<CpuSet> parse_cpu_sets(std::string_view text, std::string_view betwe
   return sets;
 }
 
-// Intel's "[f,f0]": a hexadecimal mask for each rank of a node.
-std::vector<CpuSet> parse_cpu_masks(std::string_view text) {
-  ListBudget budget;
-  std::vector<CpuSet> sets;
-  for (std::string_view mask : split(text, "[], ")) {
-    if (mask.starts_with("0x")) mask.remove_prefix(2);
-    std::vector<int> cpus;
-    for (std::size_t bit = 0; bit < mask.size() * 4; ++bit) {
-      const char* digit = &mask[mask.size() - 1 - bit / 4];
-      unsigned value = 0;
-      if (std::from_chars(digit, digit + 1, value, 16).ec != std::errc{} ||
-          bit >= limits::cpus_per_node) {
-        throw Error(fmt::format("{} is not a hexadecimal mask of CPUs", shown(mask)));
-      }
-      if ((value >> bit % 4 & 1) != 0) cpus.push_back(static_cast<int>(bit));
-    }
-    if (cpus.empty()) throw Error("a mask has no CPU");
-    sets.push_back(as_cpu_set(std::move(cpus), budget));
-  }
-  return sets;
-}
-
 // Hydra can bind near a device, which takes its view of the PCI bus.
 bool names_a_device(std::string_view policy) {
   const std::string kind = lower(policy.substr(0, policy.find_first_of(":0123456789")));
   constexpr std::string_view devices[] = {"pci", "gpu", "ib", "en", "eth", "hfi", "hsn"};
   return std::find(std::begin(devices), std::end(devices), kind) != std::end(devices);
+}
+
+}  // namespace
+
+CpuSet as_cpu_set(std::vector<int> cpus, ListBudget& budget) {
+  budget.spend(cpus.size());
+  std::sort(cpus.begin(), cpus.end());
+  cpus.erase(std::unique(cpus.begin(), cpus.end()), cpus.end());
+  return cpus;
 }
 
 void settle_binding(Draft& draft, const Binding& wanted) {
@@ -98,69 +77,6 @@ void settle_binding(Draft& draft, const Binding& wanted) {
   if (!binding.map_by) binding.map_by = wanted.map_by;
   if (wanted.report != Binding::Report::none) report_bindings(draft, *draft.given);
 }
-
-void read_pin_domain(const Draft& draft, std::string_view text, Binding& binding) {
-  const std::string domain = lower(text);
-  const std::string size = domain.substr(0, domain.find(':'));
-  if (domain.starts_with('[')) {
-    binding.cpus_by_local_rank = parse_cpu_masks(domain);
-  } else if (size == "omp") {
-    const auto threads = split(lookup(draft.environment, "OMP_NUM_THREADS").value_or(""), ",");
-    binding.bind_to = threads.empty() ? Parts{Level::node, 1}
-                                      : Parts{Level::hwthread,
-                                              parse_number(threads[0], 1, limits::cpus_per_node)};
-  } else if (to_integer(size)) {
-    binding.bind_to = Parts{Level::hwthread, parse_number(size, 1, limits::cpus_per_node)};
-  } else if (size != "auto") {
-    binding.bind_to = Parts{parse_level(size), 1};
-  }
-}
-
-void read_pin_list(const Draft&, std::string_view text, Binding& binding) {
-  static constexpr Keyword<Level> sets[] = {{"all", Level::hwthread},
-                                            {"allcores bunch compact spread scatter", Level::core},
-                                            {"allsocks", Level::package}};
-  if (!text.empty() && text[0] > '9') {
-    binding.bind_to = Parts{parse_keyword(text, sets), 1};
-    if (lower(text) == "scatter") binding.map_by = Parts{Level::package, 1};
-    return;
-  }
-  for (const int cpu : parse_cpus(text)) binding.cpus_by_local_rank.push_back({cpu});
-}
-
-using PinField = void (*)(const Draft&, std::string_view, Binding&);
-constexpr Keyword<PinField> pin_fields[] = {
-    {"pin", [](const Draft&, std::string_view on,
-               Binding& binding) { binding.unbound = !parse_truth(on); }},
-    {"domain", read_pin_domain},
-    {"map", read_pin_list},
-    {"cell",
-     [](const Draft&, std::string_view cell, Binding& binding) {
-       const Level level = lower(cell) == "unit" ? Level::hwthread : parse_level(cell);
-       if (!binding.bind_to) binding.bind_to = Parts{level, 1};
-     }},
-    {"order",
-     [](const Draft&, std::string_view order, Binding& binding) {
-       static constexpr Keyword<bool> scatters[] = {{"scatter", true},
-                                                    {"compact range bunch spread", false}};
-       if (parse_keyword(order, scatters)) binding.map_by = Parts{Level::package, 1};
-     }},
-};
-
-// Intel's launcher passes over a pinning variable that it cannot follow, so scripts carry them.
-void bind_by_variable(Draft& draft, const GivenOption& given, PinField read) {
-  try {
-    if (!parse_truth(lookup(draft.environment, "I_MPI_PIN").value_or("on"))) return;
-    Binding wanted{.overload_allowed = true, .if_supported = true};
-    read(draft, given.values[0], wanted);
-    if (wanted.chooses_cpus()) settle_binding(draft, wanted);
-  } catch (const Error& error) {
-    draft.request.warnings.push_back(
-        fmt::format("{} is not applied: {}", describe(given), error.what()));
-  }
-}
-
-}  // namespace
 
 Level parse_level(std::string_view word) { return parse_keyword(word, levels); }
 
@@ -201,17 +117,6 @@ void bind_to_policy(Draft& draft, std::string_view policy) {
 
 void bind_to(Draft& draft, const GivenOption& given) { bind_to_policy(draft, given.values[0]); }
 
-void bind_by_fields(Draft& draft, const GivenOption& given) {
-  if (given.values[0].find('=') == std::string::npos) return bind_to(draft, given);
-  Binding wanted{.overload_allowed = true};
-  for (const std::string_view piece : split(given.values[0], "; ")) {
-    const Assignment field = cut_assignment(piece);
-    parse_keyword(field.name, pin_fields)(draft, field.value.value_or(""), wanted);
-  }
-  if (!wanted.cpus_by_local_rank.empty()) wanted.bind_to.reset();
-  settle_binding(draft, wanted.unbound ? Binding{.unbound = true} : wanted);
-}
-
 void bind_by_cpu_bind(Draft& draft, const GivenOption& given) {
   const std::string text = lower(given.values[0]);
   std::string_view policy = text;
@@ -227,14 +132,6 @@ void bind_by_cpu_bind(Draft& draft, const GivenOption& given) {
   } else {
     bind_to_policy(draft, policy == "depth" ? "core" : policy);
   }
-}
-
-void bind_by_pin_domain(Draft& draft, const GivenOption& given) {
-  bind_by_variable(draft, given, read_pin_domain);
-}
-
-void bind_by_pin_list(Draft& draft, const GivenOption& given) {
-  bind_by_variable(draft, given, read_pin_list);
 }
 
 void bind_memory(Draft& draft, const GivenOption& given) {

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "model/environment.h"
+#include "model/error.h"
 #include "model/library.h"
 #include "model/request.h"
 #include "model/settings.h"
@@ -43,7 +45,8 @@ struct CommandLine {
   std::string help_topic;
   std::string job;  // the one whose ranks or stacks are asked for
   std::string called_as;
-  std::vector<GivenOption> shared;  // given beside an app file, for all its programs
+  std::vector<std::string> arguments;  // as typed
+  std::vector<GivenOption> shared;     // given beside an app file, for all its programs
   std::vector<GivenSegment> segments;
 };
 
@@ -56,6 +59,21 @@ std::vector<Segment> programs_of(const CommandLine& line);
 
 // By the name where only one launcher has it, else by the library.
 Dialect dialect_of(std::string_view called_as, const MpiLibrary& library);
+
+// What interpret() throws for a line that only the library's launcher can run, by itself.
+class NeedsBypass : public Error {
+ public:
+  NeedsBypass(const std::string& option, MpiLibrary library)
+      : Error("only the library's own launcher can honour " + option),
+        library_(std::make_shared<MpiLibrary>(std::move(library))) {}
+  const MpiLibrary& library() const { return *library_; }
+
+ private:
+  std::shared_ptr<const MpiLibrary> library_;
+};
+
+// The line's arguments, less the options that are instep's own.
+std::vector<std::string> arguments_for_launcher(const CommandLine& line);
 
 Request interpret(const CommandLine& line, Dialect dialect, const MpiLibrary& library,
                   const Environment& environment, const FileReader& read);

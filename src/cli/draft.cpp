@@ -36,10 +36,15 @@ bool Draft::claim(std::string_view matter, bool agrees) {
   Claim& claim = scope->claims[std::string(matter)];
   const bool is_typed = source <= Source::parameter;
   if (!claim.by.empty() && claim.source == source && is_typed && !agrees) {
+    if (dialect == Dialect::openmpi4 && in_segment && claim.segment != programs.size()) {
+      request.warnings.push_back(fmt::format("{} has no effect: {} sets {} for every program",
+                                             describe(*given), claim.by, matter));
+      return false;
+    }
     throw LocatedError(fmt::format("{} contradicts {}", describe(*given), claim.by),
                        fmt::format("both set {}; keep one of them", matter));
   }
-  claim = {source, describe(*given)};
+  claim = {source, describe(*given), programs.size()};
   return true;
 }
 
@@ -52,15 +57,39 @@ void Draft::hand_to_vendor(const GivenOption& option, Families families, bool fo
   request.vendor_options.push_back(std::move(handed));
 }
 
+void Draft::bypass(const GivenOption& option, Families families) const {
+  if (library.family == Family::none) {
+    throw LocatedError(
+        describe(option) + " needs the MPI library's own launcher, and none was found",
+        "load the MPI's module, or name the library with --library");
+  }
+  if ((families & only(library.family)) == 0) {
+    throw LocatedError(fmt::format("{} is not supported: the launcher of {} lacks it too",
+                                   describe(option), name_of(library.family)));
+  }
+  throw NeedsBypass(describe(option), library);
+}
+
+std::optional<std::string_view> Draft::variable(std::string_view name) const {
+  std::optional<std::string_view> value = lookup(environment, name);
+  const auto look_in = [&](const ProgramDraft& program) {
+    for (const Variable& each : program.segment.variables) {
+      if (each.name == name && each.value) value = *each.value;
+    }
+  };
+  look_in(common);
+  if (!programs.empty()) look_in(programs.front());
+  return value;
+}
+
 void apply_option(Draft& draft, const GivenOption& given, Source from) {
   const Option& option = *given.option;
   if (option.apply != nullptr) {
     draft.apply(given, option.apply, from);
   } else if (option.disposition() == Disposition::vendor) {
     draft.hand_to_vendor(given, option.families, true);
-  } else if (option.disposition() == Disposition::refused) {
-    throw LocatedError(describe(given) + " is not supported",
-                       lower(option.help.substr(0, 1)).append(option.help.substr(1)));
+  } else if (option.disposition() == Disposition::bypass) {
+    draft.bypass(given, option.families);
   }
 }
 

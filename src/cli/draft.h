@@ -19,6 +19,7 @@ enum class Source { command_line, app_file, parameter, environment, tune_file, u
 struct Claim {
   Source source;
   std::string by;
+  std::size_t segment = 0;
 };
 using Claims = std::map<std::string, Claim, std::less<>>;
 
@@ -85,6 +86,12 @@ struct Draft {
   bool claim(std::string_view matter, bool agrees);
 
   void hand_to_vendor(const GivenOption& option, Families families, bool forces_route);
+
+  // Gives the whole line up to the library's launcher, or refuses it if that lacks the option.
+  [[noreturn]] void bypass(const GivenOption& option, Families families) const;
+
+  // A variable as the first program will have it.
+  std::optional<std::string_view> variable(std::string_view name) const;
 };
 
 // Does what the option table says of the option: honours it, hands it on or refuses it.

@@ -34,12 +34,7 @@ constexpr Keyword<RuntimeOption> runtime_options[] = {
      [](Draft&, const Assignment&) {}},
     {"autorestart max-restarts exec-agent default-exec-agent stop-on-exec stop-in-init stop-in-app "
      "output-proctable",
-     [](Draft& d, const Assignment& field) {
-       const std::string value = field.value ? "=" + std::string(*field.value) : "";
-       d.hand_to_vendor(
-           {.spelling = "--runtime-options", .values = {std::string(field.name) + value}}, open_mpi,
-           true);
-     }},
+     [](Draft& d, const Assignment&) { d.bypass(*d.given, open_mpi); }},
 };
 
 }  // namespace

@@ -73,7 +73,59 @@ void settle_inheritance(Draft& draft, Inheritance::Mode mode, std::string_view n
   draft.settle("which variables are inherited", draft.scope->inheritance, inheritance);
 }
 
+void extend_variable(Draft& draft, std::string_view name, std::string_view addition,
+                     std::string_view separator, bool in_front) {
+  const std::string_view old = draft.variable(name).value_or("");
+  add_variable(draft, name,
+               fmt::format("{}{}{}", in_front ? addition : old, old.empty() ? "" : separator,
+                           in_front ? old : addition));
+}
+
+// "PATH[:]"
+void extend_by_option(Draft& draft, const GivenOption& given, bool in_front) {
+  const std::string_view word = given.values[0];
+  if (word.size() < 4 || !word.ends_with(']') || word[word.size() - 3] != '[') {
+    throw Error("the name has no separator", "write it as PATH[:]");
+  }
+  extend_variable(draft, word.substr(0, word.size() - 3), given.values[1],
+                  word.substr(word.size() - 2, 1), in_front);
+}
+
 }  // namespace
+
+void prepend_to_variable(Draft& draft, const GivenOption& given) {
+  extend_by_option(draft, given, true);
+}
+
+void append_to_variable(Draft& draft, const GivenOption& given) {
+  extend_by_option(draft, given, false);
+}
+
+void preload_ilp64(Draft& draft, const GivenOption&) {
+  extend_variable(draft, "LD_PRELOAD", "libmpi_ilp64.so", ":", true);
+}
+
+void withhold_variable(Draft& draft, const GivenOption& given) {
+  auto& inheritance = draft.scope->inheritance;
+  if (!inheritance) inheritance = draft.common.inheritance.value_or(Inheritance{});
+  const bool lists_kept = inheritance->mode == Inheritance::Mode::only_names;
+  if (!lists_kept) inheritance->mode = Inheritance::Mode::all_but_names;
+  const std::string& pattern = given.values[0];
+  const std::string stem = pattern.substr(0, pattern.find('*'));
+  for (auto at = draft.environment.lower_bound(stem);
+       at != draft.environment.end() && at->first.starts_with(stem); ++at) {
+    if (stem == pattern && at->first != stem) break;
+    draft.budget.spend(1);
+    std::erase(inheritance->names, at->first);
+    if (!lists_kept) inheritance->names.push_back(at->first);
+  }
+}
+
+void display_transports(Draft& draft, const GivenOption& given) {
+  extend_variable(draft, "OMPI_MCA_ompi_display_comm",
+                  lower(given.spelling).ends_with("finalize") ? "mpi_finalize" : "mpi_init", ",",
+                  false);
+}
 
 void export_variable(Draft& draft, const GivenOption& given) {
   if (draft.dialect == Dialect::openmpi5) draft.widen_if_leading();

@@ -13,6 +13,7 @@ void set_prefix(Draft&, const GivenOption&);
 void set_umask(Draft&, const GivenOption&);
 void set_universe_size(Draft&, const GivenOption&);
 void set_gpus_per_rank(Draft&, const GivenOption&);
+void refuse_unless_open_mpi5(Draft&, const GivenOption&);
 
 // host_options.cpp
 void add_program_hosts(Draft&, const GivenOption&);
@@ -46,17 +47,25 @@ Level parse_level(std::string_view word);
 Binding parse_binding(std::string_view policy);
 void bind_to(Draft&, const GivenOption&);
 void bind_to_policy(Draft&, std::string_view policy);
-void bind_by_fields(Draft&, const GivenOption&);
+void settle_binding(Draft&, const Binding& wanted);
+CpuSet as_cpu_set(std::vector<int> cpus, ListBudget& budget);
 void bind_by_cpu_bind(Draft&, const GivenOption&);
-void bind_by_pin_domain(Draft&, const GivenOption&);
-void bind_by_pin_list(Draft&, const GivenOption&);
 void bind_memory(Draft&, const GivenOption&);
 void report_bindings(Draft&, const GivenOption&);
+
+// intel_pinning.cpp
+void bind_by_fields(Draft&, const GivenOption&);
+void bind_by_pin_variables(Draft&);
 
 // environment_options.cpp
 void export_variable(Draft&, const GivenOption&);
 void export_variable_list(Draft&, const GivenOption&);
 void set_variable(Draft&, const GivenOption&);
+void prepend_to_variable(Draft&, const GivenOption&);
+void append_to_variable(Draft&, const GivenOption&);
+void withhold_variable(Draft&, const GivenOption&);
+void preload_ilp64(Draft&, const GivenOption&);
+void display_transports(Draft&, const GivenOption&);
 void set_parameter(Draft&, const GivenOption&);
 void set_pmix_parameter(Draft&, const GivenOption&);
 void set_prte_parameter(Draft&, const GivenOption&);

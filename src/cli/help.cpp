@@ -32,11 +32,13 @@ std::string summary() {
         fmt::format("  {:<18} {}\n", fmt::format("{}{}{}", name, gap, option.value), option.help);
   }
   std::vector<std::string_view> names;
-  for (const TopicText& topic : topics()) names.push_back(topic.name);
+  for (const TopicText& topic : topics()) {
+    if (topic.topic != Topic::refused) names.push_back(topic.name);
+  }
   return text +
          fmt::format(
              "\nThe options of the usual launchers all work, with any library. For more, see\n"
-             "man mpirun, --help all, --help OPTION, or --help with one of these topics:\n"
+             "man mpirun, --help all, --help OPTION, or --help with a topic:\n"
              "{}\n",
              fmt::join(names, " "));
 }
@@ -99,9 +101,12 @@ std::string help_text(std::string_view subject) {
 std::string version_text(std::string_view called_as, const MpiLibrary& library) {
   const std::string version = library.version.empty() ? "unknown" : library.version;
   const std::string ours = "instep " INSTEP_VERSION "\n";
+  const bool is_open_rte = library.major_version > 0 && library.major_version <= 4 &&
+                           called_as != "mpirun" && called_as != "instep";
   switch (library.family) {
     case Family::openmpi:
-      return fmt::format("{} (Open MPI) {}\n\nLauncher: {}", called_as, version, ours);
+      return fmt::format("{} ({}) {}\n\nLauncher: {}", called_as,
+                         is_open_rte ? "OpenRTE" : "Open MPI", version, ours);
     case Family::mpich:
     case Family::mvapich:
       return fmt::format(

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "cli/size_checks.h"
 #include "cli/text_file.h"
 #include "cli/values.h"
 #include "model/limits.h"
@@ -152,8 +153,7 @@ void read_host_field(std::string_view word, HostEntry& entry) {
       entry.max_slots = parse_slots(*field.value);
       break;
     case HostField::binding:
-      throw Error("a binding for one host is not supported",
-                  "use --bind-to for all the hosts, or a rank file");
+      throw BindingOfHost(entry.origin + ": " + shown(word));
     case HostField::unused:
       break;
   }
@@ -171,11 +171,7 @@ void add_slots(std::optional<int>& sum, std::optional<int> more, const HostEntry
 
 void ListBudget::spend(std::size_t items) {
   spent_ += items;
-  if (spent_ > limits::list_items) {
-    throw Error(
-        fmt::format("the launch's lists name more than {} hosts and CPUs", limits::list_items),
-        "name each host once, with a count");
-  }
+  check_list_items(spent_);
 }
 
 std::string host_key(const HostEntry& entry) {
@@ -187,6 +183,7 @@ std::string host_key(const HostEntry& entry) {
 
 std::vector<HostEntry> parse_host_list(std::string_view list, const std::string& origin,
                                        Dialect dialect, ListBudget& budget) {
+  check_size_of_hosts(list);
   std::vector<HostEntry> mentions;
   for (const std::string_view item : split_hosts(list)) {
     add_hosts(item, {.origin = origin}, dialect, budget, mentions);
@@ -197,6 +194,7 @@ std::vector<HostEntry> parse_host_list(std::string_view list, const std::string&
 
 std::vector<HostEntry> parse_host_file(const std::string& path, std::string_view text,
                                        Dialect dialect, ListBudget& budget) {
+  check_size_of_hosts(text);
   std::vector<HostEntry> mentions;
   const auto read_line = [&](std::string_view line, const std::string& origin) {
     const std::string closed = closed_up(line);

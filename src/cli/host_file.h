@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "cli/values.h"
 #include "model/request.h"
 
 // One grammar reads the host lists and host files of every dialect. They differ in what a bare or
@@ -26,6 +27,12 @@ enum class HostRule {
   in_order,       // Hydra: a slot for each mention, in the order given; wraps
   as_set,         // Intel: a bare name has all its host's slots; repeats count once; wraps
   sequential,     // one rank for each mention, whatever its slots
+};
+
+// A host file gives one host a binding of its own.
+class BindingOfHost : public LocatedError {
+ public:
+  using LocatedError::LocatedError;
 };
 
 struct HostFile {

@@ -29,7 +29,12 @@ void load_host_file(Draft& draft, const std::string& path, bool fixes_placement)
   const std::string text = path == "HYDRA_USE_LOCALHOST"
                                ? std::string("localhost")
                                : read_required(draft.read, path, "host file");
-  auto mentions = parse_host_file(path, text, draft.dialect, draft.budget);
+  std::vector<HostEntry> mentions;
+  try {
+    mentions = parse_host_file(path, text, draft.dialect, draft.budget);
+  } catch (const BindingOfHost& binding) {
+    draft.bypass({.spelling = binding.what()}, any_hydra);
+  }
   if (!mentions.empty()) {
     draft.scope->host_file = HostFile{path, std::move(mentions), fixes_placement};
   } else if (draft.source <= Source::parameter) {

@@ -41,12 +41,8 @@ constexpr ImpliedOption parameter_table[] = {
        if (g.values[0] == "seq") map_by_policy(d, "seq");
      }},
     {"rmaps_rank_file_path orte_rankfile", "--rankfile", read_rank_file},
-    {"rmaps_rank_file_physical", "Refused: a rank file has logical numbers",
-     [](Draft&, Given) {
-       throw Error("a rank file's numbers are always logical ones",
-                   "see them with lstopo -l, or use -bind-to user:LIST for the kernel's");
-     },
-     When::if_true},
+    {"rmaps_rank_file_physical", "When true, the library's launcher runs the line alone",
+     [](Draft& d, Given g) { d.bypass(g, open_mpi); }, When::if_true},
     {"orte_default_hostfile prte_default_hostfile", "--default-hostfile",
      [](Draft& d, Given g) {
        d.source = Source::implied;
@@ -79,16 +75,14 @@ constexpr ImpliedOption variable_table[] = {
        if (g.values[0] == "none" && !d.common.inheritance) inherit_none(d, g);
      },
      When::always, mpich_hydra},
+    {"I_MPI_GTOOL", "-gtool", [](Draft& d, Given g) { d.bypass(g, intel_mpi); }, When::always,
+     intel_mpi},
     {"I_MPI_HYDRA_HOST_FILE", "--hostfile", read_host_file, When::always, intel_mpi},
     {"I_MPI_HYDRA_HOSTS_GROUP", "-hosts", add_launch_hosts, When::always, intel_mpi},
     {"I_MPI_PERHOST", "-ppn", set_per_node_wrapping, When::always, intel_mpi},
     {"I_MPI_MPIEXEC_TIMEOUT I_MPI_JOB_TIMEOUT", "--timeout", set_timeout, When::always, intel_mpi},
     {"I_MPI_JOB_TIMEOUT_SIGNAL", "The number of the signal that ranks get at the timeout",
      set_timeout_signal, When::always, intel_mpi},
-    {"I_MPI_PIN_PROCESSOR_LIST", "-binding map=VALUE, unless I_MPI_PIN is off", bind_by_pin_list,
-     When::always, intel_mpi},
-    {"I_MPI_PIN_DOMAIN", "-binding domain=VALUE, unless I_MPI_PIN is off", bind_by_pin_domain,
-     When::always, intel_mpi},
 };
 
 void apply_setting(Draft& draft, const ImpliedOption& row, const GivenOption& given, Source from) {
@@ -116,12 +110,15 @@ void apply_variables(Draft& draft) {
   for (const ImpliedOption& row : variable_table) {
     if ((row.families & only(draft.library.family)) == 0) continue;
     for (const std::string_view name : split(row.names, " ")) {
-      const auto value = lookup(draft.environment, name);
+      // Intel's launcher also heeds those of its variables that -genv sets.
+      const auto value =
+          row.families == intel_mpi ? draft.variable(name) : lookup(draft.environment, name);
       if (!value) continue;
       apply_setting(draft, row, {nullptr, std::string(name), {std::string(*value)}, ""},
                     Source::environment);
     }
   }
+  if (draft.library.family == Family::intel) bind_by_pin_variables(draft);
   if (draft.library.family != Family::openmpi) return;
   for (const std::string_view prefix : {"OMPI_MCA_", "PRTE_MCA_"}) {
     for (auto at = draft.environment.lower_bound(prefix);

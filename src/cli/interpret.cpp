@@ -11,12 +11,53 @@
 namespace instep::cli {
 namespace {
 
+bool adds_up(const Option& option) {
+  constexpr Handler adding[] = {add_search_path,       add_program_hosts, add_launch_hosts,
+                                export_variable,       withhold_variable, add_tune_files,
+                                set_output_directives, display,           set_runtime_options};
+  return option.arity != Arity::one || option.disposition() != Disposition::honoured ||
+         std::count(std::begin(adding), std::end(adding), option.apply) > 0;
+}
+
+// Of an option that is given twice, launchers take the last. Open MPI 5 takes a program's first
+// count and directory, and MPICH's refuses the pair.
+std::vector<const GivenOption*> without_repeats(const std::vector<GivenOption>& all,
+                                                Dialect dialect) {
+  std::map<std::pair<const Option*, bool>, const GivenOption*> winners;
+  const auto key = [](const GivenOption& given) {
+    return std::pair(given.option, given.origin.empty());
+  };
+  for (const GivenOption& given : all) {
+    if (dialect == Dialect::hydra || adds_up(*given.option)) continue;
+    const GivenOption*& winner = winners[key(given)];
+    const bool first_wins = dialect == Dialect::openmpi5 && given.option->scope == Scope::program;
+    if (winner == nullptr || !first_wins) winner = &given;
+  }
+  std::vector<const GivenOption*> kept;
+  for (const GivenOption& given : all) {
+    const auto winner = winners.find(key(given));
+    if (winner == winners.end() || winner->second == &given) kept.push_back(&given);
+  }
+  return kept;
+}
+
+// Before anything else, since the rest of such a line is not for us to judge.
+void look_for_bypass(const CommandLine& line, const Draft& draft) {
+  const auto look_in = [&](const std::vector<GivenOption>& all) {
+    for (const GivenOption& given : all) {
+      if (given.option->topic == Topic::bypass) draft.bypass(given, given.option->families);
+    }
+  };
+  look_in(line.shared);
+  for (const GivenSegment& segment : line.segments) look_in(segment.options);
+}
+
 template <typename Filter>
 void apply_command_line(const CommandLine& line, Draft& draft, Filter wanted) {
   const auto apply_all = [&](const std::vector<GivenOption>& all) {
-    for (const GivenOption& given : all) {
-      if (!wanted(*given.option)) continue;
-      apply_option(draft, given, given.origin.empty() ? Source::command_line : Source::app_file);
+    for (const GivenOption* given : without_repeats(all, draft.dialect)) {
+      if (!wanted(*given->option)) continue;
+      apply_option(draft, *given, given->origin.empty() ? Source::command_line : Source::app_file);
     }
   };
   apply_all(line.shared);
@@ -110,6 +151,7 @@ Request interpret(const CommandLine& line, Dialect dialect, const MpiLibrary& li
                   const Environment& environment, const FileReader& read) {
   Draft draft{dialect, library, environment, read};
   draft.request.dialect = dialect;
+  look_for_bypass(line, draft);
   apply_command_line(line, draft, [](const Option&) { return true; });
   apply_implied_options(draft);
   finish_programs(draft);

@@ -33,7 +33,7 @@ enum class Scope {
   leading,  // every program if it is in the first segment, else its own
 };
 
-enum class Disposition { honoured, harmless, vendor, refused };
+enum class Disposition { honoured, harmless, vendor, bypass, refused };
 
 enum class Topic {
   programs,
@@ -45,6 +45,7 @@ enum class Topic {
   instep,
   ignored,
   vendor,
+  bypass,
   refused,
 };
 
@@ -77,6 +78,7 @@ struct Option {
   constexpr Disposition disposition() const {
     if (topic == Topic::ignored) return Disposition::harmless;
     if (topic == Topic::vendor) return Disposition::vendor;
+    if (topic == Topic::bypass) return Disposition::bypass;
     return topic == Topic::refused ? Disposition::refused : Disposition::honoured;
   }
 };

@@ -86,11 +86,8 @@ constexpr Keyword<Direct> output_directives[] = {
     {"merge-stderr-to-stdout", [](Draft& d, std::string_view) { merge_streams(d, *d.given); }},
     {"directory", [](Draft& d, std::string_view name) { settle_files(d, name, true); }},
     {"filename", [](Draft& d, std::string_view name) { settle_files(d, name, false); }},
-    {"raw", [](Draft&, std::string_view) {}},
-    {"xml",
-     [](Draft&, std::string_view) {
-       throw Error("instep does not write XML", "use tag, to tell the ranks' lines apart");
-     }},
+    {"raw copy nocopy", [](Draft&, std::string_view) {}},
+    {"xml", [](Draft& d, std::string_view) { d.bypass(*d.given, open_mpi); }},
 };
 
 constexpr Keyword<Handler> displays[] = {
@@ -120,7 +117,7 @@ std::string open_mpi_prefix(const Draft& draft, std::string_view stream) {
 
 void set_input_ranks(Draft& draft, const GivenOption& given) {
   // Without a value, -s asks Open MPI to copy the program to the nodes.
-  if (given.values.empty()) return draft.hand_to_vendor(given, open_mpi, true);
+  if (given.values.empty()) draft.bypass(given, open_mpi);
   const std::string ranks = lower(given.values[0]);
   draft.settle("who reads standard input", draft.request.console.input_ranks,
                ranks == "all"    ? std::vector{all_ranks}
@@ -153,6 +150,7 @@ void set_output_directives(Draft& draft, const GivenOption& given) {
   for (const std::string_view piece : split(given.values[0], ",")) {
     const Assignment directive = cut_assignment(piece);
     const std::string_view name = directive.name.substr(0, directive.name.find(':'));
+    if (name.empty()) continue;  // qualifiers alone, as in :raw
     parse_keyword(name, output_directives)(draft, directive.value.value_or(""));
   }
 }

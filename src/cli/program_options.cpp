@@ -8,8 +8,10 @@
 namespace instep::cli {
 
 void set_count(Draft& draft, const GivenOption& given) {
+  const int least = draft.dialect == Dialect::intel || draft.dialect == Dialect::rsh ? 1 : 0;
+  const int count = parse_number(given.values[0], least, limits::ranks);
   draft.settle("the number of ranks", draft.scope->segment.count,
-               parse_number(given.values[0], 1, limits::ranks));
+               count > 0 ? std::optional(count) : std::nullopt);
 }
 
 void set_directory(Draft& draft, const GivenOption& given) {
@@ -58,6 +60,13 @@ void set_gpus_per_rank(Draft& draft, const GivenOption& given) {
   } else {
     draft.common.segment.variables.push_back({"CUDA_VISIBLE_DEVICES", ""});
   }
+}
+
+void refuse_unless_open_mpi5(Draft& draft, const GivenOption& given) {
+  if (draft.dialect == Dialect::openmpi5) return;
+  const std::string_view advice = given.option->help.substr(0, given.option->help.find(". "));
+  throw LocatedError(describe(given) + " is not supported",
+                     lower(advice.substr(0, 1)).append(advice.substr(1)));
 }
 
 }  // namespace instep::cli

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "cli/size_checks.h"
 #include "cli/text_file.h"
 #include "cli/values.h"
 #include "model/limits.h"
@@ -53,6 +54,7 @@ std::optional<long long> total_count(const Request& request) {
 }  // namespace
 
 RankFile parse_rank_file(const std::string& path, std::string_view text, ListBudget& budget) {
+  check_size_of_rank_file(text);
   RankFile file{path, {}};
   for_each_line(path, text, [&](std::string_view line, const std::string& origin) {
     line = line.substr(0, std::min(line.find('#'), line.find("//")));

@@ -7,6 +7,7 @@
 #include "cli/cli.h"
 #include "cli/option.h"
 #include "cli/scanner.h"
+#include "cli/size_checks.h"
 #include "cli/text_file.h"
 #include "cli/values.h"
 #include "model/text.h"
@@ -27,8 +28,8 @@ void move_options(std::vector<GivenOption>& from, std::vector<GivenOption>& to) 
 
 // mpirun_rsh [OPTIONS] [HOST...] [NAME=value...] PROGRAM: hosts are there if no file names them and
 // there is a word for each rank before the program.
-GivenSegment scan_rsh(Words words) {
-  GivenSegment segment{take_options(words, ""), {}};
+GivenSegment scan_rsh(Words words, const FileReader& read) {
+  GivenSegment segment{take_options(words, "", true), {}};
   long long count = 0;
   bool has_hosts = false;
   for (const GivenOption& given : segment.options) {
@@ -45,7 +46,7 @@ GivenSegment scan_rsh(Words words) {
     segment.options.push_back({find_option("-hosts"), "the host list", {list}, ""});
     words = words.subspan(count);
   }
-  take_assignments(words, "", segment.options);
+  take_assignments(words, "", read, segment.options);
   segment.argv.assign(words.begin(), words.end());
   return segment;
 }
@@ -78,7 +79,7 @@ void read_app_file(const GivenOption& naming, const FileReader& read, CommandLin
     const auto colon = std::find(words.begin(), words.end(), ":");
     if (is(naming, "-config") && colon != words.end()) words.erase(colon);
     std::size_t at = line.segments.size();
-    scan_segments(words, start, line.segments);
+    scan_segments(words, start, read, line.segments);
     words.clear();
     for (; at < line.segments.size(); ++at) {
       GivenSegment& segment = line.segments[at];
@@ -102,7 +103,9 @@ void read_app_file(const GivenOption& naming, const FileReader& read, CommandLin
     std::move(more.begin(), more.end() - continues, std::back_inserter(words));
     if (!continues) end_segment();
   };
-  for_each_line(path, read_required(read, path, "app file"), read_line);
+  const std::string text = read_required(read, path, "app file");
+  locating_errors([&] { return path; }, [&] { check_size_of_app_file(text); });
+  for_each_line(path, text, read_line);
   locating_errors([&] { return start; }, end_segment);
 }
 
@@ -199,6 +202,12 @@ void note_action(const GivenOption& given, CommandLine& line) {
   line.action = std::max(line.action, action);
 }
 
+bool has_bypassing_option(const CommandLine& line) {
+  return line.segments.size() == 1 &&
+         std::any_of(line.segments[0].options.begin(), line.segments[0].options.end(),
+                     [](const GivenOption& given) { return given.option->topic == Topic::bypass; });
+}
+
 void note_actions(CommandLine& line) {
   for (const GivenOption& given : line.shared) note_action(given, line);
   for (const GivenSegment& segment : line.segments) {
@@ -210,21 +219,22 @@ void note_actions(CommandLine& line) {
 
 CommandLine scan(std::string_view called_as, const std::vector<std::string>& arguments,
                  const Environment&, const FileReader& read) {
-  CommandLine line{.called_as = std::string(called_as)};
+  CommandLine line{.called_as = std::string(called_as), .arguments = arguments};
   if (called_as == "mpirun_rsh") {
-    line.segments.push_back(scan_rsh(arguments));
+    line.segments.push_back(scan_rsh(arguments, read));
   } else {
-    scan_segments(arguments, "", line.segments);
+    scan_segments(arguments, "", read, line.segments);
   }
   expand_app_file(line, read);
   note_actions(line);
 
-  if (line.action >= Action::doctor && line.segments.size() == 1 && line.segments[0].argv.empty()) {
+  const bool needs_program = line.action < Action::doctor && !has_bypassing_option(line);
+  if (!needs_program && line.segments.size() == 1 && line.segments[0].argv.empty()) {
     move_options(line.segments[0].options, line.shared);
     line.segments.clear();
   }
   check_inspection(line);
-  if (line.segments.empty() && line.action < Action::doctor) throw missing_program({});
+  if (line.segments.empty() && needs_program) throw missing_program({});
   for (const GivenSegment& segment : line.segments) {
     if (segment.argv.empty()) throw missing_program(segment);
     if (segment.argv[0].empty()) {

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "cli/option.h"
+#include "cli/size_checks.h"
 #include "cli/values.h"
-#include "model/limits.h"
 #include "model/text.h"
 
 namespace instep::cli {
@@ -52,8 +52,9 @@ Error unknown_option(std::string_view spelling) {
     for (const std::string_view name : split(option.spellings, " ")) known.push_back(name);
   }
   const auto guess = nearest(spelling, known);
-  return Error(what, guess ? fmt::format("did you mean {}? --help all lists every option", *guess)
-                           : "--help all lists every option; --srun-arg passes one to srun");
+  return Error(what, (guess ? fmt::format("did you mean {}? --help all lists every option", *guess)
+                            : "--help all lists every option; --srun-arg passes one to srun") +
+                         "\nif the library's own launcher has it, INSTEP_BYPASS=1 runs that");
 }
 
 bool is_rank_list(std::string_view word) {
@@ -114,16 +115,39 @@ GivenOption take_option(Words& words, const std::string& origin) {
   return given;
 }
 
+bool exists(const std::string& path, const FileReader& read) {
+  try {
+    return read && read(path);
+  } catch (const Error&) {
+    return true;  // though it cannot be read
+  }
+}
+
+// T=300/app looks like an assignment, and parameter sweeps name their directories so.
+bool is_path_of_program(Words words, const std::vector<GivenOption>& options,
+                        const FileReader& read) {
+  const std::string& word = words.front();
+  if (word.find('/') == std::string::npos) return false;
+  if (words.size() == 1 || words[1] == ":" || exists(word, read)) return true;
+  return std::any_of(options.begin(), options.end(), [&](const GivenOption& given) {
+    return given.option->offer == Offer::directory && exists(given.values[0] + "/" + word, read);
+  });
+}
+
 }  // namespace
 
-std::vector<GivenOption> take_options(Words& words, const std::string& origin) {
+std::vector<GivenOption> take_options(Words& words, const std::string& origin, bool is_mpirun_rsh) {
   std::vector<GivenOption> taken;
   while (!words.empty() && looks_like_option(words.front())) {
     if (words.front() == "--") {
       words = words.subspan(1);
       break;
     }
-    taken.push_back(take_option(words, origin));
+    if (is_mpirun_rsh && words.front() == "-rsh") {  // Intel's option of that name has a value
+      words = words.subspan(1);
+    } else {
+      taken.push_back(take_option(words, origin));
+    }
   }
   return taken;
 }
@@ -134,27 +158,43 @@ std::vector<GivenOption> scan_options(Words words, const std::string& origin) {
   return taken;
 }
 
-void take_assignments(Words& words, const std::string& origin, std::vector<GivenOption>& options) {
+void take_assignments(Words& words, const std::string& origin, const FileReader& read,
+                      std::vector<GivenOption>& options) {
   for (; !words.empty(); words = words.subspan(1)) {
     const Assignment variable = cut_assignment(words.front());
     if (!variable.value || !is_variable_name(variable.name)) return;
+    if (is_path_of_program(words, options, read)) return;
     options.push_back({find_option("-env"), "-env", {words.front()}, origin});
   }
 }
 
-void scan_segments(Words words, const std::string& origin, std::vector<GivenSegment>& segments) {
+void scan_segments(Words words, const std::string& origin, const FileReader& read,
+                   std::vector<GivenSegment>& segments) {
   while (!words.empty()) {
-    if (segments.size() == limits::programs) {
-      throw Error(fmt::format("the launch has more than {} programs", limits::programs),
-                  "give ranks that run the same command one segment, with -n");
-    }
+    check_program_count(segments.size() + 1);
     GivenSegment segment{take_options(words, origin), {}};
-    take_assignments(words, origin, segment.options);
+    take_assignments(words, origin, read, segment.options);
     const auto colon = std::find(words.begin(), words.end(), ":");
     segment.argv.assign(words.begin(), colon);
     words = words.subspan(std::min(words.size(), segment.argv.size() + 1));
     segments.push_back(std::move(segment));
   }
+}
+
+std::vector<std::string> arguments_for_launcher(const CommandLine& line) {
+  std::vector<std::string> kept;
+  for (Words words = line.arguments; !words.empty();) {
+    const Words before = words;
+    bool is_ours = false;
+    if (looks_like_option(words.front()) && words.front() != "--" && words.front() != "-rsh") {
+      is_ours = take_option(words, "").option->topic == Topic::instep;
+    } else {
+      const auto length = std::find(words.begin(), words.end(), ":") - words.begin();
+      words = words.subspan(std::min(length + 1, std::ssize(words)));
+    }
+    if (!is_ours) kept.insert(kept.end(), before.begin(), before.end() - std::ssize(words));
+  }
+  return kept;
 }
 
 }  // namespace instep::cli

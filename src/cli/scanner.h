@@ -12,15 +12,18 @@ namespace instep::cli {
 using Words = std::span<const std::string>;
 
 // Takes the options off the front of `words`. `origin` is empty for the command line.
-std::vector<GivenOption> take_options(Words& words, const std::string& origin);
+std::vector<GivenOption> take_options(Words& words, const std::string& origin,
+                                      bool is_mpirun_rsh = false);
 
 // The same, where nothing else may follow.
 std::vector<GivenOption> scan_options(Words words, const std::string& origin);
 
 // Takes NAME=value words off the front, as options that set them.
-void take_assignments(Words& words, const std::string& origin, std::vector<GivenOption>& options);
+void take_assignments(Words& words, const std::string& origin, const FileReader& read,
+                      std::vector<GivenOption>& options);
 
 // Appends the segments between lone colons. One may have no program.
-void scan_segments(Words words, const std::string& origin, std::vector<GivenSegment>& segments);
+void scan_segments(Words words, const std::string& origin, const FileReader& read,
+                   std::vector<GivenSegment>& segments);
 
 }  // namespace instep::cli

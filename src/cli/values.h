@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "cli/cli.h"
 #include "model/console.h"
 #include "model/error.h"
 
@@ -75,6 +76,8 @@ void locating_errors(Place place, Work work) {
   try {
     work();
   } catch (const LocatedError&) {
+    throw;
+  } catch (const NeedsBypass&) {
     throw;
   } catch (const Error& error) {
     throw LocatedError(place() + ": " + error.what(), error.advice(), error.status());

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "cli/text_file.h"
 #include "doctor/doctor_findings.h"
 #include "doctor/doctor_reach.h"
 #include "env/rules.h"
@@ -75,6 +76,35 @@ std::vector<std::string> survey_command(const Facts& facts, const std::vector<Se
   return argv;
 }
 
+Finding fault_of(const char* topic, const Error& error) {
+  return {Finding::Grade::fault, topic, error.what(),
+          error.advice().empty() ? "correct that, and try again" : error.advice()};
+}
+
+// In place of a program, the doctor takes a file of settings: one that is named so, or plain text.
+bool names_settings_file(const cli::CommandLine& line) {
+  if (line.segments.size() != 1 || line.segments[0].argv.size() != 1) return false;
+  const std::string& path = line.segments[0].argv[0];
+  if (path.ends_with(".conf")) return true;
+  if (os::is_executable_file(path)) return false;
+  const auto text = os::try_read_file(path);
+  return text && !text->starts_with("#!") && text->find('\0') == std::string::npos;
+}
+
+Findings examine_settings_file(const std::string& path) {
+  Findings findings;
+  try {
+    const std::string text = cli::read_required(os::read_file, path, "file of settings");
+    for (const Error& fault : settings::faults_in_site_file(path, text)) {
+      findings.push_back(fault_of("settings", fault));
+    }
+  } catch (const Error& error) {
+    findings.push_back(fault_of("settings", error));
+  }
+  if (findings.empty()) findings.push_back({Finding::Grade::ok, "settings", quote(path)});
+  return findings;
+}
+
 // Each check's Error becomes a finding, so that one run shows all that is wrong.
 class Examination {
  public:
@@ -88,6 +118,8 @@ class Examination {
       facts_.settings =
           settings::read_settings(line_, environment, os::installation_prefix(), os::read_file);
     });
+    for (const std::string& warning : facts_.settings.warnings)
+      add({fault_of("settings", Error(warning))});
     check("Slurm", [&] { examine_slurm(); });
     can_plan &= check("job", [&] { examine_job(); });
     can_plan &= check("library", [&] { examine_library(); });
@@ -103,10 +135,12 @@ class Examination {
     try {
       step();
       return true;
+    } catch (const cli::NeedsBypass& bypass) {
+      findings_.push_back({Finding::Grade::warning, topic, bypass.what(),
+                           "leave that out, or that launcher runs the line without instep"});
+      return true;
     } catch (const Error& error) {
-      findings_.push_back(
-          {Finding::Grade::fault, topic, error.what(),
-           error.advice().empty() ? "correct that, and try again" : error.advice()});
+      findings_.push_back(fault_of(topic, error));
       return false;
     }
   }
@@ -187,7 +221,9 @@ class Examination {
 }  // namespace
 
 int examine(const cli::CommandLine& line, const Environment& environment) {
-  const Findings findings = Examination(line, environment).run();
+  const Findings findings = names_settings_file(line)
+                                ? examine_settings_file(line.segments[0].argv[0])
+                                : Examination(line, environment).run();
   os::print(format_findings(findings));
   const auto is_fault = [](const Finding& each) { return each.grade == Finding::Grade::fault; };
   return std::any_of(findings.begin(), findings.end(), is_fault) ? 1 : 0;

@@ -49,7 +49,9 @@ Finding judge_plugins(const SlurmSite& site) {
 }
 
 Finding judge_tracker(const std::string& tracker) {
-  if (tracker == "cgroup") return {Grade::ok, "tracker", "proctrack/cgroup"};
+  if (tracker == "cgroup" || tracker == "linuxproc") {
+    return {Grade::ok, "tracker", "proctrack/" + tracker};
+  }
   if (tracker.empty()) {
     return {Grade::warning, "tracker", "Slurm's ProctrackType could not be read",
             "check that `scontrol show config` works here"};
@@ -110,7 +112,9 @@ Finding judge_library(const Facts& facts) {
 Finding judge_path(const std::string& name, const std::optional<std::string>& found, bool is_ours,
                    const std::string& shims) {
   const std::string fix =
-      "load instep's module after the MPI's, or put " + shims + " first on PATH";
+      "after the MPI's module, run: module --force unload instep; module load instep\n"
+      "or, without modules: export PATH=" +
+      quote(shims) + ":$PATH";
   if (!found) return {Grade::warning, "PATH", "has no " + name, fix};
   if (is_ours) return {Grade::ok, "PATH", name + " is instep"};
   return {Grade::fault, "PATH", name + " is " + *found + ", not instep", fix};
@@ -167,7 +171,8 @@ std::string format_findings(const Findings& findings) {
       text += fmt::format("{:>24} {}\n", std::exchange(label, ""), line);
     }
   }
-  return text + counted(counts[2], "fault") + ", " + counted(counts[1], "warning") + "\n";
+  return printable(text) + counted(counts[2], "fault") + ", " + counted(counts[1], "warning") +
+         "\n";
 }
 
 }  // namespace instep::doctor

@@ -109,6 +109,7 @@ struct Request {
   bool quiet = false;      // no warnings
   std::string report_pid;  // "-" for standard output, "+" for standard error, or a file
   std::vector<VendorOption> vendor_options;
+  bool launcher_pins = false;  // the library's launcher chooses the CPUs, by its own variables
   std::vector<std::string> warnings;  // one line each, printed before the launch
   bool operator==(const Request&) const = default;
 };

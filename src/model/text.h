@@ -13,7 +13,10 @@ std::optional<long long> to_integer(std::string_view text);
 // The pieces between any of `separators`, without the empty ones.
 std::vector<std::string_view> split(std::string_view text, std::string_view separators);
 
-// A word, or a command, as a POSIX shell would need it typed.
+// The text with each control character that a terminal would act on as \xNN. Lines and tabs stay.
+std::string printable(std::string_view text);
+
+// A word, or a command, as a POSIX shell would need it typed. Control characters go in $'...'.
 std::string quote(std::string_view word);
 std::string quote(const std::vector<std::string>& words);
 

@@ -33,6 +33,7 @@ constexpr FamilyRow family_rows[] = {
     {Family::none, "no MPI", "", "", "", {}},
 };
 
+constexpr std::string_view intel_stem = "I_MPI_";
 constexpr std::string_view client_symbols[] = {"PMIx_Init", "PMI_Init", "PMI2_Init"};
 
 // clang-format off
@@ -101,11 +102,27 @@ bool is_mvapich(std::string_view constants) {
   return false;
 }
 
+// A release without the marker still has other symbols of its own.
+bool is_early_intel(const Binary& binary) {
+  return std::any_of(binary.symbols.begin(), binary.symbols.end(), [](const Symbol& symbol) {
+    return symbol.defined && symbol.name.starts_with(intel_stem);
+  });
+}
+
 std::string_view version_in(const Binary& binary, const FamilyRow& row) {
   if (const Symbol* symbol = find_symbol(binary, row.version_symbol, true)) return symbol->bytes;
   if (row.version_banner.empty()) return {};
   const auto banner = search(binary.constants, row.version_banner);
-  if (banner == std::string_view::npos) return {};
+  if (banner == std::string_view::npos) {
+    // Older releases have the version inside the banner.
+    const std::string_view start = row.version_banner.substr(0, row.version_banner.find('%'));
+    for (auto at = search(binary.constants, start); at != std::string_view::npos;
+         at = search(binary.constants, start, at + 1)) {
+      const std::string_view rest = binary.constants.substr(at + start.size(), 64);
+      if (!rest.empty() && rest[0] >= '0' && rest[0] <= '9') return rest;
+    }
+    return {};
+  }
   const auto rest = binary.constants.substr(banner + row.version_banner.size(), 64);
   return rest.substr(std::min(rest.find_first_not_of(std::string_view("\n\0", 2)), rest.size()));
 }
@@ -117,8 +134,31 @@ bool is_telling(std::string_view symbol) {
   for (const FamilyRow& row : family_rows) {
     if (symbol == row.marker || symbol == row.version_symbol) return true;
   }
-  return tells_of_calls(symbol) ||
+  return tells_of_calls(symbol) || symbol.starts_with(intel_stem) ||
          std::count(std::begin(client_symbols), std::end(client_symbols), symbol) > 0;
+}
+
+bool is_crays(std::string_view path) {
+  constexpr std::string_view stems[] = {"libmpi_cray", "libmpi_gnu",  "libmpi_intel",
+                                        "libmpi_aocc", "libmpi_amd.", "libmpi_nvidia"};
+  const std::string_view name = path.substr(path.rfind('/') + 1);
+  return std::any_of(std::begin(stems), std::end(stems),
+                     [&](std::string_view stem) { return name.starts_with(stem); }) ||
+         (name.starts_with("libmpi.") && path.find("/cray/pe/") != std::string_view::npos);
+}
+
+std::string_view why_too_old(const MpiLibrary& library) {
+  const int major = library.major_version;
+  if (library.family == Family::openmpi && major > 0 && major < 3) {
+    return "Open MPI before 3 has no PMIx that today's servers speak";
+  }
+  const auto numbers = split(library.version, ".");
+  const auto update = numbers.size() < 2 ? 0 : to_integer(numbers[1]).value_or(0);
+  if (library.family == Family::intel && major > 0 &&
+      (major < 2019 || (major == 2019 && update < 7))) {
+    return "Intel MPI before 2019.7 speaks neither PMI-2 nor PMIx";
+  }
+  return {};
 }
 
 MpiLibrary typical(Family family) {
@@ -130,6 +170,14 @@ MpiLibrary typical(Family family) {
 }
 
 void set_version(MpiLibrary& library, std::string_view version) {
+  // Intel wrote 2019.6 as "2019 Update 6".
+  constexpr std::string_view update = " Update ";
+  if (const auto at = version.find_first_not_of("0123456789.");
+      at != std::string_view::npos && version.substr(at).starts_with(update)) {
+    return set_version(
+        library,
+        std::string(version.substr(0, at)).append(".").append(version.substr(at + update.size())));
+  }
   version = version.substr(0, version.find_first_not_of("0123456789.abcpr"));
   const auto major = to_integer(version.substr(0, version.find('.')));
   if (!major || *major > 9999) return;
@@ -152,6 +200,7 @@ std::optional<MpiLibrary> identify(const Binary& binary) {
     return find_symbol(binary, each.marker, defined) != nullptr;
   });
   if (row == std::end(family_rows)) return std::nullopt;
+  if (row->family == Family::mpich && is_early_intel(binary)) row = &row_of(Family::intel);
   if (row->family == Family::mpich && is_mvapich(binary.constants)) row = &row_of(Family::mvapich);
 
   MpiLibrary library = typical(row->family);

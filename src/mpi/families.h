@@ -26,6 +26,12 @@ bool is_telling(std::string_view symbol);
 // The family, version and protocols of the MPI that `binary` holds, if it holds one.
 std::optional<MpiLibrary> identify(const Binary& binary);
 
+// Whether this file is Cray's MPICH, which shows its kind by its name or its place.
+bool is_crays(std::string_view path);
+
+// Why neither Slurm's plugins nor instep can wire this version up; empty if they can.
+std::string_view why_too_old(const MpiLibrary& library);
+
 // A family as it is usually built, for when its library is not at hand.
 MpiLibrary typical(Family family);
 

@@ -14,7 +14,7 @@ std::string format_message(std::string_view what, std::string_view advice) {
   std::string message = std::string("instep: ").append(what).append("\n");
   for (const std::string_view line : split(advice, "\n"))
     message.append("  ").append(line).append("\n");
-  return message;
+  return printable(message);
 }
 
 Error time_limit_error(int seconds) {

@@ -24,14 +24,23 @@ bool is_signed(const os::ElfFile& file) { return !file.section(".note.instep").e
 
 std::string parent_of(const std::string& path) { return path.substr(0, path.rfind('/')); }
 
+// NVIDIA's HPC SDK puts wrappers in bin/, and the launchers themselves in bin/.bin/.
+std::string behind_wrapper(const std::string& launcher) {
+  const std::string hidden =
+      parent_of(real_path(launcher)) + "/.bin" + launcher.substr(launcher.rfind('/'));
+  return os::is_executable_file(hidden) ? hidden : launcher;
+}
+
 // The MPI of a launcher that is a compiled program. A script could end up running anything.
 std::optional<MpiLibrary> library_behind(const std::string& launcher) {
   if (!os::is_executable_file(launcher)) return std::nullopt;
-  const auto file = os::ElfFile::open(launcher);
+  const std::string real = real_path(behind_wrapper(launcher));
+  const auto file = os::ElfFile::open(real);
   if (!file || is_signed(*file)) return std::nullopt;
-  const std::string real = real_path(launcher);
   const MpiLibrary by_name = mpi::library_of_launcher(real.substr(real.rfind('/') + 1));
-  const std::string prefix = parent_of(parent_of(real));
+  const std::string directory = parent_of(real);
+  const std::string prefix =
+      parent_of(directory.ends_with("/.bin") ? parent_of(directory) : directory);
   auto library = find_unlinked_library({prefix + "/lib/" INSTEP_MULTIARCH, prefix + "/lib",
                                         prefix + "/lib64", prefix + "/lib/release"},
                                        false, by_name.family);
@@ -56,13 +65,24 @@ bool is_instep(const std::string& path) {
   return file && is_signed(*file);
 }
 
+std::optional<MpiLibrary> library_of_launcher(const std::string& launcher) {
+  auto library = library_behind(launcher);
+  return library ? library : library_behind_script(launcher);
+}
+
+std::optional<std::string> next_on_path(const std::string& name, const Environment& environment) {
+  for (std::string& path : os::path_directories(environment)) {
+    if (os::is_executable_file(path.append("/").append(name)) && !is_instep(path)) return path;
+  }
+  return std::nullopt;
+}
+
 std::optional<MpiLibrary> find_loaded_library(Family family, const Environment& environment) {
   for (const std::string& directory : os::path_directories(environment)) {
     for (const std::string_view name : mpi::launcher_names(family)) {
       const std::string launcher = (directory + "/").append(name);
       if (!os::is_executable_file(launcher)) continue;
-      auto library = library_behind(launcher);
-      if (!library) library = library_behind_script(launcher);
+      auto library = library_of_launcher(launcher);
       if (!library || (family != Family::none && library->family != family)) continue;
       library->evidence = launcher + " is on PATH";
       return library;

@@ -78,6 +78,10 @@ bool may_start_other_code(const ElfFile& file) {
 
 std::optional<MpiLibrary> identify_file(const mpi::Binary& binary, const std::string& path) {
   auto library = mpi::identify(binary);
+  if (mpi::is_crays(path) && (!library || library->family == Family::mpich)) {
+    if (!library) library = mpi::typical(Family::mpich);
+    library->is_crays = true;
+  }
   if (library) {
     library->path = path;
     look_beside(*library);
@@ -203,6 +207,12 @@ std::optional<Linked> follow_links(const std::string& path, const std::string& d
   auto file = ElfFile::open(path);
   if (!file) return std::nullopt;
   return LinkWalk(directory, environment, depth).run(std::move(*file), path);
+}
+
+bool is_system_library(std::string_view name) {
+  const auto paths = SystemLibraries().candidates(name);
+  return std::any_of(paths.begin(), paths.end(),
+                     [](const std::string& path) { return access(path.c_str(), R_OK) == 0; });
 }
 
 std::optional<MpiLibrary> identify_library(const std::string& path) {

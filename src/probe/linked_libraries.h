@@ -40,6 +40,9 @@ std::optional<Linked> follow_links(const std::string& path, const std::string& d
 std::optional<MpiLibrary> find_unlinked_library(const std::vector<std::string>& directories,
                                                 bool system_too, Family family);
 
+// Whether ld.so finds a library of this name with no search path.
+bool is_system_library(std::string_view name);
+
 // The MPI that this shared library is, if it is one.
 std::optional<MpiLibrary> identify_library(const std::string& path);
 

@@ -9,6 +9,7 @@
 #include "os/files.h"
 #include "os/process_tree.h"
 #include "os/report.h"
+#include "probe/plugin_probe.h"
 #include "slurm/allocation.h"
 #include "slurm/configuration.h"
 
@@ -130,8 +131,11 @@ SlurmSite probe_slurm_site(const Environment& environment) {
   std::vector<fs::path> library_directories = {prefix / "lib64", prefix / "lib",
                                                "/usr/lib/" INSTEP_MULTIARCH};
   for (const std::string& directory : plugin_directories(configuration, site.srun)) {
-    for (std::string& plugin : slurm::plugins_in(os::list_directory(directory)))
-      site.plugins.push_back(std::move(plugin));
+    for (std::string& plugin : slurm::plugins_in(os::list_directory(directory))) {
+      const bool loads = !plugin.starts_with("pmix") ||
+                         pmix_plugin_can_load(directory + "/mpi_" + plugin + ".so", environment);
+      if (loads) site.plugins.push_back(std::move(plugin));
+    }
     library_directories.insert(library_directories.begin(),
                                {directory, fs::path(directory).parent_path()});
   }

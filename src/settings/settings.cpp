@@ -9,6 +9,7 @@
 #include "cli/text_file.h"
 #include "cli/values.h"
 #include "model/text.h"
+#include "model/workarounds.h"
 
 namespace instep::settings {
 namespace {
@@ -35,6 +36,12 @@ constexpr Keyword<Oversubscription> oversubscription_names[] = {
     {"allow", Oversubscription::allow},
     {"warn", Oversubscription::warn},
     {"refuse", Oversubscription::refuse}};
+
+std::string passed_over(Origin origin, Text kind, Text typed, const std::vector<Text>& known) {
+  const auto guess = nearest(typed, known);
+  return fmt::format("{}: unknown {} {} is ignored{}", origin, kind, shown(typed),
+                     guess ? fmt::format("; did you mean {}?", *guess) : "");
+}
 
 Setting<std::string> plugin_setting(Text value, Origin origin) {
   const std::string name = lower(value);
@@ -70,6 +77,20 @@ void add_value_rule(Settings& settings, Text text, Origin origin) {
   }
   settings.environment_rules.push_back({action, std::string(trim(variable.name)),
                                         std::string(unquoted(trim(*variable.value))), origin});
+}
+
+// A later release may have dropped a workaround, so a name that is not known stops nothing.
+template <bool on>
+void switch_workarounds(Settings& settings, Text value, Origin origin) {
+  std::vector<Text> known;
+  for (const WorkaroundRow& row : workaround_rows) known.push_back(row.name);
+  for (const Text typed : split(value, " \t,")) {
+    if (std::count(known.begin(), known.end(), lower(typed)) > 0) {
+      settings.workarounds[lower(typed)] = {on, origin};
+    } else {
+      settings.warnings.push_back(passed_over(origin, "workaround", typed, known));
+    }
+  }
 }
 
 constexpr SettingKey setting_table[] = {
@@ -124,37 +145,62 @@ constexpr SettingKey setting_table[] = {
      [](Settings& s, Text v, Origin o) {
        s.stacks_at_time_limit = {parse_truth(v), o};
      }},
+    {"workaround_off", "INSTEP_WORKAROUND_OFF", "", true, switch_workarounds<false>},
+    {"workaround_on", "INSTEP_WORKAROUND_ON", "", true, switch_workarounds<true>},
     {"syslog", "", "", false,
      [](Settings& s, Text v, Origin o) {
        s.syslog = {parse_truth(v), o};
      }},
 };
 
-const SettingKey& find_key(Text typed) {
-  std::string key = lower(typed);
+void apply_line(Settings& settings, Text line, Origin origin, bool is_site) {
+  const Assignment setting = cut_assignment(without_comment(line));
+  if (!setting.value) throw Error(shown(line) + " is not a setting", "write it as key = value");
+  std::string key = lower(trim(setting.name));
   std::replace(key.begin(), key.end(), '-', '_');
   std::vector<Text> keys;
   for (const SettingKey& row : setting_table) {
-    if (row.key == key) return row;
     keys.push_back(row.key);
-  }
-  const auto guess = nearest(key, keys);
-  throw Error("unknown key " + shown(typed),
-              (guess ? fmt::format("did you mean {}? ", *guess) : "") + "see instep.conf(5)");
-}
-
-void apply_settings_file(Settings& settings, const std::string& path, Text text, bool is_site) {
-  for_each_line(path, text, [&](Text line, Origin origin) {
-    const Assignment setting = cut_assignment(without_comment(line));
-    if (!setting.value) throw Error(shown(line) + " is not a setting", "write it as key = value");
-    const SettingKey& row = find_key(trim(setting.name));
+    if (row.key != key) continue;
     if (row.variable.empty() && !is_site) {
       throw Error(fmt::format("only the site's file may set {}", row.key));
     }
     const Text value = unquoted(trim(*setting.value));
     if (value.empty()) throw Error(fmt::format("{} has no value", row.key));
-    row.set(settings, value, origin);
+    return row.set(settings, value, origin);
+  }
+  // One file may serve several releases, and a slip in it must not stop a whole cluster.
+  settings.warnings.push_back(passed_over(origin, "key", trim(setting.name), keys));
+}
+
+// Applies the lines that it can, and returns the faults of the others.
+std::vector<Error> apply_leniently(Settings& settings, const std::string& path, Text text) {
+  std::vector<Error> faults;
+  for_each_line(path, text, [&](Text line, Origin origin) {
+    try {
+      apply_line(settings, line, origin, true);
+    } catch (const Error& error) {
+      faults.emplace_back(origin + ": " + error.what(), error.advice());
+    }
   });
+  return faults;
+}
+
+struct SettingsFile {
+  std::string path;
+  std::string text;
+};
+
+std::optional<SettingsFile> first_of(const std::vector<std::string>& paths,
+                                     const FileReader& read) {
+  for (const std::string& path : paths) {
+    if (auto text = read(path)) return SettingsFile{path, std::move(*text)};
+  }
+  return std::nullopt;
+}
+
+std::vector<std::string> installed_site_files(const std::string& prefix) {
+  return {prefix + "/etc/instep.conf", "/etc/instep.conf"};
 }
 
 void apply_settings_files(Settings& settings, const Environment& environment,
@@ -162,20 +208,31 @@ void apply_settings_files(Settings& settings, const Environment& environment,
   const auto variable = [&](Text name) {
     return std::string(lookup(environment, name).value_or(""));
   };
-  const auto apply_if_there = [&](const std::string& path, bool is_site) {
-    const auto text = read(path);
-    if (text) apply_settings_file(settings, path, *text, is_site);
-    return text.has_value();
+  const auto apply_first = [&](const std::vector<std::string>& paths, bool is_site) {
+    const auto file = first_of(paths, read);
+    if (!file) return false;
+    for_each_line(file->path, file->text,
+                  [&](Text line, Origin origin) { apply_line(settings, line, origin, is_site); });
+    return true;
   };
   if (const std::string named = variable("INSTEP_SITE_CONFIG"); named.empty()) {
-    if (!apply_if_there(prefix + "/etc/instep.conf", true))
-      apply_if_there("/etc/instep.conf", true);
-  } else if (!apply_if_there(named, true)) {
+    apply_first(installed_site_files(prefix), true);
+  } else if (!apply_first({named}, true)) {
     throw Error(fmt::format("INSTEP_SITE_CONFIG names {}, which does not exist", shown(named)));
   }
   std::string directory = variable("XDG_CONFIG_HOME");
   if (directory.empty() && !variable("HOME").empty()) directory = variable("HOME") + "/.config";
-  if (!directory.empty()) apply_if_there(directory + "/instep/instep.conf", false);
+  if (!directory.empty()) apply_first({directory + "/instep/instep.conf"}, false);
+}
+
+bool asks_for_syslog(const std::vector<std::string>& paths, const FileReader& read) {
+  Settings settings;
+  try {
+    if (const auto file = first_of(paths, read)) apply_leniently(settings, file->path, file->text);
+  } catch (const Error&) {
+    return false;
+  }
+  return settings.syslog.value;
 }
 
 void apply_settings_variables(Settings& settings, const Environment& environment) {
@@ -216,6 +273,20 @@ Settings read_settings(const CommandLine& line, const Environment& environment,
   for (const GivenSegment& segment : line.segments)
     apply_settings_options(settings, segment.options);
   return settings;
+}
+
+std::vector<Error> faults_in_site_file(const std::string& path, std::string_view text) {
+  Settings settings;
+  std::vector<Error> faults = apply_leniently(settings, path, text);
+  for (const std::string& warning : settings.warnings) faults.emplace_back(warning);
+  return faults;
+}
+
+bool site_keeps_record(const Environment& environment, const std::string& installation_prefix,
+                       const FileReader& read) {
+  const std::string named(lookup(environment, "INSTEP_SITE_CONFIG").value_or(""));
+  return asks_for_syslog(installed_site_files(installation_prefix), read) ||
+         (!named.empty() && asks_for_syslog({named}, read));
 }
 
 }  // namespace instep::settings

@@ -87,4 +87,13 @@ std::string to_json(const Facts& facts, const Plan& plan) {
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
+std::string bypass_to_json(const std::vector<std::string>& argv, const std::string& reason) {
+  const Json json = {{"format", json_format},
+                     {"instep", INSTEP_VERSION},
+                     {"route", "bypass"},
+                     {"commands", Json::array({command_json({argv})})},
+                     {"decisions", Json::array({decision_json({"route", "bypass", reason})})}};
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
 }  // namespace instep::show

@@ -115,15 +115,16 @@ class HostlistReader {
   long long total_ = 0;
 };
 
-void add_names(const std::vector<NamePart>& parts, std::size_t index, std::string start,
-               std::vector<std::string>& names) {
-  start += parts[index].text;
+void visit_names(const std::vector<NamePart>& parts, std::size_t index, std::string& name,
+                 const std::function<void(std::string_view)>& visit) {
+  const std::size_t stem = name.append(parts[index].text).size();
   for (const NumberRange& range : parts[index].ranges) {
     for (long long number = range.first; number <= range.last; ++number) {
-      add_names(parts, index + 1, start + padded(number, range.width), names);
+      visit_names(parts, index + 1, name.append(padded(number, range.width)), visit);
+      name.resize(stem);
     }
   }
-  if (parts[index].ranges.empty()) names.push_back(std::move(start));
+  if (parts[index].ranges.empty()) visit(name);
 }
 
 // "n012" as "n" and "012". A name that does not end in a usable number is all stem.
@@ -135,13 +136,26 @@ std::pair<std::string_view, std::string_view> stem_and_number(std::string_view n
 
 }  // namespace
 
-std::vector<std::string> expand_hostlist(std::string_view list) {
+std::size_t count_hostlist(std::string_view list) {
   std::vector<NamePart> parts;
   HostlistReader counter(list);
   while (counter.next(parts)) continue;
+  return counter.total();
+}
+
+void for_each_in_hostlist(std::string_view list,
+                          const std::function<void(std::string_view)>& visit) {
+  std::vector<NamePart> parts;
+  for (HostlistReader reader(list); reader.next(parts);) {
+    std::string name;
+    visit_names(parts, 0, name, visit);
+  }
+}
+
+std::vector<std::string> expand_hostlist(std::string_view list) {
   std::vector<std::string> names;
-  names.reserve(counter.total());
-  for (HostlistReader reader(list); reader.next(parts);) add_names(parts, 0, {}, names);
+  names.reserve(count_hostlist(list));
+  for_each_in_hostlist(list, [&](std::string_view name) { names.emplace_back(name); });
   return names;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,6 +10,11 @@ namespace instep::slurm {
 // "n[01-03,7],r[1-2]x[1-2] login" as its names, in order, repeats kept. Throws Error if it is
 // malformed or past the limits, before it allocates for them.
 std::vector<std::string> expand_hostlist(std::string_view list);
+
+// The same without keeping the names.
+std::size_t count_hostlist(std::string_view list);
+void for_each_in_hostlist(std::string_view list,
+                          const std::function<void(std::string_view)>& visit);
 
 // The reverse, keeping the order.
 std::string compress_hostlist(const std::vector<std::string>& names);

@@ -1,10 +1,11 @@
 """The modulefile, under the real Lmod and the real Environment Modules."""
 
+import re
 import shutil
 
 import pytest
 
-from rig import CACHE, MPICH
+from rig import CACHE, MPICH, SOURCE
 from rig.libraries import MULTIARCH
 from rig.routes import SRUN, table
 
@@ -17,12 +18,12 @@ SYSTEMS = {
 both_systems = pytest.mark.parametrize("system", SYSTEMS)
 
 
-def shell(lab, system, script, modulefiles=None):
+def shell(lab, system, script, modulefiles=None, mpi_ends_with=""):
     """Runs a script in a login that has the module "mpi", and instep only as a module."""
     prefix = lab.launcher_directory(MPICH).parent
     lab.write(f"{prefix}/man/man1/mpirun.1", ".TH MPIRUN 1\n")
     lab.write("modules/mpi/1", f"#%Module\nprepend-path PATH {prefix}/bin\n"
-                               f"prepend-path MANPATH {prefix}/man\n")
+                               f"prepend-path MANPATH {prefix}/man\n{mpi_ends_with}")
     modulefiles = modulefiles or lab.workshop.prefix / "share/instep/modulefiles"
     return lab.run(f"""set -e
         export PATH=/usr/bin:/bin MODULEPATH=$PWD/modules:{modulefiles}
@@ -54,10 +55,42 @@ def test_under_lmod_ours_wins_when_the_library_is_loaded_later(lab):
     assert result.lines[1].startswith(f"{lab.workshop.prefix}/share/")
 
 
-def test_under_environment_modules_the_doctor_sees_a_library_loaded_later(lab):
-    result = shell(lab, "environment-modules",
-                   "module load instep; module load mpi; instep --doctor 2>&1 || echo fault")
-    assert result.lines[-1] == "fault" and f"{lab / MPICH.name}/bin/mpirun" in result.out
+def from_the_guide(lab, word):
+    """The block of Tcl in the administrator's guide that has this word."""
+    blocks = re.findall("```tcl\n(.*?)```", (SOURCE / "docs/administration.md").read_text(), re.S)
+    [block] = [block for block in blocks if word in block]
+    return block.replace("/opt/instep", str(lab.workshop.prefix))
+
+
+def test_the_doctors_advice_on_a_library_loaded_later_works(lab):
+    result = shell(lab, "environment-modules", """
+        module load instep; module load mpi; instep --doctor >report || echo fault
+        eval "$(sed -n 's/.*run: //p' report | head -1)"; type -p mpirun""")
+    assert result.lines == ["fault", our_launcher(lab)]
+    assert f"{lab / MPICH.name}/bin/mpirun" in (lab / "report").read_text()
+
+
+def test_the_guides_lines_keep_ours_first_and_let_it_be_unloaded(lab):
+    result = shell(lab, "environment-modules", """
+        module load instep; module load mpi; type -p mpirun
+        module unload mpi; type -p mpirun
+        module load mpi; module unload instep; type -p mpirun
+        module unload mpi; module load mpi; type -p mpirun""",
+                   mpi_ends_with=from_the_guide(lab, "is-loaded"))
+    assert result.lines == [our_launcher(lab)] * 2 + [f"{lab / MPICH.name}/bin/mpirun"] * 2
+
+
+@both_systems
+def test_the_guide_keeps_the_module_through_a_purge(lab, system):
+    if system == "lmod":
+        lab.write("site/instep/site", from_the_guide(lab, "add-property"))
+    else:
+        lab.write("site/.modulerc", from_the_guide(lab, "module-tag"))
+        (lab / "site/instep").symlink_to(lab.workshop.prefix / "share/instep/modulefiles/instep")
+    result = shell(lab, system, """
+        module load mpi instep; module purge || true; type -p mpirun
+        module load mpi; module --force unload instep; type -p mpirun""", lab / "site")
+    assert result.lines == [our_launcher(lab), f"{lab / MPICH.name}/bin/mpirun"]
 
 
 @both_systems

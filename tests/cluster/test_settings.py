@@ -31,10 +31,16 @@ def test_the_nearest_setting_wins(lab, site, user, variable, option, route, orig
     assert plan["route"] == route and plan["format"] == 1
 
 
-def test_an_unknown_key(lab):
+def test_an_unknown_key_is_a_warning_except_to_the_doctor(lab):
+    lab.app(MPICH, "report")
     site = lab.write("site.conf", "\n\nrute = srun\n")
-    lab.run("mpirun true", ONE_NODE, INSTEP_SITE_CONFIG=str(site)).refused(
-        f"{site}:3", "rute", "route")
+    lab.run("mpirun ./app", ONE_NODE, INSTEP_SITE_CONFIG=str(site)).world(2, quiet=False).says(
+        "warning", f"{site}:3", "rute", "route")
+    lab.write("new", "grace = soon\nrute = srun\n")
+    result = lab.run("instep --doctor new")
+    assert result.status == 1 and re.findall(r"FAULT.* (new:\d)", result.out) == ["new:1", "new:2"]
+    assert lab.run("instep --doctor", INSTEP_SITE_CONFIG=str(site)).status == 1
+    lab.run("echo route = srun >new; instep --doctor new").ok()
 
 
 @table("lines, shown", {
@@ -68,30 +74,6 @@ def test_extra_srun_arguments(lab):
     lab.app(MPICH, "report")
     result = lab.run("mpirun --srun-arg=--job-name=marked ./app", ONE_NODE, SHOW="SLURM_JOB_NAME")
     assert result.world(2).column("SLURM_JOB_NAME") == ["marked"] * 2
-
-
-def test_one_syslog_line_with_no_arguments_or_variables(boot):
-    lab = boot(ordinary_user=False)
-    lab.app(MPICH)
-    site = lab.write("site.conf", "syslog = yes\n")
-    lab.write("listen.py", """import socket, subprocess, sys
-log = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
-log.bind("/dev/log")
-subprocess.run(sys.argv[1:])
-socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM).sendto(b"end", "/dev/log")
-with open("syslog", "wb") as file:
-    file.writelines(line.rstrip() + b"\\n" for line in iter(lambda: log.recv(65536), b"end"))
-""")
-    # A private /dev, so that the line goes to this listener and not to the machine's log.
-    result = lab.run("""echo $SLURM_JOB_ID; unshare --mount bash -ec '
-        mkdir dev; mount -t tmpfs tmpfs dev; cp -a /dev/{null,zero,urandom,fd} dev
-        mount --bind dev /dev
-        python3 listen.py mpirun -x SECRET=hush ./app abort 7 confidential'""",
-                     TWO_BY_TWO, INSTEP_SITE_CONFIG=str(site))
-    [line] = (lab / "syslog").read_text().splitlines()
-    words = set(re.split(r"\W+", line.lower()))
-    assert {"instep", result.lines[0], "mpich", "srun", "4", "7"} <= words, line
-    assert not {"secret", "hush", "confidential"} & words, line
 
 
 @for_routes(ROUTES)

@@ -17,6 +17,7 @@ add_subdirectory(probe/specimens)
 target_compile_definitions(show_test PRIVATE DOCS_DIRECTORY="${PROJECT_SOURCE_DIR}/docs")
 
 target_link_libraries(cli_test PRIVATE instep_settings)
+target_compile_definitions(cli_test PRIVATE INSTEP_TEST_DIRECTORY="${CMAKE_CURRENT_SOURCE_DIR}/cli")
 target_compile_definitions(settings_test PRIVATE INSTEP_TEST_DIRECTORY="${CMAKE_CURRENT_SOURCE_DIR}/settings")
 target_link_libraries(plan_test PRIVATE instep_show)
 

@@ -70,7 +70,7 @@ TEST(HostFile, FaultsNameTheirLine) {
       {"a solts=2", "did you mean slots?"},
       {"a slots=4 max_slots=2", "h:1: slots=4 is above"},
       {"a\u00a0", "invisible"},
-      {"a binding=user:0", "h:1: a binding for one host"},
+      {"a binding=user:0", "h:1: binding=user:0"},
       {"a:60000\na:60000", "h:2: a has more than 65535 slots"},
       {"n[1-", "h:1: "},
       {"n[1-999999999]", "h:1: "},

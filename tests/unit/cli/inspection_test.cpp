@@ -23,7 +23,7 @@ TEST(Inspection, MistakesAreRefused) {
       {"--json ./app", "goes with --stacks"},
       {"--stall-timeout soon ./app", "--stall-timeout soon"},
       {"--grace -1 ./app", "--grace -1"},
-      {"--summary-file a --summary-file b ./app", "contradicts"}};
+      {"--summary-file a ./app : --summary-file b ./app", "contradicts"}};
   for (const auto& [command, words] : cases)
     EXPECT_THAT(mpich().refusal(command), HasSubstr(words));
 }

@@ -114,11 +114,59 @@ TEST(ImpliedOptions, IntelsVariables) {
   EXPECT_EQ(request.binding.bind_to, (Parts{Level::hwthread, 4}));
   EXPECT_EQ(request.end.timeout_seconds, 7);
   EXPECT_EQ(mpirun("--timeout 1:00 a").end.timeout_seconds, 60);
-  EXPECT_EQ(mpirun.setting("I_MPI_PIN", "0")("a").binding, Binding{});
-  EXPECT_THAT(intel().setting("I_MPI_PIN_PROCESSOR_LIST", "all:grain=2")("a").warnings,
-              ElementsAre(HasSubstr("is not applied")));
+  EXPECT_EQ(mpirun("-genv I_MPI_PERHOST 3 a").mapping.per_node, 3);
   EXPECT_THAT(mpich().setting("MPIEXEC_TIMEOUT", "soon").refusal("a"),
               HasSubstr("MPIEXEC_TIMEOUT=soon"));
+}
+
+TEST(IntelsPinning, IsFollowedOrLeftToItsLauncher) {
+  const auto bound = [](Binding binding) {
+    binding.overload_allowed = binding.if_supported = true;
+    return binding;
+  };
+  // No binding: the launcher's.
+  const std::pair<std::string, std::optional<Binding>> cases[] = {
+      {"=0 _DOMAIN=socket _SHIFT=2", Binding{.unbound = true}},
+      {"=on _RESPECT_CPUSET=0 _MAPPING=1:0 _DOMAIN=", Binding{}},
+      {"_DOMAIN=Socket _ORDER=compact _PROCESSOR_LIST=x",
+       bound({.bind_to = Parts{Level::package}})},
+      {"_DOMAIN=2:compact _CELL=core", bound({.bind_to = Parts{Level::core, 2}})},
+      {"_PROCS=3,1", bound({.cpus_by_local_rank = {{3}, {1}}})},
+      {"_PROCESSOR_LIST=all:grain=2", std::nullopt},
+      {"_DOMAIN=2:scatter", std::nullopt},
+      {"_ORDER=spread", std::nullopt},
+      {"_PROCESSOR_EXCLUDE_LIST=0", std::nullopt},
+      {"=perhaps", std::nullopt},
+      {"_OF_A_LATER_RELEASE=1", std::nullopt}};
+  for (const auto& [endings, binding] : cases) {
+    Launcher exporting = intel();
+    std::string options;
+    for (const std::string_view ending : split(endings, " ")) {
+      const std::string setting = "I_MPI_PIN" + std::string(ending);
+      const auto sign = setting.find('=');
+      exporting.environment[setting.substr(0, sign)] = setting.substr(sign + 1);
+      options += "-genv " + setting + " ";
+    }
+    for (const Request& request : {exporting("a"), intel()(options + "a")}) {
+      EXPECT_EQ(request.binding, binding.value_or(Binding{})) << endings;
+      EXPECT_EQ(request.launcher_pins, !binding) << endings;
+      EXPECT_EQ(request.vendor_options.empty(), binding.has_value()) << endings;
+    }
+    EXPECT_FALSE(exporting("-bind-to none a").launcher_pins) << endings;
+  }
+  EXPECT_THROW(intel()("-env I_MPI_PIN_DOMAIN 2 a : -env I_MPI_PIN_DOMAIN 4 b"), NeedsBypass);
+}
+
+TEST(Variables, CanBeExtendedAndWithheld) {
+  const Launcher mpirun =
+      open_mpi5().setting("P", "b").setting("PQ", "").setting("LD_PRELOAD", "l");
+  EXPECT_EQ(mpirun("--prepend-env P[:] a --append-env P[,] c a").segments[0].variables.back(),
+            (Variable{"P", "a:b,c"}));
+  EXPECT_EQ(variables_of(mpirun("--append-env N[:] c -ilp64 a").segments[0]),
+            "N=c LD_PRELOAD=libmpi_ilp64.so:l");
+  EXPECT_THAT(mpirun("--unset-env P a").segments[0].inheritance.names, ElementsAre("P"));
+  EXPECT_THAT(mpirun("--unset-env P* a").segments[0].inheritance.names, ElementsAre("P", "PQ"));
+  EXPECT_EQ(mpirun("--output=:raw a"), mpirun("a"));
 }
 
 TEST(ImpliedOptions, HydrasFileOfDefaults) {

@@ -35,12 +35,18 @@ TEST(OptionTable, EachRowDoesWhatItsDispositionSays) {
   const Launcher mpirun = mpich().setting("SLURM_JOB_ID", "1");
   for (const Option& option : options()) {
     const std::string name(option.name());
-    const std::string command = name + (option.value.empty() ? " a" : " 1 a");
+    const std::string command =
+        name + (option.value.empty() || option.arity == Arity::attached ? " a" : " 1 a");
     if (option.disposition() == Disposition::refused) {
       EXPECT_THAT(mpirun.refusal(command), testing::StartsWith(name));
     } else if (option.disposition() == Disposition::vendor) {
       const VendorOption handed = mpirun(command).vendor_options.at(0);
       EXPECT_TRUE(handed.forces_route && handed.words[0] == name && !handed.families.empty());
+    } else if (option.disposition() == Disposition::bypass) {
+      const Launcher owner = option.families == intel_mpi        ? intel()
+                             : (option.families & open_mpi) != 0 ? open_mpi4()
+                                                                 : Launcher{rsh().library};
+      EXPECT_THROW(owner(command), NeedsBypass) << name;
     } else if (option.disposition() == Disposition::harmless) {
       Request request = mpirun(command);
       request.warnings.clear();
@@ -82,7 +88,7 @@ TEST(Scan, ALastColonStartsNothing) { EXPECT_EQ(open_mpi4()("-n 1 a :").segments
 
 TEST(Scan, TheNextWordDecidesACollidingArity) {
   EXPECT_EQ(intel()("-s all a").console.input_ranks, std::vector{all_ranks});
-  EXPECT_THAT(open_mpi4()("-s a").vendor_options.at(0).words, ElementsAre("-s"));
+  EXPECT_THROW(open_mpi4()("-s a"), NeedsBypass);
   EXPECT_EQ(mpich()("-d 4 a").binding.cpus_per_rank, 4);
   EXPECT_EQ(open_mpi4()("-d a"), open_mpi4()("a"));
 }
@@ -124,7 +130,7 @@ TEST(Scan, BadInputGetsOneClearMessage) {
       {"-np ./a", "./a was taken as the value of -np"},
       {"-np", "-np needs 1 value"},
       {"-np four a", "four is not a whole number"},
-      {"-np 0 a", "from 1 to"},
+      {"-np -1 a", "from 0 to"},
       {"-n 100000000 a : -n 1 b", "100000001 ranks together"},
       {"-n4 a", "did you mean -n 4?"},
       {"--oversubscibe a", "did you mean --oversubscribe?"},
@@ -135,10 +141,9 @@ TEST(Scan, BadInputGetsOneClearMessage) {
       {"-np\u00a04 a", "space inside"},
       {"--tag-output=1 a", "takes no value"},
       {"--dry-run=yaml a", "text, json"},
-      {"-n 2 -n 4 a", "-n 4 contradicts -n 2"},
       {"--oversubscribe --map-by :NOOVERSUBSCRIBE a", "contradicts --oversubscribe"},
       {"--bynode --map-by socket a", "contradicts --bynode"},
-      {"--bind-to none --bind-to core a", "contradicts --bind-to none"},
+      {"--bind-to none --bind-to-core a", "contradicts --bind-to none"},
       {"-N 2 -ppn 3 a", "contradicts -N 2"},
       {"--mca btl self --mca btl tcp a", "contradicts --mca btl self"},
       {"-l --tag-output a", "contradicts -l"},
@@ -148,12 +153,54 @@ TEST(Scan, BadInputGetsOneClearMessage) {
       {"--mca btl=self a b", "two words"},
       {"-prepend-pattern %z a", "%z is not an escape"},
       {"-prepend-pattern x% a", "% is not an escape"},
-      {"--debug a", "no debugger"},
+      {"-gtool x a", "the launcher of openmpi lacks it too"},
   };
   for (const auto& [command, words] : cases) {
     EXPECT_THAT(open_mpi4().refusal(command), HasSubstr(words)) << command;
   }
   EXPECT_EQ(open_mpi4().refusal("-n 2 -np 2 --bynode --map-by node --mca a b --mca a b a"), "");
+}
+
+TEST(Scan, AProgramsPathMayLookLikeAnAssignment) {
+  const Launcher mpirun = open_mpi4().with("T=300/app", "").with("runs/T=400/app", "");
+  EXPECT_THAT(mpirun("-n 2 A=/b T=300/app x").segments[0].argv, ElementsAre("T=300/app", "x"));
+  EXPECT_THAT(mpirun("-wdir runs T=400/app x").segments[0].argv, ElementsAre("T=400/app", "x"));
+  EXPECT_THAT(mpirun("T=500/app").segments[0].argv, ElementsAre("T=500/app"));
+  EXPECT_EQ(variables_of(mpirun("T=500/app x").segments[0]), "T=500/app");
+}
+
+TEST(Scan, ARepeatedOptionCountsAsUnderItsLauncher) {
+  EXPECT_EQ(open_mpi4()("-np 2 --bind-to core -np 1 --bind-to none a"),
+            open_mpi4()("-np 1 --bind-to none a"));
+  EXPECT_EQ(open_mpi4()("--map-by ppr:2:node:PE=2 --map-by socket a"),
+            open_mpi4()("--map-by socket a"));
+  EXPECT_EQ(open_mpi5()("-np 2 -wdir d -np 1 -wdir e a"), open_mpi5()("-np 2 -wdir d a"));
+  EXPECT_EQ(open_mpi4()("-H a -H b -x A -x B a"), open_mpi4()("-H a,b -x A -x B a"));
+  EXPECT_THAT(mpich().refusal("-n 2 -n 4 a"), HasSubstr("-n 4 contradicts -n 2"));
+  const Request coupled = open_mpi4()("--bind-to none a : --bind-to core b");
+  EXPECT_TRUE(coupled.binding.unbound);
+  EXPECT_THAT(coupled.warnings, ElementsAre(HasSubstr("--bind-to core has no effect")));
+}
+
+TEST(Scan, ACountOfZeroIsEverySlot) {
+  for (const Launcher& mpirun : {open_mpi4(), open_mpi5(), mpich()}) {
+    EXPECT_EQ(mpirun("-np 0 a"), mpirun("a"));
+  }
+  EXPECT_THAT(intel().refusal("-np 0 a"), HasSubstr("from 1 to"));
+}
+
+TEST(Scan, RshHasAValueExceptUnderMpirunRsh) {
+  for (const char* command : {"-r ssh -n 1 a", "--rsh=ssh -n 1 a", "-rsh ssh -n 1 a"}) {
+    EXPECT_THAT(intel()(command).segments[0].argv, ElementsAre("a")) << command;
+  }
+  EXPECT_EQ(rsh()("-np 1 -rsh n1 a -rsh"), rsh()("-np 1 n1 a -rsh"));
+}
+
+TEST(Scan, TheLauncherGetsAllButOurOwnOptions) {
+  EXPECT_THAT(arguments_for_launcher(open_mpi4().scanned(
+                  "--explain --xml -x --route a --explain : --library mpich -np=2 b")),
+              ElementsAre("--xml", "-x", "--route", "a", "--explain", ":", "-np=2", "b"));
+  EXPECT_THROW(intel()("-gdba 4711"), NeedsBypass);
 }
 
 TEST(Dialect, FollowsTheNameAndThenTheLibrary) {
@@ -217,6 +264,9 @@ TEST(AppFile, FaultsNameTheirLine) {
 
 TEST(Help, VersionNamesOneLibrary) {
   EXPECT_THAT(version_text("mpirun", open_mpi5().library), HasSubstr("mpirun (Open MPI) 5.0.8\n"));
+  EXPECT_THAT(version_text("mpirun", open_mpi4().library), HasSubstr("(Open MPI) 4.1.4"));
+  EXPECT_THAT(version_text("mpiexec", open_mpi4().library), HasSubstr("mpiexec (OpenRTE) 4.1.4"));
+  EXPECT_THAT(version_text("mpiexec", open_mpi5().library), HasSubstr("(Open MPI)"));
   EXPECT_THAT(version_text("mpirun", intel().library), HasSubstr("Intel(R) MPI"));
   EXPECT_THAT(version_text("mpirun", mpich().library), testing::StartsWith("HYDRA build details:"));
   EXPECT_EQ(version_text("mpirun", {}), "instep " INSTEP_VERSION "\n");

@@ -31,6 +31,8 @@ TEST(Doctor, JudgesSlurm) {
               is_only(Grade::fault, "20.02.7 is too old"));
   EXPECT_THAT(troubles(judge_slurm(site, "srun: fatal: no conf", true)),
               is_only(Grade::fault, "no conf"));
+  site.tracker = "linuxproc";
+  EXPECT_TRUE(troubles(judge_slurm(site, "slurm 24.11.1", true)).empty());
   site.tracker = "pgid";
   EXPECT_THAT(troubles(judge_slurm(site, "slurm 24.11.1", true)), is_only(Grade::warning, "pgid"));
   EXPECT_TRUE(troubles(judge_slurm({}, "", false)).empty());

@@ -49,6 +49,29 @@ TEST(Families, IntelIsNotTheMpichInsideIt) {
   EXPECT_THAT(library->protocols, ElementsAre(Protocol::pmi, Protocol::pmix));
 }
 
+TEST(Families, OldReleasesAreKnownAsSuch) {
+  const auto intel = [](std::string_view banner) {
+    return identify({{}, {mpich_marker, {"I_MPI_Stats_init", true}}, banner}).value();
+  };
+  const MpiLibrary old = intel("Intel(R) MPI Library 2019 Update 6 for Linux* OS");
+  EXPECT_EQ(title_of(old), "Intel MPI 2019.6");
+  EXPECT_NE(why_too_old(old), "");
+  EXPECT_NE(why_too_old(intel("Intel(R) MPI Library 5.1.3 for Linux* OS")), "");
+  EXPECT_EQ(why_too_old(intel("Intel(R) MPI Library 2019 Update 7 for Linux* OS")), "");
+  EXPECT_EQ(why_too_old(intel("Intel(R) MPI Library 2021.1 for Linux* OS")), "");
+  EXPECT_EQ(why_too_old(intel("")), "");
+  EXPECT_NE(why_too_old({Family::openmpi, 2, "2.1.6"}), "");
+  EXPECT_EQ(why_too_old({Family::openmpi, 3, "3.0.0"}), "");
+}
+
+TEST(Families, CraysMpichIsKnownByItsFile) {
+  for (const char* path : {"/opt/cray/pe/lib64/libmpi_gnu_123.so.12", "libmpi_cray.so.12",
+                           "/opt/cray/pe/mpich/8.1.28/ofi/gnu/12.3/lib-abi-mpich/libmpi.so.12"})
+    EXPECT_TRUE(is_crays(path)) << path;
+  EXPECT_FALSE(is_crays("/opt/cray/pe/lib64/libmpifort_gnu_123.so.12"));
+  EXPECT_FALSE(is_crays("/usr/lib/libmpi.so.12"));
+}
+
 TEST(Families, MvapichIsToldByItsBanner) {
   const auto family = [](std::string_view text) {
     return identify({{}, {mpich_marker}, text})->family;

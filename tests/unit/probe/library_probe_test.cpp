@@ -13,6 +13,7 @@
 #include "os/files.h"
 #include "os/installation.h"
 #include "probe/linked_libraries.h"
+#include "probe/plugin_probe.h"
 
 namespace instep::probe {
 namespace {
@@ -126,6 +127,25 @@ TEST_F(LibraryProbe, AScriptGetsTheLoadedMpiPastAnyInstep) {
     EXPECT_FALSE(probe(line).in_program);
   }
   EXPECT_EQ(probe("./run.sh", Family::mpich).version, "4.3.2");
+}
+
+TEST_F(LibraryProbe, LooksBehindNvidiasWrappers) {
+  copy("openmpi/bin/mpirun", "openmpi/bin/.bin/mpirun");
+  fs::remove(root + "/openmpi/bin/mpirun");
+  write("openmpi/bin/env.sh", "#!/bin/bash\nexec $(dirname $0)/.bin/$(basename $0) \"$@\"\n");
+  fs::create_symlink("env.sh", root + "/openmpi/bin/mpirun");
+  load("openmpi");
+  EXPECT_EQ(title("serial"), "Open MPI 5.0.8");
+  EXPECT_EQ(find_vendor_launcher(probe("serial"), environment), root + "/openmpi/bin/mpirun");
+}
+
+TEST_F(LibraryProbe, APmixPluginNeedsTheLibraryThatItOpens) {
+  const std::string plugin = SPECIMENS "/slurm/mpi_pmix_v4.so";
+  EXPECT_FALSE(pmix_plugin_can_load(plugin, environment));
+  write("pmix/libpmix.so.999", "");
+  EXPECT_TRUE(pmix_plugin_can_load(plugin, {{"LD_LIBRARY_PATH", root + "/pmix"}}));
+  write("mpi_pmix.so", "");
+  EXPECT_FALSE(pmix_plugin_can_load(root + "/mpi_pmix.so", environment));
 }
 
 TEST_F(LibraryProbe, TheOptionWins) {

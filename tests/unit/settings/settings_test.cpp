@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "../cli/launcher.h"
+#include "model/workarounds.h"
 
 namespace instep::cli {
 namespace {
@@ -82,6 +83,38 @@ TEST(Settings, QueueIsAFlagThatCanBeTakenBack) {
   EXPECT_FALSE(mpich().setting("INSTEP_QUEUE", "1").settings("--queue=no a").queue.value);
 }
 
+TEST(Settings, AnUnknownKeyIsAWarningAndAFaultForTheDoctor) {
+  const std::string text = "\nrout = srun\ngrace = 3\nworkaround_off = ring_fense\n";
+  const Settings settings = mpich().with(site_file, text).settings();
+  EXPECT_EQ(settings.grace_seconds.value, 3);
+  EXPECT_THAT(settings.warnings,
+              ElementsAre("/etc/instep.conf:2: unknown key rout is ignored; did you mean route?",
+                          HasSubstr(":4: unknown workaround ring_fense")));
+  EXPECT_EQ(faults_in_site_file("f", text + "grace = x\nroute\n").size(), 4U);
+  EXPECT_TRUE(faults_in_site_file("f", first_release_file() + second_release_file()).empty());
+}
+
+TEST(Settings, WorkaroundsAreOnUntilTurnedOff) {
+  const Settings settings = mpich().with(site_file, second_release_file()).settings();
+  for (const WorkaroundRow& row : workaround_rows) {
+    EXPECT_EQ(&row_of(row.workaround), &row);
+    EXPECT_EQ(is_on(settings, row.workaround), row.name != "ring_fence") << row.name;
+  }
+}
+
+TEST(Settings, NothingOfTheUsersTurnsTheRecordOff) {
+  const auto keeps = [](const Launcher& mpirun) {
+    return site_keeps_record(mpirun.environment, "/opt/instep", mpirun.reader());
+  };
+  const Launcher site =
+      mpich().with(site_file, "grace = x\nsyslog = yes").with("no", "syslog = no");
+  EXPECT_TRUE(keeps(site));
+  EXPECT_TRUE(keeps(site.setting("INSTEP_SITE_CONFIG", "no")));
+  EXPECT_TRUE(keeps(site.setting("INSTEP_SITE_CONFIG", "absent")));
+  EXPECT_TRUE(keeps(mpich().with("yes", "syslog = yes").setting("INSTEP_SITE_CONFIG", "yes")));
+  EXPECT_FALSE(keeps(mpich()));
+}
+
 TEST(Settings, FindsTheFiles) {
   const Launcher mpirun = mpich()
                               .with(site_file, "grace=1")
@@ -98,13 +131,9 @@ TEST(Settings, FindsTheFiles) {
 
 TEST(Settings, FaultsNameTheirPlace) {
   const std::pair<const char*, const char*> cases[] = {
-      {"\nrout = srun", "instep.conf:2: unknown key rout\ndid you mean route?"},
-      {"route srun", "key = value"},
-      {"route =\u00a0srun", "<no-break space>srun"},
-      {"route =", "route has no value"},
-      {"grace = -1", "instep.conf:1: -1 is not"},
-      {"env_set = A", "not NAME=VALUE"},
-      {"env_strip = *", "not a variable's name"},
+      {"route srun", "key = value"},          {"route =\u00a0srun", "<no-break space>srun"},
+      {"route =", "route has no value"},      {"grace = -1", "instep.conf:1: -1 is not"},
+      {"env_set = A", "not NAME=VALUE"},      {"env_strip = *", "not a variable's name"},
       {"syslog = no", "only the site's file"}};
   for (const auto& [text, words] : cases) {
     EXPECT_THAT(mpich().setting("HOME", "/h").with(user_file, text).refusal("a"), HasSubstr(words));

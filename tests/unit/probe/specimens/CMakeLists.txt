@@ -34,6 +34,7 @@ specimen(hydra mpich/bin/mpiexec.hydra)
 specimen(mpirun openmpi/bin/mpirun)
 specimen(fortran apps/lib/libmpifort.so.999 DEFINE SPAWNS NEEDS mpich)
 specimen(solver apps/lib/libsolver.so DEFINE SPAWNS NEEDS mpich)
+specimen(plugin slurm/mpi_pmix_v4.so DEFINE OPENS="libpmix.so.999")
 
 specimen(serial apps/bin/serial)
 specimen(bare apps/bin/bare NEEDS mpich)

@@ -19,4 +19,8 @@ int MPI_Comm_spawn(void);
 int spawn_workers(void) { return MPI_Comm_spawn(); }
 #endif
 
+#ifdef OPENS
+const char* library_to_open(void) { return OPENS; }
+#endif
+
 int main(void) { return 0; }
