@@ -11,7 +11,7 @@ CASES = {
     "mpiexec -n 4 --tag-": {"--tag-output"},
     "mpirun --map-by n": {"node", "numa"},
     "mpirun -bind-to so": {"socket"},
-    "instep --route ": {"auto", "srun", "native", "vendor"},
+    "instep --route ": {"auto", "srun", "native", "vendor", "direct"},
     "mpirun --route=na": {"native"},
     "mpirun --dry-run=j": {"json"},
     "mpirun --help pl": {"placement"},
