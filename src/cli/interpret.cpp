@@ -119,6 +119,13 @@ void finish_programs(Draft& draft) {
   }
 }
 
+// Before the hosts, which may take seconds to read.
+void check_counts(const CommandLine& line, const Draft& empty) {
+  Draft draft{empty.dialect, empty.library, empty.environment, empty.read};
+  apply_command_line(line, draft, [](const Option& option) { return option.apply == set_count; });
+  finish_programs(draft);
+}
+
 }  // namespace
 
 Dialect dialect_of(std::string_view called_as, const MpiLibrary& library) {
@@ -152,6 +159,7 @@ Request interpret(const CommandLine& line, Dialect dialect, const MpiLibrary& li
   Draft draft{dialect, library, environment, read};
   draft.request.dialect = dialect;
   look_for_bypass(line, draft);
+  check_counts(line, draft);
   apply_command_line(line, draft, [](const Option&) { return true; });
   apply_implied_options(draft);
   finish_programs(draft);

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "model/error.h"
@@ -26,56 +28,66 @@ void for_each_uncommented_line(std::string_view text, Visit visit) {
   }
 }
 
-// The names before a line's first blank or comment, without their counts.
+constexpr auto ends_name = [] {
+  std::array<bool, 256> table{};
+  for (const unsigned char c : std::string_view("\n\r \t#/,:[")) table[c] = true;
+  return table;
+}();
+
+// The names before each line's first blank or comment, without their counts.
 template <typename Visit>
 void for_each_host(std::string_view text, Visit visit) {
-  for_each_uncommented_line(text, [&](std::string_view line) {
-    bool in_range = false;
-    for (std::size_t start = 0, end = std::string_view::npos, at = 0; at <= line.size(); ++at) {
-      const char c = at < line.size() ? line[at] : ' ';
-      if (c == '[' || c == ']') in_range = c == '[';
-      if (c == ':') end = std::min(end, at);
-      const bool is_last = is_space(c) || c == '#' || c == '/';
-      if (!is_last && (c != ',' || in_range)) continue;
-      if (at > start && !in_range) visit(line.substr(start, std::min(end, at) - start));
-      if (is_last) return;
-      start = at + 1;
-      end = std::string_view::npos;
+  const char* at = text.data();
+  const char* const end = at + text.size();
+  const auto skip_name = [&] {
+    while (at != end && !ends_name[static_cast<unsigned char>(*at)]) ++at;
+  };
+  while (at != end) {
+    while (at != end && is_space(*at)) ++at;
+    const char* const start = at;
+    bool is_range = false;
+    for (skip_name(); at != end && *at == '['; skip_name()) {
+      is_range = true;
+      at = std::find_if(at, end, [](char c) { return c == ']' || c == '\n'; });
     }
-  });
+    if (at != start) visit(std::string_view(start, at), is_range);
+    for (; at != end && *at == ':'; skip_name()) ++at;
+    if (at != end && *at != ',') at = std::find(at, end, '\n');
+    if (at != end) ++at;
+  }
 }
 
-// Counts different names by their hashes, in a table that stays in the processor's cache.
-class NodeCounter {
- public:
-  void add(std::string_view name) {
-    std::uint64_t hash = 14695981039346656037U;
-    const bool has_domain = !name.empty() && name[0] > '9';
-    for (const char c : has_domain ? name.substr(0, name.find('.')) : name) {
-      hash = (hash ^ static_cast<unsigned char>(c | ' ')) * 1099511628211U;
-    }
-    const auto mark = static_cast<std::uint32_t>(hash >> 32) | 1U;
-    std::size_t slot = (hash ^ hash >> 21) % slots;
-    while (marks_[slot] != 0 && marks_[slot] != mark) slot = (slot + 1) % slots;
-    if (marks_[slot] == 0 && ++count_ > limits::nodes) {
+// The same for a host in any case, with or without its domain.
+std::uint64_t hash_of_host(std::string_view name) {
+  std::uint64_t hash = 14695981039346656037U;
+  for (const char c : name) {
+    if (c == '.' && name[0] > '9') break;
+    hash = (hash ^ static_cast<unsigned char>(c | ' ')) * 1099511628211U;
+  }
+  return hash ^ hash >> 29;
+}
+
+void check_node_count(const std::vector<std::uint64_t>& hashes) {
+  constexpr std::size_t slots = 1 << 21;
+  constexpr std::size_t ahead = 16;
+  static_assert(slots > std::size_t{2} * limits::nodes);
+  std::vector<std::uint32_t> marks(slots);
+  int nodes = 0;
+  for (std::size_t at = 0; at < hashes.size(); ++at) {
+    if (at + ahead < hashes.size()) __builtin_prefetch(&marks[hashes[at + ahead] % slots]);
+    const auto mark = static_cast<std::uint32_t>(hashes[at] >> 32) | 1U;
+    std::size_t slot = hashes[at] % slots;
+    while (marks[slot] != 0 && marks[slot] != mark) slot = (slot + 1) % slots;
+    if (std::exchange(marks[slot], mark) == 0 && ++nodes > limits::nodes) {
       throw Error(fmt::format("the hosts are past the limit of {} nodes", limits::nodes));
     }
-    marks_[slot] = mark;
   }
-
- private:
-  static constexpr std::size_t slots = 1 << 21;
-  static_assert(slots > std::size_t{2} * limits::nodes);
-  std::vector<std::uint32_t> marks_ = std::vector<std::uint32_t>(slots);
-  int count_ = 0;
-};
-
-bool is_range(std::string_view name) { return name.find('[') != std::string_view::npos; }
+}
 
 // A fault in a range is the parser's to report, with its line.
-std::size_t names_in(std::string_view name) {
+std::size_t names_in_range(std::string_view range) {
   try {
-    return is_range(name) ? slurm::count_hostlist(name) : 1;
+    return slurm::count_hostlist(range);
   } catch (const Error&) {
     return 0;
   }
@@ -99,14 +111,18 @@ void check_list_items(std::size_t items) {
 void check_size_of_hosts(std::string_view text) {
   if (text.find("/*") != std::string_view::npos) return;
   std::size_t mentions = 0;
-  for_each_host(text, [&](std::string_view name) { check_list_items(mentions += names_in(name)); });
-  if (mentions <= limits::nodes) return;
-  NodeCounter nodes;
-  for_each_host(text, [&](std::string_view name) {
-    if (!is_range(name)) return nodes.add(name);
-    if (names_in(name) == 0) return;
-    slurm::for_each_in_hostlist(name, [&](std::string_view each) { nodes.add(each); });
+  for_each_host(text, [&](std::string_view name, bool is_range) {
+    check_list_items(mentions += is_range ? names_in_range(name) : 1);
   });
+  if (mentions <= limits::nodes) return;
+  std::vector<std::uint64_t> hashes;
+  hashes.reserve(mentions);
+  const auto add = [&](std::string_view name) { hashes.push_back(hash_of_host(name)); };
+  for_each_host(text, [&](std::string_view name, bool is_range) {
+    if (!is_range) return add(name);
+    if (names_in_range(name) > 0) slurm::for_each_in_hostlist(name, add);
+  });
+  check_node_count(hashes);
 }
 
 void check_size_of_rank_file(std::string_view text) {

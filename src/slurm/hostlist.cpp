@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <charconv>
 
 #include "model/error.h"
 #include "model/limits.h"
@@ -120,7 +121,10 @@ void visit_names(const std::vector<NamePart>& parts, std::size_t index, std::str
   const std::size_t stem = name.append(parts[index].text).size();
   for (const NumberRange& range : parts[index].ranges) {
     for (long long number = range.first; number <= range.last; ++number) {
-      visit_names(parts, index + 1, name.append(padded(number, range.width)), visit);
+      char text[most_digits];
+      const std::size_t size = std::to_chars(text, text + most_digits, number).ptr - text;
+      name.append(range.width - std::min(range.width, size), '0').append(text, size);
+      visit_names(parts, index + 1, name, visit);
       name.resize(stem);
     }
   }
