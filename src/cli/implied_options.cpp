@@ -24,6 +24,13 @@ constexpr ImpliedOption parameter_table[] = {
     {"hwloc_base_use_hwthreads_as_cpus", "--use-hwthread-cpus", count_hardware_threads,
      When::if_true},
     {"hwloc_base_report_bindings", "--report-bindings", report_bindings, When::if_true},
+    {"hwloc_base_mem_alloc_policy hwloc_default_mem_alloc_policy",
+     "-membind bind, when it is local_only",
+     [](Draft& d, Given g) {
+       static constexpr Keyword<const char*> policies[] = {{"none 0", "none"},
+                                                           {"local_only 1", "bind"}};
+       bind_memory(d, {.values = {parse_keyword(g.values[0], policies)}});
+     }},
     {"rmaps_base_oversubscribe", "--oversubscribe", allow_oversubscription, When::if_true},
     {"rmaps_base_no_oversubscribe", "--nooversubscribe", forbid_oversubscription, When::if_true},
     {"rmaps_base_no_schedule_local", "--nolocal", skip_launch_node, When::if_true},
@@ -70,6 +77,7 @@ constexpr ImpliedOption variable_table[] = {
     {"HYDRA_IFACE", "-iface", set_interface, When::always, mpich_hydra},
     {"HYDRA_BINDING", "--bind-to", bind_to, When::always, mpich_hydra},
     {"HYDRA_MAPPING", "--map-by", map_by, When::always, mpich_hydra},
+    {"HYDRA_MEMBIND", "-membind", bind_memory, When::always, mpich_hydra},
     {"HYDRA_ENV", "-genvnone, when it is none",
      [](Draft& d, Given g) {
        if (g.values[0] == "none" && !d.common.inheritance) inherit_none(d, g);

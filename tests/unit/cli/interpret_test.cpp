@@ -47,6 +47,7 @@ TEST(Placement, MeansTheSameUnderEveryLibrary) {
        {.overload_allowed = true, .cpus_by_local_rank = {{0, 1}, {6, 7}}}},
       {"-membind interleave:0,1", {}, {.memory = {MemoryPolicy::Kind::interleave, {0, 1}}}},
       {"--mca hwloc_base_binding_policy socket", {}, {.bind_to = socket}},
+      {"--mca hwloc_base_mem_alloc_policy local_only", {}, {.memory = {MemoryPolicy::Kind::bind}}},
   };
   for (const Launcher& mpirun : {open_mpi4(), open_mpi5(), mpich(), intel()}) {
     for (const auto& expected : cases) {
