@@ -6,8 +6,10 @@
 #include <set>
 
 #include "machines.h"
+#include "model/error.h"
 #include "place/gpu_matching.h"
 #include "place/node_picture.h"
+#include "place/rank_gpus.h"
 #include "place/shares_near_gpus.h"
 #include "place/shares_of_node.h"
 #include "place/visible_gpus.h"
@@ -61,6 +63,35 @@ TEST(GpuMapping, OnlyAnEvenShareShrinksToGetThereAndOnlyByHalf) {
 TEST(GpuMapping, APartOfANodeUsesTheGpusOnItsSide) {
   const Topology node = machines::summit();
   EXPECT_EQ(mapped(node, 2, 4, 1, {}, parts_of(node.threads, Level::package)[1]), "22:3 24:4");
+}
+
+TEST(GpuMapping, RanksWithListsOfTheirOwnShareOnlyThose) {
+  const Topology node = machines::perlmutter();
+  const VisibleGpus low = visible_gpus(node, {{"CUDA_VISIBLE_DEVICES", "0,1"}});
+  const VisibleGpus high = visible_gpus(node, {{"CUDA_VISIBLE_DEVICES", "2,3"}});
+  std::string names;
+  for (const RankGpus& own :
+       choose_gpus(node, share_out(node.threads, 4, 0), {low, low, high, high}, 1)) {
+    names += own.names().at(0);
+  }
+  EXPECT_THAT(names, testing::MatchesRegex("(01|10)(23|32)"));
+}
+
+TEST(GpuMapping, LaunchesSideBySideTakeDifferentGpus) {
+  const Topology node = machines::frontier();
+  const auto shares = share_out(node.threads, 8, 0);
+  std::string names;
+  for (int launch = 0; launch < 8; ++launch) {
+    names += choose_gpus(node, {shares[launch]}, {visible_gpus(node, {})}, 1, launch)[0].names()[0];
+  }
+  EXPECT_EQ(names, "45236701");
+}
+
+TEST(GpuMapping, ARankCannotHaveMoreThanThereAre) {
+  const VisibleGpus four = visible_gpus(machines::perlmutter(), {});
+  EXPECT_NO_THROW(require_gpus(four, 4, "n1"));
+  EXPECT_THROW(require_gpus(four, 5, "n1"), Error);
+  EXPECT_THROW(require_gpus({}, 1, "n1"), Error);
 }
 
 // The least distance of any even way to give each rank one GPU.
