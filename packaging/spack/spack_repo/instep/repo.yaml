@@ -1,0 +1,3 @@
+repo:
+  namespace: instep
+  api: v2.0
