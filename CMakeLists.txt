@@ -27,6 +27,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LES
   add_compile_options(-Wno-restrict)
 endif()
 add_link_options(LINKER:--gc-sections LINKER:--as-needed)
+# Before glibc 2.34 these are libraries of their own.
+string(APPEND CMAKE_CXX_STANDARD_LIBRARIES " -lrt -lpthread")
 if(INSTEP_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)

@@ -14,4 +14,29 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # Only suggested, since many sites build their own Slurm and instep also runs without one.
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "slurm-client, lmod | environment-modules")
 
+set(CPACK_RPM_FILE_NAME RPM-DEFAULT)
+set(CPACK_RPM_PACKAGE_DESCRIPTION ${CPACK_PACKAGE_DESCRIPTION})
+set(CPACK_RPM_PACKAGE_RELOCATABLE ON)
+set(CPACK_RPM_COMPRESSION_TYPE xz)
+# Directories that other packages own.
+set(CPACK_RPM_EXCLUDE_FROM_AUTO_FILELIST_ADDITION
+    /usr/libexec /usr/share/man /usr/share/man/man1 /usr/share/man/man5 /usr/share/bash-completion
+    /usr/share/bash-completion/completions /usr/share/zsh /usr/share/zsh/site-functions
+    /usr/share/fish /usr/share/fish/vendor_completions.d)
+# rpmbuild must not rewrite the files. Links by build id would collide with another copy of a library.
+set(CPACK_RPM_SPEC_MORE_DEFINE "%define __os_install_post %{nil}\n%define _build_id_links none")
+
+set(INSTEP_BUNDLE "" CACHE PATH "A conda environment whose libraries are installed with instep")
+if(INSTEP_BUNDLE)
+  set(CPACK_GENERATOR DEB RPM TGZ)
+  set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS OFF)
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS "libc6 (>= 2.28)")
+  # The bundled libraries must not be offered to other packages.
+  set(CPACK_RPM_PACKAGE_AUTOREQPROV no)
+  set(CPACK_RPM_PACKAGE_REQUIRES "glibc >= 2.28")
+
+  install(CODE "set(environment [[${INSTEP_BUNDLE}]])\nset(CMAKE_OBJDUMP [[${CMAKE_OBJDUMP}]])")
+  install(SCRIPT cmake/bundle_libraries.cmake)
+endif()
+
 include(CPack)

@@ -1,9 +1,9 @@
 # A launcher starts thousands of times in some jobs, under whatever LD_LIBRARY_PATH the user's
 # modules set. So the programs carry Boost and the C++ runtime inside, and load hwloc and libpmix
 # as modules only when a launch needs them.
-set(Boost_USE_STATIC_LIBS ON)
+option(Boost_USE_STATIC_LIBS "Link Boost statically" ON)
 find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS filesystem program_options)
-find_package(fmt REQUIRED)
+find_package(fmt 8.1 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(ELF REQUIRED IMPORTED_TARGET libelf)
@@ -69,6 +69,8 @@ endfunction()
 function(add_module name source)
   add_library(${name}_module MODULE ${source})
   target_link_libraries(${name}_module PRIVATE ${ARGN})
+  # Like the programs, each carries what it uses of the C++ runtime.
+  target_link_options(${name}_module PRIVATE -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL)
   set_target_properties(${name}_module PROPERTIES PREFIX "" OUTPUT_NAME ${name} INSTALL_RPATH_USE_LINK_PATH ON
                         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${private_directory})
   install(TARGETS ${name}_module LIBRARY DESTINATION ${private_directory})
@@ -82,9 +84,7 @@ add_dependencies(instep instep-rank)
 add_module(hwloc os/hwloc_module.cpp PkgConfig::HWLOC)
 target_include_directories(hwloc_module PRIVATE .)
 
-# The PMIx server. Like the programs, it carries its own C++ runtime.
 add_module(pmix pmix/server_module.cpp instep_pmix)
-target_link_options(pmix_module PRIVATE -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL)
 
 add_module(prrte-padding pmix/prrte_padding_module.cpp ${CMAKE_DL_LIBS})
 target_include_directories(prrte-padding_module SYSTEM PRIVATE ${PMIX_INCLUDE_DIRS})

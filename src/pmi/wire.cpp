@@ -165,7 +165,17 @@ std::string encode(const Message& message) {
 
 std::string excerpt(std::string_view bytes) {
   constexpr std::size_t shown = 40;
-  return fmt::format("{:?}{}", bytes.substr(0, shown), bytes.size() > shown ? "..." : "");
+  std::string text;
+  for (const unsigned char byte : bytes.substr(0, shown)) {
+    if (byte == '\n') {
+      text += "\\n";
+    } else if (byte < ' ' || byte > '~') {
+      text += fmt::format("\\x{:02x}", byte);
+    } else {
+      text.append(byte == '"' || byte == '\\' ? "\\" : "").push_back(static_cast<char>(byte));
+    }
+  }
+  return fmt::format("\"{}\"{}", text, bytes.size() > shown ? "..." : "");
 }
 
 }  // namespace instep::pmi

@@ -1,0 +1,43 @@
+# Runs last in an install. Copies the libraries that the installed files load from the conda
+# `environment` to lib/instep/bundled, with their packages' licences. Each finds the others there.
+cmake_minimum_required(VERSION 3.20)
+set(prefix $ENV{DESTDIR}${CMAKE_INSTALL_PREFIX})
+set(bundle ${prefix}/lib/instep/bundled)
+
+file(REMOVE_RECURSE ${bundle})
+file(GLOB installed ${prefix}/bin/instep ${prefix}/lib/instep/*)
+file(GLOB plugins ${environment}/lib/pmix/*.so)
+file(GET_RUNTIME_DEPENDENCIES MODULES ${installed} ${plugins} DIRECTORIES ${environment}/lib
+     RESOLVED_DEPENDENCIES_VAR libraries
+     PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|dl|m|pthread|rt|util)\\.so")
+
+# Unlike RUNPATH, RPATH comes before the LD_LIBRARY_PATH that a user's modules set.
+foreach(path ${installed})
+  execute_process(COMMAND patchelf --print-needed ${path} OUTPUT_VARIABLE needed ERROR_QUIET)
+  if(needed)
+    cmake_path(GET path PARENT_PATH directory)
+    file(RELATIVE_PATH way ${directory} ${bundle}/lib)
+    execute_process(COMMAND patchelf --force-rpath --set-rpath $ORIGIN/${way} ${path}
+                    COMMAND_ERROR_IS_FATAL ANY)
+  endif()
+endforeach()
+
+file(COPY ${plugins} DESTINATION ${bundle}/lib/pmix)
+file(COPY ${environment}/share/pmix DESTINATION ${bundle}/share FILES_MATCHING PATTERN help-*)
+file(GLOB records ${environment}/conda-meta/*.json)
+foreach(library ${libraries})
+  cmake_path(GET library FILENAME name)
+  if(NOT EXISTS ${environment}/lib/${name})
+    message(FATAL_ERROR "${library} is needed, and is not from ${environment}")
+  endif()
+  file(COPY ${environment}/lib/${name} DESTINATION ${bundle}/lib FOLLOW_SYMLINK_CHAIN)
+  foreach(record_file ${records})
+    file(READ ${record_file} record)
+    string(FIND "${record}" "\"lib/${name}\"" position)
+    if(position GREATER -1)
+      string(JSON package GET "${record}" extracted_package_dir)
+      cmake_path(GET package FILENAME release)
+      file(COPY ${package}/info/licenses/ DESTINATION ${bundle}/licenses/${release})
+    endif()
+  endforeach()
+endforeach()
