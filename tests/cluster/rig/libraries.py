@@ -24,6 +24,7 @@ PROGRAMS = {
     "ports": ("ports.c", ["-rdynamic"]),
     "sessions": ("sessions.c", ["-rdynamic"]),
     "report": ("report.c", []),
+    "hello": ("hello.c", []),
     "pmi2_client": ("pmi2_client.c", ["-lpmi2"]),
     "pmix_barrier": ("pmix_barrier.c", [f"-I/usr/lib/{MULTIARCH}/pmix2/include", "-lpmix"]),
 }
