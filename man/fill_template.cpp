@@ -11,6 +11,7 @@
 #include "cli/implied_options.h"
 #include "cli/option.h"
 #include "env/rules.h"
+#include "model/family_traits.h"
 #include "model/limits.h"
 #include "model/text.h"
 #include "model/workarounds.h"
@@ -51,13 +52,9 @@ std::string sentence(std::string_view text) {
 }
 
 std::string libraries(Families families) {
-  const std::pair<Family, std::string_view> titles[] = {{Family::openmpi, "Open MPI"},
-                                                        {Family::mpich, "MPICH"},
-                                                        {Family::mvapich, "MVAPICH"},
-                                                        {Family::intel, "Intel MPI"}};
   std::vector<std::string_view> names;
-  for (const auto& [family, title] : titles) {
-    if ((families & only(family)) != 0) names.push_back(title);
+  for (const FamilyTraits& row : family_rows) {
+    if (row.kin != Kin::none && (families & only(row.family)) != 0) names.push_back(row.title);
   }
   return fmt::format("{}", fmt::join(names, ", "));
 }

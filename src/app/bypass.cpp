@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "cli/values.h"
+#include "model/family_traits.h"
 #include "model/text.h"
 #include "mpi/launchers.h"
 #include "os/descriptor.h"
@@ -31,7 +32,7 @@ namespace {
 // Open MPI takes a full path as --prefix. The others would find their helpers by instep's place.
 std::vector<std::string> command_of(const std::string& path, const MpiLibrary& library,
                                     bool is_on_path, std::vector<std::string> arguments) {
-  const bool by_name = is_on_path && library.family == Family::openmpi;
+  const bool by_name = is_on_path && is_open_mpi(library.family);
   arguments.insert(arguments.begin(), by_name ? path.substr(path.rfind('/') + 1) : path);
   return arguments;
 }
@@ -55,7 +56,7 @@ MpiLibrary library_in_program(std::string_view called_as, const std::vector<std:
 // Hydra's kin start each other's programs.
 bool cannot_start(const MpiLibrary& launchers, const MpiLibrary& programs) {
   return launchers.family != Family::none && !mpi::same_launcher(launchers, programs) &&
-         (launchers.family == Family::openmpi || programs.family == Family::openmpi);
+         (is_open_mpi(launchers.family) || is_open_mpi(programs.family));
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "cli/values.h"
+#include "model/family_traits.h"
 
 namespace instep::cli {
 
@@ -51,8 +52,9 @@ bool Draft::claim(std::string_view matter, bool agrees) {
 void Draft::hand_to_vendor(const GivenOption& option, Families families, bool forces_route) {
   VendorOption handed{{option.spelling}, {}, forces_route};
   handed.words.insert(handed.words.end(), option.values.begin(), option.values.end());
-  for (const Family family : {Family::openmpi, Family::mpich, Family::intel, Family::mvapich}) {
-    if ((families & only(family)) != 0) handed.families.push_back(family);
+  for (const FamilyTraits& row : family_rows) {
+    if (row.kin != Kin::none && (families & only(row.family)) != 0)
+      handed.families.push_back(row.family);
   }
   request.vendor_options.push_back(std::move(handed));
 }

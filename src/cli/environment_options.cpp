@@ -6,6 +6,7 @@
 #include "cli/implied_options.h"
 #include "cli/text_file.h"
 #include "cli/values.h"
+#include "model/family_traits.h"
 #include "model/text.h"
 
 namespace instep::cli {
@@ -187,12 +188,7 @@ void inherit_all_but(Draft& draft, const GivenOption& given) {
 
 void set_interface(Draft& draft, const GivenOption& given) {
   if (!draft.claim("the network interface", true)) return;
-  const Family family = draft.library.family;
-  add_variable(draft,
-               family == Family::openmpi ? "OMPI_MCA_btl_tcp_if_include"
-               : family == Family::intel ? "I_MPI_HYDRA_IFACE"
-                                         : "MPIR_CVAR_NEMESIS_TCP_NETWORK_IFACE",
-               given.values[0]);
+  add_variable(draft, traits_of(draft.library.family).interface_variable, given.values[0]);
   draft.hand_to_vendor({.spelling = "-iface", .values = given.values}, any_hydra, false);
 }
 

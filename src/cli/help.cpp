@@ -7,6 +7,7 @@
 #include "cli/cli.h"
 #include "cli/option.h"
 #include "cli/values.h"
+#include "model/family_traits.h"
 #include "model/text.h"
 
 namespace instep::cli {
@@ -103,20 +104,18 @@ std::string version_text(std::string_view called_as, const MpiLibrary& library) 
   const std::string ours = "instep " INSTEP_VERSION "\n";
   const bool is_open_rte = library.major_version > 0 && library.major_version <= 4 &&
                            called_as != "mpirun" && called_as != "instep";
-  switch (library.family) {
-    case Family::openmpi:
-      return fmt::format("{} ({}) {}\n\nLauncher: {}", called_as,
-                         is_open_rte ? "OpenRTE" : "Open MPI", version, ours);
-    case Family::mpich:
-    case Family::mvapich:
-      return fmt::format(
-          "HYDRA build details:\n    {:<41}{}\n    {:<41}{}\n    {:<41}{}", "Version:", version,
-          "Library:", library.family == Family::mpich ? "MPICH" : "MVAPICH", "Launcher:", ours);
-    case Family::intel:
-      return fmt::format("Intel(R) MPI Library for Linux* OS, Version {}\nLauncher: {}", version,
-                         ours);
-    case Family::none:
-      break;
+  const FamilyTraits& traits = traits_of(library.family);
+  if (traits.kin == Kin::open_mpi) {
+    return fmt::format("{} ({}) {}\n\nLauncher: {}", called_as,
+                       is_open_rte ? "OpenRTE" : traits.title, version, ours);
+  }
+  if (traits.dialect == Dialect::hydra) {
+    return fmt::format("HYDRA build details:\n    {:<41}{}\n    {:<41}{}\n    {:<41}{}",
+                       "Version:", version, "Library:", traits.title, "Launcher:", ours);
+  }
+  if (traits.dialect == Dialect::intel) {
+    return fmt::format("Intel(R) MPI Library for Linux* OS, Version {}\nLauncher: {}", version,
+                       ours);
   }
   return ours;
 }

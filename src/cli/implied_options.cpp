@@ -8,6 +8,7 @@
 #include "cli/scanner.h"
 #include "cli/text_file.h"
 #include "cli/values.h"
+#include "model/family_traits.h"
 #include "model/text.h"
 
 namespace instep::cli {
@@ -126,8 +127,8 @@ void apply_variables(Draft& draft) {
                     Source::environment);
     }
   }
-  if (draft.library.family == Family::intel) bind_by_pin_variables(draft);
-  if (draft.library.family != Family::openmpi) return;
+  if ((only(draft.library.family) & intel_mpi) != 0) bind_by_pin_variables(draft);
+  if (!is_open_mpi(draft.library.family)) return;
   for (const std::string_view prefix : {"OMPI_MCA_", "PRTE_MCA_"}) {
     for (auto at = draft.environment.lower_bound(prefix);
          at != draft.environment.end() && at->first.starts_with(prefix); ++at) {
@@ -205,7 +206,7 @@ void apply_implied_options(Draft& draft) {
   for (const std::string& path : std::exchange(draft.tune_files, {})) apply_tune_file(draft, path);
 
   const std::string home(lookup(draft.environment, "HOME").value_or(""));
-  if (draft.library.family == Family::openmpi && !home.empty()) {
+  if (is_open_mpi(draft.library.family) && !home.empty()) {
     apply_parameter_file(draft, home + "/.openmpi/mca-params.conf");
     if (draft.dialect == Dialect::openmpi5) {
       apply_parameter_file(draft, home + "/.prte/mca-params.conf");

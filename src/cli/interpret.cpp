@@ -6,6 +6,7 @@
 #include "cli/handlers.h"
 #include "cli/implied_options.h"
 #include "cli/values.h"
+#include "model/family_traits.h"
 #include "model/limits.h"
 
 namespace instep::cli {
@@ -132,11 +133,10 @@ Dialect dialect_of(std::string_view called_as, const MpiLibrary& library) {
   if (called_as == "orterun") return Dialect::openmpi4;
   if (called_as == "prterun") return Dialect::openmpi5;
   if (called_as == "mpirun_rsh") return Dialect::rsh;
+  const FamilyTraits& traits = traits_of(library.family);
   // Intel's launcher is called mpiexec.hydra too.
-  if (library.family == Family::intel) return Dialect::intel;
-  if (called_as == "mpiexec.hydra" || (only(library.family) & mpich_hydra) != 0) {
-    return Dialect::hydra;
-  }
+  if (traits.kin == Kin::hydra) return traits.dialect;
+  if (called_as == "mpiexec.hydra") return Dialect::hydra;
   return library.major_version >= 5 ? Dialect::openmpi5 : Dialect::openmpi4;
 }
 

@@ -7,6 +7,7 @@
 #include "cli/handlers.h"
 #include "cli/option.h"
 #include "cli/values.h"
+#include "model/family_traits.h"
 
 namespace instep::cli {
 namespace {
@@ -152,7 +153,7 @@ constexpr Option environment_rows[] = {
   {"--memory-alloc-kinds", "KINDS", "Ask the library for these kinds of memory",
    [](Draft& d, Use u) {
      set_named_parameter(d, "mpi_memory_alloc_kinds", u.values[0]);
-     d.hand_to_vendor(u, mpich_hydra, d.library.family != Family::openmpi);
+     d.hand_to_vendor(u, mpich_hydra, !is_open_mpi(d.library.family));
    }},
 };
 

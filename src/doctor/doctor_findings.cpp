@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "env/rules.h"
+#include "model/family_traits.h"
 #include "model/text.h"
 #include "mpi/families.h"
 
@@ -90,7 +91,7 @@ Finding judge_library(const Facts& facts) {
     const std::string plugin = protocol == Protocol::pmix ? "pmix" : "pmi2";
     if (!has_plugin(facts.slurm, plugin)) {
       lacking.push_back("the " + plugin + " plugin");
-    } else if (library.family == Family::intel && protocol == Protocol::pmi &&
+    } else if (traits_of(library.family).loads_pmi_library && protocol == Protocol::pmi &&
                facts.slurm.libpmi2.empty()) {
       lacking.emplace_back("libpmi2");
     } else {

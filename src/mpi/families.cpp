@@ -1,37 +1,18 @@
 #include "mpi/families.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cstring>
 
+#include "model/family_traits.h"
 #include "model/text.h"
 
 namespace instep::mpi {
 namespace {
 
-struct FamilyRow {
-  Family family;
-  std::string_view title;
-  std::string_view marker;          // a symbol that it defines
-  std::string_view version_symbol;  // a variable that holds its version
-  std::string_view version_banner;  // a string that its version follows
-  Protocol protocols[2];
-};
-
 // The first match wins, so those built on MPICH come before it.
-constexpr FamilyRow family_rows[] = {
-    {Family::openmpi, "Open MPI", "ompi_mpi_init", "ompi_version_string", "", {Protocol::pmix}},
-    // Its MPII_Version_string is that of the MPICH inside.
-    {Family::intel,
-     "Intel MPI",
-     "I_MPI_Check_image_status",
-     "",
-     "Intel(R) MPI Library %s for Linux* OS",
-     {Protocol::pmi, Protocol::pmix}},
-    {Family::mpich, "MPICH", "MPIR_Err_create_code", "MPII_Version_string", "", {Protocol::pmi}},
-    // It has no symbol of its own: see is_mvapich().
-    {Family::mvapich, "MVAPICH", "", "", "", {Protocol::pmi}},
-    {Family::none, "no MPI", "", "", "", {}},
-};
+constexpr Family marked_families[] = {Family::openmpi, Family::intel, Family::mpich};
 
 constexpr std::string_view intel_stem = "I_MPI_";
 constexpr std::string_view client_symbols[] = {"PMIx_Init", "PMI_Init", "PMI2_Init"};
@@ -62,11 +43,6 @@ constexpr std::string_view openmpi_sonames[] = {"libmpi.so.40", "libmpi.so"};
 constexpr std::string_view mpich_sonames[] = {
     "libmpi.so.12", "libmpich.so.12", "libmpi.so.0", "libmpi.so"};
 // clang-format on
-
-const FamilyRow& row_of(Family family) {
-  return *std::find_if(std::begin(family_rows), std::end(family_rows),
-                       [&](const FamilyRow& row) { return row.family == family; });
-}
 
 const Symbol* find_symbol(const Binary& binary, std::string_view name, bool defined) {
   const auto found = std::find_if(binary.symbols.begin(), binary.symbols.end(), [&](auto& symbol) {
@@ -109,7 +85,7 @@ bool is_early_intel(const Binary& binary) {
   });
 }
 
-std::string_view version_in(const Binary& binary, const FamilyRow& row) {
+std::string_view version_in(const Binary& binary, const FamilyTraits& row) {
   if (const Symbol* symbol = find_symbol(binary, row.version_symbol, true)) return symbol->bytes;
   if (row.version_banner.empty()) return {};
   const auto banner = search(binary.constants, row.version_banner);
@@ -131,7 +107,7 @@ std::string_view version_in(const Binary& binary, const FamilyRow& row) {
 
 bool is_telling(std::string_view symbol) {
   if (symbol.empty()) return false;
-  for (const FamilyRow& row : family_rows) {
+  for (const FamilyTraits& row : family_rows) {
     if (symbol == row.marker || symbol == row.version_symbol) return true;
   }
   return tells_of_calls(symbol) || symbol.starts_with(intel_stem) ||
@@ -147,23 +123,29 @@ bool is_crays(std::string_view path) {
          (name.starts_with("libmpi.") && path.find("/cray/pe/") != std::string_view::npos);
 }
 
-std::string_view why_too_old(const MpiLibrary& library) {
-  const int major = library.major_version;
-  if (library.family == Family::openmpi && major > 0 && major < 3) {
-    return "Open MPI before 3 has no PMIx that today's servers speak";
-  }
+std::string why_too_old(const MpiLibrary& library) {
+  const FamilyTraits& traits = traits_of(library.family);
   const auto numbers = split(library.version, ".");
-  const auto update = numbers.size() < 2 ? 0 : to_integer(numbers[1]).value_or(0);
-  if (library.family == Family::intel && major > 0 &&
-      (major < 2019 || (major == 2019 && update < 7))) {
-    return "Intel MPI before 2019.7 speaks neither PMI-2 nor PMIx";
+  const auto minor = numbers.size() < 2 ? 0 : to_integer(numbers[1]).value_or(0);
+  if (library.major_version == 0 ||
+      std::pair(library.major_version, static_cast<int>(minor)) >= traits.oldest) {
+    return {};
   }
-  return {};
+  return fmt::format("{} before {}.{} can be wired up only by its own launcher", traits.title,
+                     traits.oldest.first, traits.oldest.second);
+}
+
+Family family_by_bytes(std::string_view file) {
+  for (const Family family : marked_families) {
+    if (search(file, traits_of(family).marker) == std::string_view::npos) continue;
+    return family == Family::mpich && is_mvapich(file) ? Family::mvapich : family;
+  }
+  return Family::none;
 }
 
 MpiLibrary typical(Family family) {
   MpiLibrary library{family};
-  for (const Protocol protocol : row_of(family).protocols) {
+  for (const Protocol protocol : traits_of(family).protocols) {
     if (protocol != Protocol::none) library.protocols.push_back(protocol);
   }
   return library;
@@ -196,21 +178,23 @@ std::string_view pkg_config_version(std::string_view text) {
 std::optional<MpiLibrary> identify(const Binary& binary) {
   // Open MPI 6's libmpi is only the C binding of the library that defines the marker.
   const bool defined = !needs(binary, "libopen_mpi.");
-  const auto* row = std::find_if(std::begin(family_rows), std::end(family_rows), [&](auto& each) {
-    return find_symbol(binary, each.marker, defined) != nullptr;
-  });
-  if (row == std::end(family_rows)) return std::nullopt;
-  if (row->family == Family::mpich && is_early_intel(binary)) row = &row_of(Family::intel);
-  if (row->family == Family::mpich && is_mvapich(binary.constants)) row = &row_of(Family::mvapich);
+  const auto* marked = std::find_if(
+      std::begin(marked_families), std::end(marked_families),
+      [&](Family each) { return find_symbol(binary, traits_of(each).marker, defined) != nullptr; });
+  if (marked == std::end(marked_families)) return std::nullopt;
+  const FamilyTraits* row = &traits_of(*marked != Family::mpich       ? *marked
+                                       : is_early_intel(binary)       ? Family::intel
+                                       : is_mvapich(binary.constants) ? Family::mvapich
+                                                                      : Family::mpich);
 
   MpiLibrary library = typical(row->family);
   set_version(library, version_in(binary, *row));
   const auto imports = [&](std::string_view name) { return find_symbol(binary, name, false); };
-  if (row->family == Family::openmpi) {
+  if (row->kin == Kin::open_mpi) {
     if (library.major_version == 0) library.major_version = needs(binary, "libopen-rte") ? 4 : 5;
     const bool has_pmi = needs(binary, "libpmi2.") || needs(binary, "libpmi.");
     if (library.major_version <= 4 && has_pmi) library.protocols.push_back(Protocol::pmi);
-  } else if (row->family != Family::intel && imports("PMIx_Init") && !imports("PMI_Init") &&
+  } else if (!row->loads_pmi_library && imports("PMIx_Init") && !imports("PMI_Init") &&
              !imports("PMI2_Init")) {
     library.protocols = {Protocol::pmix};
   }
@@ -227,12 +211,12 @@ Role role_of(std::string_view soname) {
 
 std::span<const std::string_view> library_names(Family family) {
   if (family == Family::none) return any_names;
-  if (family == Family::openmpi) return openmpi_sonames;
+  if (is_open_mpi(family)) return openmpi_sonames;
   return mpich_sonames;
 }
 
 std::string title_of(const MpiLibrary& library) {
-  std::string title(row_of(library.family).title);
+  std::string title(traits_of(library.family).title);
   if (!library.version.empty()) return title + " " + library.version;
   return library.major_version > 0 ? title + " " + std::to_string(library.major_version) : title;
 }

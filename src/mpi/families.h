@@ -30,7 +30,10 @@ std::optional<MpiLibrary> identify(const Binary& binary);
 bool is_crays(std::string_view path);
 
 // Why neither Slurm's plugins nor instep can wire this version up; empty if they can.
-std::string_view why_too_old(const MpiLibrary& library);
+std::string why_too_old(const MpiLibrary& library);
+
+// The family of a shared library, by the names anywhere in its file.
+Family family_by_bytes(std::string_view file);
 
 // A family as it is usually built, for when its library is not at hand.
 MpiLibrary typical(Family family);

@@ -1,5 +1,6 @@
 #include "mpi/launchers.h"
 
+#include "model/family_traits.h"
 #include "mpi/families.h"
 
 namespace instep::mpi {
@@ -30,7 +31,7 @@ constexpr LauncherRow launcher_rows[] = {
 
 std::span<const std::string_view> launcher_names(Family family) {
   if (family == Family::none) return common_names;
-  if (family == Family::openmpi) return openmpi_names;
+  if (is_open_mpi(family)) return openmpi_names;
   return hydra_names;
 }
 
@@ -47,7 +48,7 @@ MpiLibrary library_of_launcher(std::string_view file_name) {
 bool same_launcher(const MpiLibrary& ours, const MpiLibrary& theirs) {
   if (ours.family != theirs.family) return false;
   // Open MPI replaced its runtime in version 5.
-  return ours.family != Family::openmpi || ours.major_version == 0 || theirs.major_version == 0 ||
+  return !is_open_mpi(ours.family) || ours.major_version == 0 || theirs.major_version == 0 ||
          (ours.major_version >= 5) == (theirs.major_version >= 5);
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "model/error.h"
+#include "model/family_traits.h"
 #include "mpi/families.h"
 #include "mpi/launchers.h"
 #include "probe/installed_mpi.h"
@@ -63,7 +64,7 @@ MpiLibrary library_outside_programs(const std::vector<ProgramFacts>& facts,
     return each.transparent && !each.library;
   });
   std::optional<MpiLibrary> loaded;
-  if (*forced == Family::openmpi || (*forced != Family::none && !unused)) {
+  if (is_open_mpi(*forced) || (*forced != Family::none && !unused)) {
     loaded = find_loaded_library(*forced, environment);
   }
   MpiLibrary library = loaded.value_or(mpi::typical(*forced));

@@ -8,6 +8,7 @@
 #include <deque>
 #include <set>
 
+#include "model/family_traits.h"
 #include "model/text.h"
 #include "mpi/families.h"
 #include "mpi/loader.h"
@@ -46,12 +47,11 @@ class SystemLibraries {
 void look_beside(MpiLibrary& library) {
   const std::string directory = directory_part(library.path);
   if (library.version.empty()) {
-    const std::string name(library.family == Family::openmpi ? "ompi" : name_of(library.family));
+    const std::string name(traits_of(library.family).pkg_config_name);
     const auto text = os::try_read_file(directory + "/pkgconfig/" + name + ".pc");
     if (text) mpi::set_version(library, mpi::pkg_config_version(*text));
   }
-  if (library.family == Family::openmpi && library.major_version <= 4 &&
-      library.protocols.size() == 1 &&
+  if (is_open_mpi(library.family) && library.major_version <= 4 && library.protocols.size() == 1 &&
       access((directory + "/openmpi/mca_pmix_s2.so").c_str(), F_OK) == 0) {
     library.protocols.push_back(Protocol::pmi);
   }
@@ -78,7 +78,7 @@ bool may_start_other_code(const ElfFile& file) {
 
 std::optional<MpiLibrary> identify_file(const mpi::Binary& binary, const std::string& path) {
   auto library = mpi::identify(binary);
-  if (mpi::is_crays(path) && (!library || library->family == Family::mpich)) {
+  if (mpi::is_crays(path) && (!library || !is_open_mpi(library->family))) {
     if (!library) library = mpi::typical(Family::mpich);
     library->is_crays = true;
   }
@@ -226,8 +226,8 @@ std::optional<MpiLibrary> find_unlinked_library(const std::vector<std::string>& 
   std::optional<MpiLibrary> library;
   const auto suits = [&](const std::string& path) {
     library = identify_library(path);
-    return library && (family == Family::none ||
-                       (family == Family::openmpi) == (library->family == Family::openmpi));
+    return library &&
+           (family == Family::none || traits_of(family).kin == traits_of(library->family).kin);
   };
   for (const std::string& directory : directories) {
     for (const std::string_view name : mpi::library_names(family)) {
