@@ -7,19 +7,17 @@
 #include <filesystem>
 #include <set>
 
+#include "app/run_plan.h"
 #include "env/rank_environment.h"
-#include "launch/routes.h"
 #include "model/text.h"
 #include "os/program_search.h"
 #include "os/report.h"
 #include "os/streams.h"
-#include "plan/make_plan.h"
 #include "probe/facts.h"
 #include "show/display.h"
 #include "show/explain.h"
 #include "show/plan_json.h"
 #include "show/shell_command.h"
-#include "vendor/vendor.h"
 
 namespace instep::app {
 namespace {
@@ -40,9 +38,9 @@ bool is_node_local(const std::string& path, const Environment& environment) {
 void check_programs(const Facts& facts, const Plan& plan) {
   std::set<std::pair<std::string, std::string>> checked;
   int first_rank = 0;
-  for (const Program& program : plan.orders.programs) {
+  for (const Program& program : plan.spec.programs) {
     const int first_node =
-        plan.layout.node_of(std::exchange(first_rank, first_rank + program.count));
+        plan.spec.layout.node_of(std::exchange(first_rank, first_rank + program.count));
     const std::string& name = program.argv.front();
     if (!checked.emplace(program.directory, name).second) continue;
     const bool runs_here = plan.nodes[first_node].name == facts.machine.name;
@@ -51,7 +49,7 @@ void check_programs(const Facts& facts, const Plan& plan) {
                        (in_own_directory && is_node_local(program.directory, facts.environment)))) {
       continue;
     }
-    os::find_program(program, env::program_environment(plan.environment, program),
+    os::find_program(program, env::program_environment(plan.environment.variables, program),
                      facts.machine.name);
   }
 }
@@ -80,7 +78,7 @@ void report_pid(const std::string& where) {
 
 void note_plan(const Plan& plan, SiteRecord& record) {
   record.route = name_of(plan.route);
-  record.ranks = plan.layout.size();
+  record.ranks = plan.spec.layout.size();
   record.nodes =
       static_cast<int>(std::count_if(plan.nodes.begin(), plan.nodes.end(),
                                      [](const PlannedNode& node) { return node.ranks > 0; }));
@@ -89,20 +87,16 @@ void note_plan(const Plan& plan, SiteRecord& record) {
   }
 }
 
-int execute(const Facts& facts, const Plan& plan) {
-  if (plan.route == Route::vendor) return launch::run_vendor(facts, plan);
-  return plan.attempts.empty() ? launch::run_in_place(facts.request, plan)
-                               : launch::run_in_step(facts, plan);
-}
-
 }  // namespace
 
 int launch_command(const cli::CommandLine& line, const Settings& settings,
                    const Environment& environment, SiteRecord& record) {
-  const Facts facts = probe::gather_facts(line, settings, environment);
+  Facts facts = probe::gather_facts(line, settings, environment);
   record.library = facts.library;
-  Plan plan = plan::make_plan(facts);
-  if (plan.route == Route::vendor) vendor::hand_over(facts, plan);
+  const bool is_dry =
+      line.action == cli::Action::dry_run || line.action == cli::Action::dry_run_json;
+  std::optional<probe::Ledger> ledger;
+  Plan plan = plan_launch(facts, ledger, !is_dry);
   if (line.explain) {
     const bool colour = isatty(STDERR_FILENO) != 0 &&
                         lookup(environment, "NO_COLOR").value_or("").empty() &&
@@ -127,7 +121,9 @@ int launch_command(const cli::CommandLine& line, const Settings& settings,
   if (!facts.request.report_pid.empty()) report_pid(facts.request.report_pid);
   note_plan(plan, record);
   record.outcome = "launched";
-  return execute(facts, plan);
+  const int status = run_plan(facts, plan, ledger);
+  note_plan(plan, record);
+  return status;
 }
 
 }  // namespace instep::app

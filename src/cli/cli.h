@@ -54,6 +54,9 @@ struct CommandLine {
 CommandLine scan(std::string_view called_as, const std::vector<std::string>& arguments,
                  const Environment& environment, const FileReader& read);
 
+// The arguments of a dry run, without the options that make it one.
+std::vector<std::string> arguments_to_launch(const CommandLine& line);
+
 // Enough of each program to find its library: argv, directory, search_path, prefix and variables.
 std::vector<Segment> programs_of(const CommandLine& line);
 

@@ -227,6 +227,7 @@ CommandLine scan(std::string_view called_as, const std::vector<std::string>& arg
   }
   expand_app_file(line, read);
   note_actions(line);
+  if (line.action == Action::dry_run) line.arguments = arguments;
 
   const bool needs_program = line.action < Action::doctor && !has_bypassing_option(line);
   if (!needs_program && line.segments.size() == 1 && line.segments[0].argv.empty()) {

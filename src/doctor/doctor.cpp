@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "channel/codec.h"
 #include "cli/text_file.h"
 #include "doctor/doctor_findings.h"
 #include "doctor/doctor_reach.h"
@@ -50,14 +51,14 @@ std::vector<Segment> programs_to_check(std::vector<Segment> programs,
 // One task on every node of the job, beside whatever else runs there.
 std::vector<std::string> survey_command(const Facts& facts, const std::vector<Segment>& programs,
                                         int port) {
-  Orders orders;
+  std::vector<Program> checked;
   for (const Segment& segment : programs) {
-    Program& program = orders.programs.emplace_back(Program{1, segment.argv, segment.directory});
+    Program& program = checked.emplace_back(Program{1, segment.argv, segment.directory});
     for (const auto& [name, value] : probe::search_environment(segment, facts.environment)) {
       if (lookup(facts.environment, name) != value) program.variables.push_back({name, value});
     }
   }
-  const std::vector<std::string> words = to_words(orders);
+  const std::string encoded = channel::to_hex(channel::encode(checked));
   std::vector<std::string> argv{facts.slurm.srun, "--job-name=doctor",    "--mpi=none",
                                 "--export=ALL",   "--kill-on-bad-exit=0", "--wait=0"};
   const Allocation& job = *facts.job;
@@ -71,7 +72,7 @@ std::vector<std::string> survey_command(const Facts& facts, const std::vector<Se
                 {fmt::format("--nodes={}", nodes), fmt::format("--ntasks={}", nodes),
                  "--ntasks-per-node=1", "--overlap", "--mem=0", "--cpu-bind=none", "--chdir=/",
                  os::own_executable(), "--doctor-on-node", os::host_name(), std::to_string(port)});
-    argv.insert(argv.end(), words.begin(), words.end());
+    argv.push_back(encoded);
   }
   return argv;
 }
@@ -188,7 +189,7 @@ class Examination {
     const Plan plan =
         plan::make_plan(probe::gather_facts(line_, facts_.settings, facts_.environment));
     add({{Finding::Grade::ok, "launch",
-          fmt::format("{} by the {} route", counted(plan.layout.size(), "rank"),
+          fmt::format("{} by the {} route", counted(plan.spec.layout.size(), "rank"),
                       name_of(plan.route))}});
   }
 
@@ -232,7 +233,7 @@ int examine(const cli::CommandLine& line, const Environment& environment) {
 int examine_this_node(const std::vector<std::string>& arguments) {
   if (arguments.size() < 3) throw Error("--doctor-on-node is instep's own", "use --doctor");
   std::vector<Segment> programs;
-  for (Program& program : orders_from_words({arguments.begin() + 2, arguments.end()}).programs) {
+  for (Program& program : channel::decode<std::vector<Program>>(channel::from_hex(arguments[2]))) {
     programs.push_back({.argv = std::move(program.argv),
                         .directory = std::move(program.directory),
                         .variables = std::move(program.variables)});

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "env/gpu_choice.h"
 #include "env/rules.h"
 #include "model/error.h"
 #include "model/text.h"
@@ -24,9 +25,6 @@ constexpr std::string_view always_inherited[] = {"SLURM_*",
                                                  "CUDA_VISIBLE_DEVICES",
                                                  "ROCR_VISIBLE_DEVICES",
                                                  "ZE_AFFINITY_MASK"};
-
-constexpr const char* gpu_variables[] = {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES",
-                                         "ZE_AFFINITY_MASK", "GPU_DEVICE_ORDINAL"};
 
 constexpr unsigned bit_of(Family family) { return 1U << static_cast<unsigned>(family); }
 constexpr unsigned hydra_families =
@@ -80,30 +78,42 @@ Environment program_environment(const Environment& launch, const Program& progra
   return environment;
 }
 
-void add_rank_variables(const Orders& orders, const RankPosition& position,
+Environment merge_vendor_environment(Environment stand_in, const Environment& launch) {
+  constexpr std::string_view launchers_own[] = {"OMPI_", "PMIX_", "PRTE_", "I_MPI_"};
+  for (const auto& variable : launch) {
+    const auto begins = [&](std::string_view start) { return variable.first.starts_with(start); };
+    const auto entry = stand_in.insert(variable).first;
+    if (std::none_of(std::begin(launchers_own), std::end(launchers_own), begins))
+      entry->second = variable.second;
+  }
+  return stand_in;
+}
+
+void add_rank_variables(const LaunchSpec& spec, const RankPosition& position,
                         Environment& environment) {
   const bool speaks_openmpi =
-      orders.dialect == Dialect::openmpi4 || orders.dialect == Dialect::openmpi5;
-  const Family family = orders.family != Family::none ? orders.family
-                        : speaks_openmpi              ? Family::openmpi
-                                                      : Family::mpich;
+      spec.dialect == Dialect::openmpi4 || spec.dialect == Dialect::openmpi5;
+  const Family family = spec.family != Family::none ? spec.family
+                        : speaks_openmpi            ? Family::openmpi
+                                                    : Family::mpich;
   for (const RankVariable& variable : rank_variables) {
     if ((variable.families & bit_of(family)) != 0)
       environment[variable.name] = std::to_string(position.*variable.value);
   }
   if (family == Family::openmpi)
-    environment["OMPI_UNIVERSE_SIZE"] = std::to_string(orders.universe_size);
+    environment["OMPI_UNIVERSE_SIZE"] = std::to_string(spec.universe_size);
 }
 
 void split_gpus(int gpus_per_rank, const RankPosition& position, Environment& environment) {
-  const auto is_set = [&](const char* name) { return environment.contains(name); };
-  if (std::none_of(std::begin(gpu_variables), std::end(gpu_variables), is_set)) {
+  const auto is_set = [&](std::string_view name) { return environment.contains(name); };
+  if (std::none_of(std::begin(gpu_lists), std::end(gpu_lists), is_set)) {
     // Nothing limits the GPUs, so they are numbered from 0, as Hydra takes them to be.
-    std::string& all = environment[gpu_variables[0]];
+    std::string& all = environment[std::string(gpu_lists[0])];
     for (int gpu = 0; gpu < std::max(gpus_per_rank, 1) * position.local_size; ++gpu)
       all += std::to_string(gpu) + ",";
   }
-  for (const char* name : gpu_variables) {
+  for (const std::string_view list : gpu_lists) {
+    const std::string name(list);
     if (!is_set(name)) continue;
     const auto gpus = split(environment[name], ",");
     const int available = static_cast<int>(gpus.size());

@@ -3,7 +3,7 @@
 #include <string_view>
 
 #include "model/environment.h"
-#include "model/orders.h"
+#include "model/launch_spec.h"
 #include "model/world.h"
 
 namespace instep::env {
@@ -22,9 +22,12 @@ struct RankPosition {
 // What `program` takes of the launch's environment, with its own variables.
 Environment program_environment(const Environment& launch, const Program& program);
 
+// The launch's variables, with those that the library's launcher gave a rank's stand-in.
+Environment merge_vendor_environment(Environment stand_in, const Environment& launch);
+
 // Adds the variables that the library's own launcher gives a rank, and no other library's, since
 // tools tell the libraries apart by them. With no library, those of the dialect.
-void add_rank_variables(const Orders& orders, const RankPosition& position,
+void add_rank_variables(const LaunchSpec& spec, const RankPosition& position,
                         Environment& environment);
 
 // Narrows the visible GPUs to the rank's own. A count of 0 shares them out evenly.

@@ -8,6 +8,7 @@ namespace instep::env {
 namespace {
 
 constexpr auto strip = Rule::Action::strip;
+constexpr auto hide = Rule::Action::hide;
 constexpr auto keep = Rule::Action::keep;
 using When = Rule::When;
 
@@ -37,33 +38,33 @@ constexpr Rule built_in_rules[] = {
     {"SLURM_NTASKS_PER_* SLURM_NCORES_PER_SOCKET SLURM_NSOCKETS_PER_NODE SLURM_CPUS_PER_TASK "
      "SRUN_CPUS_PER_TASK SLURM_TRES_PER_TASK SLURM_CPUS_PER_GPU SLURM_THREADS "
      "SLURM_THREADS_PER_CORE SLURM_HINT SLURM_OVERCOMMIT",
-     strip, When::through_srun,
+     hide, When::through_srun,
      "srun would take it as an option, and it may be another job's; the plan gives the counts"},
-    {"SLURM_MEM_PER_*", strip, When::through_srun,
-     "two kinds at once kill srun, and one for the node makes steps wait for each other"},
+    {"SLURM_MEM_PER_*", hide, When::through_srun,
+     "two kinds at once kill srun, and the step has all the job's memory"},
     {"SLURM_CPU_BIND* SLURM_MEM_BIND*", strip, When::through_srun,
      "another step's or job's mask kills srun"},
-    {"SLURM_DISTRIBUTION SLURM_DIST_PLANESIZE SLURM_ARBITRARY_NODELIST SLURM_HOSTFILE", strip,
+    {"SLURM_DISTRIBUTION SLURM_DIST_PLANESIZE SLURM_ARBITRARY_NODELIST SLURM_HOSTFILE", hide,
      When::through_srun, "would move ranks from where the plan puts them"},
     {"SLURM_GPUS SLURM_GPUS_PER_* SLURM_GPU_BIND SLURM_TRES_BIND SLURM_GRES SLURM_GRES_FLAGS "
      "SLURM_STEP_GRES",
-     strip, When::through_srun,
+     hide, When::through_srun,
      "would hide some of the job's GPUs from a rank, or ask for another job's"},
-    {"SLURM_EXPORT_ENV SRUN_EXPORT_ENV", strip, When::through_srun,
+    {"SLURM_EXPORT_ENV SRUN_EXPORT_ENV", hide, When::through_srun,
      "would keep the script's and the modules' settings from the ranks"},
     {"SLURM_MPI_TYPE", strip, When::through_srun,
      "is an enclosing srun's plugin, not this library's"},
     {"SLURM_LABELIO SLURM_UNBUFFEREDIO SLURM_STDINMODE SLURM_STDOUTMODE SLURM_STDERRMODE "
      "SRUN_INPUT "
-     "SRUN_OUTPUT SRUN_ERROR SLURM_DEBUG SLURMD_DEBUG SRUN_DEBUG SLURM_PTY_*",
-     strip, When::through_srun, "would redirect or decorate the ranks' input and output"},
+     "SRUN_OUTPUT SRUN_ERROR SLURM_DEBUG SLURMD_DEBUG SRUN_DEBUG",
+     hide, When::through_srun, "would redirect or decorate the ranks' input and output"},
     {"SLURM_EXACT SLURM_EXCLUSIVE SLURM_OVERLAP SLURM_EXTERNAL_LAUNCHER SLURM_SRUN_MULTI "
      "SLURM_WORKING_DIR SLURM_REMOTE_CWD SLURM_BCAST",
-     strip, When::through_srun, "would change what kind of step srun makes"},
-    {"SLURM_KILL_BAD_EXIT SLURM_WAIT SLURM_NO_KILL SLURM_EXIT_ERROR SLURM_EXIT_IMMEDIATE", strip,
+     hide, When::through_srun, "would change what kind of step srun makes"},
+    {"SLURM_KILL_BAD_EXIT SLURM_WAIT SLURM_NO_KILL SLURM_EXIT_ERROR SLURM_EXIT_IMMEDIATE", hide,
      When::through_srun, "would change when the launch ends, or its status"},
     {"SLURM_STEP_ID SLURM_STEPID SLURM_STEP_NODELIST SLURM_STEP_NUM_* SLURM_STEP_TASKS_PER_NODE "
-     "SLURM_STEP_LAUNCHER_PORT SLURM_STEP_GPUS SLURM_SRUN_COMM_*",
+     "SLURM_STEP_LAUNCHER_PORT SLURM_STEP_GPUS SLURM_SRUN_COMM_* SLURM_PTY_*",
      strip, When::through_srun, "describes an earlier or an enclosing step"},
 };
 
@@ -74,7 +75,8 @@ bool applies(When when, const Launch& launch) {
     case When::not_vendor:
       return launch.route != Route::vendor;
     case When::not_slurm_pmi2:
-      return launch.route != Route::srun || launch.protocol != Protocol::pmi;
+      return (launch.route != Route::srun && launch.route != Route::direct) ||
+             launch.protocol != Protocol::pmi;
     case When::always:
       break;
   }
@@ -104,8 +106,8 @@ std::vector<EnvironmentChange> clean(const Environment& environment, const Launc
     for (const std::string_view pattern : split(rule.pattern, " ")) {
       for_each_match(pattern, [&](const std::string& name) {
         const auto [verdict, is_first] = verdicts.try_emplace(name);
-        if (is_first && rule.action == strip)
-          verdict->second = {name, {}, std::string(rule.reason)};
+        if (is_first && rule.action != keep)
+          verdict->second = {name, {}, std::string(rule.reason), rule.action == hide};
       });
     }
   }

@@ -14,10 +14,14 @@ namespace instep::env {
 
 // A built-in rule. The first that matches a variable and applies to the launch decides.
 struct Rule {
-  enum class Action { strip, keep };
+  enum class Action {
+    strip,
+    hide,  // from srun; the ranks get it back
+    keep,
+  };
   enum class When {
     always,
-    through_srun,  // srun is run, by instep or by the library's launcher
+    through_srun,
     not_vendor,
     not_slurm_pmi2,  // the ranks do not talk to Slurm's pmi2 plugin
   };

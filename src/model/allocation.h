@@ -11,6 +11,11 @@ struct JobNode {
   int tasks = 0;  // as Slurm laid the job's tasks out
   int gpus = 0;   // 0 too where steps inherit the job's GPUs without our help
   int component = 0;
+  std::string cpu_ids;    // Slurm's numbers of the job's hardware threads there; empty: unknown
+  int cpus_per_core = 1;  // of `cpus`
+  int configured_threads = 0;  // of the whole node; 0: unknown
+  std::string host_name;       // empty: the same as `name`
+  std::string address;
   bool operator==(const JobNode&) const = default;
 };
 
@@ -19,7 +24,7 @@ struct JobComponent {
   int cpus_per_task = 1;
   bool cpus_per_task_named = false;
   bool task_count_named = false;
-  long long megabytes_per_cpu = 0;  // the job's memory shared over its CPUs; 0: not limited
+  bool one_thread_per_core = false;
   bool operator==(const JobComponent&) const = default;
 };
 
@@ -31,6 +36,9 @@ struct Allocation {
   bool inside_step = false;  // the caller runs in a numbered step, which holds CPUs
   bool from_record = false;  // the controller described the job; otherwise only variables did
   bool on_node = false;      // the caller was started by Slurm, on one of the nodes
+  bool is_nested = false;    // the caller is a rank of another launch, which it must not wait for
+  bool is_suspended = false;
+  std::string suspend_time;  // of the last suspension or resumption, as the record has it
   bool operator==(const Allocation&) const = default;
 };
 
@@ -40,8 +48,11 @@ struct SlurmSite {
   std::vector<std::string> plugins;    // the values that --mpi takes
   std::string tracker;                 // "cgroup", "linuxproc", "pgid"; empty: unknown
   bool signals_every_process = false;  // of a step, rather than its tasks alone
-  bool binds_tasks = false;            // it confines tasks to the CPUs that they were given
-  std::string libpmi2;                 // the path of Slurm's PMI-2 client library; empty: none
+  int first_port = 0;                  // of SrunPortRange; 0: any port
+  int last_port = 0;
+  std::vector<std::string> node_lines;  // of slurm.conf
+  std::string trouble;                  // why no step can be made; empty: none is known
+  std::string libpmi2;                  // the path of Slurm's PMI-2 client library; empty: none
 };
 
 }  // namespace instep

@@ -47,6 +47,7 @@ struct EnvironmentChange {
   std::string name;
   std::optional<std::string> value;  // none: removed
   std::string reason;
+  bool only_for_srun = false;  // the ranks get the variable back
 };
 
 }  // namespace instep

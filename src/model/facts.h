@@ -5,7 +5,9 @@
 #include <vector>
 
 #include "model/allocation.h"
+#include "model/claim.h"
 #include "model/environment.h"
+#include "model/launch_spec.h"
 #include "model/library.h"
 #include "model/request.h"
 #include "model/settings.h"
@@ -18,9 +20,11 @@ struct Machine {
   std::vector<std::string> addresses;  // its other names, where a host list needs them
   int cpus = 1;                        // hardware threads that this process may use
   int cores = 1;
-  int parts_per_node = 1;     // sockets or the like, where the launch puts so many ranks on each
-  std::string directory;      // the caller's
-  std::string helper;         // the rank helper's path
+  int parts_per_node = 1;  // sockets or the like, where the launch puts so many ranks on each
+  std::string directory;   // the caller's
+  std::string helper;      // the rank helper's path
+  std::string agent;
+  std::string remote_shell;   // the path of instep-rsh
   std::string prrte_padding;  // the path of the module that mends Open MPI 5's spawn
 };
 
@@ -34,6 +38,9 @@ struct Facts {
   SlurmSite slurm;
   Machine machine;
   Environment environment;
+  std::vector<std::string> invocation;  // of a dry run: the command that would launch instead
+  CallerState caller;
+  Claims claims;  // of the job's other launches
 };
 
 }  // namespace instep

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 namespace instep {
 
@@ -11,6 +12,10 @@ struct PlannedNode {
   int ranks = 0;          // 0: the launch leaves it free
   int cpus_per_rank = 0;  // 0: its ranks share all its CPUs
   int component = 0;
+  bool even_share = false;   // nobody named cpus_per_rank, so the node may round it to cores
+  int threads = 0;           // OMP_NUM_THREADS there, where the nodes differ
+  std::vector<int> claimed;  // the launch's among the job's CPUs there; empty: all of them
+  bool has_agent = false;
 };
 
 }  // namespace instep

@@ -42,6 +42,8 @@ class Wireup {
   virtual Attachment attach(RankId rank) = 0;
   // The rank's process has ended. Whatever it said last is reported before this returns.
   virtual void detach(RankId rank) = 0;
+  // After detach: a relay has nothing more to hear from its server.
+  virtual bool is_settled() const { return true; }
 };
 
 }  // namespace instep

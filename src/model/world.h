@@ -24,7 +24,9 @@ struct Program {
   std::vector<std::string> search_path;  // searched before PATH
   std::vector<Variable> variables;
   Inheritance inheritance;
-  int umask = -1;  // -1: the launcher's
+  int umask = -1;                   // -1: the launcher's
+  bool may_lack_directory = false;  // on a node without it, the ranks start at home
+  std::string host;                 // that a spawn asks for; empty: any
   bool operator==(const Program&) const = default;
 };
 
@@ -41,7 +43,7 @@ struct World {
   int index = 0;
   std::vector<Program> programs;
   int size = 0;
-  int universe_size = 0;
+  int universe_size = 0;    // 0: not set
   int first_node_rank = 0;  // the number of ranks that earlier worlds started
   bool oversubscribed = false;
 };

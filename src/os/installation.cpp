@@ -8,11 +8,6 @@
 
 namespace instep::os {
 
-const std::string& own_executable() {
-  static const std::string path = std::filesystem::read_symlink("/proc/self/exe");
-  return path;
-}
-
 std::string installation_prefix() {
   // Programs are in bin/ or lib/instep/.
   const auto directory = std::filesystem::path(own_executable()).parent_path();

@@ -3,10 +3,9 @@
 #include <string>
 #include <string_view>
 
-namespace instep::os {
+#include "os/own_process.h"
 
-// The running program's file, with links resolved.
-const std::string& own_executable();
+namespace instep::os {
 
 // The directory above bin/ and lib/, found from the running program so that an install can move.
 std::string installation_prefix();

@@ -25,6 +25,8 @@
 #include <boost/process/v1/posix.hpp>
 namespace process = boost::process::v1;
 #else
+#include <sys/resource.h>
+
 #include <boost/process/child.hpp>
 #include <boost/process/error.hpp>
 #include <boost/process/extend.hpp>
@@ -120,10 +122,11 @@ struct ImageHandler : process::extend::handler {
   ChildFailure& failure;
 };
 
-Ending decode_ending(int pid, int status) {
-  return WIFSIGNALED(status) ? Ending{pid, 0, WTERMSIG(status)}
-                             : Ending{pid, WEXITSTATUS(status), 0};
+Ending decode_ending(int status) {
+  return WIFSIGNALED(status) ? Ending{0, WTERMSIG(status)} : Ending{WEXITSTATUS(status), 0};
 }
+
+long long microseconds_in(const timeval& time) { return time.tv_sec * 1'000'000LL + time.tv_usec; }
 
 }  // namespace
 
@@ -152,16 +155,34 @@ void become_process(const ProcessSpec& spec) {
   throw StartError(spec.path, action, errno);
 }
 
-std::optional<Ending> reap_child() {
+std::optional<Reaped> reap_child() {
   int status = 0;
-  const int pid = waitpid(-1, &status, WNOHANG);
-  return pid > 0 ? std::optional(decode_ending(pid, status)) : std::nullopt;
+  rusage use{};
+  const int pid = wait4(-1, &status, WNOHANG, &use);
+  if (pid <= 0) return std::nullopt;
+  return Reaped{
+      pid,
+      decode_ending(status),
+      {0, microseconds_in(use.ru_utime), microseconds_in(use.ru_stime), use.ru_maxrss * 1024LL}};
 }
 
 Ending wait_for(int pid) {
   int status = 0;
   while (waitpid(pid, &status, 0) < 0 && errno == EINTR) continue;
-  return decode_ending(pid, status);
+  return decode_ending(status);
+}
+
+void end_like(const Ending& ending) {
+  if (ending.signal != 0) {
+    prctl(PR_SET_DUMPABLE, 0);
+    signal(ending.signal, SIG_DFL);
+    sigset_t others;
+    sigfillset(&others);
+    sigdelset(&others, ending.signal);
+    sigprocmask(SIG_SETMASK, &others, nullptr);
+    raise(ending.signal);
+  }
+  _exit(ending.status());
 }
 
 }  // namespace instep::os

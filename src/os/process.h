@@ -5,7 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "model/ending.h"
 #include "model/environment.h"
+#include "model/usage.h"
 #include "os/descriptor.h"
 
 namespace instep::os {
@@ -40,17 +42,18 @@ int start_process(const ProcessSpec& spec);
 // The same in this very process, so it returns only by throwing.
 [[noreturn]] void become_process(const ProcessSpec& spec);
 
-// How a process ended.
-struct Ending {
+struct Reaped {
   int pid = 0;
-  int code = 0;    // if it exited
-  int signal = 0;  // if it was killed
-  int status() const { return signal != 0 ? exit_status::signal_base + signal : code; }
+  Ending ending;
+  ResourceUse use;  // but for the wall time
 };
 
 // Any child that has ended, without waiting.
-std::optional<Ending> reap_child();
+std::optional<Reaped> reap_child();
 
 Ending wait_for(int pid);
+
+// Ends this process in the same way, but leaves no core.
+[[noreturn]] void end_like(const Ending& ending);
 
 }  // namespace instep::os

@@ -3,6 +3,9 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include <cerrno>
+#include <csignal>
+
 #include "model/text.h"
 #include "os/files.h"
 
@@ -26,14 +29,16 @@ int parent_of(int pid) { return static_cast<int>(status_field(pid, 1)); }
 
 void adopt_orphans() { prctl(PR_SET_CHILD_SUBREAPER, 1); }
 
-std::vector<int> descendants_of(int pid) {
+std::vector<int> descendants_of(int pid, const std::set<int>& spared) {
   std::vector<int> family = {pid};
   for (std::size_t i = 0; i < family.size(); ++i) {
     for (const std::string& thread :
          list_directory("/proc/" + std::to_string(family[i]) + "/task")) {
       const std::string children = proc_file(family[i], "task/" + thread + "/children");
-      for (const std::string_view child : split(children, " "))
-        family.push_back(static_cast<int>(*to_integer(child)));
+      for (const std::string_view child : split(children, " ")) {
+        const int number = static_cast<int>(to_integer(child).value_or(0));
+        if (number > 0 && !spared.contains(number)) family.push_back(number);
+      }
     }
   }
   family.erase(family.begin());
@@ -50,22 +55,56 @@ std::optional<std::string> title_of_ancestor(std::string_view name) {
 bool process_is_exiting(int pid) {
   constexpr std::size_t flags = 6;
   constexpr long long exiting_or_signalled = 0x404;
-  return (status_field(pid, flags) & exiting_or_signalled) != 0;
+  return (status_field(pid, flags) & exiting_or_signalled) != 0 ||
+         (kill(pid, 0) != 0 && errno == ESRCH);
 }
 
 bool process_is_named(int pid, std::string_view name) {
   return proc_file(pid, "comm") == std::string(name) + "\n";
 }
 
-std::vector<int> processes_with(const std::string& assignment) {
+bool process_is_hidden(int pid) {
+  return pid > 0 && proc_file(pid, "comm").empty() && kill(pid, 0) != 0 && errno == EPERM;
+}
+
+void kill_processes_with(const std::string& assignment) {
   const std::string whole_entry = '\0' + assignment + '\0';
-  std::vector<int> found;
-  for (const std::string& name : list_directory("/proc")) {
-    const int pid = static_cast<int>(to_integer(name).value_or(0));
-    if (pid > 0 && ('\0' + proc_file(pid, "environ")).find(whole_entry) != std::string::npos)
-      found.push_back(pid);
+  // A process may fork as it is killed, and one that is stuck in the kernel never goes.
+  constexpr int most_sweeps = 100;
+  for (int sweep = 0; sweep < most_sweeps; ++sweep) {
+    bool found = false;
+    for (const std::string& name : list_directory("/proc")) {
+      const int pid = static_cast<int>(to_integer(name).value_or(0));
+      if (pid > 0 && ('\0' + proc_file(pid, "environ")).find(whole_entry) != std::string::npos) {
+        found |= kill(pid, SIGKILL) == 0;
+      }
+    }
+    if (!found) return;
   }
-  return found;
+}
+
+long long out_of_memory_kills_in_step() {
+  const std::string groups = proc_file(getpid(), "cgroup");
+  for (const std::string_view line : split(groups, "\n")) {
+    const std::size_t step = line.find("/step_");
+    const bool is_unified = line.starts_with("0::");
+    if (step == std::string_view::npos ||
+        !(is_unified || line.find(":memory:") != std::string_view::npos))
+      continue;
+    // Version 1 counts a kill only in the victim's own group.
+    const std::string_view path =
+        line.substr(0, is_unified ? line.find('/', step + 1) : line.size());
+    const std::string counters =
+        try_read_file(std::string(is_unified ? "/sys/fs/cgroup" : "/sys/fs/cgroup/memory")
+                          .append(path.substr(path.find('/')))
+                          .append(is_unified ? "/memory.events" : "/memory.oom_control"))
+            .value_or("");
+    const auto words = split(counters, " \n");
+    for (std::size_t i = 0; i + 1 < words.size(); ++i) {
+      if (words[i] == "oom_kill") return to_integer(words[i + 1]).value_or(0);
+    }
+  }
+  return 0;
 }
 
 }  // namespace instep::os

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,18 +11,25 @@ namespace instep::os {
 // Makes orphans among our descendants our children, so that they stay in reach.
 void adopt_orphans();
 
-// Parents before their children.
-std::vector<int> descendants_of(int pid);
+// Parents before their children. The branches that start at `spared` are left out.
+std::vector<int> descendants_of(int pid, const std::set<int>& spared = {});
 
 // The command line of the nearest ancestor whose name is `name`.
 std::optional<std::string> title_of_ancestor(std::string_view name);
 
-// It is on its way out, and may have closed its sockets, but cannot be reaped yet.
+// It is on its way out, and may have closed its sockets, or has gone.
 bool process_is_exiting(int pid);
 
 bool process_is_named(int pid, std::string_view name);
 
-// The processes that were started with `assignment` in their environment.
-std::vector<int> processes_with(const std::string& assignment);
+// It is another user's, and /proc is mounted so as to hide it.
+bool process_is_hidden(int pid);
+
+// Kills the processes that were started with `assignment` in their environment.
+void kill_processes_with(const std::string& assignment);
+
+// How many processes of our Slurm step the kernel has killed for lack of memory, by the step's
+// cgroup. 0 if it has none.
+long long out_of_memory_kills_in_step();
 
 }  // namespace instep::os

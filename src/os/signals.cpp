@@ -1,5 +1,6 @@
 #include "os/signals.h"
 
+#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
@@ -43,9 +44,28 @@ SignalWatch::SignalWatch(EventLoop& loop, const std::vector<int>& numbers,
 std::vector<int> signals_for_ranks() {
   std::vector<int> numbers = {SIGHUP,  SIGINT,  SIGQUIT, SIGABRT, SIGUSR1, SIGUSR2,   SIGALRM,
                               SIGTERM, SIGCONT, SIGTSTP, SIGURG,  SIGXCPU, SIGVTALRM, SIGPWR};
-  // The last real-time signal is our own, for write_briefly.
+  // The last real-time signal is our own, for write_briefly and ParentWatch.
   for (int number = SIGRTMIN; number < SIGRTMAX; ++number) numbers.push_back(number);
   return numbers;
+}
+
+// The signal also comes when the thread that started us ends.
+ParentWatch::ParentWatch(EventLoop& loop, std::function<void()> orphaned)
+    : signal_(loop, {SIGRTMAX},
+              [parent = getppid(), orphaned = std::move(orphaned)](const Signal&) {
+                if (getppid() != parent) orphaned();
+              }) {
+  prctl(PR_SET_PDEATHSIG, SIGRTMAX);
+}
+
+void block_all_signals() noexcept {
+  sigset_t all;
+  sigfillset(&all);
+  sigprocmask(SIG_SETMASK, &all, nullptr);
+}
+
+bool is_from_own_group(const Signal& signal) {
+  return signal.sender > 0 && signal.sender != getppid() && getpgid(signal.sender) == getpgrp();
 }
 
 void block_input_output_signals() { block({SIGPIPE, SIGXFSZ, SIGTTIN, SIGTTOU}); }

@@ -33,6 +33,21 @@ class SignalWatch {
 // Every signal that can be caught, and that someone could mean for a rank.
 std::vector<int> signals_for_ranks();
 
+// Calls back when our parent dies.
+class ParentWatch {
+ public:
+  ParentWatch(EventLoop& loop, std::function<void()> orphaned);
+
+ private:
+  SignalWatch signal_;
+};
+
+// Async-signal-safe. A child of start_process has them unblocked again.
+void block_all_signals() noexcept;
+
+// It comes from a process in our own group, as from a rank's `kill 0`, so the others have it too.
+bool is_from_own_group(const Signal& signal);
+
 // Makes a broken pipe, a full file and a read in the background errors rather than signals.
 void block_input_output_signals();
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <termios.h>
 #include <unistd.h>
@@ -55,7 +56,8 @@ Descriptor open_output_file(const std::string& path, bool append) {
   std::error_code reported_by_open;
   std::filesystem::create_directories(std::filesystem::path(path).parent_path(), reported_by_open);
   return Descriptor(
-      open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | O_APPEND | (append ? 0 : O_TRUNC), 0666));
+      open(path.c_str(),
+           O_WRONLY | O_CREAT | O_CLOEXEC | O_APPEND | O_NONBLOCK | (append ? 0 : O_TRUNC), 0666));
 }
 
 Link terminal_from_child() {
@@ -82,6 +84,15 @@ std::optional<std::size_t> write_briefly(int descriptor, std::string_view bytes)
   timer_settime(interrupter, 0, &off, nullptr);
   return written;
 }
+
+bool are_same_file(int first, int second) {
+  struct stat one {};
+  struct stat other {};
+  return fstat(first, &one) == 0 && fstat(second, &other) == 0 && one.st_dev == other.st_dev &&
+         one.st_ino == other.st_ino;
+}
+
+void widen_pipe(int descriptor, int bytes) { fcntl(descriptor, F_SETPIPE_SZ, bytes); }
 
 bool is_background_terminal(int descriptor) {
   const pid_t foreground = tcgetpgrp(descriptor);

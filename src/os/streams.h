@@ -17,7 +17,8 @@ Descriptor open_null();
 // A file with no name that holds `text`.
 Descriptor memory_file(std::string_view text);
 
-// For writing, with any missing directories made. Empty with errno set if it fails.
+// For writing without blocking, with any missing directories made. Empty with errno set if it
+// fails: ENXIO for a FIFO with no reader yet.
 Descriptor open_output_file(const std::string& path, bool append);
 
 // A terminal that passes bytes unchanged, which makes the child's stdio flush each line. A pipe if
@@ -27,6 +28,11 @@ Link terminal_from_child();
 // As write_some, for a descriptor that may block and that others share, so its flags are not ours
 // to change. It waits a twentieth of a second at most.
 std::optional<std::size_t> write_briefly(int descriptor, std::string_view bytes);
+
+bool are_same_file(int first, int second);
+
+// If it is a pipe, and the user's allowance has room.
+void widen_pipe(int descriptor, int bytes);
 
 // Whether it is our terminal, and we are in the background there.
 bool is_background_terminal(int descriptor);

@@ -1,11 +1,8 @@
 #include "os/topology.h"
 
-#include <sched.h>
 #include <unistd.h>
 
-#include <bit>
 #include <cerrno>
-#include <climits>
 #include <cstdlib>
 #include <map>
 #include <optional>
@@ -68,22 +65,6 @@ std::optional<Topology> read_with_hwloc(const char* file, Devices devices) {
 }
 
 }  // namespace
-
-CpuSet allowed_cpus() {
-  constexpr int word_bits = sizeof(unsigned long) * CHAR_BIT;
-  std::vector<unsigned long> mask(limits::cpus_per_node / word_bits + 1);
-  if (sched_getaffinity(0, mask.size() * sizeof mask[0],
-                        reinterpret_cast<cpu_set_t*>(mask.data())) != 0) {
-    throw system_error("read this process's CPUs");
-  }
-  CpuSet cpus;
-  for (int word = 0; word < std::ssize(mask); ++word) {
-    for (unsigned long bits = mask[word]; bits != 0; bits &= bits - 1) {
-      cpus.push_back(word * word_bits + std::countr_zero(bits));
-    }
-  }
-  return cpus;
-}
 
 Topology load_topology(Devices devices) {
   std::optional<Topology> topology = read_with_hwloc(nullptr, devices);

@@ -3,11 +3,9 @@
 #include <string>
 
 #include "model/topology.h"
+#include "os/own_process.h"
 
 namespace instep::os {
-
-// The CPUs that this process may run on.
-CpuSet allowed_cpus();
 
 // Finding GPUs takes a walk over the PCI bus.
 enum class Devices { none, gpus };

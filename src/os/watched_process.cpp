@@ -23,7 +23,7 @@ std::optional<Ending> hear(int reports) {
   return ending;
 }
 
-// The orphan's parent. It reports the process id, or an error's code, and then the ending.
+// The orphan's parent. It reports a pair of the process id and an error's code, then the ending.
 [[noreturn]] void keep_orphan(const ProcessSpec& spec, int reports) {
   try {
     setpgid(0, 0);
@@ -42,22 +42,19 @@ std::optional<Ending> hear(int reports) {
 
 }  // namespace
 
-WatchedProcess::WatchedProcess(EventLoop& loop, const ProcessSpec& spec, Kinship kinship,
-                               std::function<void(const Ending&)> ended)
-    : loop_(loop), ended_(std::move(ended)) {
+WatchedProcess::WatchedProcess(EventLoop& loop, Children& children, const ProcessSpec& spec,
+                               Kinship kinship, std::function<void(const Ending&)> ended)
+    : loop_(loop), children_(children), ended_(std::move(ended)) {
   if (kinship == Kinship::orphan) {
     start_orphan(spec);
     return;
   }
-  child_signal_.emplace(loop, std::vector{SIGCHLD}, [this](const Signal& /*signal*/) {
-    while (const auto ending = reap_child()) {
-      if (ending->pid == pid_) report(*ending);
-    }
-  });
   pid_ = start_process(spec);
+  children_.watch(pid_, [this](const Reaped& child) { report(child.ending); });
 }
 
 WatchedProcess::~WatchedProcess() {
+  children_.forget(pid_);
   if (reports_) loop_.forget(reports_.get());
 }
 
@@ -71,13 +68,13 @@ void WatchedProcess::start_orphan(const ProcessSpec& spec) {
   }
   link.theirs.close();
   wait_for(go_between);
-  const Ending start = hear(link.ours.get()).value_or(Ending{0, EAGAIN});
-  if (start.pid == 0) throw StartError(spec.path, nullptr, start.code);
-  pid_ = start.pid;
+  const auto [pid, code] = hear(link.ours.get()).value_or(Ending{0, EAGAIN});
+  if (pid == 0) throw StartError(spec.path, nullptr, code);
+  pid_ = pid;
   reports_ = std::move(link.ours);
   loop_.on_readable(reports_.get(), [this] {
     loop_.on_readable(reports_.get(), {});
-    report(hear(reports_.get()).value_or(Ending{pid_, 0, SIGKILL}));
+    report(hear(reports_.get()).value_or(Ending{0, SIGKILL}));
   });
 }
 

@@ -1,11 +1,10 @@
 #pragma once
 
 #include <functional>
-#include <optional>
 
+#include "os/children.h"
 #include "os/event_loop.h"
 #include "os/process.h"
-#include "os/signals.h"
 
 namespace instep::os {
 
@@ -18,7 +17,7 @@ class WatchedProcess {
     orphan,
   };
 
-  WatchedProcess(EventLoop& loop, const ProcessSpec& spec, Kinship kinship,
+  WatchedProcess(EventLoop& loop, Children& children, const ProcessSpec& spec, Kinship kinship,
                  std::function<void(const Ending&)> ended);
   WatchedProcess(const WatchedProcess&) = delete;
   WatchedProcess& operator=(const WatchedProcess&) = delete;
@@ -31,8 +30,9 @@ class WatchedProcess {
   void report(const Ending& ending);
 
   EventLoop& loop_;
+  Children& children_;
   std::function<void(const Ending&)> ended_;
-  std::optional<SignalWatch> child_signal_;
+
   Descriptor reports_;
   int pid_ = 0;
 };

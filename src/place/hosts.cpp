@@ -41,7 +41,8 @@ int natural_slots(const Facts& facts, int cpus, int tasks) {
   if (const auto& list = facts.request.binding.cpu_list; !list.empty() && !facts.job) {
     tasks = std::min(tasks, static_cast<int>(list.size()));
   }
-  return width ? std::clamp((facts.job ? cpus : tasks) / *width, 1, std::max(tasks, 1)) : tasks;
+  return width && tasks > 0 ? std::clamp((facts.job ? cpus : tasks) / *width, 1, std::max(tasks, 1))
+                            : tasks;
 }
 
 }  // namespace
@@ -72,6 +73,14 @@ std::optional<int> Hosts::find(const std::string& name) {
     for (int i = 0; i < count; ++i) by_name_.emplace(folded_name(nodes_[i].name), i);
     for (int i = 0; i < count; ++i)
       by_name_.emplace(without_domain(folded_name(nodes_[i].name)), i);
+    for (int i = 0; facts_.job && i < count; ++i) {
+      const JobNode& node = facts_.job->nodes[i];
+      for (const std::string& other : {folded_name(node.host_name), folded_name(node.address)}) {
+        if (other.empty()) continue;
+        by_name_.emplace(other, i);
+        by_name_.emplace(without_domain(other), i);
+      }
+    }
     // From a login node, "localhost" can only mean the job's first node.
     const auto here = look_up(facts_.machine.name);
     for (const char* alias : {"localhost", "127.0.0.1", "::1"})
@@ -132,7 +141,9 @@ std::vector<Slots> Hosts::resolve(const HostList& list) {
     for (int node = 0;
          node < static_cast<int>(nodes_.size()) && (entry.index == 0 || added < entry.index);
          ++node) {
-      if (left_out.contains(node) || (names_any && !named.insert(node).second)) continue;
+      if (left_out.contains(node) || nodes_[node].slots == 0 ||
+          (names_any && !named.insert(node).second))
+        continue;
       room.push_back(slots_of(entry, node));
       ++added;
     }

@@ -74,12 +74,12 @@ class Mapper {
     }
   }
 
-  Placement place() {
+  Placement place(const std::vector<int>& room) {
     const Request& request = facts_.request;
     Placement placement;
     placement.per_node = mapping_.per_node.has_value();
     placement.names_hosts = !request.hosts.entries.empty() || mapping_.skip_launch_node;
-    const std::vector<Slots> shared_room = room_in(request.hosts);
+    std::vector<Slots> shared_room = room_in(request.hosts);
     const std::vector<Layout> own = map_programs_with_own_hosts(shared_room, placement);
     count_programs_on_shared_hosts(shared_room, placement.counts);
     checked_rank_count(sum_of(placement.counts));
@@ -87,6 +87,7 @@ class Mapper {
     int shared_count = 0;
     for (std::size_t i = 0; i < own.size(); ++i)
       shared_count += own[i].size() == 0 ? placement.counts[i] : 0;
+    for (Slots& slots : shared_room) slots.count = room.empty() ? slots.count : room[slots.node];
     const Layout shared = map(shared_room, shared_count, wraps(request.hosts));
     if (shared_count == sum_of(placement.counts)) {
       placement.layout = shared;
@@ -288,6 +289,14 @@ class Mapper {
 
 }  // namespace
 
-Placement place_ranks(const Facts& facts) { return Mapper(facts).place(); }
+long long Placement::slots() const {
+  long long sum = 0;
+  for (const PlannedNode& node : nodes) sum += node.slots;
+  return sum;
+}
+
+Placement place_ranks(const Facts& facts, const std::vector<int>& room) {
+  return Mapper(facts).place(room);
+}
 
 }  // namespace instep::place

@@ -14,9 +14,12 @@ struct Placement {
   std::vector<int> counts;  // of each program
   bool names_hosts = false;
   bool per_node = false;  // the request gave a count for each node
+
+  long long slots() const;
 };
 
 // Puts each rank on a node. Whether they fit the CPUs there is the planner's question.
-Placement place_ranks(const Facts& facts);
+// `room`, if given, is how many ranks each of the job's nodes may take, in place of its slots.
+Placement place_ranks(const Facts& facts, const std::vector<int>& room = {});
 
 }  // namespace instep::place

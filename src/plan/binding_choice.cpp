@@ -1,79 +1,67 @@
 #include "plan/binding_choice.h"
 
+#include <algorithm>
+
 #include "place/binding.h"
-#include "plan/route.h"
 
 namespace instep::plan {
 namespace {
 
-// Whether ranks get the same number of CPUs on all the nodes of each component.
-bool has_even_widths(const Plan& plan) {
-  const PlannedNode* before = nullptr;
-  for (const PlannedNode& node : plan.nodes) {
-    if (node.ranks == 0) continue;
-    if (before != nullptr && before->component == node.component &&
-        before->cpus_per_rank != node.cpus_per_rank)
-      return false;
-    before = &node;
-  }
-  return true;
+bool vendor_places_ranks(const Facts& facts, const Plan& plan) {
+  const auto& options = facts.request.vendor_options;
+  return plan.route == Route::vendor &&
+         std::any_of(options.begin(), options.end(), [](const VendorOption& option) {
+           return option.words.front() == "--map-by" ||
+                  std::any_of(option.words.begin(), option.words.end(),
+                              [](const auto& word) { return word.starts_with("I_MPI_PIN"); });
+         });
 }
 
-// Says who binds the ranks when the command line does not choose their CPUs.
-void choose_default_binding(const Facts& facts, CpuUse& use, Plan& plan) {
-  Orders& orders = plan.orders;
+Decision choose_default_binding(const Facts& facts, const CpuUse& use, Plan& plan) {
+  LaunchSpec& spec = plan.spec;
+  const Family family = facts.library.family;
   const auto adopt = [&](Binding binding) {
-    binding.report = orders.binding.report;
-    binding.memory = orders.binding.memory;
-    binding.hwthreads_as_cpus |= orders.binding.hwthreads_as_cpus;
-    orders.binding = std::move(binding);
+    binding.report = spec.binding.report;
+    binding.memory = spec.binding.memory;
+    binding.hwthreads_as_cpus |= spec.binding.hwthreads_as_cpus;
+    spec.binding = std::move(binding);
   };
-  const auto& site = facts.settings.default_binding;
-  if (site.value && !use.oversubscribed) {
-    adopt(*site.value);
-    use.is_slice &= !site.value->unbound;
-    plan.decisions.push_back({"binding", "the default that is set", site.origin});
-  } else if (!facts.job) {
-    if (facts.library.family == Family::openmpi) {
-      adopt(place::default_binding(orders.dialect, plan.layout.size(), use.oversubscribed));
-    }
-    plan.decisions.push_back({"binding", "the library's default", "as under its own launcher"});
-  } else if (!facts.slurm.binds_tasks || use.oversubscribed) {
-    plan.decisions.push_back(
-        {"binding", "none",
-         use.oversubscribed ? "the ranks share CPUs" : "this Slurm does not bind tasks"});
-  } else if (plan.route == Route::srun && has_even_widths(plan)) {
-    plan.decisions.push_back(
-        {"binding", "by Slurm", "it binds each task to the CPUs that it was given"});
-  } else {
-    // Ranks that may spawn get the whole node as their step, so Slurm cannot keep them apart.
-    const bool spawns = facts.library.may_spawn && orders.universe_size > plan.layout.size();
-    const bool claims =
-        use.is_slice && (spawns || plan.route == Route::vendor || runs_in_place(facts, plan));
-    orders.cpus = claims ? Orders::Cpus::claim : Orders::Cpus::even_share;
-    orders.cpus_per_rank = has_even_widths(plan) && facts.job->components.size() == 1
-                               ? plan.nodes[plan.layout.node_of(0)].cpus_per_rank
-                               : 0;
-    plan.decisions.push_back({"binding", "by instep", "each rank gets its own share of the CPUs"});
+  if (plan.route == Route::direct) return {"binding", "by Slurm", "nothing of instep runs there"};
+  if (vendor_places_ranks(facts, plan)) {
+    return {"binding", "by the library's launcher", "only it knows that way of placing ranks"};
   }
+  if (use.oversubscribed) return {"binding", "none", "the ranks share CPUs"};
+  if (const auto& site = facts.settings.default_binding; site.value) {
+    adopt(*site.value);
+    return {"binding", "the default that is set", site.origin};
+  }
+  if (!facts.job) {
+    if (family == Family::openmpi) {
+      adopt(place::default_binding(spec.dialect, spec.layout.size(), false));
+    }
+    spec.binds_shares = family == Family::intel && plan.route == Route::native;
+    return {"binding", "the library's default", "as under its own launcher"};
+  }
+  const bool launcher_binds = family != Family::mpich && family != Family::none;
+  if (use.is_slice && !use.width_is_named && !launcher_binds) {
+    return {"binding", "to the job's CPUs",
+            "nothing says how many threads a rank has, and the library's launcher binds nothing"};
+  }
+  spec.binds_shares = true;
+  return {"binding", "by instep", "each rank gets its own share of the job's CPUs"};
 }
 
 }  // namespace
 
-void choose_binding(const Facts& facts, CpuUse& use, Plan& plan) {
-  Orders& orders = plan.orders;
-  orders.oversubscribed = use.oversubscribed;
-  if (orders.binding.chooses_cpus()) {
-    plan.decisions.push_back({"binding", "by instep", "the command line chooses the CPUs"});
-  } else {
-    choose_default_binding(facts, use, plan);
-  }
+void choose_binding(const Facts& facts, const CpuUse& use, Plan& plan) {
+  LaunchSpec& spec = plan.spec;
+  spec.oversubscribed = use.oversubscribed;
+  plan.decisions.push_back(
+      spec.binding.chooses_cpus()
+          ? Decision{"binding", "by instep", "the command line chooses the CPUs"}
+          : choose_default_binding(facts, use, plan));
   // Slurm has counted the CPUs, and may have counted each hardware thread of a core as one.
-  if (facts.job && orders.binding.chooses_cpus()) orders.binding.overload_allowed = true;
-  if (plan.route == Route::native && facts.library.may_spawn &&
-      orders.universe_size > plan.layout.size()) {
-    use.is_slice = false;
-  }
+  if (facts.job && spec.binding.chooses_cpus()) spec.binding.overload_allowed = true;
 }
 
 }  // namespace instep::plan

@@ -9,7 +9,8 @@ namespace instep::plan {
 struct CpuUse {
   bool is_slice = false;        // it takes a part of the job, and leaves the rest to other launches
   bool oversubscribed = false;  // some node has more ranks than CPUs
-  bool asked_for = false;       // the user named the CPUs for each rank, to the job or to instep
+  int width = 1;                // the CPUs that each rank needs, where that is the same everywhere
+  bool width_is_named = false;  // by the job, the command line or OMP_NUM_THREADS
 };
 
 // Sets the CPUs for each rank on each of the plan's nodes, and says why. Refuses or warns if there

@@ -2,37 +2,47 @@
 
 #include <algorithm>
 
+#include "env/gpu_choice.h"
 #include "env/rules.h"
+#include "pmi/mapping.h"
 
 namespace instep::plan {
 namespace {
 
-void set_defaults(const Facts& facts, const CpuUse& use, Plan& plan) {
+// Whether the user, or a rule of the user's or the site's, has had a say.
+bool is_settled(const PlannedEnvironment& environment, std::string_view name) {
+  return environment.variables.contains(name) ||
+         std::any_of(environment.changes.begin(), environment.changes.end(),
+                     [&](const EnvironmentChange& change) { return change.name == name; });
+}
+
+void set_library_defaults(const Facts& facts, Plan& plan) {
+  PlannedEnvironment& environment = plan.environment;
+  const LaunchSpec& spec = plan.spec;
   const auto set_default = [&](const char* name, const std::string& value, const char* reason) {
-    const bool ruled = std::any_of(plan.changes.begin(), plan.changes.end(),
-                                   [&](const auto& change) { return change.name == name; });
-    if (!plan.environment.contains(name) && !ruled) plan.change(name, value, reason);
+    if (!is_settled(environment, name)) environment.change(name, value, reason);
   };
   const Family family = facts.library.family;
-  const bool by_slurm = plan.route == Route::srun;
-  if (by_slurm && plan.orders.protocol == Protocol::pmix) {
+  const bool by_slurm = !plan.plugin.empty();
+  if (by_slurm && spec.protocol == Protocol::pmix) {
     set_default(
         "SLURM_PMIX_FENCE", "ring",
         "Slurm's other fence can let a rank through early, which crashes its peer in MPI_Init");
     set_default("PMIX_MCA_psec", "native",
                 "the one PMIx security module that Slurm and every library have");
   }
-  // Through libpmi2 Intel MPI insists on a process map, and a long one does not fit a PMI value.
-  constexpr std::size_t most_runs_in_a_map = 40;
-  if (family == Family::intel && plan.layout.runs().size() > most_runs_in_a_map) {
-    plan.change("I_MPI_PMI_LIBRARY", {}, "libpmi2 cannot carry the map of so irregular a layout");
-  } else if (by_slurm && plan.orders.protocol == Protocol::pmi && family == Family::intel &&
-             lookup(plan.environment, "I_MPI_PMI_LIBRARY").value_or("").find("libpmi2") ==
-                 std::string_view::npos) {
-    plan.change("I_MPI_PMI_LIBRARY", facts.slurm.libpmi2,
-                "Intel MPI reaches Slurm's pmi2 plugin only through it");
+  if (by_slurm && spec.protocol == Protocol::pmi && family == Family::intel) {
+    if (!pmi::process_mapping(spec.layout, pmi::Rounds::all) && plan.route == Route::srun) {
+      environment.change("I_MPI_PMI_LIBRARY", {},
+                         "through libpmi2 Intel MPI insists on a process map, and this one is too "
+                         "long for a PMI value");
+    } else if (lookup(environment.variables, "I_MPI_PMI_LIBRARY").value_or("").find("libpmi2") ==
+               std::string_view::npos) {
+      environment.change("I_MPI_PMI_LIBRARY", facts.slurm.libpmi2,
+                         "Intel MPI reaches Slurm's pmi2 plugin only through it");
+    }
   }
-  if (family == Family::openmpi && use.oversubscribed) {
+  if (family == Family::openmpi && spec.oversubscribed) {
     set_default("OMPI_MCA_mpi_yield_when_idle", "1",
                 "ranks that share CPUs must not spin while they wait");
   }
@@ -40,47 +50,90 @@ void set_defaults(const Facts& facts, const CpuUse& use, Plan& plan) {
     set_default("GFORTRAN_UNBUFFERED_PRECONNECTED", "y",
                 "Fortran's output shows as it is written, as under Hydra");
   }
-  if (family == Family::intel && plan.orders.binding.chooses_cpus()) {
-    set_default("I_MPI_PIN", "0",
-                "the library's own pinning would undo the binding that was asked for");
-  }
-  if (family == Family::mvapich && plan.orders.binding.chooses_cpus()) {
+  const char* keeps_binding = "the library's own pinning would undo instep's binding";
+  const bool binds = spec.binding.chooses_cpus() || spec.binds_shares;
+  if (family == Family::intel && binds) set_default("I_MPI_PIN", "0", keeps_binding);
+  if (family == Family::mvapich && binds) {
     for (const char* name : {"MV2_ENABLE_AFFINITY", "MVP_ENABLE_AFFINITY"}) {
-      set_default(name, "0", "the library's own pinning would undo the binding that was asked for");
+      set_default(name, "0", keeps_binding);
     }
   }
-  int narrowest = limits::cpus_per_node;
+}
+
+// Where CPUs for each rank were asked for: the fewest that a rank of each component has.
+void set_thread_counts(const Facts& facts, Plan& plan) {
+  if (is_settled(plan.environment, "OMP_NUM_THREADS")) return;
+  std::map<int, int> by_component;
   for (const PlannedNode& node : plan.nodes) {
-    const int by_job = facts.job ? facts.job->components[node.component].cpus_per_task : 1;
-    const int unbound_width = std::max(std::min(by_job, node.cpus / std::max(node.ranks, 1)), 1);
-    if (node.ranks > 0)
-      narrowest = std::min(narrowest, node.cpus_per_rank > 0 ? node.cpus_per_rank : unbound_width);
+    if (node.ranks == 0) continue;
+    const JobComponent part = facts.job ? facts.job->components[node.component] : JobComponent{};
+    const int unbound = std::max(std::min(part.cpus_per_task, node.cpus / node.ranks), 1);
+    const bool is_asked = facts.request.binding.cpus_per_rank || part.cpus_per_task_named;
+    const int width = !is_asked ? 0 : node.cpus_per_rank > 0 ? node.cpus_per_rank : unbound;
+    int& fewest = by_component.try_emplace(node.component, width).first->second;
+    fewest = std::min(fewest, width);
   }
-  if (use.asked_for)
-    set_default("OMP_NUM_THREADS", std::to_string(narrowest), "the CPUs that each rank was given");
+  if (by_component.size() > 1) {
+    for (PlannedNode& node : plan.nodes) node.threads = by_component[node.component];
+  } else if (const int threads = by_component.begin()->second; threads > 0) {
+    plan.environment.change("OMP_NUM_THREADS", std::to_string(threads),
+                            "the CPUs that each rank was given");
+  }
+}
+
+void list_restored(const Facts& facts, Plan& plan) {
+  const auto restore = [&](std::string_view name) {
+    if (const auto value = lookup(facts.environment, name)) {
+      plan.spec.restored.push_back({std::string(name), std::string(*value)});
+    }
+  };
+  for (const EnvironmentChange& change : plan.environment.changes) {
+    if (change.only_for_srun) restore(change.name);
+  }
+  restore("SLURM_JOB_NAME");
+  // A step of agents has one task on each node, which says nothing about the ranks.
+  if (plan.route != Route::srun) {
+    for (const char* name : {"SLURM_NTASKS", "SLURM_NPROCS", "SLURM_TASKS_PER_NODE"}) restore(name);
+  }
+  for (const std::string_view name : env::gpu_lists_chosen_by_script(facts.environment)) {
+    if (plan.environment.variables.contains(name)) restore(name);
+  }
 }
 
 }  // namespace
 
-void prepare_environment(const Facts& facts, const CpuUse& use, bool through_srun, Plan& plan) {
-  plan.environment = facts.environment;
-  const env::Launch launch{plan.route, plan.orders.protocol, through_srun};
-  for (EnvironmentChange& change :
-       env::clean(facts.environment, launch, facts.settings.environment_rules)) {
-    plan.change(change.name, std::move(change.value), std::move(change.reason));
+void prepare_environment(const Facts& facts, Plan& plan) {
+  PlannedEnvironment& environment = plan.environment;
+  environment.variables = facts.environment;
+  const env::Launch launch{plan.route, plan.spec.protocol, plan.spec.in_step};
+  environment.changes = env::clean(facts.environment, launch, facts.settings.environment_rules);
+  for (const EnvironmentChange& change : environment.changes) {
+    environment.variables.erase(change.name);
+    if (change.value) environment.variables.emplace(change.name, *change.value);
   }
   if (facts.job && facts.job->components.size() == 1) {
-    plan.change("SLURM_HET_SIZE", {}, "is left from a heterogeneous job, and this one is not");
+    environment.change("SLURM_HET_SIZE", {},
+                       "is left from a heterogeneous job, and this one is not");
   }
-  set_defaults(facts, use, plan);
-  // What the user passes on by name arrives even if a rule took it from srun.
-  for (Program& program : plan.orders.programs) {
+  set_library_defaults(facts, plan);
+  set_thread_counts(facts, plan);
+  if (plan.spec.in_step) list_restored(facts, plan);
+
+  // What the user passes on by name is the caller's value, whatever Slurm makes of it.
+  for (Program& program : plan.spec.programs) {
     for (Variable& variable : program.variables) {
-      if (!variable.value && variable.name.starts_with("SLURM_") &&
-          !plan.environment.contains(variable.name)) {
-        variable.value = lookup(facts.environment, variable.name);
+      if (variable.value) continue;
+      const bool is_slurms = variable.name.starts_with("SLURM_");
+      if (!is_slurms || !environment.variables.contains(variable.name)) {
+        variable.value =
+            lookup(is_slurms ? facts.environment : environment.variables, variable.name);
       }
     }
+  }
+  if (plan.route != Route::direct) return;
+  for (const Variable& variable : plan.spec.programs.front().variables) {
+    if (variable.value)
+      environment.change(variable.name, variable.value, "the command line sets it");
   }
 }
 

@@ -9,6 +9,7 @@
 #include "place/hosts.h"
 #include "place/nodes.h"
 #include "plan/binding_choice.h"
+#include "plan/claims.h"
 #include "plan/cpus.h"
 #include "plan/environment.h"
 #include "plan/route.h"
@@ -36,7 +37,7 @@ void explain_inputs(const Facts& facts, Plan& plan) {
                            : facts.job && facts.request.hosts.entries.empty()
                                ? "no count was given, so the job's tasks"
                                : "no count was given, so the hosts' slots";
-  plan.decisions.push_back({"ranks", std::to_string(plan.layout.size()),
+  plan.decisions.push_back({"ranks", std::to_string(plan.spec.layout.size()),
                             counted_by_user ? "the command line asks for it" : by_default});
 }
 
@@ -63,6 +64,10 @@ Program program_for(const Facts& facts, const Segment& segment, int count) {
     program.directory =
         facts.machine.directory + (program.directory.empty() ? "" : "/" + program.directory);
   }
+  // Hydra stops where a node lacks the caller's directory. The other launchers go on.
+  program.may_lack_directory =
+      segment.directory.empty() &&
+      (facts.library.family == Family::openmpi || facts.library.family == Family::intel);
   if (!segment.prefix.empty()) {
     program.variables.push_back(prefixed(facts, segment, "PATH", "/bin"));
     program.variables.push_back(prefixed(facts, segment, "LD_LIBRARY_PATH", "/lib"));
@@ -70,27 +75,30 @@ Program program_for(const Facts& facts, const Segment& segment, int count) {
   return program;
 }
 
-Orders orders_for(const Facts& facts, const place::Placement& placement) {
+LaunchSpec spec_for(const Facts& facts, const place::Placement& placement) {
   const Request& request = facts.request;
-  Orders orders;
-  orders.family = facts.library.family;
-  orders.library_version = facts.library.major_version;
-  orders.dialect = request.dialect;
-  orders.layout = placement.layout;
+  LaunchSpec spec;
+  spec.family = facts.library.family;
+  spec.library_version = facts.library.major_version;
+  spec.dialect = request.dialect;
+  for (std::size_t i = 0; i < request.segments.size(); ++i) {
+    spec.programs.push_back(program_for(facts, request.segments[i], placement.counts[i]));
+  }
+  spec.layout = placement.layout;
   long long slots = 0;
   for (const PlannedNode& node : placement.nodes) slots += std::max(node.slots, node.ranks);
-  orders.universe_size = request.universe_size.value_or(std::min<long long>(slots, limits::ranks));
-  orders.binding = request.binding;
-  orders.gpus_per_rank = request.gpus_per_rank;
-  orders.input_ranks = request.console.input_ranks;
-  orders.merge_err_into_out = request.console.merge_err_into_out;
-  orders.in_job = facts.job.has_value();
-  orders.slurm_signals_every_process = facts.job && facts.slurm.signals_every_process;
-  orders.grace_seconds = facts.settings.grace_seconds.value;
-  for (std::size_t i = 0; i < request.segments.size(); ++i) {
-    orders.programs.push_back(program_for(facts, request.segments[i], placement.counts[i]));
-  }
-  return orders;
+  spec.slots = static_cast<int>(std::min<long long>(slots, limits::ranks));
+  const bool has_no_universe = spec.family == Family::mpich || spec.family == Family::mvapich;
+  spec.universe_size = request.universe_size.value_or(has_no_universe ? 0 : spec.slots);
+  spec.binding = request.binding;
+  spec.gpus_per_rank = request.gpus_per_rank;
+  spec.input_ranks = request.console.input_ranks;
+  spec.merge_err_into_out = request.console.merge_err_into_out;
+  spec.in_job = facts.job.has_value();
+  spec.slurm_signals_every_process = facts.job && facts.slurm.signals_every_process;
+  spec.grace_seconds = facts.settings.grace_seconds.value;
+  spec.caller = facts.caller;
+  return spec;
 }
 
 void check_named_ranks(const Console& console, int size) {
@@ -104,33 +112,53 @@ void check_named_ranks(const Console& console, int size) {
   check(console.only_rank.value_or(0), "be the one whose output is shown");
 }
 
+CpuUse lay_out(const Facts& facts, const place::Placement& placement, Plan& plan) {
+  plan = {};
+  plan.nodes = placement.nodes;
+  plan.spec = spec_for(facts, placement);
+  plan.warnings = facts.request.warnings;
+  explain_inputs(facts, plan);
+  return share_cpus(facts, placement, plan);
+}
+
+void explain_lack_of_step(const Facts& facts, Plan& plan) {
+  const std::string& trouble = facts.slurm.trouble;
+  plan.decisions.push_back({"step", "none",
+                            !trouble.empty() ? trouble
+                            : facts.slurm.srun.empty()
+                                ? "srun is not on PATH"
+                                : facts.settings.in_place.origin + " asks for it"});
+  if (!trouble.empty()) {
+    plan.warnings.push_back("the ranks run in no step of their own, because " + trouble);
+  }
+}
+
 }  // namespace
 
 Plan make_plan(const Facts& facts) {
-  const place::Placement placement = place::place_ranks(facts);
-  check_named_ranks(facts.request.console, placement.layout.size());
+  const place::Placement alone = place::place_ranks(facts);
+  check_named_ranks(facts.request.console, alone.layout.size());
   Plan plan;
-  plan.nodes = placement.nodes;
-  plan.layout = placement.layout;
-  plan.orders = orders_for(facts, placement);
-  plan.warnings = facts.request.warnings;
-  explain_inputs(facts, plan);
-  CpuUse use = share_cpus(facts, placement, plan);
+  CpuUse use = lay_out(facts, alone, plan);
+  if (facts.job) {
+    if (const auto moved = place_beside_others(facts, alone, use))
+      use = lay_out(facts, *moved, plan);
+    claim_cpus(facts, use, plan);
+  }
   choose_route(facts, plan);
   choose_binding(facts, use, plan);
 
-  const bool in_place = plan.route == Route::native && runs_in_place(facts, plan);
-  prepare_environment(facts, use, facts.job && !in_place, plan);
-  constexpr Orders::Role roles[] = {Orders::Role::task, Orders::Role::node, Orders::Role::vendor};
-  plan.orders.role = roles[static_cast<int>(plan.route)];
-  if (plan.route == Route::vendor) return plan;
-  if (!in_place) {
-    add_steps(facts, use, placement.names_hosts, plan);
+  plan.spec.route = plan.route;
+  plan.spec.in_step = facts.job && !(plan.route == Route::native && runs_in_place(facts, plan));
+  // Ranks may be spawned on any node with slots.
+  const bool reaches_all = plan.route == Route::vendor && may_spawn(facts);
+  for (PlannedNode& node : plan.nodes)
+    node.has_agent = node.ranks > 0 || (reaches_all && node.slots > 0);
+  prepare_environment(facts, plan);
+  if (plan.spec.in_step) {
+    add_step(facts, plan);
   } else if (facts.job) {
-    plan.decisions.push_back({"step", "none",
-                              facts.slurm.srun.empty()
-                                  ? "srun is not on PATH"
-                                  : facts.settings.in_place.origin + " asks for it"});
+    explain_lack_of_step(facts, plan);
   }
   return plan;
 }

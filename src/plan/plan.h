@@ -4,11 +4,12 @@
 #include <string>
 #include <vector>
 
+#include "model/claim.h"
 #include "model/command.h"
 #include "model/environment.h"
 #include "model/facts.h"
+#include "model/launch_spec.h"
 #include "model/layout.h"
-#include "model/orders.h"
 #include "model/planned_node.h"
 
 namespace instep {
@@ -19,23 +20,36 @@ struct Decision {
   std::string reason;
 };
 
+// A command's variables, and how they differ from those that it was planned from.
+struct PlannedEnvironment {
+  Environment variables;
+  std::vector<EnvironmentChange> changes;
+
+  // Sets or removes a variable, and records why if that changes it.
+  void change(const std::string& name, std::optional<std::string> value, std::string reason);
+};
+
 // A launch, decided. --dry-run prints it, and a launch runs it.
 struct Plan {
   Route route = Route::srun;
-  std::string plugin;  // srun's --mpi, on the srun route
+  std::string plugin;  // srun's --mpi, where the ranks are Slurm's tasks
   // All the job's nodes in Slurm's order, used or not; without a job, the hosts in play.
   std::vector<PlannedNode> nodes;
-  Layout layout;  // its indexes are into `nodes`
-  Orders orders;
-  // The first is the plan. The next is tried if Slurm finds the CPUs taken. None: run in place.
-  std::vector<Command> attempts;
-  Environment environment;                 // the command's
-  std::vector<EnvironmentChange> changes;  // how that differs from the caller's
+  LaunchSpec spec;  // its layout's indexes are into `nodes`
+
+  Claims claims;
+  bool is_crowded = false;  // other launches of the job need some of the CPUs that it needs
+
+  std::optional<Command> step;  // srun; none: the launch makes no step
+  PlannedEnvironment environment;
+  std::optional<Command> vendor;          // the library's launcher
+  PlannedEnvironment vendor_environment;  // planned from `environment`
+
   std::vector<Decision> decisions;
   std::vector<std::string> warnings;  // one line each
-
-  // Sets or removes a variable of the environment, and records why if that changes it.
-  void change(const std::string& name, std::optional<std::string> value, std::string reason);
 };
+
+// The part of each of the plan's nodes, for its agent.
+std::vector<NodeSpec> node_specs(const Facts& facts, const Plan& plan);
 
 }  // namespace instep

@@ -112,15 +112,49 @@ bool is_here(const Facts& facts, const PlannedNode& node) {
   return node.name == facts.machine.name;
 }
 
-bool spawns_into_free_slots(const Facts& facts, const Plan& plan) {
-  return facts.library.may_spawn && (plan.orders.universe_size > plan.layout.size() ||
-                                     facts.request.mapping.oversubscribe.value_or(false));
+// Hydra spawns past the slots unasked; Open MPI's launcher has to be allowed to.
+bool has_room_to_spawn(const Facts& facts, const Plan& plan) {
+  return std::max(plan.spec.slots, plan.spec.universe_size) > plan.spec.layout.size() ||
+         facts.request.mapping.oversubscribe.value_or(false) ||
+         (facts.library.may_spawn && facts.library.family != Family::openmpi);
+}
+
+bool is_interpreted(const Facts& facts) {
+  return facts.library.family != Family::none && facts.library.insight == Insight::interpreted;
+}
+
+// What the program may ask for that Slurm's plugins do not serve.
+Verdict against_slurms_plugins(const Facts& facts, const Plan& plan) {
+  const MpiLibrary& library = facts.library;
+  const std::pair<bool, const char*> rows[] = {
+      {library.may_spawn && has_room_to_spawn(facts, plan),
+       "the program may call MPI_Comm_spawn and has room for more ranks, and Slurm cannot spawn"},
+      {may_spawn(facts) && has_room_to_spawn(facts, plan),
+       "slots are free, a call of MPI_Comm_spawn cannot be ruled out, and Slurm cannot spawn"},
+      {library.connects && library.family == Family::openmpi,
+       "the program may publish names or connect to other ranks, which Slurm's PMIx plugin "
+       "refuses"},
+      {library.uses_sessions, "the program may use MPI sessions, which Slurm's plugins lack"},
+      {is_interpreted(facts),
+       "a module that the script imports may spawn or connect, which Slurm's plugins cannot serve"},
+  };
+  for (const auto& [applies, reason] : rows) {
+    if (applies) return Obstacle{reason, false};
+  }
+  return {};
+}
+
+Verdict against_steps(const Facts& facts) {
+  if (!facts.job) return Obstacle{"there is no Slurm job"};
+  if (facts.slurm.srun.empty()) return Obstacle{"srun is not on PATH"};
+  if (!facts.slurm.trouble.empty()) return Obstacle{facts.slurm.trouble};
+  return {};
 }
 
 bool components_in_order(const Plan& plan) {
   bool in_order = true;
   int last = 0;
-  for (const Layout::Run& run : plan.layout.runs()) {
+  for (const Layout::Run& run : plan.spec.layout.runs()) {
     const int first = plan.nodes[run.first_node].component;
     const int final = plan.nodes[run.first_node + run.nodes - 1].component;
     in_order &= first >= last && (run.rounds == 1 || first == final);
@@ -130,8 +164,7 @@ bool components_in_order(const Plan& plan) {
 }
 
 Verdict against_srun(const Facts& facts, const Plan& plan, Decision& plugin) {
-  if (!facts.job) return Obstacle{"there is no Slurm job"};
-  if (facts.slurm.srun.empty()) return Obstacle{"srun is not on PATH"};
+  if (auto obstacle = against_steps(facts)) return obstacle;
   if (auto obstacle = needs_vendor(facts)) return obstacle;
   if (auto obstacle = choose_plugin(facts, plugin)) return obstacle;
   if (!components_in_order(plan)) {
@@ -142,10 +175,7 @@ Verdict against_srun(const Facts& facts, const Plan& plan, Decision& plugin) {
       protocol_of(plugin.choice) == Protocol::pmix) {
     return Obstacle{"Slurm's PMIx plugin gives every program the same MPI_APPNUM", false};
   }
-  if (spawns_into_free_slots(facts, plan)) {
-    return Obstacle{
-        "the program may call MPI_Comm_spawn and has slots left, and Slurm cannot spawn", false};
-  }
+  if (auto obstacle = against_slurms_plugins(facts, plan)) return obstacle;
   if (facts.settings.in_place.value && runs_in_place(facts, plan)) {
     return Obstacle{
         facts.settings.in_place.origin + " asks for launches on this node to run in place", false};
@@ -158,17 +188,44 @@ Verdict against_native(const Facts& facts, const Plan& plan) {
   if (const int used = count_nodes(plan, has_ranks); used > 1) {
     return Obstacle{fmt::format("it serves one node, and the ranks are on {}", used)};
   }
-  const PlannedNode& node = plan.nodes[plan.layout.node_of(0)];
-  if (!is_here(facts, node) && (!facts.job || facts.slurm.srun.empty())) {
+  const PlannedNode& node = plan.nodes[plan.spec.layout.node_of(0)];
+  if (!is_here(facts, node) && against_steps(facts)) {
     return Obstacle{"the ranks are on " + node.name + ", and there is no srun to reach it"};
   }
   const int with_room = count_nodes(
       plan, [](const PlannedNode& other) { return other.slots > 0 || other.ranks > 0; });
-  if (with_room > 1 && spawns_into_free_slots(facts, plan)) {
+  // A shell script seldom spawns, and the library's launcher would multiply its start-up time.
+  const MpiLibrary& library = facts.library;
+  if (with_room > 1 && (library.may_spawn || is_interpreted(facts)) &&
+      has_room_to_spawn(facts, plan)) {
     return Obstacle{"the program may spawn ranks, and the other nodes' slots would be out of reach",
                     false};
   }
+  if (library.family == Family::openmpi && library.major_version >= 5 &&
+      (library.uses_sessions || is_interpreted(facts))) {
+    return Obstacle{"Open MPI's sessions need a PMIx server as new as the library's own", false};
+  }
   return {};
+}
+
+// Plain srun starts one program, in one way, and leaves its CPUs and streams to Slurm.
+Verdict against_direct(const Facts& facts, const Verdict& against_srun) {
+  if (against_srun && against_srun->fatal) return against_srun;
+  const Request& request = facts.request;
+  const Segment& segment = request.segments.front();
+  const std::pair<bool, const char*> rows[] = {
+      {request.segments.size() > 1, "several programs"},
+      {request.binding.chooses_cpus() && !request.binding.unbound, "a choice of CPUs"},
+      {request.gpus_per_rank.has_value(), "a choice of GPUs"},
+      {request.console != Console{}, "labels, files or another reader of standard input"},
+      {request.end.timeout_seconds.has_value(), "a timeout"},
+      {segment.inheritance != Inheritance{} || !segment.search_path.empty() || segment.umask,
+       "a list of variables, a search path or a umask"},
+  };
+  for (const auto& [applies, what] : rows) {
+    if (applies) return Obstacle{fmt::format("nothing of instep stays to see to {}", what)};
+  }
+  return Obstacle{"it is taken only when asked for", false};
 }
 
 Verdict against_vendor(const Facts& facts) {
@@ -182,12 +239,7 @@ Verdict against_vendor(const Facts& facts) {
   }
   if (!facts.vendor_launcher)
     return Obstacle{fmt::format("the launcher of {} was not found", library)};
-  if (facts.job && facts.slurm.srun.empty())
-    return Obstacle{"there is no srun to start its daemons"};
-  if (facts.job && facts.job->components.size() > 1) {
-    return Obstacle{"the libraries' launchers cannot span a heterogeneous job"};
-  }
-  return {};
+  return facts.job ? against_steps(facts) : Verdict{};
 }
 
 struct Candidate {
@@ -213,8 +265,8 @@ const Candidate& pick(const Facts& facts, const std::vector<Candidate>& candidat
     if (!candidate.obstacle->fatal) return candidate;
   }
   std::vector<std::string> reasons;
-  reasons.reserve(candidates.size());
   for (const Candidate& candidate : candidates) {
+    if (candidate.route == Route::direct) continue;
     reasons.push_back(fmt::format("{}: {}", name_of(candidate.route), candidate.obstacle->reason));
   }
   throw Error("no route can start this launch", fmt::format("{}", fmt::join(reasons, "\n")));
@@ -222,19 +274,27 @@ const Candidate& pick(const Facts& facts, const std::vector<Candidate>& candidat
 
 }  // namespace
 
+bool may_spawn(const Facts& facts) {
+  const MpiLibrary& library = facts.library;
+  return library.may_spawn || (library.family != Family::none && library.insight != Insight::full);
+}
+
 bool runs_in_place(const Facts& facts, const Plan& plan) {
-  return count_nodes(plan, has_ranks) == 1 && is_here(facts, plan.nodes[plan.layout.node_of(0)]) &&
-         (!facts.job || facts.slurm.srun.empty() || facts.settings.in_place.value);
+  return count_nodes(plan, has_ranks) == 1 &&
+         is_here(facts, plan.nodes[plan.spec.layout.node_of(0)]) &&
+         (against_steps(facts) || facts.settings.in_place.value);
 }
 
 void choose_route(const Facts& facts, Plan& plan) {
   Decision plugin;
+  const Verdict srun = against_srun(facts, plan, plugin);
   const std::vector<Candidate> candidates = {
-      {Route::srun, against_srun(facts, plan, plugin), "each rank is a Slurm task"},
+      {Route::srun, srun, "each rank is a Slurm task"},
       {Route::native, against_native(facts, plan),
        "the ranks are on one node, where instep wires them up itself"},
       {Route::vendor, against_vendor(facts),
        "the library's own launcher can do what the others cannot"},
+      {Route::direct, against_direct(facts, srun), ""},
   };
   const Candidate& chosen = pick(facts, candidates);
   const bool forced = facts.settings.route.value.has_value();
@@ -243,26 +303,28 @@ void choose_route(const Facts& facts, Plan& plan) {
       {"route", std::string(name_of(chosen.route)),
        forced ? facts.settings.route.origin + " asks for it" : std::string(chosen.merit)});
   for (const Candidate& other : candidates) {
-    if (&other == &chosen) continue;
+    if (&other == &chosen || other.route == Route::direct) continue;
     const char* unopposed =
         forced ? "another route was asked for"
                : "it could serve, but is needed only where the routes before it cannot";
     plan.decisions.push_back({"passed over", std::string(name_of(other.route)),
                               other.obstacle ? other.obstacle->reason : unopposed});
   }
-  if (chosen.route == Route::srun) {
+  if (chosen.route == Route::srun || chosen.route == Route::direct) {
     plan.plugin = plugin.choice;
-    plan.orders.protocol = protocol_of(plan.plugin);
+    plan.spec.protocol = protocol_of(plan.plugin);
     plan.decisions.push_back(plugin);
     const bool misnumbers =
-        facts.request.segments.size() > 1 && plan.orders.protocol == Protocol::pmix;
-    if (misnumbers && facts.library.in_program && facts.job->components.size() == 1) {
+        facts.request.segments.size() > 1 && plan.spec.protocol == Protocol::pmix;
+    if (misnumbers && facts.library.in_program) {
       plan.warnings.emplace_back("MPI_APPNUM is 0 for every program under Slurm's PMIx plugin");
     }
   } else if (chosen.route == Route::native) {
     // A library that we could not see most likely speaks PMI, which also costs least to offer.
-    plan.orders.protocol =
+    plan.spec.protocol =
         facts.library.protocols.empty() ? Protocol::pmi : facts.library.protocols.front();
+  } else {
+    plan.spec.protocol = facts.library.family == Family::openmpi ? Protocol::pmix : Protocol::pmi;
   }
 }
 

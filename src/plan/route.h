@@ -8,7 +8,10 @@ namespace instep::plan {
 // other routes were passed over. Throws Error if none can serve, or the forced one cannot.
 void choose_route(const Facts& facts, Plan& plan);
 
-// Whether a native launch runs as the launcher's children, in no step of its own.
+// Whether a call of MPI_Comm_spawn cannot be ruled out.
+bool may_spawn(const Facts& facts);
+
+// Whether a native launch runs in no step of its own.
 bool runs_in_place(const Facts& facts, const Plan& plan);
 
 }  // namespace instep::plan

@@ -1,36 +1,31 @@
 #include "plan/steps.h"
 
-#include <algorithm>
-
+#include "model/error.h"
 #include "slurm/srun.h"
 
 namespace instep::plan {
 namespace {
 
-using Claim = slurm::Step::Claim;
-
-// The plan's ranks, component by component, on just the nodes that have any.
-std::vector<slurm::StepPart> parts_of(const Allocation& job, const Plan& plan) {
+// The tasks, component by component, on just the nodes that have any.
+std::vector<slurm::StepPart> parts_of(const Allocation& job, const Layout& tasks) {
   std::vector<slurm::StepPart> parts(job.components.size());
+  const std::vector<int> counts = tasks.counts();
   std::vector<int> index_in_part;
-  for (std::size_t i = 0; i < plan.nodes.size(); ++i) {
-    const PlannedNode& node = plan.nodes[i];
+  for (std::size_t i = 0; i < counts.size(); ++i) {
+    const JobNode& node = job.nodes[i];
     slurm::StepPart& part = parts[node.component];
     index_in_part.push_back(static_cast<int>(part.nodes.size()));
-    if (node.ranks == 0) continue;
-    part.cpus_per_task =
-        part.nodes.empty() ? node.cpus_per_rank : std::min(part.cpus_per_task, node.cpus_per_rank);
-    part.overcommit |= node.ranks > node.cpus;
+    if (counts[i] == 0) continue;
+    part.overcommit |= counts[i] > node.cpus;
     part.nodes.push_back(node.name);
-    part.gpus.push_back(job.nodes[i].gpus);
-    part.megabytes_per_cpu = job.components[node.component].megabytes_per_cpu;
+    part.gpus.push_back(node.gpus);
     if (parts.size() > 1) part.component = node.component;
   }
-  for (const Layout::Run& run : plan.layout.runs()) {
+  for (const Layout::Run& run : tasks.runs()) {
     // A run that crosses into the next component has one round; the route was chosen so.
     for (int first = run.first_node, end = first; first < run.first_node + run.nodes; first = end) {
-      const int component = plan.nodes[first].component;
-      while (end < run.first_node + run.nodes && plan.nodes[end].component == component) ++end;
+      const int component = job.nodes[first].component;
+      while (end < run.first_node + run.nodes && job.nodes[end].component == component) ++end;
       parts[component].layout.append(
           {index_in_part[first], end - first, run.ranks_each, run.rounds});
     }
@@ -39,62 +34,40 @@ std::vector<slurm::StepPart> parts_of(const Allocation& job, const Plan& plan) {
   return parts;
 }
 
-slurm::Step step_for(const Facts& facts, const CpuUse& use, const Plan& plan) {
-  const Orders& orders = plan.orders;
-  const std::string& program = orders.programs.front().argv.front();
-  slurm::Step step{program.substr(program.rfind('/') + 1), plan.plugin, parts_of(*facts.job, plan)};
-  for (const auto& argument : facts.settings.srun_arguments)
-    step.extra_arguments.push_back(argument.value);
-  const bool helper_binds = orders.binding.chooses_cpus() || orders.cpus != Orders::Cpus::given;
-  step.slurm_binds = !facts.slurm.binds_tasks || !(helper_binds || use.oversubscribed);
-  for (slurm::StepPart& part : step.parts) {
-    if (helper_binds && !use.is_slice) part.cpus_per_task = 0;
+Layout one_task_for_each_agent(const Plan& plan) {
+  Layout tasks;
+  for (std::size_t i = 0; i < plan.nodes.size(); ++i) {
+    tasks.append(static_cast<int>(i), plan.nodes[i].has_agent ? 1 : 0);
   }
-  if (plan.route == Route::native) {
-    slurm::StepPart& part = step.parts.front();
-    step.plugin = "none";
-    part.cpus_per_task = use.is_slice ? part.cpus_per_task * part.layout.size() : 0;
-    part.overcommit = false;
-    part.layout = {};
-    part.layout.append(0, 1);
-  }
-  return step;
+  return tasks;
 }
 
 }  // namespace
 
-void add_steps(const Facts& facts, const CpuUse& use, bool names_hosts, Plan& plan) {
-  slurm::Step step = step_for(facts, use, plan);
-  const auto attempt = [&](Claim claim, const Orders& orders) {
-    step.claim = claim;
-    plan.attempts.push_back(
-        slurm::srun_command(facts.slurm.srun, step, facts.machine.helper, to_words(orders)));
-  };
-  if (!use.is_slice || facts.job->inside_step) {
-    attempt(Claim::overlap, plan.orders);
-    plan.decisions.push_back(
-        {"step", "overlaps others",
-         facts.job->inside_step ? "the enclosing step holds CPUs"
-                                : "the launch has the use of its nodes, and never waits for them"});
-    return;
+void add_step(const Facts& facts, Plan& plan) {
+  const Program& program = plan.spec.programs.front();
+  const std::string& path = program.argv.front();
+  const bool ranks_are_tasks = plan.route == Route::srun || plan.route == Route::direct;
+  slurm::Step step{
+      path.substr(path.rfind('/') + 1), ranks_are_tasks ? plan.plugin : "none",
+      parts_of(*facts.job, ranks_are_tasks ? plan.spec.layout : one_task_for_each_agent(plan))};
+  step.is_supervised = plan.route != Route::direct;
+  if (plan.route == Route::direct) {
+    step.task = program.argv;
+    step.extra_arguments.push_back("--chdir=" + program.directory);
+  } else {
+    step.task = {ranks_are_tasks ? facts.machine.helper : facts.machine.agent};
   }
-  attempt(Claim::these_nodes, plan.orders);
-  const auto& runs = plan.layout.runs();
-  const bool in_blocks =
-      std::all_of(runs.begin(), runs.end(), [](const Layout::Run& run) { return run.rounds == 1; });
-  const slurm::StepPart& part = step.parts.front();
-  const bool may_move =
-      !names_hosts && in_blocks && plan.nodes.size() > 1 && part.gpus.front() == 0;
-  if (may_move) {
-    Orders moved = plan.orders;
-    if (plan.route == Route::srun) moved.layout = {};
-    attempt(Claim::any_nodes, moved);
+  for (const auto& argument : facts.settings.srun_arguments) {
+    step.extra_arguments.push_back(argument.value);
   }
-  attempt(Claim::overlap, plan.orders);
-  plan.decisions.push_back(
-      {"step", "takes free CPUs",
-       std::string("so that launches at once get different ones; if they are taken it ") +
-           (may_move ? "moves to other nodes, or else overlaps" : "overlaps")});
+  const slurm::Redirections redirected = slurm::redirections_in(step.extra_arguments);
+  plan.spec.slurm_takes_input = redirected.input;
+  plan.spec.slurm_takes_out = redirected.out;
+  plan.spec.slurm_takes_err = redirected.err;
+  plan.step = slurm::srun_command(facts.slurm.srun, step);
+  plan.decisions.push_back({"step", "holds all that the job has on its nodes",
+                            "it overlaps other steps, so it never waits for them"});
 }
 
 }  // namespace instep::plan

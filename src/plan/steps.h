@@ -1,11 +1,11 @@
 #pragma once
 
-#include "plan/cpus.h"
 #include "plan/plan.h"
 
 namespace instep::plan {
 
-// Adds the srun commands of a plan on the srun route, or on the native route in a step.
-void add_steps(const Facts& facts, const CpuUse& use, bool names_hosts, Plan& plan);
+// Adds the plan's srun command. Its tasks are the ranks' helpers on the srun route, the ranks on
+// the direct route, and otherwise one agent for each node.
+void add_step(const Facts& facts, Plan& plan);
 
 }  // namespace instep::plan

@@ -92,6 +92,10 @@ Message value_reply(const Message& request, std::optional<std::string_view> valu
                : success(request, {{"found", "FALSE"}});
 }
 
+std::optional<std::string> universe_text(int size) {
+  return size > 0 ? std::optional(std::to_string(size)) : std::nullopt;
+}
+
 int abort_status(const Message& request) {
   auto status = to_integer(request.find("exitcode").value_or(""));
   if (!status) status = status_in_text(request.find("msg").value_or(""));

@@ -42,6 +42,9 @@ Message failure(const Message& request, std::string_view one_word_reason);
 // The reply to any request for a key's value.
 Message value_reply(const Message& request, std::optional<std::string_view> value);
 
+// None where the universe has no size, as under Hydra by default.
+std::optional<std::string> universe_text(int size);
+
 // The status that the rank gave to MPI_Abort.
 int abort_status(const Message& request);
 

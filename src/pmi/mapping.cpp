@@ -46,16 +46,7 @@ bool only_goes_round(const std::vector<Layout::Run>& runs) {
   return next_node <= first.nodes;
 }
 
-}  // namespace
-
-std::optional<std::string> process_mapping(const Layout& layout) {
-  std::vector<Layout::Run> runs = renumbered(layout).runs();
-  if (runs.empty()) return std::nullopt;
-  // Readers repeat the vector until every rank has a node.
-  if (runs.front().rounds > 1 && only_goes_round(runs)) {
-    runs.resize(1);
-    runs.front().rounds = 1;
-  }
+std::optional<std::string> as_value(const std::vector<Layout::Run>& runs) {
   // Some readers hold the whole reply, not just the value, in a buffer of a value's size.
   constexpr std::size_t room = value_buffer_bytes - 96;
   std::string text = "(vector";
@@ -66,6 +57,17 @@ std::optional<std::string> process_mapping(const Layout& layout) {
     }
   }
   return text + ')';
+}
+
+}  // namespace
+
+std::optional<std::string> process_mapping(const Layout& layout, Rounds rounds) {
+  const std::vector<Layout::Run> runs = renumbered(layout).runs();
+  if (runs.empty()) return std::nullopt;
+  if (auto whole = as_value(runs)) return whole;
+  if (rounds == Rounds::all || !only_goes_round(runs)) return std::nullopt;
+  const Layout::Run& first = runs.front();
+  return as_value({{first.first_node, first.nodes, first.ranks_each, 1}});
 }
 
 }  // namespace instep::pmi

@@ -72,7 +72,9 @@ void Server::add_world(const World& world) {
   Layout layout;
   layout.append(0, world.size);
   put(state.bytes, state.values, mapping_key, process_mapping(layout).value_or(""));
-  put(state.bytes, state.values, universe_size_key, std::to_string(world.universe_size));
+  if (const auto size = universe_text(world.universe_size)) {
+    put(state.bytes, state.values, universe_size_key, *size);
+  }
 }
 
 Environment Server::variables(RankId rank) const {
@@ -109,7 +111,7 @@ std::optional<Message> Server::answer(RankId rank, const Message& request) {
     case Command::appnum:
       return success(request, {{"appnum", std::to_string(appnum_of(state.world, rank.rank))}});
     case Command::universe_size:
-      return success(request, {{"size", std::to_string(state.world.universe_size)}});
+      return success(request, {{"size", universe_text(state.world.universe_size).value_or("-1")}});
     case Command::store_name:
       return success(
           request, {{request.version == Version::one ? "kvsname" : "jobid", name_of(rank.world)}});

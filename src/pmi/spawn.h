@@ -16,4 +16,12 @@ struct SpawnRequest {
 // for each program. Throws Error if the message is malformed.
 bool read_spawn(const Message& message, SpawnRequest& request);
 
+// A spawned program, completed by what it takes from its parent's.
+Program inherit_from(const Program& parent, Program spawned);
+
+// A PMI-1 spawn message that starts `stand_in` in the program's place, with arguments from which
+// read_stand_in gets the world's number and the program back.
+std::string spawn_through(const std::string& stand_in, int world, const Message& message);
+std::optional<std::pair<int, Program>> read_stand_in(const std::vector<std::string>& arguments);
+
 }  // namespace instep::pmi

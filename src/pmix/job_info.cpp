@@ -93,8 +93,8 @@ void describe_job(InfoList& info, const JobPlace& place, const World& world,
   const std::string peers = fmt::format("{}", fmt::join(ranks, ","));
 
   info.add_text(PMIX_JOBID, place.name_space);
-  info.add_u32(PMIX_UNIV_SIZE, world.universe_size);
-  info.add_u32(PMIX_MAX_PROCS, world.universe_size);
+  if (world.universe_size > 0) info.add_u32(PMIX_UNIV_SIZE, world.universe_size);
+  info.add_u32(PMIX_MAX_PROCS, world.universe_size > 0 ? world.universe_size : world.size);
   info.add_u32(PMIX_JOB_SIZE, world.size);
   info.add_u32(PMIX_NUM_NODES, 1);
   add_maps(info, place.host_name, peers);

@@ -25,6 +25,8 @@ void add_variable(Program& program, std::string_view assignment) {
 
 void apply_info(Program& program, Infos infos) {
   if (auto directory = find_text(infos, PMIX_WDIR)) program.directory = std::move(*directory);
+  if (auto host = find_text(infos, PMIX_HOST)) program.host = std::move(*host);
+  if (auto path = find_text(infos, PMIX_PREFIX)) program.search_path.push_back(*path + "/bin");
   for (const pmix_info_t& info : infos) {
     if (std::string_view(info.key) != PMIX_SET_ENVAR || info.value.type != PMIX_ENVAR) continue;
     const pmix_envar_t& variable = info.value.data.envar;

@@ -1,5 +1,8 @@
 #include "probe/facts.h"
 
+#include <sys/resource.h>
+#include <sys/stat.h>
+
 #include <algorithm>
 
 #include "env/rules.h"
@@ -12,6 +15,7 @@
 #include "probe/library_probe.h"
 #include "probe/slurm_probe.h"
 #include "slurm/allocation.h"
+#include "slurm/node_table.h"
 
 namespace instep::probe {
 namespace {
@@ -31,8 +35,9 @@ std::string node_name(const Facts& facts) {
   const std::string by_slurm(
       facts.job->on_node ? lookup(facts.environment, "SLURMD_NODENAME").value_or("") : "");
   for (const std::string& name : {by_slurm, host, short_name}) {
-    const auto is_named = [&](const JobNode& node) { return node.name == name; };
-    if (std::any_of(facts.job->nodes.begin(), facts.job->nodes.end(), is_named)) return name;
+    for (const JobNode& node : facts.job->nodes) {
+      if (!name.empty() && (node.name == name || node.host_name == name)) return node.name;
+    }
   }
   return host;
 }
@@ -76,32 +81,76 @@ void describe_machine(Facts& facts) {
     machine.parts_per_node = parts_per_node(facts, parts->level);
   machine.directory = os::current_directory(facts.environment);
   machine.helper = os::private_file("instep-rank");
+  machine.agent = os::private_file("instep-agent");
+  machine.remote_shell = os::private_file("instep-rsh");
   machine.prrte_padding = os::private_file("prrte-padding.so");
+}
+
+CallerState describe_caller() {
+  CallerState caller;
+  for (int resource = 0; resource < RLIM_NLIMITS; ++resource) {
+    rlimit limit{};
+    if (getrlimit(static_cast<decltype(RLIMIT_CPU)>(resource), &limit) == 0) {
+      caller.limits.push_back({resource, limit.rlim_cur});
+    }
+  }
+  caller.niceness = getpriority(PRIO_PROCESS, 0);
+  const mode_t mask = umask(0);
+  umask(mask);
+  caller.umask = static_cast<int>(mask);
+  return caller;
+}
+
+// By the same name, since that may choose the dialect.
+std::vector<std::string> invocation_of(const cli::CommandLine& line) {
+  const std::string shim = os::installation_prefix() + "/libexec/instep/" + line.called_as;
+  std::vector<std::string> words = cli::arguments_to_launch(line);
+  words.insert(words.begin(), os::is_executable_file(shim) ? shim : os::own_executable());
+  return words;
+}
+
+bool may_need_vendor_launcher(const Facts& facts) {
+  return facts.settings.route.value || names_hosts(facts.request) ||
+         !facts.request.vendor_options.empty() || facts.library.uses_sessions ||
+         facts.library.insight == Insight::interpreted;
+}
+
+JobProbe::Need need_of(const cli::CommandLine& line, const Settings& settings) {
+  if (line.action != cli::Action::launch) return JobProbe::Need::record_if_any;
+  return settings.in_place.value ? JobProbe::Need::variables : JobProbe::Need::stored_record;
 }
 
 }  // namespace
 
 Facts gather_facts(const cli::CommandLine& line, const Settings& settings,
                    const Environment& environment) {
-  const bool launches = line.action == cli::Action::launch;
-  JobProbe job(environment, !launches                 ? JobProbe::Need::record_if_any
-                            : settings.in_place.value ? JobProbe::Need::variables
-                                                      : JobProbe::Need::record);
+  JobProbe job(environment, need_of(line, settings));
   Facts facts;
   facts.settings = settings;
   facts.environment = environment;
+  facts.caller = describe_caller();
+  if (line.action == cli::Action::dry_run) facts.invocation = invocation_of(line);
   facts.library = find_library(cli::programs_of(line), settings.library.value, environment);
   facts.request = cli::interpret(line, cli::dialect_of(line.called_as, facts.library),
                                  facts.library, environment, os::read_file);
-  const bool in_job = slurm::job_id_of(environment).has_value();
-  if (in_job) facts.slurm = probe_slurm_site(environment);
-  if (in_job || line.explain || !launches || settings.route.value || names_hosts(facts.request) ||
-      !facts.request.vendor_options.empty()) {
+  if (slurm::job_id_of(environment) || line.explain || line.action != cli::Action::launch ||
+      may_need_vendor_launcher(facts)) {
     facts.vendor_launcher = find_vendor_launcher(facts.library, environment);
   }
-  facts.job = job.result();
+  facts.job = job.result(facts.request.end.timeout_seconds);
+  if (facts.job) {
+    facts.slurm = probe_slurm_site(environment, job.trouble());
+    slurm::describe_nodes(facts.slurm.node_lines, *facts.job);
+  }
   describe_machine(facts);
   return facts;
+}
+
+std::optional<Allocation> reread_job(const Environment& environment) {
+  std::optional<Allocation> job = JobProbe(environment, JobProbe::Need::news).result();
+  if (!job || !job->from_record) return std::nullopt;
+  slurm::describe_nodes(probe_slurm_site(environment).node_lines, *job);
+  return job;
 }
 
 }  // namespace instep::probe

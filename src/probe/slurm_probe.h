@@ -2,42 +2,53 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "model/allocation.h"
 #include "model/environment.h"
 #include "os/query.h"
+#include "slurm/job_record.h"
 
 namespace instep::probe {
 
 // Finds out about the job. Its one question to the controller is asked at once and answered while
-// the caller does other things.
+// the caller does other things. The answer is stored for the job's later launches on this host.
 class JobProbe {
  public:
   enum class Need {
-    record,         // a launch: a job that the controller does not know is an error
-    record_if_any,  // a dry run: the variables will do
+    record,         // a fresh one: any failure to get it is an error
+    stored_record,  // a launch. In a job of this node alone the variables will do, at a pinch.
     variables,      // a launch in place, which must not load the controller
+    record_if_any,  // a dry run: the variables will do
+    news,           // a fresh record if it comes soon; a job that has ended is an error
   };
 
   JobProbe(const Environment& environment, Need need);
 
-  // None outside a job.
-  std::optional<Allocation> result();
+  // None outside a job. The launch's timeout bounds the wait for the controller.
+  std::optional<Allocation> result(std::optional<int> timeout_seconds = {});
+
+  // Why the result had to come from the variables, so that no step can be made; or empty.
+  const std::string& trouble() const { return trouble_; }
 
  private:
-  void ask(bool with_details);
-  std::string answer();
+  bool can_do_without_controller() const;
+  void wait_for_controller(std::optional<int> timeout_seconds);
+  void take_answer();
 
   const Environment& environment_;
   Need need_;
   std::optional<std::string> job_id_;
-  std::optional<std::string> scontrol_;
   bool inside_step_ = false;
   bool on_node_ = false;
+  std::string stored_name_;
+  std::string trouble_;
+  std::vector<slurm::JobRecord> records_;
   std::optional<os::Query> query_;
 };
 
-// From Slurm's files where they can be found, which asks the controller nothing.
-SlurmSite probe_slurm_site(const Environment& environment);
+// From Slurm's files where they can be found, which asks the controller nothing. With `trouble`
+// known already, it runs none of Slurm's commands.
+SlurmSite probe_slurm_site(const Environment& environment, const std::string& trouble = {});
 
 }  // namespace instep::probe

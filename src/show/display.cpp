@@ -38,7 +38,7 @@ constexpr DisplayFormat openmpi5_display = {
 
 std::vector<std::vector<int>> ranks_by_node(const Plan& plan) {
   std::vector<std::vector<int>> ranks(plan.nodes.size());
-  plan.layout.for_each_block([&](int node, int first, int count) {
+  plan.spec.layout.for_each_block([&](int node, int first, int count) {
     for (int rank = first; rank < first + count; ++rank) ranks[node].push_back(rank);
   });
   return ranks;
@@ -58,7 +58,7 @@ std::string display_map(const Plan& plan, const DisplayFormat& format, const std
   long long slots = 0;
   for (const PlannedNode& node : plan.nodes) slots += node.slots;
   std::vector<int> program_ends;
-  for (const Program& program : plan.orders.programs) {
+  for (const Program& program : plan.spec.programs) {
     program_ends.push_back(program.count + (program_ends.empty() ? 0 : program_ends.back()));
   }
   std::string text =

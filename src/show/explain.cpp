@@ -121,11 +121,9 @@ void explain_layout(const Plan& plan, Page& page) {
   const auto used = std::count_if(plan.nodes.begin(), plan.nodes.end(),
                                   [](const PlannedNode& node) { return node.ranks > 0; });
   const auto all = std::ssize(plan.nodes);
-  const bool slurm_chooses = plan.route == Route::srun && plan.orders.layout.size() == 0;
   page.line("layout",
-            fmt::format("{} on {}{}{}", counted(plan.layout.size(), "rank"),
-                        used < all ? fmt::format("{} of ", used) : "", counted(all, "node"),
-                        slurm_chooses ? ", or wherever else in the job CPUs are free" : ""));
+            fmt::format("{} on {}{}", counted(plan.spec.layout.size(), "rank"),
+                        used < all ? fmt::format("{} of ", used) : "", counted(all, "node")));
   const std::vector<LayoutRow> rows = draw_layout(plan);
   std::size_t names = 0;
   std::size_t pictures = 0;
@@ -149,7 +147,8 @@ std::string explain(const Facts& facts, const Plan& plan, bool colour) {
     page.because(decision.topic, decision.choice, decision.reason);
   }
   explain_settings(facts.settings, page);
-  explain_environment(plan.changes, page);
+  explain_environment(plan.environment.changes, page);
+  explain_environment(plan.vendor_environment.changes, page);
   explain_layout(plan, page);
   return page.text();
 }

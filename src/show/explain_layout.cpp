@@ -80,7 +80,7 @@ std::string describe_share(const PlannedNode& node) {
 
 LayoutRow draw_run(const Plan& plan, NodeRun run) {
   const PlannedNode& node = plan.nodes[run.first];
-  const std::vector<int> ranks = plan.layout.ranks_on(static_cast<int>(run.first));
+  const std::vector<int> ranks = plan.spec.layout.ranks_on(static_cast<int>(run.first));
   LayoutRow row{name_run(plan.nodes, run), picture_by_cpu(node, ranks), "unused"};
   if (row.picture.size() > picture_columns) row.picture = picture_to_scale(node);
   if (ranks.empty()) return row;

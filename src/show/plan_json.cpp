@@ -69,19 +69,24 @@ Json decision_json(const Decision& decision) {
 
 std::string to_json(const Facts& facts, const Plan& plan) {
   Json json = Json::object();
-  json.get_ref<Json::object_t&>().reserve(16);
+  json.get_ref<Json::object_t&>().reserve(20);
   json["format"] = json_format;
   json["instep"] = INSTEP_VERSION;
   json["job"] = facts.job ? Json(facts.job->job_id) : Json();
   json["route"] = name_of(plan.route);
   json["plugin"] = or_null(plan.plugin);
   json["library"] = library_json(facts.library);
-  json["ranks"] = plan.layout.size();
-  json["programs"] = json_list(plan.orders.programs, program_json);
+  json["ranks"] = plan.spec.layout.size();
+  json["programs"] = json_list(plan.spec.programs, program_json);
   json["nodes"] = json_list(plan.nodes, node_json);
-  json["layout"] = json_list(plan.layout.runs(), run_json);
-  json["commands"] = json_list(plan.attempts, command_json);
-  json["environment"] = json_list(plan.changes, change_json);
+  json["layout"] = json_list(plan.spec.layout.runs(), run_json);
+  json["commands"] = Json::array();
+  if (const auto& starter = plan.vendor ? plan.vendor : plan.step) {
+    json["commands"].push_back(command_json(*starter));
+  }
+  json["step"] = plan.step ? command_json(*plan.step) : Json();
+  json["environment"] = json_list(plan.environment.changes, change_json);
+  json["launcher_environment"] = json_list(plan.vendor_environment.changes, change_json);
   json["decisions"] = json_list(plan.decisions, decision_json);
   json["warnings"] = plan.warnings;
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";

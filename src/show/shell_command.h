@@ -6,8 +6,8 @@
 
 namespace instep::show {
 
-// The text of --dry-run: the plan's command with its changes to the environment, as a POSIX shell
-// would need it typed.
+// The text of --dry-run: a POSIX shell script that starts the plan's ranks. Commands that need a
+// running instep behind them are comments in it.
 std::string to_shell_command(const Facts& facts, const Plan& plan);
 
 }  // namespace instep::show

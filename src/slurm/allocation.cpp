@@ -34,6 +34,10 @@ class JobVariables {
                   expand_hostlist);
   }
 
+  std::vector<std::string> nodes(const std::string& name) const {
+    return parsed(name, expand_hostlist);
+  }
+
   std::vector<int> counts(const std::string& name) const { return parsed(name, expand_counts); }
 
   // 0 if it is not set.
@@ -87,10 +91,9 @@ JobRecord record_from(const JobVariables& variables, bool inside_step) {
   record.tasks_per_node = variables.number("SLURM_NTASKS_PER_NODE");
   record.cpus_per_task =
       std::max(variables.number("SLURM_CPUS_PER_TASK", limits::cpus_per_node), 1);
-  record.megabytes_per_cpu =
-      to_integer(variables.text("SLURM_MEM_PER_CPU").value_or("")).value_or(0);
-  record.megabytes_per_node =
-      to_integer(variables.text("SLURM_MEM_PER_NODE").value_or("")).value_or(0);
+  record.threads_per_core = variables.text("SLURM_HINT") == "nomultithread"
+                                ? 1
+                                : variables.number("SLURM_THREADS_PER_CORE");
   return record;
 }
 
@@ -121,7 +124,15 @@ std::vector<int> tasks_by_record(const std::vector<int>& cpus, const JobRecord& 
     room.push_back(record.tasks_per_node > 0 ? record.tasks_per_node
                                              : std::max(count / record.cpus_per_task, 1));
   }
-  const bool counts_all = record.tasks >= static_cast<int>(cpus.size());
+  if (record.tasks_per_node > 0) {
+    // That count is only a cap, and Slurm uses no more of it than a node's CPUs hold.
+    std::vector<int> held = room;
+    for (std::size_t i = 0; i < cpus.size(); ++i)
+      held[i] = std::clamp(cpus[i] / record.cpus_per_task, 1, room[i]);
+    if (sum_of(held) >= record.tasks) room = std::move(held);
+  }
+  const bool counts_all = record.tasks >= std::ssize(cpus) + (record.tasks_per_node > 1 ? 1 : 0);
+  if (record.is_resized && record.tasks > sum_of(room)) return room;
   return counts_all ? deal_in_turn(record.tasks, room) : room;
 }
 
@@ -135,22 +146,58 @@ void check_running(const JobRecord& record) {
       "get a new allocation, or unset SLURM_JOB_ID to run on this host");
 }
 
+// SLURM_TASKS_PER_NODE, which every allocation sets afresh and a script may narrow, for each of the
+// job's nodes. None unless it describes this job or a part of it.
+std::optional<std::vector<int>> tasks_by_variables(const JobVariables& variables,
+                                                   const std::vector<std::string>& names) {
+  const std::vector<int> counts = variables.counts("SLURM_TASKS_PER_NODE");
+  if (sum_of(counts) == 0) return std::nullopt;
+  // Open MPI and Hydra read the first of these, and Intel MPI the second.
+  for (const char* variable : {"SLURM_NODELIST", "SLURM_JOB_NODELIST"}) {
+    const std::vector<std::string> listed = variables.nodes(variable);
+    if (listed.empty() || listed.size() >= names.size() || counts.size() < listed.size()) continue;
+    std::map<std::string_view, int> by_name;
+    for (std::size_t i = 0; i < listed.size(); ++i) by_name[listed[i]] = counts[i];
+    std::vector<int> tasks;
+    for (const std::string& name : names) {
+      const auto entry = by_name.extract(name);
+      tasks.push_back(entry ? entry.mapped() : 0);
+    }
+    if (by_name.empty()) return tasks;
+  }
+  return counts.size() == names.size() ? std::optional(counts) : std::nullopt;
+}
+
+// Whether the counts can be this job's: Slurm has computed them wrongly in some releases.
+bool fits_record(const std::vector<int>& tasks, const std::vector<int>& cpus,
+                 const JobRecord& record, int stated_tasks) {
+  const bool counts_tasks = record.tasks_per_node > 0 || record.tasks > std::ssize(cpus);
+  if (counts_tasks && sum_of(tasks) == record.tasks) return true;
+  if (counts_tasks && stated_tasks == record.tasks && sum_of(tasks) > record.tasks) return false;
+  const int most = record.tasks_per_node > 0 ? record.tasks_per_node : limits::ranks_per_node;
+  return std::equal(tasks.begin(), tasks.end(), cpus.begin(),
+                    [&](int count, int room) { return count <= std::min(room, most); });
+}
+
 void add_component(const JobVariables& variables, const JobRecord& record, Allocation& job) {
   check_running(record);
+  job.is_suspended |= record.state == "SUSPENDED";
+  job.suspend_time += record.suspend_time;
   std::vector<std::string> names = expand_hostlist(record.node_list);
   const std::vector<int> cpus = cpus_on(names, variables, record);
-  // Every allocation sets this variable afresh, but a step replaces it with its own.
-  std::vector<int> tasks = variables.counts("SLURM_TASKS_PER_NODE");
   const int stated_tasks = variables.number("SLURM_NTASKS");
   const int stated_cpus = variables.number("SLURM_CPUS_PER_TASK", limits::cpus_per_node);
-  const bool record_counts_tasks =
-      job.from_record &&
-      (record.tasks_per_node > 0 || record.tasks > static_cast<int>(names.size()));
-  const bool disagrees = record_counts_tasks && record.tasks_per_node == 0 &&
-                         sum_of(tasks) != record.tasks && stated_tasks == record.tasks;
-  if (job.inside_step || tasks.size() != names.size() || disagrees || sum_of(tasks) == 0 ||
-      (job.from_record && record.tasks_per_node > 0)) {
-    tasks = tasks_by_record(cpus, record);
+
+  // Inside a step the variables describe that step.
+  const auto stated = tasks_by_variables(variables, names);
+  const bool is_stated = stated && !job.inside_step &&
+                         (!job.from_record || fits_record(*stated, cpus, record, stated_tasks));
+  std::vector<int> tasks = is_stated ? *stated : tasks_by_record(cpus, record);
+  // Given both counts, 22.05 records the one for each node times the nodes, and only this variable
+  // keeps the total, which srun goes by.
+  if (!job.inside_step && sum_of(tasks) == record.tasks_per_node * std::ssize(names) &&
+      stated_tasks >= std::ssize(names) && stated_tasks < sum_of(tasks)) {
+    tasks = deal_in_turn(stated_tasks, tasks);
   }
   if (sum_of(tasks) > limits::ranks) {
     throw Error(fmt::format("the job's {} are past the limit of {}", counted(sum_of(tasks), "task"),
@@ -164,16 +211,15 @@ void add_component(const JobVariables& variables, const JobRecord& record, Alloc
   // With no count named, the record may still say one task for each node.
   component.task_count_named =
       record.tasks_per_node > 0 ||
-      (sum_of(tasks) == record.tasks && (stated_tasks == record.tasks || record_counts_tasks));
-  component.megabytes_per_cpu =
-      record.megabytes_per_node > 0
-          ? std::max(record.megabytes_per_node / *std::max_element(cpus.begin(), cpus.end()), 1LL)
-          : record.megabytes_per_cpu;
+      (job.from_record && record.tasks > std::ssize(names) && sum_of(tasks) <= record.tasks) ||
+      (sum_of(tasks) == record.tasks && stated_tasks == record.tasks);
+  component.one_thread_per_core = record.threads_per_core == 1;
   for (std::size_t i = 0; i < names.size(); ++i) {
-    const auto share = record.shares.find(names[i]);
-    const int gpus = record.gpus_by_node || share == record.shares.end() ? 0 : share->second.gpus;
-    job.nodes.push_back(
-        {std::move(names[i]), cpus[i], tasks[i], gpus, static_cast<int>(job.components.size())});
+    const auto found = record.shares.find(names[i]);
+    const JobRecord::Share share =
+        found == record.shares.end() ? JobRecord::Share{} : found->second;
+    job.nodes.push_back({std::move(names[i]), cpus[i], tasks[i], share.gpus,
+                         static_cast<int>(job.components.size()), share.cpu_ids});
   }
   job.components.push_back(component);
 }
@@ -212,27 +258,6 @@ bool is_inside_step(const Environment& environment, const std::optional<Enclosin
   const auto step_tasks = lookup(environment, "SLURM_STEP_TASKS_PER_NODE");
   return is_numbered(lookup(environment, "SLURM_STEP_ID").value_or("")) && step_tasks &&
          step_tasks == lookup(environment, "SLURM_TASKS_PER_NODE");
-}
-
-bool hints_at_uncounted_gpus(const Environment& environment) {
-  return environment.contains("SLURM_GPUS") || environment.contains("SLURM_GPUS_PER_TASK") ||
-         environment.contains("SLURM_GPUS_PER_SOCKET") ||
-         environment.contains("SLURM_NTASKS_PER_GPU") ||
-         lookup(environment, "SLURM_TRES_PER_TASK").value_or("").find("gpu") !=
-             std::string_view::npos;
-}
-
-bool needs_details(const Environment& environment, const std::vector<JobRecord>& records) {
-  const int components = static_cast<int>(records.size());
-  for (int i = 0; i < components; ++i) {
-    const JobRecord& record = records[i];
-    if (!record.shares.empty() || record.state != "RUNNING") continue;
-    if (!record.gpus_by_node || !variables_count_cpus(variables_of(environment, i, components),
-                                                      expand_hostlist(record.node_list))) {
-      return true;
-    }
-  }
-  return false;
 }
 
 Allocation read_allocation(const Environment& environment, const std::vector<JobRecord>& records,

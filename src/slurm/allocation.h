@@ -24,13 +24,8 @@ std::optional<std::string> job_id_of(const Environment& environment);
 
 bool is_inside_step(const Environment& environment, const std::optional<EnclosingStep>& enclosing);
 
-// Whether the variables hint at GPUs that only the record's details can count.
-bool hints_at_uncounted_gpus(const Environment& environment);
-
-// Whether the variables leave open something that only the record's details tell.
-bool needs_details(const Environment& environment, const std::vector<JobRecord>& records);
-
 // The job, from its records where there are any, and from those variables that agree with them.
+// Variables that name only a part of the job leave the rest without tasks.
 // Throws Error if the job is over, or a variable that is needed is malformed.
 Allocation read_allocation(const Environment& environment, const std::vector<JobRecord>& records,
                            bool inside_step);

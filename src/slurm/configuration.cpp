@@ -24,11 +24,20 @@ std::vector<std::string> parse_configuration(std::string_view text, Configuratio
     std::string key = lower_cased(words[0]);
     if (key == "include") {
       includes.emplace_back(words[1]);
+    } else if (key == "nodename") {
+      configuration[key].append(line.substr(0, line.find('#'))).push_back('\n');
     } else {
       configuration[std::move(key)] = words[1];
     }
   }
   return includes;
+}
+
+void parse_assignments(std::string_view line, Configuration& fields) {
+  for (const std::string_view word : split(line, " \t\r")) {
+    const auto sides = split(word, "=\"");
+    if (sides.size() == 2) fields[lower_cased(sides[0])] = sides[1];
+  }
 }
 
 void describe_site(const Configuration& configuration, SlurmSite& site) {
@@ -40,10 +49,13 @@ void describe_site(const Configuration& configuration, SlurmSite& site) {
   site.tracker = tracker.empty() ? "cgroup" : tracker.substr(tracker.find('/') + 1);
   site.signals_every_process =
       site.tracker != "cgroup" || setting("signalchildrenprocesses") == "yes";
-  const std::string task_plugins = setting("taskplugin");
-  site.binds_tasks =
-      task_plugins.find("affinity") != std::string::npos ||
-      (task_plugins.find("cgroup") != std::string::npos && setting("constraincores") == "yes");
+  const std::string range = setting("srunportrange");
+  if (const auto ends = split(range, "-"); ends.size() == 2) {
+    site.first_port = static_cast<int>(to_integer(ends[0]).value_or(0));
+    site.last_port = static_cast<int>(to_integer(ends[1]).value_or(0));
+  }
+  const auto lines = split(lookup(configuration, "nodename").value_or(""), "\n");
+  site.node_lines.assign(lines.begin(), lines.end());
 }
 
 std::vector<std::string> plugins_in(const std::vector<std::string>& file_names) {

@@ -1,27 +1,29 @@
 #pragma once
 
-#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "model/allocation.h"
+#include "model/environment.h"
 
 namespace instep::slurm {
 
 // Settings by their names in lower case.
-using Configuration = std::map<std::string, std::string, std::less<>>;
+using Configuration = Environment;
 
 // Reads slurm.conf, cgroup.conf or what `scontrol show config` prints into `configuration`, and
-// returns the files that it includes.
+// returns the files that it includes. Its NodeName lines are kept together, under that key.
 std::vector<std::string> parse_configuration(std::string_view text, Configuration& configuration);
 
-// Fills in how Slurm tracks, signals and binds tasks.
+// Reads a line of Key=value words.
+void parse_assignments(std::string_view line, Configuration& fields);
+
+// Fills in how Slurm tracks and signals tasks, its nodes, and the ports that srun may listen on.
 void describe_site(const Configuration& configuration, SlurmSite& site);
 
 // The values that --mpi takes, from the names in Slurm's plugin directory.
 std::vector<std::string> plugins_in(const std::vector<std::string>& file_names);
-
 // The same from what `srun --mpi=list` prints, on either stream and in any release's layout.
 std::vector<std::string> parse_plugin_list(std::string_view text);
 

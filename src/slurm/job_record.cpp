@@ -1,6 +1,7 @@
 #include "slurm/job_record.h"
 
 #include <algorithm>
+#include <cctype>
 #include <charconv>
 
 #include "model/text.h"
@@ -26,27 +27,23 @@ int leading_number(std::string_view text) {
   return std::max(number, 0);
 }
 
-long long megabytes(std::string_view text) {
-  double amount = 0;
-  const char* unit = std::from_chars(text.data(), text.data() + text.size(), amount).ptr;
-  const auto power = unit == text.data() + text.size() ? 0 : std::string_view("MGTP").find(*unit);
-  return power == std::string_view::npos
-             ? 0
-             : static_cast<long long>(amount * static_cast<double>(1LL << (10 * power)));
-}
-
-// "gpu:a100:2(IDX:0-1),nic:1" holds two.
+// "gpu:a100:2(IDX:0,2),gpu:v100:1(IDX:1)" holds three. None count beside another resource.
 int count_gpus(std::string_view resources) {
   int gpus = 0;
   for (const std::string_view item : split(resources, ",")) {
     const std::string_view name = item.substr(0, item.find('('));
-    if (name.starts_with("gpu:")) gpus += leading_number(name.substr(name.rfind(':') + 1));
+    if (name.starts_with("gpu:")) {
+      gpus += leading_number(name.substr(name.rfind(':') + 1));
+    } else if (std::isalpha(static_cast<unsigned char>(item.front())) != 0) {
+      return 0;
+    }
   }
   return gpus;
 }
 
 void read_share(std::string_view line, JobRecord& record) {
-  JobRecord::Share share{0, count_gpus(field_in(line, "GRES"))};
+  JobRecord::Share share{0, count_gpus(field_in(line, "GRES")),
+                         std::string(field_in(line, "CPU_IDs"))};
   for (const std::string_view range : split(field_in(line, "CPU_IDs"), ",")) {
     share.cpus += leading_number(range.substr(range.find('-') + 1)) - leading_number(range) + 1;
   }
@@ -79,17 +76,19 @@ std::vector<JobRecord> parse_job_records(std::string_view text, std::string_view
     } else if (first == "NumNodes") {
       record.tasks = leading_number(field_in(line, "NumTasks"));
       record.cpus_per_task = std::max(leading_number(field_in(line, "CPUs/Task")), 1);
+      const std::string_view shape = field_in(line, "ReqB:S:C:T");
+      record.threads_per_core = leading_number(shape.substr(shape.rfind(':') + 1));
     } else if (first == "Socks/Node") {
       record.tasks_per_node = leading_number(field_in(line, "NtasksPerN:B:S:C"));
-    } else if (first == "MinCPUsNode") {
-      record.megabytes_per_cpu = megabytes(field_in(line, "MinMemoryCPU"));
-      record.megabytes_per_node = megabytes(field_in(line, "MinMemoryNode"));
+    } else if (first == "ResizeTime") {
+      record.is_resized = true;
+    } else if (first == "SuspendTime") {
+      record.suspend_time = field_in(line, first);
     } else if (first == "Nodes") {
       read_share(line, record);
-    } else if (first == "TresPerJob" || first == "TresPerTask" || first == "TresPerSocket") {
-      record.gpus_by_node &= line.find("gpu") == std::string_view::npos;
     }
   }
+
   // The number of a job array's last task also brings up all the others.
   std::vector<JobRecord> wanted;
   for (std::size_t i = 0; i < records.size(); ++i) {

@@ -7,11 +7,12 @@
 
 namespace instep::slurm {
 
-// What `scontrol show job` says of a job, or of one component of a heterogeneous job.
+// What `scontrol --details show job` says of a job, or of one component of a heterogeneous job.
 struct JobRecord {
   struct Share {
     int cpus = 0;  // hardware threads
-    int gpus = 0;
+    int gpus = 0;  // 0 too beside other resources, which a step that named its GPUs would lose
+    std::string cpu_ids;
   };
 
   std::string id;
@@ -20,11 +21,11 @@ struct JobRecord {
   int tasks = 0;           // 0: not stated
   int tasks_per_node = 0;  // 0: not asked for
   int cpus_per_task = 1;
-  long long megabytes_per_cpu = 0;
-  long long megabytes_per_node = 0;
-  bool gpus_by_node = true;  // false: asked for by job, task or socket, which steps inherit badly
+  int threads_per_core = 0;  // 0: not asked for
+  std::string suspend_time;  // of the last suspension or resumption
+  bool is_resized = false;   // `tasks` is still the count from before
   int component = 0;
-  std::map<std::string, Share> shares;  // by node; only with `scontrol --details`
+  std::map<std::string, Share> shares;  // by node
 };
 
 // The components of job `id`, in order. Empty if the text does not describe that job.

@@ -8,10 +8,8 @@
 namespace instep::slurm {
 namespace {
 
-// Longer text goes into a file or over standard input. The kernel takes 128 KiB in one argument.
+// A longer list goes into a file. The kernel takes 128 KiB in one argument.
 constexpr std::size_t longest_argument = 32768;
-constexpr std::size_t longest_orders = 65536;
-
 constexpr const char* arbitrary_distribution = "--distribution=arbitrary";
 
 // The options that make Slurm deal the tasks as `part` has them, if it has any that do.
@@ -37,17 +35,11 @@ std::vector<std::string> regular_distribution(const StepPart& part) {
 std::string node_list_option(const std::string& list, const std::string& as_file,
                              Command& command) {
   if (!list.empty() && list.size() <= longest_argument) return "--nodelist=" + list;
-  command.files.push_back(as_file);
-  return "--nodelist=" + attached_file_path(command.files.size() - 1);
+  return "--nodelist=" + command.attach(as_file);
 }
 
-std::vector<std::string> placement_options(const StepPart& part, Step::Claim claim,
-                                           Command& command) {
+std::vector<std::string> placement_options(const StepPart& part, Command& command) {
   std::vector<std::string> options = regular_distribution(part);
-  if (claim == Step::Claim::any_nodes) {
-    const bool is_even = part.layout.runs().size() == 1 && !options.empty();
-    return is_even ? options : std::vector<std::string>{"--distribution=block,Pack"};
-  }
   std::string list;
   std::string file;
   if (!options.empty()) {
@@ -72,26 +64,15 @@ void add_part(const Step& step, const StepPart& part, Command& command) {
     argv.push_back(option + std::to_string(number));
   };
   if (part.component) add_number("--het-group=", *part.component);
-  std::vector<std::string> placement = placement_options(part, step.claim, command);
+  std::vector<std::string> placement = placement_options(part, command);
   // An arbitrary list gives the number of nodes, and newer releases refuse to be told it twice.
   if (placement.front() != arbitrary_distribution)
     add_number("--nodes=", static_cast<long long>(part.nodes.size()));
   add_number("--ntasks=", part.layout.size());
   for (std::string& option : placement) argv.push_back(std::move(option));
-  if (part.cpus_per_task > 0) {
-    add_number("--cpus-per-task=", part.cpus_per_task);
-    argv.emplace_back("--exact");
-  }
   if (part.overcommit) argv.emplace_back("--overcommit");
-  if (!step.slurm_binds) argv.emplace_back("--cpu-bind=none");
-  const bool overlaps = step.claim == Step::Claim::overlap;
-  argv.emplace_back(overlaps ? "--overlap" : "--immediate=1");
-  // Zero is all the job's memory, without taking it from other steps.
-  if (overlaps || part.megabytes_per_cpu == 0) {
-    argv.emplace_back("--mem=0");
-  } else {
-    add_number("--mem-per-cpu=", part.megabytes_per_cpu);
-  }
+  argv.insert(argv.end(), {"--overlap", "--whole", "--mem=0"});
+  if (step.is_supervised) argv.insert(argv.end(), {"--cpu-bind=none", "--input=none"});
   // Naming the GPUs also drops the job's binding of them to tasks. --gpu-bind=none would do worse
   // on 22.05, where it unsets CUDA_VISIBLE_DEVICES.
   if (sum_of(part.gpus) > 0) {
@@ -104,27 +85,31 @@ void add_part(const Step& step, const StepPart& part, Command& command) {
 
 }  // namespace
 
-Command srun_command(const std::string& srun, const Step& step, const std::string& helper,
-                     const std::vector<std::string>& orders) {
-  // instep ends a launch itself, so the site's KillOnBadExit and WaitTime are turned off.
-  Command command{{srun, "--job-name=" + step.name, "--mpi=" + step.plugin, "--export=ALL",
-                   "--kill-on-bad-exit=0", "--wait=0"}};
-  std::size_t bytes = 0;
-  for (const std::string& word : orders) bytes += word.size() + sizeof(char*);
-  if (bytes * step.parts.size() > longest_orders) command.orders_on_input = orders;
+Command srun_command(const std::string& srun, const Step& step) {
+  Command command{{srun, "--job-name=" + step.name, "--mpi=" + step.plugin, "--export=ALL"}};
+  std::vector<std::string>& argv = command.argv;
+  if (step.is_supervised) {
+    // instep ends a launch itself, so the site's KillOnBadExit and WaitTime are turned off.
+    argv.insert(argv.end(), {"--kill-on-bad-exit=0", "--wait=0", "--quiet"});
+  } else {
+    argv.emplace_back("--kill-on-bad-exit=1");
+  }
   for (const StepPart& part : step.parts) {
-    if (&part != &step.parts.front()) {
-      // The components would otherwise each read a share of the one standard input.
-      command.files.emplace_back();
-      command.argv.insert(command.argv.end(),
-                          {":", "--input=" + attached_file_path(command.files.size() - 1)});
-    }
+    if (&part != &step.parts.front()) argv.emplace_back(":");
     add_part(step, part, command);
-    command.argv.push_back(helper);
-    if (command.orders_on_input.empty())
-      command.argv.insert(command.argv.end(), orders.begin(), orders.end());
+    argv.insert(argv.end(), step.task.begin(), step.task.end());
   }
   return command;
+}
+
+Redirections redirections_in(const std::vector<std::string>& arguments) {
+  const auto has = [&](std::string_view letter, std::string_view long_start) {
+    return std::any_of(arguments.begin(), arguments.end(), [&](const std::string& word) {
+      return word.starts_with(letter) || word.starts_with(long_start);
+    });
+  };
+  const bool out = has("-o", "--ou") || has("-l", "--la");
+  return {has("-i", "--inp"), out, out || has("-e", "--er")};
 }
 
 }  // namespace instep::slurm

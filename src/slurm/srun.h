@@ -9,34 +9,34 @@
 
 namespace instep::slurm {
 
-// A step's share of one component of the job.
+// A step's tasks in one component of the job.
 struct StepPart {
   std::optional<int> component;  // given in a heterogeneous job
   std::vector<std::string> nodes;
   Layout layout;            // its indexes are into `nodes`, and every node has a task
-  int cpus_per_task = 0;    // 0: the step has all the job's CPUs on its nodes
   bool overcommit = false;  // more tasks than CPUs
-  long long megabytes_per_cpu = 0;
-  std::vector<int> gpus;  // on each node; all 0: inherit the job's
+  std::vector<int> gpus;    // on each node; all 0: inherit the job's
 };
 
 struct Step {
-  enum class Claim {
-    these_nodes,  // free CPUs on the nodes named, or fail at once
-    any_nodes,    // free CPUs on any of the job's nodes, or fail at once
-    overlap,      // the nodes named, whoever else uses them
-  };
-
   std::string name;
   std::string plugin;
   std::vector<StepPart> parts;
-  Claim claim = Claim::overlap;
-  bool slurm_binds = true;  // false: each task may use all the step's CPUs
+  std::vector<std::string> task;
+  bool is_supervised = true;  // instep binds the ranks, carries their input, and ends the launch
   std::vector<std::string> extra_arguments;
 };
 
-// The srun command that starts `helper` with `orders` as each task of the step.
-Command srun_command(const std::string& srun, const Step& step, const std::string& helper,
-                     const std::vector<std::string>& orders);
+// Every step overlaps the others and holds all that the job has on its nodes. One that named a
+// share could wait for ever, since Slurm counts threads, GPUs and memory in its own way.
+Command srun_command(const std::string& srun, const Step& step);
+
+// Which of the tasks' streams srun's arguments redirect or decorate.
+struct Redirections {
+  bool input = false;
+  bool out = false;
+  bool err = false;
+};
+Redirections redirections_in(const std::vector<std::string>& arguments);
 
 }  // namespace instep::slurm

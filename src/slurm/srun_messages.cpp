@@ -10,14 +10,13 @@ struct KnownMessage {
 };
 
 constexpr KnownMessage known_messages[] = {
-    {"Unable to create step", "", SrunMessage::step_refused},
-    {"srun: Cancelled pending ", "", SrunMessage::wait_cancelled},
     {"exceeded memory limit", "", SrunMessage::out_of_memory},
     {"srun: error: ", ": task", SrunMessage::task_failed},
     {"Job step aborted", "", SrunMessage::routine},
     {"forcing job termination", "", SrunMessage::routine},
     {"srun: Terminating ", "", SrunMessage::routine},
-    {"srun: Step created for ", "", SrunMessage::routine},
+    {"lacks support for cpu binding", "", SrunMessage::routine},
+    {"couldn't chdir to ", "", SrunMessage::routine},
     {"*** STEP ", " CANCELLED AT ", SrunMessage::routine},
     {"pmix", "_errhandler", SrunMessage::routine},
     {"pmix", "Error handler invoked", SrunMessage::routine},

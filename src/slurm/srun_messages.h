@@ -11,9 +11,7 @@ enum class SrunMessage {
   other,
   out_of_memory,
   task_failed,
-  routine,         // it says what instep reports better, or what is no news
-  wait_cancelled,  // a signal ended srun's wait for its step
-  step_refused,    // the step was not made, so another attempt can do no harm
+  routine,  // it says what instep reports better, or what is no news
 };
 
 // Sorts a line of srun's standard error.

@@ -12,7 +12,7 @@ foreach(component ${components})
   endif()
 endforeach()
 
-add_dependencies(launch_test hwloc_module)
+add_dependencies(node_test hwloc_module)
 add_subdirectory(probe/specimens)
 target_compile_definitions(show_test PRIVATE DOCS_DIRECTORY="${PROJECT_SOURCE_DIR}/docs")
 

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "env/gpu_choice.h"
 #include "env/rank_environment.h"
 #include "model/error.h"
 #include "model/text.h"
@@ -68,6 +69,34 @@ TEST(Rules, TheSitesOverrideOursAndTheLastWins) {
   EXPECT_EQ(changes[0].name + "=" + *changes[0].value, "B=2");
 }
 
+TEST(Rules, OnlyWhatIsHiddenFromSrunComesBack) {
+  std::vector<std::string> hidden;
+  for (const EnvironmentChange& change :
+       clean({{"PMI_FD", "3"}, {"SLURM_CPU_BIND", "mask_cpu:1"}, {"SLURM_MEM_PER_NODE", "8000"}},
+             under_srun, {})) {
+    if (change.only_for_srun) hidden.push_back(change.name);
+  }
+  EXPECT_THAT(hidden, ElementsAre("SLURM_MEM_PER_NODE"));
+}
+
+TEST(GpuChoice, SlurmsOwnListIsNotTheScripts) {
+  const auto chosen = [](const char* list) {
+    return gpu_lists_chosen_by_script(
+        {{"CUDA_VISIBLE_DEVICES", list}, {"SLURM_GPUS_ON_NODE", "2"}, {"SLURM_JOB_GPUS", "2,3"}});
+  };
+  for (const char* list : {"0,1", "2,3", "NoDevFiles"}) EXPECT_THAT(chosen(list), IsEmpty());
+  for (const char* list : {"1", "1,0", ""}) {
+    EXPECT_THAT(chosen(list), ElementsAre("CUDA_VISIBLE_DEVICES"));
+  }
+}
+
+TEST(RankEnvironment, TheVendorsLauncherKeepsOnlyItsOwnVariables) {
+  EXPECT_EQ(
+      merge_vendor_environment({{"OMPI_MCA_ess", "pmi"}, {"PATH", "/daemon"}, {"PMI_FD", "5"}},
+                               {{"OMPI_MCA_ess", "old"}, {"PATH", "/bin"}}),
+      (Environment{{"OMPI_MCA_ess", "pmi"}, {"PATH", "/bin"}, {"PMI_FD", "5"}}));
+}
+
 TEST(RankEnvironment, NoInheritanceStillLeavesTheWireUp) {
   Program program;
   program.inheritance.mode = Inheritance::Mode::only_names;
@@ -77,10 +106,8 @@ TEST(RankEnvironment, NoInheritanceStillLeavesTheWireUp) {
 }
 
 TEST(RankEnvironment, HasOneLibrarysVariablesOnly) {
-  Orders orders;
-  orders.family = Family::mpich;
   Environment environment;
-  add_rank_variables(orders, {5, 8, 1, 4}, environment);
+  add_rank_variables({.family = Family::mpich}, {5, 8, 1, 4}, environment);
   EXPECT_EQ(environment, (Environment{{"MPI_LOCALNRANKS", "4"},
                                       {"MPI_LOCALRANKID", "1"},
                                       {"PMI_RANK", "5"},

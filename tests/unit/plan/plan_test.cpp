@@ -2,119 +2,140 @@
 
 #include <random>
 
-#include "model/error.h"
 #include "model/text.h"
-#include "plan/make_plan.h"
-#include "show/shell_command.h"
+#include "planning.h"
 
 namespace instep::plan {
 namespace {
 
 using testing::AllOf;
+using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Not;
-
-class Planning : public testing::Test {
- protected:
-  Planning() {
-    facts.library = {.family = Family::openmpi,
-                     .major_version = 4,
-                     .protocols = {Protocol::pmix},
-                     .in_program = true};
-    facts.vendor_launcher = "orterun";
-    facts.slurm = {.srun = "srun", .plugins = {"pmi2", "pmix"}, .binds_tasks = true};
-    facts.machine = {.name = "n1", .cpus = 4, .cores = 4, .directory = "/home", .helper = "helper"};
-    facts.request.segments = {{{"app"}}};
-  }
-
-  // Nodes n1, n2 and so on, each with these CPUs and tasks.
-  void in_job(const std::vector<std::pair<int, int>>& nodes,
-              JobComponent component = {1, false, true, 100}) {
-    facts.job = Allocation{"7", {}, {component}};
-    for (const auto& node : nodes) {
-      facts.job->nodes.push_back(
-          {"n" + std::to_string(facts.job->nodes.size() + 1), node.first, node.second});
-    }
-  }
-
-  void count(int ranks) { facts.request.segments[0].count = ranks; }
-
-  void hosts(const std::vector<std::string>& names) {
-    for (const std::string& name : names)
-      facts.request.hosts.entries.push_back({.name = name, .slots = 1, .origin = "-host"});
-  }
-
-  // Each rank's node, by number.
-  std::string nodes() const {
-    const Layout layout = make_plan(facts).layout;
-    std::string text;
-    for (int rank = 0; rank < layout.size(); ++rank)
-      text += std::to_string(layout.node_of(rank) + 1);
-    return text;
-  }
-
-  std::string command() const { return show::to_shell_command(facts, make_plan(facts)); }
-  Route route() const { return make_plan(facts).route; }
-
-  std::string refusal() const {
-    try {
-      return "accepted: " + command();
-    } catch (const Error& error) {
-      return error.what() + ("\n" + error.advice());
-    }
-  }
-
-  Facts facts;
-};
 
 TEST_F(Planning, NoCountStartsTheJobsTasks) {
   in_job({{4, 4}, {4, 4}, {2, 2}});
   EXPECT_EQ(nodes(), "1111222233");
   EXPECT_THAT(command(),
               AllOf(HasSubstr("--mpi=pmix --export=ALL"), HasSubstr("--distribution=plane=4"),
-                    HasSubstr("--overlap --mem=0"), Not(HasSubstr("OMP_NUM_THREADS"))));
+                    HasSubstr("--overlap --whole --mem=0"), Not(HasSubstr("OMP_NUM_THREADS"))));
 }
 
 // Releases disagree on which variable gives srun its CPUs, and on whether that implies --exact.
-TEST_F(Planning, CpusPerTaskAreAlwaysSpeltOut) {
+TEST_F(Planning, CpusPerTaskAreKeptFromSrunAndGivenToTheRanks) {
   in_job({{2, 1}}, {2, true, false});
-  facts.environment = {{"SLURM_CPUS_PER_TASK", "4"}, {"SLURM_TRES_PER_TASK", "cpu=2"}};
-  EXPECT_THAT(command(),
-              AllOf(HasSubstr("-u SLURM_CPUS_PER_TASK -u SLURM_TRES_PER_TASK"),
-                    HasSubstr("OMP_NUM_THREADS=2"), HasSubstr("--cpus-per-task=2 --exact"),
-                    Not(HasSubstr("--exclusive"))));
+  facts.environment = {{"SLURM_CPUS_PER_TASK", "2"}, {"SLURM_TRES_PER_TASK", "cpu=2"}};
+  EXPECT_THAT(command(), AllOf(HasSubstr("-u SLURM_CPUS_PER_TASK -u SLURM_TRES_PER_TASK"),
+                               HasSubstr("OMP_NUM_THREADS=2")));
+  EXPECT_EQ(restored("SLURM_CPUS_PER_TASK"), "2");
   count(2);
-  EXPECT_THAT(command(), AllOf(HasSubstr("--ntasks=2"), HasSubstr("--cpus-per-task=1"),
-                               HasSubstr("OMP_NUM_THREADS=1")));
+  EXPECT_THAT(command(), AllOf(HasSubstr("--ntasks=2"), HasSubstr("OMP_NUM_THREADS=1")));
 }
 
 TEST_F(Planning, ACountForEachNodeGetsAnEvenShare) {
   in_job({{8, 8}, {8, 8}}, {1, false, false});
   facts.request.mapping.per_node = 2;
-  EXPECT_THAT(command(), AllOf(HasSubstr("--ntasks-per-node=2"), HasSubstr("--cpus-per-task=4")));
-}
-
-TEST_F(Planning, ASliceTakesFreeCpusThenOtherNodesThenOverlaps) {
-  in_job({{4, 4}, {4, 4}});
-  count(2);
-  facts.environment = {{"OMP_NUM_THREADS", "2"}};
-  const Plan plan = make_plan(facts);
-  ASSERT_EQ(plan.attempts.size(), 3U);
-  EXPECT_THAT(quote(plan.attempts[0].argv),
-              HasSubstr("--nodelist=n1 --cpus-per-task=2 --exact --immediate=1 --mem-per-cpu=100"));
-  EXPECT_THAT(quote(plan.attempts[1].argv),
-              AllOf(Not(HasSubstr("--nodelist")), HasSubstr("--immediate=1")));
-  EXPECT_THAT(quote(plan.attempts[2].argv), HasSubstr("--overlap --mem=0"));
-  facts.job->inside_step = true;
-  EXPECT_THAT(command(), HasSubstr("--overlap"));
+  EXPECT_THAT(command(), HasSubstr("--ntasks-per-node=2"));
+  EXPECT_EQ(make_plan(facts).nodes[1].cpus_per_rank, 4);
 }
 
 TEST_F(Planning, UnboundRanksGetWholeNodes) {
   in_job({{4, 4}});
   count(1);
   facts.request.binding.unbound = true;
-  EXPECT_THAT(command(),
-              AllOf(HasSubstr("--cpu-bind=none --overlap"), Not(HasSubstr("--cpus-per-task"))));
+  const Plan plan = make_plan(facts);
+  EXPECT_EQ(plan.nodes[0].cpus_per_rank, 0);
+  EXPECT_THAT(plan.nodes[0].claimed, testing::IsEmpty());
+  EXPECT_FALSE(plan.spec.binds_shares);
+}
+
+TEST_F(Planning, ASliceHasAllTheJobsMemoryAndGpus) {
+  in_job({{4, 4}});
+  facts.job->nodes[0].gpus = 2;
+  count(1);
+  EXPECT_THAT(command(), AllOf(HasSubstr(" --mem=0 "), HasSubstr(" --gres=gpu:2 ")));
+}
+
+TEST_F(Planning, ASliceTakesTheThreadsThatItsRanksAreToldToStart) {
+  in_job({{2, 2}});
+  count(1);
+  facts.library = {.family = Family::mpich, .protocols = {Protocol::pmi}};
+  EXPECT_FALSE(make_plan(facts).spec.binds_shares) << "Hydra binds nothing";
+  facts.request.segments[0].variables = {{"OMP_NUM_THREADS", "2"}};
+  EXPECT_EQ(make_plan(facts).nodes[0].cpus_per_rank, 2);
+  EXPECT_TRUE(make_plan(facts).spec.binds_shares);
+}
+
+TEST_F(Planning, RanksGetTheJobsValuesBack) {
+  in_job({{2, 2}});
+  facts.environment = {{"SLURM_MEM_PER_NODE", "8000"},
+                       {"SLURM_NTASKS_PER_NODE", "2"},
+                       {"SLURM_JOB_NAME", "weather"}};
+  for (const Route forced : {Route::srun, Route::native, Route::vendor}) {
+    facts.settings.route.value = forced;
+    for (const auto& [name, value] : facts.environment) EXPECT_EQ(restored(name), value);
+    EXPECT_FALSE(make_plan(facts).environment.variables.contains("SLURM_MEM_PER_NODE"));
+  }
+}
+
+TEST_F(Planning, GpusThatTheScriptChoseOutliveSlurmsList) {
+  in_job({{2, 2}});
+  facts.environment = {{"SLURM_GPUS_ON_NODE", "2"}, {"CUDA_VISIBLE_DEVICES", "0,1"}};
+  EXPECT_EQ(restored("CUDA_VISIBLE_DEVICES"), std::nullopt);
+  facts.environment["CUDA_VISIBLE_DEVICES"] = "1";
+  EXPECT_EQ(restored("CUDA_VISIBLE_DEVICES"), "1");
+  facts.request.segments[0].variables = {{"CUDA_VISIBLE_DEVICES", {}}};
+  EXPECT_THAT(make_plan(facts).spec.programs[0].variables,
+              ElementsAre(Variable{"CUDA_VISIBLE_DEVICES", "1"}));
+}
+
+TEST_F(Planning, TheCallersLimitsGoToTheNodes) {
+  in_job({{2, 2}});
+  facts.caller = {{{3, ~0ULL}}, 5, 027};
+  const CallerState sent = make_plan(facts).spec.caller;
+  EXPECT_EQ(std::tuple(sent.limits.at(0).soft, sent.niceness, sent.umask),
+            std::tuple(~0ULL, 5, 027));
+}
+
+TEST_F(Planning, ANodeMayLackTheCallersDirectoryWhereTheLibrarysLauncherLetsIt) {
+  const auto may_lack = [&](Family family) {
+    facts.library.family = family;
+    return make_plan(facts).spec.programs[0].may_lack_directory;
+  };
+  EXPECT_FALSE(may_lack(Family::mpich));
+  EXPECT_TRUE(may_lack(Family::intel));
+  EXPECT_TRUE(may_lack(Family::openmpi));
+  facts.request.segments[0].directory = "/asked/for";
+  EXPECT_FALSE(may_lack(Family::openmpi));
+}
+
+TEST_F(Planning, ANodeIsKnownByItsHostNameAndAddressToo) {
+  in_job({{2, 2}, {2, 2}});
+  facts.job->nodes[1].host_name = "cn2";
+  facts.job->nodes[1].address = "10.0.0.2";
+  hosts({"CN2.example.org", "n1", "10.0.0.2"});
+  EXPECT_EQ(nodes(), "212");
+  EXPECT_THAT(command(), HasSubstr("--nodelist=n2,n1,n2"));
+}
+
+TEST_F(Planning, WhenSlurmCanMakeNoStepThisNodeRunsInPlace) {
+  in_job({{2, 2}});
+  facts.slurm.trouble = "slurm.conf cannot be read";
+  const Plan plan = make_plan(facts);
+  EXPECT_EQ(plan.route, Route::native);
+  EXPECT_FALSE(plan.step);
+  EXPECT_THAT(plan.warnings, ElementsAre(HasSubstr("slurm.conf cannot be read")));
+  in_job({{2, 2}, {2, 2}});
+  EXPECT_THAT(refusal(), HasSubstr("srun: slurm.conf cannot be read"));
+}
+
+TEST_F(Planning, TheDirectRouteIsPlainSrunOrARefusal) {
+  in_job({{2, 2}, {2, 2}});
+  facts.settings.route = {Route::direct, "--route"};
+  EXPECT_THAT(command(), AllOf(testing::StartsWith("env "), testing::EndsWith(" app\n"),
+                               HasSubstr("--kill-on-bad-exit=1"), Not(HasSubstr("helper"))));
+  facts.request.end.timeout_seconds = 5;
+  EXPECT_THAT(refusal(), HasSubstr("a timeout"));
 }
 
 TEST_F(Planning, TooManyRanksFollowTheDialect) {
@@ -181,27 +202,44 @@ TEST_F(Planning, IntelNeedsSlurmsClientLibraryForPmi2) {
               AllOf(HasSubstr("--mpi=pmi2"), HasSubstr("I_MPI_PMI_LIBRARY=/lib/libpmi2.so.0")));
 }
 
-TEST_F(Planning, AHeterogeneousJobIsOneStep) {
-  in_job({{4, 1}, {2, 2}}, {4, true, true});
-  facts.job->components.push_back({1, false, true});
+TEST_F(Planning, IntelIsNeverGivenAShortenedProcessMap) {
+  in_job({{200, 200}, {200, 200}});
+  facts.library = {.family = Family::intel, .protocols = {Protocol::pmi}};
+  facts.slurm.libpmi2 = "/lib/libpmi2.so.0";
+  facts.request.mapping.order = Mapping::Order::by_node;
+  EXPECT_FALSE(make_plan(facts).environment.variables.contains("I_MPI_PMI_LIBRARY"));
+  count(4);
+  EXPECT_TRUE(make_plan(facts).environment.variables.contains("I_MPI_PMI_LIBRARY"));
+}
+
+TEST_F(Planning, AHeterogeneousJobIsOneStepWhosePartsKeepTheirThreads) {
+  in_job({{4, 2}, {2, 2}}, {2, true, true});
+  facts.job->components.push_back({1, true, true});
   facts.job->nodes[1].component = 1;
-  EXPECT_THAT(command(),
-              AllOf(HasSubstr("--het-group=0 --nodes=1 --ntasks=1"),
-                    HasSubstr(": --input=/dev/fd/3 --het-group=1 --nodes=1 --ntasks=2")));
+  EXPECT_THAT(command(), AllOf(HasSubstr("--het-group=0 --nodes=1 --ntasks=2"),
+                               HasSubstr(": --het-group=1 --nodes=1 --ntasks=2")));
+  const std::vector<NodeSpec> specs = node_specs(facts, make_plan(facts));
+  EXPECT_EQ(std::pair(specs[0].threads, specs[1].threads), std::pair(2, 1));
+}
+
+TEST_F(Planning, ProgramsGetTheirOwnNumbersOrAWarning) {
+  in_job({{2, 2}, {2, 2}});
+  facts.request.segments = {{{"a"}, 2}, {{"b"}, 2}};
+  EXPECT_EQ(route(), Route::vendor);
+  facts.vendor_launcher.reset();
+  EXPECT_THAT(make_plan(facts).warnings, ElementsAre(HasSubstr("MPI_APPNUM")));
 }
 
 TEST_F(Planning, TheCommandStaysSmallForAnyLayout) {
-  const auto bytes = [&] { return quote(make_plan(facts).attempts[0].argv).size(); };
+  const auto step = [&] { return make_plan(facts).step.value(); };
   in_job(std::vector<std::pair<int, int>>(10'000, {128, 128}));
-  EXPECT_LT(bytes(), 500U);
+  EXPECT_LT(quote(step().argv).size(), 500U);
   for (std::size_t i = 0; i < facts.job->nodes.size(); i += 2) facts.job->nodes[i].tasks = 100;
-  EXPECT_LT(bytes(), 500U);
-  const Command irregular = make_plan(facts).attempts[0];
-  EXPECT_THAT(irregular.files.at(0), testing::StartsWith("n1*100\nn2*128\n"));
-  EXPECT_EQ(orders_from_words(irregular.orders_on_input).layout.size(), 1'140'000);
+  EXPECT_LT(quote(step().argv).size(), 500U);
+  EXPECT_THAT(step().files.at(0), testing::StartsWith("n1*100\nn2*128\n"));
 }
 
-TEST_F(Planning, AnyCountThatFitsTheCpusRunsWithinThem) {
+TEST_F(Planning, AnyCountThatFitsTheCpusRunsWithinThemInAStepOfOneShape) {
   std::mt19937 random(5);
   const auto up_to = [&](int most) { return 1 + static_cast<int>(random() % most); };
   for (int trial = 0; trial < 500; ++trial) {
@@ -217,7 +255,10 @@ TEST_F(Planning, AnyCountThatFitsTheCpusRunsWithinThem) {
     facts.request.dialect = up_to(2) == 1 ? Dialect::hydra : Dialect::openmpi4;
     facts.request.mapping.order = static_cast<Mapping::Order>(up_to(3) - 1);
     const Plan plan = make_plan(facts);
-    ASSERT_EQ(plan.layout.size(), facts.request.segments[0].count);
+    ASSERT_EQ(plan.spec.layout.size(), facts.request.segments[0].count);
+    ASSERT_THAT(quote(plan.step.value().argv),
+                AllOf(HasSubstr("--overlap --whole --mem=0 --cpu-bind=none"),
+                      Not(HasSubstr("--cpus-per-task")), Not(HasSubstr("--exact"))));
     for (const PlannedNode& node : plan.nodes) {
       ASSERT_LE(node.ranks * node.cpus_per_rank, node.cpus);
       ASSERT_EQ(node.ranks > 0, node.cpus_per_rank > 0);

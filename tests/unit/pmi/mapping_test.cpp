@@ -40,6 +40,11 @@ TEST(PmiMapping, AHugeCyclicJobStaysShort) {
   layout.append({0, 10000, 1, 127});
   layout.append({0, 17, 1, 1});
   EXPECT_EQ(process_mapping(layout), "(vector,(0,10000,1))");
+  EXPECT_EQ(process_mapping(layout, Rounds::all), std::nullopt);
+}
+
+TEST(PmiMapping, EveryRoundIsSpeltOutWhereItFits) {
+  EXPECT_EQ(process_mapping(layout_of_nodes({0, 1, 0, 1})), "(vector,(0,2,1),(0,2,1))");
 }
 
 TEST(PmiMapping, OneThatDoesNotFitIsWithheld) {

@@ -10,9 +10,9 @@ namespace {
 // Two programs, dealt in turn to the first two of three nodes.
 std::string displayed(const Request& request) {
   Plan plan = drawn_plan({2, 1, 0}, 4, 1);
-  plan.layout = {};
-  for (const int node : {0, 1, 0}) plan.layout.append(node, 1);
-  plan.orders.programs = {{1, {"a"}}, {2, {"b"}}};
+  plan.spec.layout = {};
+  for (const int node : {0, 1, 0}) plan.spec.layout.append(node, 1);
+  plan.spec.programs = {{1, {"a"}}, {2, {"b"}}};
   return requested_displays({.request = request, .job = Allocation{"47"}}, plan);
 }
 

@@ -13,10 +13,9 @@ inline Plan drawn_plan(const std::vector<int>& ranks, int cpus, int cpus_per_ran
     const int index = static_cast<int>(plan.nodes.size());
     plan.nodes.push_back({std::to_string(index + 1).insert(0, "n"), cpus, count, count,
                           count > 0 ? cpus_per_rank : 0});
-    if (count > 0) plan.layout.append(index, count);
+    if (count > 0) plan.spec.layout.append(index, count);
   }
-  plan.orders.layout = plan.layout;
-  plan.orders.programs = {{plan.layout.size(), {"./app"}}};
+  plan.spec.programs = {{plan.spec.layout.size(), {"./app"}}};
   return plan;
 }
 

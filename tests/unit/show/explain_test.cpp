@@ -16,7 +16,8 @@ TEST(Explain, ShowsDecisionsSettingsChangesAndCpus) {
   facts.settings.route = {Route::srun, "/etc/instep.conf:3"};
   Plan plan = drawn_plan({3, 1, 0, 0}, 8, 2);
   plan.decisions = {{"passed over", "native", "one node"}, {"passed over", "vendor", "not needed"}};
-  plan.changes = {{"PMI_FD", {}, "stale"}, {"A", "b c", "asked"}, {"PMI_RANK", {}, "stale"}};
+  plan.environment.changes = {
+      {"PMI_FD", {}, "stale"}, {"A", "b c", "asked"}, {"PMI_RANK", {}, "stale"}};
   EXPECT_EQ(explain(facts, plan, false),
             "passed over  native: one node\n"
             "             vendor: not needed\n"
@@ -46,7 +47,8 @@ TEST(Explain, StaysOneScreenForAnIrregularJob) {
   std::vector<int> ranks;
   for (int i = 0; i < 10'000; ++i) ranks.push_back(127 + i % 2);
   Plan plan = drawn_plan(ranks, 128, 1);
-  for (int i = 0; i < 500; ++i) plan.changes.push_back({"PMI_" + std::to_string(i), {}, "stale"});
+  for (int i = 0; i < 500; ++i)
+    plan.environment.changes.push_back({"PMI_" + std::to_string(i), {}, "stale"});
   plan.decisions = {{"route", "srun", ""}};
   for (int i = 0; i < 30; ++i) plan.decisions[0].reason += "a long reason ";
   const std::string text = explain({}, plan, false);

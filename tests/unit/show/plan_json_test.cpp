@@ -14,8 +14,8 @@ namespace {
 Plan plan_with_every_field() {
   Plan plan = drawn_plan({2, 0}, 4, 2);
   plan.plugin = "pmi2";
-  plan.attempts = {{{"srun", "--nodelist=/dev/fd/3"}, {"n1\n"}}};
-  plan.changes = {{"PMI_FD", {}, "stale"}};
+  plan.step = Command{{"srun", "--nodelist=/dev/fd/3"}, {"n1\n"}};
+  plan.environment.changes = {{"PMI_FD", {}, "stale"}};
   plan.decisions = {{"route", "srun", "it serves"}};
   return plan;
 }
@@ -33,14 +33,25 @@ TEST(PlanJson, KeepsItsFormat) {
               {"name": "n2", "cpus": 4, "ranks": 0, "cpus_per_rank": null}],
     "layout": [{"first_node": 0, "nodes": 1, "ranks_each": 2, "rounds": 1}],
     "commands": [{"argv": ["srun", "--nodelist=/dev/fd/3"], "files": ["n1\n"]}],
+    "step": {"argv": ["srun", "--nodelist=/dev/fd/3"], "files": ["n1\n"]},
+    "launcher_environment": [],
     "environment": [{"name": "PMI_FD", "value": null, "reason": "stale"}],
     "decisions": [{"topic": "route", "choice": "srun", "reason": "it serves"}],
     "warnings": []})"));
 }
 
+TEST(PlanJson, TheCommandIsTheOneThatStartsTheRanks) {
+  Plan plan = plan_with_every_field();
+  plan.vendor = Command{{"orterun"}};
+  const auto json = nlohmann::json::parse(to_json({}, plan));
+  EXPECT_EQ(json["commands"], nlohmann::json::parse(R"([{"argv": ["orterun"], "files": []}])"));
+  EXPECT_EQ(json["step"]["argv"][0], "srun");
+  EXPECT_TRUE(nlohmann::json::parse(to_json({}, drawn_plan({1}, 1, 1)))["commands"].empty());
+}
+
 TEST(PlanJson, IsValidWhateverTheArguments) {
   Plan plan = drawn_plan({1}, 1, 1);
-  plan.orders.programs[0].argv = {"caf\xe9!", "\"\\\n\x01"};
+  plan.spec.programs[0].argv = {"caf\xe9!", "\"\\\n\x01"};
   const auto argv = nlohmann::json::parse(to_json({}, plan))["programs"][0]["argv"];
   EXPECT_EQ(argv, nlohmann::json::array({"caf\uFFFD!", "\"\\\n\x01"}));
 }

@@ -51,7 +51,7 @@ TEST(Allocation, KeepsTheTasksAsSlurmLaidThem) {
   const Allocation job =
       job_with(record_text("6", 2), {{"SLURM_TASKS_PER_NODE", "4,2"}, {"SLURM_NTASKS", "6"}});
   EXPECT_THAT(job.nodes, ElementsAre(JobNode{"n1", 8, 4}, JobNode{"n2", 4, 2}));
-  EXPECT_THAT(job.components, ElementsAre(JobComponent{2, true, true, 256}));
+  EXPECT_THAT(job.components, ElementsAre(JobComponent{2, true, true}));
 }
 
 TEST(Allocation, AJobWithNoCountHasATaskForEachCpu) {
@@ -83,6 +83,59 @@ TEST(Allocation, TasksPerNodeComeFromTheRecord) {
   }
 }
 
+// 22.05 records eight tasks, and its srun starts six.
+TEST(Allocation, TasksPerNodeOnlyBoundATotalThatWasGivenToo) {
+  for (const char* recorded : {"6", "8"}) {
+    const Allocation job = job_with(record_text(recorded, 1, 4),
+                                    {{"SLURM_TASKS_PER_NODE", "4(x2)"}, {"SLURM_NTASKS", "6"}});
+    EXPECT_THAT(tasks_of(job), ElementsAre(3, 3)) << recorded;
+  }
+}
+
+TEST(Allocation, AScriptMayNarrowTheJob) {
+  const std::string record =
+      record_text("4", 1, 2, "     Nodes=n[1-2] CPU_IDs=0-1 Mem=200 GRES=\n");
+  const auto tasks = [&](const Environment& set) { return tasks_of(job_with(record, set)); };
+  EXPECT_THAT(tasks({{"SLURM_TASKS_PER_NODE", "1(x2)"}, {"SLURM_NTASKS", "2"}}), ElementsAre(1, 1));
+  EXPECT_THAT(tasks({{"SLURM_JOB_NODELIST", "n2"}, {"SLURM_TASKS_PER_NODE", "2"}}),
+              ElementsAre(0, 2));
+  EXPECT_THAT(tasks({{"SLURM_TASKS_PER_NODE", "4(x2)"}, {"SLURM_NTASKS", "8"}}), ElementsAre(2, 2));
+  EXPECT_THAT(tasks({{"SLURM_NODELIST", "old"}, {"SLURM_TASKS_PER_NODE", "1"}}), ElementsAre(2, 2));
+}
+
+TEST(Allocation, AJobThatShrankIsReadFromItsRecord) {
+  const Allocation job = job_with(
+      record_text(
+          "6", 1, 2,
+          "   ResizeTime=2026-01-01T00:00:00\n     Nodes=n[1-2] CPU_IDs=0-1 Mem=200 GRES=\n"),
+      {{"SLURM_JOB_NODELIST", "n[1-3]"},
+       {"SLURM_JOB_CPUS_PER_NODE", "2(x3)"},
+       {"SLURM_TASKS_PER_NODE", "2(x3)"},
+       {"SLURM_NTASKS", "6"}});
+  EXPECT_THAT(tasks_of(job), ElementsAre(2, 2));
+}
+
+TEST(Allocation, ASuspensionShowsEvenOnceItIsOver) {
+  const auto read = [](std::string_view state, std::string_view time) {
+    return job_with(fmt::format("JobId=7\n JobState={}\n SuspendTime={} SecsPreSuspend=0\n"
+                                " NodeList=n[1-2]\n",
+                                state, time),
+                    {});
+  };
+  EXPECT_TRUE(read("SUSPENDED", "2026-01-01T00:00:00").is_suspended);
+  EXPECT_FALSE(read("RUNNING", "2026-01-01T00:00:09").is_suspended);
+  EXPECT_NE(read("RUNNING", "2026-01-01T00:00:09"), read("RUNNING", "None"));
+}
+
+TEST(Allocation, OneThreadOfEachCoreIsRead) {
+  const char* record = "JobId=7\n NodeList=n[1-2]\n NumNodes=2 NumTasks=2 ReqB:S:C:T=0:0:*:1\n";
+  EXPECT_TRUE(job_with(record, {}).components[0].one_thread_per_core);
+  EXPECT_TRUE(job_with("", {{"SLURM_HINT", "nomultithread"}}).components[0].one_thread_per_core);
+  EXPECT_FALSE(job_with(record_text("2"), {{"SLURM_HINT", "nomultithread"}})
+                   .components[0]
+                   .one_thread_per_core);
+}
+
 TEST(Allocation, InsideAStepTheWholeJobIsSeen) {
   const Allocation job =
       job_with(record_text("10"), {{"SLURM_TASKS_PER_NODE", "1(x2)"}, {"SLURM_NTASKS", "2"}}, true);
@@ -92,13 +145,12 @@ TEST(Allocation, InsideAStepTheWholeJobIsSeen) {
 TEST(Allocation, DetailsStandInForVariablesOfAnotherJob) {
   const Environment stale = {{"SLURM_JOB_NODELIST", "old[1-2]"},
                              {"SLURM_JOB_CPUS_PER_NODE", "64(x2)"}};
-  EXPECT_TRUE(needs_details(stale, parse_job_records(record_text("3"), "7")));
   const std::string details =
       "     Nodes=n1 CPU_IDs=0-1,4 Mem=800 GRES=gpu:a100:2(IDX:0,2)\n     Nodes=n2 CPU_IDs=5 "
       "Mem=800 GRES=gpu:1(IDX:0)\n"
       "   TresPerTask=cpu=1,gres/gpu=1\n";
   EXPECT_THAT(job_with(record_text("3", 1, 0, details), stale).nodes,
-              ElementsAre(JobNode{"n1", 3, 2, 2}, JobNode{"n2", 1, 1, 1}));
+              ElementsAre(JobNode{"n1", 3, 2, 2, 0, "0-1,4"}, JobNode{"n2", 1, 1, 1, 0, "5"}));
 }
 
 TEST(Allocation, ReadsAHeterogeneousJobFromItsVariables) {

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "slurm/node_table.h"
 #include "slurm/srun_messages.h"
 
 namespace instep::slurm {
@@ -24,10 +25,32 @@ TEST(Configuration, SaysWhomSlurmSignals) {
       site_of("ProctrackType=proctrack/cgroup\nSignalChildrenProcesses=yes").signals_every_process);
 }
 
-TEST(Configuration, SaysWhetherSlurmBinds) {
-  EXPECT_FALSE(site_of("TaskPlugin=task/cgroup").binds_tasks);
-  EXPECT_TRUE(site_of("TaskPlugin=task/cgroup\nConstrainCores=yes").binds_tasks);
-  EXPECT_TRUE(site_of("TaskPlugin              = task/cgroup,task/affinity").binds_tasks);
+TEST(Configuration, GivesSrunsPorts) {
+  EXPECT_EQ(site_of("SrunPortRange=60001-63000").first_port, 60001);
+  EXPECT_EQ(site_of("srunportrange = 60001-63000\r\n").last_port, 63000);
+  EXPECT_EQ(site_of("SrunPortRange           = 0-0").first_port, 0);
+}
+
+TEST(NodeTable, GivesHostNamesAndThreads) {
+  Allocation job{"7", {{"n1", 4, 2, 0, 0, "0-3"}, {"n3", 2, 2, 0, 0, "0-1"}, {"cloud", 2}}, {{}}};
+  describe_nodes(site_of("NodeName=DEFAULT Sockets=2 CoresPerSocket=4 ThreadsPerCore=2\r\n"
+                         "nodename=n[1-2]\tNodeHostname=cn[1-2] NodeAddr=10.0.0.[1-2] # n3\r\n"
+                         "NodeName=n3 CPUs=8 ThreadsPerCore=1\nNodeName=bad[")
+                     .node_lines,
+                 job);
+  EXPECT_THAT(job.nodes,
+              testing::ElementsAre(JobNode{"n1", 4, 2, 0, 0, "0-3", 2, 16, "cn1", "10.0.0.1"},
+                                   JobNode{"n3", 2, 2, 0, 0, "0-1", 1, 8}, JobNode{"cloud", 2}));
+}
+
+// The record counts every thread, and stands in for variables that a script has changed.
+TEST(NodeTable, AJobThatUsesOneThreadOfEachCoreCountsCores) {
+  for (const int cpus : {8, 16}) {
+    Allocation job{"7", {{"n1", cpus, 2, 0, 0, "0-15"}}, {{4, true, true, true}}};
+    describe_nodes({"NodeName=n1 CPUs=128 ThreadsPerCore=2"}, job);
+    EXPECT_EQ(job.nodes[0].cpus, 8);
+    EXPECT_EQ(job.nodes[0].cpus_per_core, 1);
+  }
 }
 
 TEST(Plugins, AreReadInEveryReleasesLayout) {
@@ -51,10 +74,6 @@ TEST(SrunMessages, OnlyNewsIsPassedOn) {
       classify("slurmstepd: error: *** STEP 7.0 ON n1 CANCELLED AT 12:00 DUE TO TIME LIMIT ***"),
       SrunMessage::other);
   EXPECT_EQ(classify("srun: error: Node failure on n2"), SrunMessage::other);
-  EXPECT_EQ(classify("srun: error: Unable to create step for job 7: Requested nodes are busy"),
-            SrunMessage::step_refused);
-  EXPECT_EQ(classify("srun: Cancelled pending job step with signal 14"),
-            SrunMessage::wait_cancelled);
 }
 
 }  // namespace

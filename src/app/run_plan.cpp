@@ -1,0 +1,92 @@
+#include "app/run_plan.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "launcher/invite.h"
+#include "launcher/launch.h"
+#include "model/text.h"
+#include "os/descriptor.h"
+#include "os/report.h"
+#include "plan/make_plan.h"
+#include "probe/facts.h"
+#include "vendor/vendor.h"
+
+namespace instep::app {
+namespace {
+
+using Kind = launcher::LaunchResult::Kind;
+
+Plan plan_beside_others(Facts& facts, probe::Ledger& ledger, bool claims) {
+  std::optional<std::chrono::steady_clock::time_point> deadline;
+  const auto limit = facts.request.end.timeout_seconds;
+  if (limit) deadline = std::chrono::steady_clock::now() + std::chrono::seconds(*limit);
+  // A launch inside a rank or a step never waits for its parent.
+  const bool queues = claims && facts.settings.queue.value && !facts.job->is_nested;
+  for (;;) {
+    facts.claims = ledger.lock_and_read();
+    Plan plan = plan::make_plan(facts);
+    if (!queues || !(plan.is_crowded || ledger.is_behind_others())) {
+      claims ? ledger.hold(plan.claims) : ledger.unlock();
+      return plan;
+    }
+    if (!ledger.wait_for_change(deadline)) throw os::time_limit_error(limit.value_or(0));
+  }
+}
+
+// Why srun made no step, if the ranks can run here without one and nobody has asked for more.
+std::optional<std::string> excuse_for_no_step(const Facts& facts, const Plan& plan,
+                                              std::string_view said) {
+  const Settings& settings = facts.settings;
+  if (launcher::has_remote_agents(facts, plan) || plan.route == Route::vendor ||
+      settings.route.value.value_or(Route::native) != Route::native ||
+      !settings.srun_arguments.empty()) {
+    return std::nullopt;
+  }
+  std::optional<std::string> excuse;
+  for (const std::string_view line : split(said, "\n")) {
+    if (line.starts_with("srun: "))
+      excuse = "srun failed: " + std::string(line.substr(line.find(' ') + 1));
+  }
+  return excuse;
+}
+
+// False if nothing has changed that another plan could mend.
+bool learn_from(const launcher::LaunchResult& result, const Plan& plan, Facts& facts) {
+  std::optional<Allocation> job = probe::reread_job(facts.environment);
+  const bool has_changed = job && job != facts.job;
+  if (has_changed) facts.job = std::move(job);
+  if (has_changed || result.kind == Kind::resumed) return true;
+  facts.slurm.trouble = excuse_for_no_step(facts, plan, result.unsaid).value_or("");
+  return !facts.slurm.trouble.empty();
+}
+
+}  // namespace
+
+Plan plan_launch(Facts& facts, std::optional<probe::Ledger>& ledger, bool claims) {
+  ledger.reset();
+  if (facts.job) ledger.emplace(*facts.job, facts.environment);
+  Plan plan = ledger ? plan_beside_others(facts, *ledger, claims) : plan::make_plan(facts);
+  if (plan.route == Route::vendor) vendor::hand_over(facts, plan);
+  return plan;
+}
+
+int run_plan(Facts& facts, Plan& plan, std::optional<probe::Ledger>& ledger) {
+  if (plan.route == Route::direct) launcher::become_srun(plan);
+  for (;;) {
+    const launcher::LaunchResult result = launcher::launch(facts, plan);
+    if (result.kind == Kind::ran || !learn_from(result, plan, facts)) {
+      os::write_all(STDERR_FILENO, result.unsaid);
+      return result.status;
+    }
+    const std::vector<std::string> said =
+        std::exchange(plan, plan_launch(facts, ledger, true)).warnings;
+    for (const std::string& warning : plan.warnings) {
+      if (!facts.request.quiet && std::count(said.begin(), said.end(), warning) == 0)
+        os::print_warning(warning);
+    }
+  }
+}
+
+}  // namespace instep::app

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "channel/frames.h"
+#include "os/descriptor.h"
+#include "os/event_loop.h"
+
+namespace instep::channel {
+
+// A frame that many connections send, and none copies.
+using SharedFrame = std::shared_ptr<std::string>;
+
+template <typename Message>
+SharedFrame share(const Message& message) {
+  auto frame = std::make_shared<std::string>();
+  append_frame(*frame, message);
+  return frame;
+}
+
+// Messages over a socket, without ever blocking. It always reads: senders keep to their windows.
+// Its handlers may close it, but must not destroy it.
+class Connection {
+ public:
+  struct Handlers {
+    std::function<void(std::string_view)> message;  // may throw Malformed
+    std::function<void(int code)> ended;            // errno's; 0: the peer closed it
+  };
+
+  Connection(os::EventLoop& loop, os::Descriptor socket, std::size_t longest, Handlers handlers);
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+  ~Connection() { close(); }
+
+  void allow(std::size_t longest) { cutter_.allow(longest); }
+
+  template <typename Message>
+  void send(const Message& message) {
+    queue(message);
+    flush();
+  }
+
+  // It goes out at the next flush.
+  template <typename Message>
+  void queue(const Message& message) {
+    if (socket_) append_frame(own_tail(), message);
+  }
+  void queue(SharedFrame frame);
+  void flush();
+
+  // On a local socket: these go along with the next bytes.
+  void enclose(std::vector<os::Descriptor> descriptors) { enclosed_ = std::move(descriptors); }
+  std::vector<os::Descriptor> take_descriptors() { return std::exchange(received_, {}); }
+
+  // Handles what has arrived.
+  void receive();
+  // Ends it if the other host has stopped answering. Call it every few seconds.
+  void check_link();
+
+  void close();
+  bool is_open() const { return static_cast<bool>(socket_); }
+
+ private:
+  std::string& own_tail();
+  void end(int code);
+
+  os::EventLoop& loop_;
+  os::Descriptor socket_;
+  Handlers handlers_;
+  FrameCutter cutter_;
+  std::deque<SharedFrame> unsent_;
+  std::size_t sent_of_first_ = 0;
+  bool awaits_room_ = false;
+  int send_error_ = 0;
+  std::vector<os::Descriptor> enclosed_;
+  std::vector<os::Descriptor> received_;
+};
+
+}  // namespace instep::channel

@@ -1,0 +1,40 @@
+#include "channel/frames.h"
+
+#include <boost/endian/conversion.hpp>
+
+namespace instep::channel {
+
+void seal_frame(std::string& stream, std::size_t start) {
+  boost::endian::store_little_u32(
+      reinterpret_cast<unsigned char*>(&stream[start]),
+      static_cast<std::uint32_t>(stream.size() - start - frame_header_bytes));
+}
+
+// As far as `start` shows.
+std::size_t FrameCutter::frame_bytes(std::string_view start) const {
+  if (start.size() < frame_header_bytes) return frame_header_bytes;
+  const std::size_t length =
+      boost::endian::load_little_u32(reinterpret_cast<const unsigned char*>(start.data()));
+  if (length == 0 || length > longest_) throw Malformed();
+  return frame_header_bytes + length;
+}
+
+void FrameCutter::feed(std::string_view bytes,
+                       const std::function<void(std::string_view)>& message) {
+  while (!bytes.empty()) {
+    if (unfinished_.empty() && bytes.size() >= frame_bytes(bytes)) {
+      const std::string_view frame = bytes.substr(0, frame_bytes(bytes));
+      bytes.remove_prefix(frame.size());
+      message(frame.substr(frame_header_bytes));
+      continue;
+    }
+    const std::string_view part = bytes.substr(0, frame_bytes(unfinished_) - unfinished_.size());
+    unfinished_.append(part);
+    bytes.remove_prefix(part.size());
+    if (unfinished_.size() < frame_bytes(unfinished_)) continue;
+    const std::string frame = std::exchange(unfinished_, {});
+    message(std::string_view(frame).substr(frame_header_bytes));
+  }
+}
+
+}  // namespace instep::channel

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "model/binding.h"
+#include "model/ending.h"
+#include "model/environment.h"
+#include "model/launch_spec.h"
+#include "model/usage.h"
+
+// What a rank's helper and its node's agent say to each other.
+namespace instep::channel {
+
+// All that it takes to start a rank.
+struct Recipe {
+  std::string path;
+  std::vector<std::string> argv;
+  Environment environment;
+  std::string directory;
+  CallerState state;
+  CpuSet cpus;               // empty: as inherited
+  MemoryPolicy memory;       // with its NUMA nodes filled in
+  std::vector<int> targets;  // the rank's number for each descriptor that comes with this
+  bool own_group = false;
+  std::string node;  // for messages
+};
+
+// The helper is to end, in this way.
+struct Release {
+  Ending ending;
+};
+
+using ToHelper = std::variant<Recipe, Release>;
+
+namespace from_helper {
+
+// PMI_FD comes with it, if there is one.
+struct Arrival {
+  Environment environment;
+  std::vector<std::string> arguments;
+  std::string directory;
+  CpuSet cpus;
+};
+
+struct Started {
+  int pid = 0;
+};
+
+struct NotStarted {
+  int status = 0;
+  std::string message;
+  std::string advice;
+};
+
+struct Ended {
+  Ending ending;
+  ResourceUse use;
+};
+
+struct Signalled {
+  int number = 0;
+  bool by_parent = false;
+};
+
+// Its parent has died: slurmstepd, or the library's daemon.
+struct Orphaned {};
+
+}  // namespace from_helper
+
+using FromHelper = std::variant<from_helper::Arrival, from_helper::Started, from_helper::NotStarted,
+                                from_helper::Ended, from_helper::Signalled, from_helper::Orphaned>;
+
+}  // namespace instep::channel

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/environment.h"
+#include "model/error.h"
+
+namespace instep::channel {
+
+// What INSTEP_CHANNEL holds: where the launcher is, and the launch's secret.
+struct Invitation {
+  enum class Start {
+    by_task,      // each rank is a Slurm task, and a node's first helper starts its agent
+    as_task,      // the agent is the task
+    as_child,     // the launcher starts the one agent
+    by_stand_in,  // on hosts without Slurm, the first stand-in starts it
+  };
+
+  Start start = Start::by_task;
+  std::string job;                 // empty: none
+  std::string launch;              // random, but no secret
+  std::string key;                 // admits an agent
+  std::string proof;               // shows the agent that it has reached its own launcher
+  int port = 0;                    // 0: every agent is on the launcher's host
+  std::vector<std::string> hosts;  // the launcher's, where Slurm does not tell it
+
+  // The names of local sockets. `place` tells apart the nodes that share a network namespace.
+  std::string launcher_socket() const { return "instep-launcher/" + launch; }
+  std::string agent_socket(std::string_view place) const;
+
+  // How the name of the launch's directory in /dev/shm starts.
+  std::string directory_prefix() const { return "instep." + launch + "."; }
+};
+
+std::string to_text(const Invitation& invitation);
+
+// Throws Error if there is none.
+Invitation invitation_in(const Environment& environment);
+
+// A part of instep that cannot reach the launcher says why in one line of its standard error, which
+// srun or the library's launcher carries.
+std::string to_complaint(const Error& error);
+std::optional<Error> complaint_in(std::string_view line);
+
+}  // namespace instep::channel

@@ -1,0 +1,160 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "model/ending.h"
+#include "model/launch_spec.h"
+#include "model/usage.h"
+#include "model/world.h"
+
+// What the launcher and a node's agent say to each other.
+namespace instep::channel {
+
+constexpr std::size_t longest_greeting = 1024;
+constexpr std::size_t longest_report = std::size_t{256} << 20;
+constexpr std::size_t longest_order = std::size_t{2} << 30;
+
+// The first message each way. These two keep their form in every release, so that a stranger of
+// another version can be told so.
+struct Hello {
+  std::string version = INSTEP_VERSION;
+  std::string key;
+  std::string node;  // Slurm's name for it, or the host's
+  int rank = -1;     // one that is there, if the name may not be the plan's
+  bool is_remote_shell = false;
+};
+
+struct Welcome {
+  std::string proof;
+};
+
+namespace order {
+
+struct Setup {
+  LaunchSpec spec;
+};
+
+// It follows Setup.
+struct Begin {
+  NodeSpec node;
+};
+
+struct Input {
+  std::string_view bytes;  // empty: the end
+};
+
+// So many more bytes of a stream may be sent.
+struct Credit {
+  bool is_err = false;
+  long long bytes = 0;
+};
+
+struct Signal {
+  int number = 0;
+};
+
+// What the ranks do from now on is not their fault.
+struct Terminate {
+  int signal = 0;               // 0: they have it already
+  std::optional<Ending> cause;  // how the first rank to fail ended, for Slurm's record
+};
+
+struct Kill {};
+
+// Run a command line of the library's launcher, as a remote shell would.
+struct StartDaemon {
+  std::string host;
+  std::string command;
+  int ticket = 0;
+};
+
+// The library's launcher has gone, so no more ranks will come.
+struct Close {};
+
+}  // namespace order
+
+using Order = std::variant<order::Setup, order::Begin, order::Input, order::Credit, order::Signal,
+                           order::Terminate, order::Kill, order::StartDaemon, order::Close>;
+
+namespace report {
+
+struct Started {
+  RankId rank;
+  int pid = 0;
+};
+
+// Whole lines, unless the rank paused in one or it is very long.
+struct Output {
+  RankId rank;
+  int pid = 0;
+  bool is_err = false;
+  bool continues_line = false;
+  std::string_view bytes;
+};
+
+struct InputTaken {
+  long long bytes = 0;  // in all, by the node's slowest reader; -1: none reads any more
+};
+
+// The first of the node's ranks has called MPI_Init.
+struct Initialized {};
+
+struct Aborted {
+  RankId rank;
+  int code = 0;
+  bool after_order = false;  // it had been told to end
+};
+
+struct Ended {
+  RankId rank;
+  int pid = 0;
+  Ending ending;
+  bool after_order = false;
+  bool never_initialized = false;  // although we would have seen it
+  bool unfinalized = false;
+  bool out_of_memory = false;
+  ResourceUse use;
+};
+
+struct Failed {
+  int status = 0;
+  std::string message;
+  std::string advice;
+  bool after_order = false;
+  bool is_loss = false;  // a process that the ranks depend on has gone
+};
+
+// Slurm has signalled the step.
+struct Signalled {
+  int number = 0;
+};
+
+// For standard error, as it is.
+struct Text {
+  std::string text;
+};
+
+struct Warning {
+  std::string topic;  // one warning is enough for each; empty: none
+  std::string text;
+};
+
+struct DaemonEnded {
+  int ticket = 0;
+  int status = 0;
+};
+
+// Every rank has ended, and all its output was sent. The launcher then closes the connection.
+struct Finished {};
+
+}  // namespace report
+
+using Report =
+    std::variant<report::Started, report::Output, report::InputTaken, report::Initialized,
+                 report::Aborted, report::Ended, report::Failed, report::Signalled, report::Text,
+                 report::Warning, report::DaemonEnded, report::Finished>;
+
+}  // namespace instep::channel

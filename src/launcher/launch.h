@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+
+#include "plan/plan.h"
+
+namespace instep::launcher {
+
+struct LaunchResult {
+  enum class Kind {
+    ran,
+    resumed,  // srun was asleep from a suspension, so nothing began; it is worth another try
+    no_step,  // srun ended before anything began
+  };
+
+  Kind kind = Kind::ran;
+  int status = 0;
+  std::string unsaid;  // for no_step: srun's messages and ours, for standard error
+};
+
+// Runs a plan on any route but the direct one. Throws Error if nothing could be started.
+LaunchResult launch(const Facts& facts, const Plan& plan);
+
+// The direct route: this process becomes srun.
+[[noreturn]] void become_srun(const Plan& plan);
+
+}  // namespace instep::launcher

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/binding.h"
+#include "model/console.h"
+#include "model/layout.h"
+#include "model/library.h"
+#include "model/settings.h"
+#include "model/world.h"
+
+namespace instep {
+
+// Tells a helper or an agent where its launcher is, and holds the launch's secret.
+constexpr const char* channel_variable = "INSTEP_CHANNEL";
+// Marks the processes of a launch's ranks.
+constexpr const char* launch_id_variable = "INSTEP_LAUNCH_ID";
+
+// What a child would inherit from the caller, and a process on another node does not.
+struct CallerState {
+  struct Limit {
+    int resource = 0;
+    unsigned long long soft = 0;
+  };
+  std::vector<Limit> limits;
+  int niceness = 0;
+  int umask = -1;
+};
+
+// What every node's agent is told about the launch.
+struct LaunchSpec {
+  Route route = Route::srun;
+  Family family = Family::none;
+  int library_version = 0;  // the major one
+  Dialect dialect = Dialect::openmpi4;
+  Protocol protocol = Protocol::none;
+  std::vector<Program> programs;
+  Layout layout;
+  int slots = 0;          // room for ranks, spawned ones included
+  int universe_size = 0;  // 0: MPI_UNIVERSE_SIZE is not set
+  bool oversubscribed = false;
+
+  Binding binding;
+  bool binds_shares = false;  // where `binding` chooses no CPUs, each rank gets its own share
+  std::optional<int> gpus_per_rank;
+
+  std::vector<RankRange> input_ranks{{0, 0}};
+  bool merge_err_into_out = false;
+  // An srun argument redirects the stream, so the ranks keep the one that Slurm gives them.
+  bool slurm_takes_input = false;
+  bool slurm_takes_out = false;
+  bool slurm_takes_err = false;
+
+  bool in_job = false;
+  bool in_step = false;  // of the launch's own
+  bool slurm_signals_every_process = false;
+  int grace_seconds = 10;
+
+  CallerState caller;
+  Environment environment;            // for hosts that no srun carries it to
+  std::vector<Variable> for_daemons;  // what the library's launcher has, and its daemons need
+  std::vector<Variable> restored;  // undoes what was changed for a launcher's sake; no value: unset
+};
+
+// Which of a node's hardware threads are the job's.
+struct JobCpus {
+  int count = 0;         // as Slurm counts CPUs; 0: there is no job
+  std::string ids;       // Slurm's numbers of the threads, as in "0-3,8"; empty: unknown
+  int node_threads = 0;  // how many Slurm believes that the node has; 0: unknown
+  bool one_thread_per_core = false;
+  bool operator==(const JobCpus&) const = default;
+};
+
+// What one node's agent is told about its own part.
+struct NodeSpec {
+  std::string name;
+  int index = 0;     // as the layout counts nodes
+  int position = 0;  // among the nodes with ranks
+  int nodes = 1;     // with ranks
+  JobCpus job;
+  std::vector<int> claimed;  // the launch's among the job's CPUs here, from 0; empty: all of them
+  int cpus_per_rank = 0;     // 0: an even share
+  int threads = 0;           // the default of OMP_NUM_THREADS; 0: none
+  int output_window = 0;     // bytes of each stream that it may send ahead of the launcher's credit
+};
+
+}  // namespace instep

@@ -1,0 +1,177 @@
+#include "node/binder.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "model/text.h"
+#include "os/topology.h"
+#include "place/binding.h"
+#include "place/binding_report.h"
+#include "place/job_cpus.h"
+#include "place/shares_of_node.h"
+
+namespace instep::node {
+namespace {
+
+bool names_cpus(const Binding& binding) {
+  return !binding.cpu_list.empty() || !binding.cpus_by_local_rank.empty() ||
+         !binding.cores_by_rank.empty();
+}
+
+bool asks_to_bind(const Binding& binding) {
+  return binding.chooses_cpus() && (!binding.unbound || !binding.cpu_list.empty());
+}
+
+bool wants_near_memory(const MemoryPolicy& memory) {
+  using Kind = MemoryPolicy::Kind;
+  return (memory.kind == Kind::bind || memory.kind == Kind::interleave) &&
+         memory.numa_nodes.empty();
+}
+
+std::vector<int> numa_nodes_near(const place::Threads& threads) {
+  std::vector<int> nodes;
+  for (const Topology::Thread& thread : threads) nodes.push_back(thread.numa_node);
+  std::sort(nodes.begin(), nodes.end());
+  nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
+  return nodes;
+}
+
+}  // namespace
+
+Binder::Binder(const Assignment& assignment, CpuSet allowed)
+    : spec_(assignment.spec),
+      node_(assignment.node),
+      has_other_topology_(assignment.environment.contains("HWLOC_SYNTHETIC") ||
+                          assignment.environment.contains("HWLOC_XMLFILE")),
+      allowed_(std::move(allowed)) {}
+
+// Slurm can be told of CPUs that a node does not have, and then its numbers mean nothing.
+bool Binder::lacks_promised_cpus() const {
+  const long long present =
+      topology_ ? std::ssize(topology_->threads) : sysconf(_SC_NPROCESSORS_CONF);
+  return (topology_ || !has_other_topology_) &&
+         std::max(node_.job.node_threads, node_.job.count) > present;
+}
+
+bool Binder::needs_topology(int ranks) const {
+  const Binding& binding = spec_.binding;
+  if (asks_to_bind(binding) || binding.report != Binding::Report::none ||
+      wants_near_memory(binding.memory)) {
+    return true;
+  }
+  if (lacks_promised_cpus()) return false;
+  const bool has_all = !spec_.in_job || node_.job.count == std::ssize(allowed_);
+  const bool divides = ranks > 1 || node_.cpus_per_rank > 0 || !node_.claimed.empty();
+  return !has_all || (spec_.binds_shares && divides);
+}
+
+void Binder::look_at_node() {
+  if (topology_) return;
+  topology_ = os::load_topology();
+  if (!topology_->is_this_node) allowed_ = place::cpus_of(topology_->threads);
+  of_job_ = place::threads_of_job(*topology_, allowed_, node_.job);
+}
+
+std::vector<CpuSet> Binder::bind_as_asked(const place::Threads& pool,
+                                          const std::vector<int>& ranks) const {
+  Binding binding = spec_.binding;
+  // Slurm may have counted hardware threads as CPUs.
+  if (spec_.in_job && binding.cpus_per_rank) {
+    binding.hwthreads_as_cpus |=
+        std::ssize(place::parts_of(pool, Level::core)) < *binding.cpus_per_rank * std::ssize(ranks);
+  }
+  return place::bind_ranks(*topology_, place::cpus_of(pool), binding, spec_.dialect, ranks,
+                           spec_.layout.size());
+}
+
+std::vector<CpuSet> Binder::choose_cpus(const std::vector<int>& ranks) {
+  const bool is_asked = asks_to_bind(spec_.binding);
+  std::vector<CpuSet> unbound(ranks.size());
+  if (of_job_.empty() && is_asked && lacks_promised_cpus()) {
+    try {
+      return bind_as_asked(place::threads_among(topology_->threads, allowed_), ranks);
+    } catch (const Error&) {
+      warning_ = "the ranks on " + node_.name + " are not bound: Slurm counts " +
+                 counted(node_.job.count, "CPU") + " there, but they can use " +
+                 std::to_string(allowed_.size());
+    }
+  } else if (of_job_.empty() && is_asked) {
+    warning_ = "the ranks on " + node_.name +
+               " are not bound: Slurm does not say which CPUs there are the job's";
+  }
+  if (of_job_.empty()) return unbound;
+  const place::Threads claimed = place::threads_claimed(of_job_, node_.job, node_.claimed);
+  if (is_asked) return bind_as_asked(names_cpus(spec_.binding) ? of_job_ : claimed, ranks);
+  if (!spec_.binds_shares) return unbound;
+  return place::share_out(claimed, static_cast<int>(ranks.size()),
+                          node_.cpus_per_rank * place::threads_per_cpu(of_job_, node_.job));
+}
+
+// A rank that is not bound still keeps to the job's CPUs.
+Placement Binder::complete(CpuSet cpus) {
+  for (const int cpu : cpus) ++ranks_on_cpu_[cpu];
+  if (cpus.empty() && of_job_.size() < allowed_.size()) cpus = place::cpus_of(of_job_);
+  Placement placement{std::move(cpus), spec_.binding.memory};
+  if (topology_ && wants_near_memory(placement.memory)) {
+    placement.memory.numa_nodes = numa_nodes_near(place::threads_among(
+        topology_->threads, placement.cpus.empty() ? allowed_ : placement.cpus));
+  }
+  return placement;
+}
+
+std::vector<Placement> Binder::place(const std::vector<int>& ranks) {
+  std::vector<CpuSet> chosen(ranks.size());
+  if (needs_topology(static_cast<int>(ranks.size()))) {
+    look_at_node();
+    chosen = choose_cpus(ranks);
+  }
+  std::vector<Placement> placements;
+  for (std::size_t i = 0; i < ranks.size(); ++i) {
+    Placement& placement = placements.emplace_back(complete(std::move(chosen[i])));
+    if (!topology_) continue;
+    if (spec_.binding.report != Binding::Report::none) {
+      const bool is_confined = allowed_.size() < topology_->threads.size();
+      const bool shows_allowed =
+          placement.cpus.empty() && is_confined && !spec_.binding.chooses_cpus();
+      placement.report =
+          place::report_binding(*topology_, shows_allowed ? allowed_ : placement.cpus,
+                                spec_.binding, ranks[i], node_.name, getpid());
+    }
+    if (!topology_->is_this_node) placement = {.report = std::move(placement.report)};
+  }
+  return placements;
+}
+
+Placement Binder::place_spawned() {
+  const bool binds = spec_.binds_shares || asks_to_bind(spec_.binding);
+  if (!lacks_promised_cpus() && (binds || spec_.in_job)) look_at_node();
+  if (!topology_ || !topology_->is_this_node) return {};
+  if (!binds || of_job_.empty()) return complete({});
+  const auto load = [&](const place::Threads& core) {
+    int ranks = 0;
+    for (const Topology::Thread& thread : core) ranks = std::max(ranks, ranks_on_cpu_[thread.cpu]);
+    return ranks;
+  };
+  const std::vector<place::Threads> cores = place::parts_of(of_job_, Level::core);
+  return complete(place::cpus_of(
+      *std::min_element(cores.begin(), cores.end(),
+                        [&](const auto& a, const auto& b) { return load(a) < load(b); })));
+}
+
+void Binder::vacate(const CpuSet& cpus) {
+  for (const int cpu : cpus) ranks_on_cpu_[cpu] = std::max(ranks_on_cpu_[cpu] - 1, 0);
+}
+
+CpuSet Binder::adopt(const CpuSet& stand_ins) const {
+  if (spec_.binding.chooses_cpus() || spec_.binds_shares) return {};
+  if (topology_ && !topology_->is_this_node) return {};
+  const CpuSet own = of_job_.empty() ? allowed_ : place::cpus_of(of_job_);
+  CpuSet cpus;
+  std::set_intersection(own.begin(), own.end(), stand_ins.begin(), stand_ins.end(),
+                        std::back_inserter(cpus));
+  return cpus;
+}
+
+}  // namespace instep::node

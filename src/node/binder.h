@@ -1,0 +1,58 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "node/assignment.h"
+#include "place/binding_parts.h"
+
+namespace instep::node {
+
+// Where one rank runs within its node.
+struct Placement {
+  CpuSet cpus;          // empty: leave as is
+  MemoryPolicy memory;  // with its NUMA nodes filled in
+  std::string report;   // the --report-bindings line with its newline, or empty
+};
+
+// Chooses the CPUs of a node's ranks, among the job's. It loads hwloc only if it must.
+class Binder {
+ public:
+  // `allowed` is what this process may use.
+  Binder(const Assignment& assignment, CpuSet allowed);
+
+  // For each of `ranks`, the launched world's on this node in ascending order. Throws Error.
+  std::vector<Placement> place(const std::vector<int>& ranks);
+
+  // On the cores that the fewest living ranks use, if the launch binds its ranks at all.
+  Placement place_spawned();
+  void vacate(const CpuSet& cpus);
+
+  // What the library's launcher bound a stand-in to, if the binding is left to it.
+  CpuSet adopt(const CpuSet& stand_ins) const;
+
+  // Why ranks that should be bound are not; empty if they are.
+  const std::string& warning() const { return warning_; }
+
+ private:
+  bool lacks_promised_cpus() const;
+  bool needs_topology(int ranks) const;
+  void look_at_node();
+  std::vector<CpuSet> choose_cpus(const std::vector<int>& ranks);
+  std::vector<CpuSet> bind_as_asked(const place::Threads& pool,
+                                    const std::vector<int>& ranks) const;
+  Placement complete(CpuSet cpus);
+
+  const LaunchSpec& spec_;
+  const NodeSpec& node_;
+  bool has_other_topology_;
+  CpuSet allowed_;
+  std::optional<Topology> topology_;
+  place::Threads of_job_;  // empty: unknown
+  std::map<int, int> ranks_on_cpu_;
+  std::string warning_;
+};
+
+}  // namespace instep::node

@@ -1,0 +1,131 @@
+#include "node/recipes.h"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "model/text.h"
+#include "os/host.h"
+#include "os/own_process.h"
+#include "os/program_search.h"
+
+namespace instep::node {
+namespace {
+
+using channel::report::Warning;
+
+// The caller's, but with all the locked memory that the node allows, which MPI needs.
+CallerState state_for_ranks(CallerState caller) {
+  auto& limits = caller.limits;
+  std::erase_if(limits, [](const auto& limit) { return limit.resource == RLIMIT_MEMLOCK; });
+  limits.push_back({RLIMIT_MEMLOCK, RLIM_INFINITY});
+  // Ours is raised, so it is put back even if the caller's is unknown.
+  limits.insert(limits.begin(), {RLIMIT_NOFILE, os::raise_open_file_limit()});
+  return caller;
+}
+
+std::optional<Warning> check_locked_memory(const std::string& node) {
+  constexpr unsigned long long enough_for_rdma = 1ULL << 30;
+  const auto locked = os::raise_locked_memory_limit();
+  if (!locked || *locked >= enough_for_rdma || !os::has_rdma_device()) return std::nullopt;
+  return Warning{"locked memory",
+                 node + " has an RDMA device, but a hard limit on locked memory of only " +
+                     std::to_string(*locked / 1024) +
+                     " KiB; its administrator should set LimitMEMLOCK=infinity for slurmd"};
+}
+
+}  // namespace
+
+Recipes::Recipes(const Assignment& assignment, Send send)
+    : assignment_(assignment),
+      send_(std::move(send)),
+      binder_(assignment, os::allowed_cpus()),
+      state_(state_for_ranks(assignment.spec.caller)) {
+  if (const auto warning = check_locked_memory(assignment.node.name)) send_(*warning);
+}
+
+const Recipes::PlacedNode& Recipes::placed(int node) {
+  if (!placed_.contains(node)) {
+    const std::vector<int> ranks = assignment_.spec.layout.ranks_on(node);
+    placed_.emplace(node, PlacedNode{ranks, binder_.place(ranks)});
+    if (!binder_.warning().empty()) send_(Warning{"binding", binder_.warning()});
+  }
+  return placed_.at(node);
+}
+
+Environment Recipes::launch_environment(Environment given) const {
+  const LaunchSpec& spec = assignment_.spec;
+  if (spec.route == Route::vendor) {
+    given = env::merge_vendor_environment(std::move(given),
+                                          spec.in_job ? assignment_.environment : spec.environment);
+  }
+  for (const Variable& variable : spec.restored) {
+    given.erase(variable.name);
+    if (variable.value) given.emplace(variable.name, *variable.value);
+  }
+  if (assignment_.node.threads > 0)
+    given["OMP_NUM_THREADS"] = std::to_string(assignment_.node.threads);
+  return given;
+}
+
+channel::Recipe Recipes::compose(const Program& program,
+                                 const std::optional<env::RankPosition>& position,
+                                 Environment given, const Placement& placement) {
+  const LaunchSpec& spec = assignment_.spec;
+  const std::string& node = assignment_.node.name;
+  Environment environment = env::program_environment(launch_environment(std::move(given)), program);
+  environment.erase(channel_variable);
+  environment[launch_id_variable] = assignment_.invitation.launch;
+  // A library's launcher sets them itself, unless it is Open MPI's without its PMIx plugin.
+  const bool has_rank_variables =
+      spec.route == Route::vendor &&
+      (spec.protocol == Protocol::pmi || environment.contains("OMPI_COMM_WORLD_RANK"));
+  if (position && !has_rank_variables) env::add_rank_variables(spec, *position, environment);
+  if (position && spec.gpus_per_rank) env::split_gpus(*spec.gpus_per_rank, *position, environment);
+
+  Program here{1, {program.argv.front()}, program.directory, program.search_path};
+  if (program.may_lack_directory && access((here.directory + "/.").c_str(), X_OK) != 0) {
+    const std::string home(lookup(environment, "HOME").value_or("/"));
+    here.directory = access(home.c_str(), X_OK) == 0 ? home : "/";
+    send_(Warning{"directory", node + " lacks the directory " + quote(program.directory) +
+                                   ", so the ranks there start in " + quote(here.directory)});
+  }
+  if (environment.contains("PWD")) environment["PWD"] = here.directory;
+
+  channel::Recipe recipe{os::find_program(here, environment, node), program.argv};
+  recipe.environment = std::move(environment);
+  recipe.directory = std::move(here.directory);
+  recipe.state = state_;
+  if (program.umask >= 0) recipe.state.umask = program.umask;
+  recipe.cpus = placement.cpus;
+  recipe.memory = placement.memory;
+  // In a job the ranks stay in the step's group, which is all that proctrack/pgid suspends.
+  recipe.own_group = !spec.in_job;
+  recipe.node = node;
+  if (!placement.report.empty()) send_(channel::report::Text{placement.report});
+  return recipe;
+}
+
+channel::Recipe Recipes::for_launched(int rank, Environment given) {
+  const LaunchSpec& spec = assignment_.spec;
+  const PlacedNode& node = placed(spec.layout.node_of(rank));
+  const int local_rank = static_cast<int>(
+      std::lower_bound(node.ranks.begin(), node.ranks.end(), rank) - node.ranks.begin());
+  const env::RankPosition position{rank,
+                                   spec.layout.size(),
+                                   local_rank,
+                                   static_cast<int>(node.ranks.size()),
+                                   local_rank,
+                                   assignment_.node.position,
+                                   assignment_.node.nodes};
+  return compose(spec.programs[program_of(spec.programs, rank)], position, std::move(given),
+                 node.placements[local_rank]);
+}
+
+channel::Recipe Recipes::for_spawned(const Program& program,
+                                     std::optional<env::RankPosition> position, Environment given) {
+  return compose(program, position, std::move(given), binder_.place_spawned());
+}
+
+}  // namespace instep::node

@@ -1,0 +1,167 @@
+#include "node/starter.h"
+
+#include <climits>
+
+#include "model/text.h"
+#include "node/identity.h"
+#include "os/installation.h"
+#include "os/own_process.h"
+#include "pmi/mapping.h"
+#include "pmi/spawn.h"
+#include "wireup/pmi_relay.h"
+#include "wireup/pmi_service.h"
+#include "wireup/pmix_relay.h"
+#include "wireup/pmix_service.h"
+
+namespace instep::node {
+namespace {
+
+bool is_this_host(std::string_view name, const std::string& node) {
+  const auto short_form = [](std::string_view host) { return host.substr(0, host.find('.')); };
+  return name == "localhost" || name.starts_with("127.") || name == node ||
+         short_form(name) == short_form(os::host_name());
+}
+
+void check_hosts(const Program& program, const std::string& node) {
+  for (const std::string_view entry : split(program.host, ",")) {
+    if (is_this_host(entry.substr(0, entry.find(':')), node)) continue;
+    throw Error("it asks for the host " + quote(entry) + ", and the launch has only " + node);
+  }
+}
+
+}  // namespace
+
+Starter::Starter(os::EventLoop& loop, const Assignment& assignment, Agent& agent, Recipes& recipes,
+                 Ranks& ranks, Leftovers& leftovers, Send send)
+    : loop_(loop),
+      assignment_(assignment),
+      agent_(agent),
+      recipes_(recipes),
+      ranks_(ranks),
+      leftovers_(leftovers),
+      send_(std::move(send)) {
+  const LaunchSpec& spec = assignment.spec;
+  if (spec.route == Route::srun && spec.protocol == Protocol::pmi) {
+    mapping_ = spec.family == Family::intel ? pmi::process_mapping(spec.layout, pmi::Rounds::all)
+                                            : pmi::process_mapping(spec.layout);
+  }
+}
+
+std::unique_ptr<Wireup> Starter::serve() {
+  const LaunchSpec& spec = assignment_.spec;
+  if (spec.protocol != Protocol::pmix) {
+    return wireup::serve_pmi(loop_, *this, "instep_" + assignment_.invitation.launch);
+  }
+  const int openmpi_major = spec.family == Family::openmpi ? spec.library_version : 0;
+  return wireup::serve_pmix(loop_, *this,
+                            {leftovers_.directory(), os::host_name(), openmpi_major, spec.family});
+}
+
+void Starter::start_world() {
+  const LaunchSpec& spec = assignment_.spec;
+  // Every program is found before any is started.
+  std::vector<channel::Recipe> recipes;
+  for (int rank = 0; rank < spec.layout.size(); ++rank) {
+    recipes.push_back(recipes_.for_launched(rank, assignment_.environment));
+  }
+  service_ = serve();
+  worlds_.push_back(
+      {0, spec.programs, spec.layout.size(), spec.universe_size, 0, spec.oversubscribed});
+  start_ranks(worlds_.back(), std::move(recipes));
+}
+
+void Starter::start_ranks(const World& world, std::vector<channel::Recipe> recipes) {
+  std::vector<CpuSet> cpus;
+  for (const channel::Recipe& recipe : recipes) cpus.push_back(recipe.cpus);
+  service_->add_world(world, cpus);
+  stores_.insert("instep_" + assignment_.invitation.launch + "_" + std::to_string(world.index));
+  started_ += world.size;
+  for (int rank = 0; rank < world.size; ++rank) {
+    ranks_.start({{world.index, rank}, std::move(recipes[rank]), service_.get()});
+  }
+}
+
+int Starter::start_spawned(std::vector<Program> programs) {
+  const LaunchSpec& spec = assignment_.spec;
+  long long total = 0;
+  for (const Program& program : programs) {
+    check_hosts(program, assignment_.node.name);
+    total += program.count;
+  }
+  if (total < 1 || total + agent_.running() > limits::ranks_per_node) {
+    throw Error("cannot spawn " + counted(total, "rank") + " on one node");
+  }
+  const int size = static_cast<int>(total);
+  std::vector<channel::Recipe> recipes;
+  for (int rank = 0; rank < size; ++rank) {
+    recipes.push_back(recipes_.for_spawned(
+        programs[program_of(programs, rank)],
+        env::RankPosition{rank, size, rank, size, started_ + rank}, assignment_.environment));
+  }
+  worlds_.push_back({static_cast<int>(worlds_.size()), std::move(programs), size,
+                     spec.universe_size, started_, size + agent_.running() > spec.slots});
+  start_ranks(worlds_.back(), std::move(recipes));
+  return worlds_.back().index;
+}
+
+int Starter::spawn(RankId parent, std::vector<Program> programs) {
+  if (agent_.is_ending()) throw Error("the launch is ending");
+  const std::vector<Program>& parents = worlds_.at(parent.world).programs;
+  for (Program& program : programs) {
+    program = pmi::inherit_from(parents[program_of(parents, parent.rank)], std::move(program));
+  }
+  try {
+    return start_spawned(std::move(programs));
+  } catch (const Error& error) {
+    send_(channel::report::Warning{"", std::string("MPI_Comm_spawn failed: ") + error.what()});
+    throw;
+  }
+}
+
+std::unique_ptr<Wireup> Starter::relay(RankId id, const Environment& given,
+                                       std::vector<os::Descriptor> pmi) {
+  const LaunchSpec& spec = assignment_.spec;
+  WireupHost& host = *this;
+  if (pmi.empty()) {
+    return spec.protocol == Protocol::none ? nullptr : wireup::relay_pmix(loop_, host, given);
+  }
+  if (spec.route == Route::srun) {
+    const int appnum = static_cast<int>(program_of(spec.programs, id.rank));
+    return wireup::relay_pmi(loop_, host, std::move(pmi.front()),
+                             {host, id, pmi::SlurmPlugin{appnum, spec.universe_size, mapping_}});
+  }
+  // Each node numbers the worlds that its ranks spawn, apart from every other node.
+  const auto next_world = [this] {
+    return static_cast<int>(((spawns_++ << 16U) + assignment_.node.index) % INT_MAX) + 1;
+  };
+  return wireup::relay_pmi(
+      loop_, host, std::move(pmi.front()),
+      {host, id, pmi::HydraProxy{os::private_file("instep-rank"), next_world}});
+}
+
+void Starter::admit(HelperLink& helper, channel::from_helper::Arrival arrival) {
+  const LaunchSpec& spec = assignment_.spec;
+  const Identity identity = spec.route == Route::srun
+                                ? Identity{identify_task(assignment_, arrival.environment)}
+                                : identify_stand_in(spec, arrival);
+  Ranks::Start start{identity.id};
+  start.relay = relay(identity.id, arrival.environment, helper.connection->take_descriptors());
+  start.wireup = start.relay.get();
+  start.helper = &helper;
+  if (const auto store = lookup(arrival.environment, "PMI_JOBID")) stores_.emplace(*store);
+  start.recipe = identity.spawned
+                     ? recipes_.for_spawned(*identity.spawned, {}, std::move(arrival.environment))
+                     : recipes_.for_launched(identity.id.rank, std::move(arrival.environment));
+  if (spec.route == Route::vendor) {
+    if (CpuSet cpus = recipes_.binder().adopt(arrival.cpus); !cpus.empty())
+      start.recipe.cpus = std::move(cpus);
+  }
+  ranks_.start(std::move(start));
+}
+
+void Starter::misbehaved(RankId rank, const std::string& what, const std::string& advice) {
+  agent_.failed(Error(
+      "rank " + std::to_string(rank.rank) + " on " + assignment_.node.name + " " + what, advice));
+}
+
+}  // namespace instep::node

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <csignal>
+#include <functional>
+#include <map>
+
+#include "os/process.h"
+#include "os/signals.h"
+
+namespace instep::os {
+
+// Reports the ends of this process's children through the loop. A process has one.
+class Children {
+ public:
+  using Ended = std::function<void(const Reaped&)>;
+
+  explicit Children(EventLoop& loop)
+      : signal_(loop, {SIGCHLD}, [this](const Signal& /*signal*/) { reap(); }) {}
+
+  void watch(int pid, Ended ended) { watched_[pid] = std::move(ended); }
+  void forget(int pid) { watched_.erase(pid); }
+
+ private:
+  void reap() {
+    while (const auto child = reap_child()) {
+      if (const auto entry = watched_.extract(child->pid)) entry.mapped()(*child);
+    }
+  }
+
+  std::map<int, Ended> watched_;
+  SignalWatch signal_;
+};
+
+}  // namespace instep::os

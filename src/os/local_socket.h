@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "os/descriptor.h"
+
+// Sockets between one user's processes on a host. Their names are in the abstract namespace, so
+// nothing is left behind. None blocks.
+namespace instep::os {
+
+// Empty if the name is taken.
+Descriptor listen_locally(const std::string& name);
+
+// Empty if nobody listens, or another user does.
+Descriptor connect_locally(const std::string& name);
+
+// Empty if nobody is waiting, or another user was.
+Descriptor accept_locally(int listener);
+
+int peer_process(int socket);
+
+// As write_some and read_some, for any socket. Descriptors that were sent are closed. At the end
+// of the stream errno is 0.
+std::optional<std::size_t> send_some(int socket, std::string_view bytes,
+                                     std::vector<Descriptor>& enclosed);
+std::optional<std::size_t> receive_some(int socket, std::span<char> buffer,
+                                        std::vector<Descriptor>& received);
+
+// The other host's kernel has not answered for half a minute. A stopped process's kernel does.
+bool link_is_dead(int socket);
+
+}  // namespace instep::os

@@ -1,0 +1,92 @@
+#include "os/network.h"
+
+#include <netdb.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdint>
+#include <cstring>
+#include <memory>
+
+namespace instep::os {
+namespace {
+
+void set_option(const Descriptor& socket, int level, int name, int value) {
+  setsockopt(socket.get(), level, name, &value, sizeof value);
+}
+
+Descriptor made_watchful(Descriptor socket) {
+  set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
+  set_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
+  set_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, 10);
+  set_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, 5);
+  set_option(socket, IPPROTO_TCP, TCP_KEEPCNT, 4);
+  set_nonblocking(socket.get());
+  return socket;
+}
+
+// Both families' addresses begin with the family and the port, and are zero for "any".
+Listener listen_at(int family, int port) {
+  Descriptor listening(socket(family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  set_option(listening, IPPROTO_IPV6, IPV6_V6ONLY, 0);
+  set_option(listening, SOL_SOCKET, SO_REUSEADDR, 1);
+  set_option(listening, IPPROTO_TCP, TCP_DEFER_ACCEPT, 10);
+  sockaddr_in6 address{static_cast<sa_family_t>(family), htons(static_cast<std::uint16_t>(port))};
+  auto* generic = reinterpret_cast<sockaddr*>(&address);
+  socklen_t size = sizeof address;
+  constexpr int longest_queue = 65535;
+  if (!listening || bind(listening.get(), generic, size) != 0 ||
+      listen(listening.get(), longest_queue) != 0 ||
+      getsockname(listening.get(), generic, &size) != 0) {
+    return {};
+  }
+  return {std::move(listening), ntohs(address.sin6_port)};
+}
+
+}  // namespace
+
+Listener listen_on_network(int first_port, int last_port) {
+  const int family = Descriptor(socket(AF_INET6, SOCK_STREAM, 0)) ? AF_INET6 : AF_INET;
+  const int ports = first_port == 0 ? 1 : last_port - first_port + 1;
+  for (int tried = 0; tried < ports; ++tried) {
+    Listener listener = listen_at(family, first_port + (getpid() + tried) % ports);
+    if (listener.socket) return listener;
+  }
+  if (first_port == 0) throw system_error("listen for the nodes' agents");
+  throw Error("no port is free in SrunPortRange, " + std::to_string(first_port) + "-" +
+                  std::to_string(last_port),
+              "a launch needs one more than srun does; run fewer at once, or widen the range");
+}
+
+Descriptor accept_from_network(const Listener& listener) {
+  Descriptor accepted(accept4(listener.socket.get(), nullptr, nullptr, SOCK_CLOEXEC));
+  return accepted ? made_watchful(std::move(accepted)) : Descriptor();
+}
+
+Descriptor connect_to_host(const std::string& host, int port, std::chrono::seconds patience,
+                           std::string& failure) {
+  const addrinfo hints{AI_NUMERICSERV, AF_UNSPEC, SOCK_STREAM};
+  addrinfo* found = nullptr;
+  if (const int code = getaddrinfo(host.c_str(), std::to_string(port).c_str(), &hints, &found)) {
+    failure = gai_strerror(code);
+    return {};
+  }
+  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(found, freeaddrinfo);
+  for (const addrinfo* address = found; address != nullptr;) {
+    Descriptor connection(socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    const timeval limit{patience.count(), 0};
+    setsockopt(connection.get(), SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
+    if (connect(connection.get(), address->ai_addr, address->ai_addrlen) == 0) {
+      return made_watchful(std::move(connection));
+    }
+    if (errno == EINTR) continue;  // by a suspension
+    failure = std::strerror(errno == EINPROGRESS ? ETIMEDOUT : errno);
+    address = address->ai_next;
+  }
+  return {};
+}
+
+}  // namespace instep::os

@@ -1,0 +1,64 @@
+#include "os/own_process.h"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include <bit>
+#include <climits>
+#include <filesystem>
+
+#include "model/limits.h"
+#include "os/descriptor.h"
+
+namespace instep::os {
+
+Environment current_environment() {
+  Environment environment;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    const auto equals = text.find('=');
+    if (equals != std::string_view::npos)
+      environment.emplace(text.substr(0, equals), text.substr(equals + 1));
+  }
+  return environment;
+}
+
+std::string current_directory(const Environment& environment) {
+  std::error_code failure;
+  const std::string spelt(lookup(environment, "PWD").value_or(""));
+  if (spelt.starts_with('/') && std::filesystem::equivalent(spelt, ".", failure)) return spelt;
+  std::string path = std::filesystem::current_path(failure);
+  if (failure)
+    throw Error("cannot find the current directory: " + failure.message(),
+                "change to one that exists");
+  return path;
+}
+
+std::string host_name() {
+  char name[limits::host_name_bytes + 1] = {};
+  gethostname(name, limits::host_name_bytes);
+  return name;
+}
+
+const std::string& own_executable() {
+  static const std::string path = std::filesystem::read_symlink("/proc/self/exe");
+  return path;
+}
+
+CpuSet allowed_cpus() {
+  constexpr int word_bits = sizeof(unsigned long) * CHAR_BIT;
+  std::vector<unsigned long> mask(limits::cpus_per_node / word_bits + 1);
+  if (sched_getaffinity(0, mask.size() * sizeof mask[0],
+                        reinterpret_cast<cpu_set_t*>(mask.data())) != 0) {
+    throw system_error("read this process's CPUs");
+  }
+  CpuSet cpus;
+  for (int word = 0; word < std::ssize(mask); ++word) {
+    for (unsigned long bits = mask[word]; bits != 0; bits &= bits - 1) {
+      cpus.push_back(word * word_bits + std::countr_zero(bits));
+    }
+  }
+  return cpus;
+}
+
+}  // namespace instep::os

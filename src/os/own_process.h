@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+
+#include "model/binding.h"
+#include "model/environment.h"
+
+// What a process can learn of itself from the kernel alone, so that a static program may ask.
+namespace instep::os {
+
+Environment current_environment();
+
+// As the shell spells it, if PWD is right: other nodes may lack what a link resolves to here.
+std::string current_directory(const Environment& environment);
+
+std::string host_name();
+
+// The running program's file, with links resolved.
+const std::string& own_executable();
+
+// The CPUs that this process may run on.
+CpuSet allowed_cpus();
+
+}  // namespace instep::os

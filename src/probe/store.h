@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+// /dev/shm/instep-UID, where a user's launches on one host leave things for each other. Nothing
+// depends on it: where it cannot be used, nothing is stored and nothing is found.
+namespace instep::probe {
+
+// Made if it is missing. None unless it is a directory that is ours and closed to others.
+std::optional<std::string> store_directory();
+
+// "job-4711-9f86d081884c7d65".
+std::string name_in_store(std::string_view kind, std::string_view job_id,
+                          std::string_view identity);
+
+std::optional<std::string> read_from_store(const std::string& name);
+// Readers see all of it or none. It also removes what jobs of earlier days have left.
+void write_to_store(const std::string& name, std::string_view text);
+void remove_from_store(const std::string& name);
+
+}  // namespace instep::probe
