@@ -5,9 +5,11 @@ import os
 import subprocess
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
+from statistics import median
 
-from measure import HEADER, Contender, compare, median, report
+from measure import HEADER, Contender, compare, errors, report, row
 from rig.cluster import SOURCE, SYSTEM_PATH
 from rig.libraries import INSTALLED, LIBRARIES, MPICH, OPEN_MPI, SLURM_HAS_PMIX
 
@@ -65,7 +67,7 @@ def local(rounds):
                 2 * rounds, 1.0, world_of(2))
     compare_output("200 MB of lines / Hydra",
                    lambda *words: instep("--library=mpich", "-n", 2, *words),
-                   lambda *words: own(DEBIAN_MPICH, "-n", 2, *words), 2, rounds, 1.0)
+                   lambda *words: own(DEBIAN_MPICH, "-n", 2, *words), 2, rounds, 0.7)
 
 
 def nodes(rounds):
@@ -84,19 +86,60 @@ def nodes(rounds):
         hello = library.program("probe")
         compare(f"hello, {library} / its launcher", instep(hello), own(library, hello), rounds,
                 check=world_of(3))
-    for name, peer in [("bare srun", srun), ("Hydra", lambda *words: own(MPICH, *words))]:
-        compare_output(f"200 MB of lines / {name}",
-                       lambda *words: instep("--library=mpich", *words), peer, 3, 3)
+
+
+def streams(rounds):
+    def ours(*words):
+        return instep("--library=mpich", *words)
+
+    def spread(*words):
+        return ours("-ppn", 1, "-n", 3, *words)
+
+    compare_output("200 MB of lines / Hydra", spread,
+                   lambda *words: own(MPICH, "-ppn", 1, "-n", 3, *words), 3, rounds, 1.0)
+    compare_output("200 MB of lines / bare srun", spread,
+                   lambda *words: srun("-n3", "--ntasks-per-node=1", *words), 3, 3)
     compare_output("200 MB of lines / Open MPI",
-                   lambda *words: instep("--library=openmpi", *words),
-                   lambda *words: own(OPEN_MPI, *words), 3, 3)
+                   lambda *words: instep("--library=openmpi", "-pernode", *words),
+                   lambda *words: own(OPEN_MPI, "-pernode", *words), 3, 3)
+    with tempfile.NamedTemporaryFile() as data:
+        data.truncate(30_000_000)
+        many, few = (replace(ours("-ppn", count // 2, "-n", count, "wc", "-c"), input=data.name)
+                     for count in (16, 2))
+        compare("30 MB of input, 16 ranks / 2 ranks", many, few, 2 * rounds, 1.3,
+                lambda output: sorted(output.split()) == [b"0"] * 15 + [b"30000000"])
+
+
+def farm(_rounds):
+    def launches(contender):
+        rank = ["sh", "-c", "sleep 1; echo done"]
+        return replace(contender, input=numbers.name,
+                       argv=["xargs", "-P6", "-I@", *contender.argv, *rank])
+
+    with tempfile.NamedTemporaryFile("w") as numbers:
+        print(*range(24), sep="\n", file=numbers, flush=True)
+        # Overlapping steps never wait for each other, which is srun at its fastest.
+        compare("24 launches of 1 s, 6 at once / bare srun",
+                launches(instep("--library=mpich", "-n", 2)),
+                launches(srun("--mpi=pmi2", "--overlap", "-N1", "-n2")), 3, 1.05,
+                lambda output: output.count(b"done") == 48)
+
+
+def foresight(rounds):
+    """What it costs to be ready for a spawn that never comes."""
+    code = "from mpi4py import MPI; print(f' size={MPI.COMM_WORLD.size} ')"
+    programs = {"a script": ["--library=mpich", "-n", 1, "sh", "-c", MPICH.program("probe")]}
+    if SLURM_HAS_PMIX:
+        programs["mpi4py"] = ["-n", 1, "python3", "-c", code]
+    for name, words in programs.items():
+        compare(f"{name} / the srun route", instep(*words), instep("--route=srun", *words),
+                2 * rounds, 1.15, world_of(1))
 
 
 def one_way_microseconds(launcher, program, size):
     """NetPIPE's time for one message of that size."""
     with tempfile.NamedTemporaryFile("r") as results:
-        if launcher(program, "-l", size, "-u", size, "-p", 0, "-o", results.name).run() is None:
-            return None
+        launcher(program, "-l", size, "-u", size, "-p", 0, "-o", results.name).run()
         megabits_per_second = float(results.read().split()[1])
     return size * 8 / (megabits_per_second * 2**20) * 1e6
 
@@ -112,11 +155,12 @@ def messages(rounds):
             launchers = [lambda *words: instep(f"--route={route}", "-n", 2, *words),
                          lambda *words: own(library, "-n", 2, *words)]
             for name, size in [("8 B", 8), ("1 MiB", 2**20)]:
-                times = [[one_way_microseconds(each, program, size) for each in launchers]
-                         for _ in range(rounds)]
-                ours, theirs = ([time for time in column if time] for column in zip(*times))
-                report(f"{name}, {library}, {route} / its launcher", median(ours), median(theirs),
-                       "us", note=f"runs span {span(ours)}, the peer's {span(theirs)}")
+                title = f"{name}, {library}, {route} / its launcher"
+                with row(title):
+                    ours, theirs = zip(*([one_way_microseconds(each, program, size)
+                                          for each in launchers] for _ in range(rounds)))
+                    report(title, median(ours), median(theirs), "us",
+                           note=f"runs span {span(ours)}, the peer's {span(theirs)}")
 
 
 def plans(rounds):
@@ -130,9 +174,9 @@ def plans(rounds):
             lambda output: b"--ntasks=1280000" in output)
 
 
-def wide(_rounds):
+def wide(rounds):
     compare("512 shells / bare srun", instep("--library=mpich", "sh", "-c", SHELL_RANK),
-            srun("--mpi=pmi2", "sh", "-c", SHELL_RANK), 3, check=shells_of(512), timeout=120)
+            srun("--mpi=pmi2", "sh", "-c", SHELL_RANK), rounds, 1.15, shells_of(512), 120)
     client = [DEBIAN_MPICH.program("pmi2_client"), 16]
     compare("512 PMI-2 clients / bare srun", instep("--library=mpich", *client),
             srun("--mpi=pmi2", *client), 3, check=world_of(512), timeout=120)
@@ -141,10 +185,10 @@ def wide(_rounds):
 def many(_rounds):
     # Hydra hangs with this many of Slurm's PMI-2 clients, so they have no peer.
     clients = instep("--library=mpich", "-n", 1000, DEBIAN_MPICH.program("pmi2_client"))
-    output, memory = clients.inspect(60)
-    assert output and world_of(1000)(output), f"wrong result from {clients.argv}"
-    report("1,000 PMI-2 clients", 1000 * median(clients.run(timeout=60) for _ in range(3)), None,
-           "ms", memory=(memory, None))
+    with row("1,000 PMI-2 clients"):
+        memory = clients.inspect(world_of(1000), 60)
+        report("1,000 PMI-2 clients", 1000 * median(clients.run(timeout=60) for _ in range(3)),
+               None, "ms", memory=(memory, None))
     shells = ["-n", 1000, "sh", "-c", SHELL_RANK]
     compare("1,000 shells / Hydra", instep("--library=mpich", *shells), own(DEBIAN_MPICH, *shells),
             3, check=shells_of(1000), timeout=60)
@@ -154,6 +198,11 @@ def many(_rounds):
 GROUPS = {
     "local": ("No Slurm", local, None, None),
     "nodes": ("Three nodes, a rank on each", nodes, {}, "-N3 -n3"),
+    "streams": ("Output and input on three nodes", streams, {}, "-N3 --ntasks-per-node=8"),
+    "farm": ("Launches of two ranks in a job of twelve", farm, {}, "-N3 --ntasks-per-node=4"),
+    "spawn": ("One rank in a job of four, on one node", foresight, {}, "-N1 -n4"),
+    "spawn-nodes": ("One rank in a job of four, on two nodes", foresight, {},
+                    "-N2 --ntasks-per-node=2"),
     "messages": ("Messages between two ranks, no Slurm", messages, None, None),
     "job-messages": ("Messages in a one-node job", messages, {"LAB_CPUS": "real"}, "-N1 -n2"),
     "plans": ("Planning, 128 ranks on each node", plans, {}, None),
@@ -187,7 +236,8 @@ def main():
     if unknown := set(options.groups) - set(GROUPS):
         parser.error(f"no such group: {', '.join(unknown)}")
     if options.here:
-        return GROUPS[options.groups[0]][1](options.rounds)
+        GROUPS[options.groups[0]][1](options.rounds)
+        return 1 if errors else 0
     print(HEADER)
     return max(run_group(name, options.rounds) for name in options.groups or GROUPS)
 

@@ -7,6 +7,7 @@ import statistics
 import subprocess
 import tempfile
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 TIMEOUT = 20
@@ -14,17 +15,39 @@ HEADER = (f"{'':<44}{'instep':>12}{'peer':>12}{'ratio':>7}{'target':>8}{'':8}"
           f"{'peak MB':>8}{'peer':>6}")
 
 
+class FailedRun(Exception):
+    """A run failed, hung or printed the wrong thing, so its row has no figure."""
+
+
+errors = []
+
+
+@contextmanager
+def row(name):
+    """Shows a failed run in place of the row, and lets the other rows go on."""
+    try:
+        yield
+    except FailedRun as error:
+        errors.append(name)
+        print(f"{name:<44}ERROR: {error}", flush=True)
+
+
 @dataclass
 class Contender:
     argv: list
     env: dict = field(default_factory=dict)
+    input: str = os.devnull
+
+    def __str__(self):
+        return " ".join(map(str, self.argv))
 
     def start(self, wrapper=(), **streams):
-        return subprocess.Popen([*wrapper, *map(str, self.argv)], env=os.environ | self.env,
-                                stdin=subprocess.DEVNULL, start_new_session=True, **streams)
+        with open(self.input, "rb") as stdin:
+            return subprocess.Popen([*wrapper, *map(str, self.argv)], env=os.environ | self.env,
+                                    stdin=stdin, start_new_session=True, **streams)
 
     def run(self, wrapper=(), output=subprocess.DEVNULL, timeout=TIMEOUT):
-        """Seconds from start to exit, or None if it failed or hung."""
+        """Seconds from start to exit."""
         started = time.perf_counter()
         process = self.start(wrapper, stdout=output, stderr=subprocess.DEVNULL)
         ending = os.pidfd_open(process.pid)
@@ -33,15 +56,18 @@ class Contender:
         os.close(ending)
         if not ended:
             os.killpg(process.pid, signal.SIGKILL)
-        return elapsed if process.wait() == 0 else None
+        if status := process.wait():
+            raise FailedRun(f"{self} " + (f"ended with {status}" if ended else "hung"))
+        return elapsed
 
-    def inspect(self, timeout=TIMEOUT):
-        """What one more run prints, and the MB that its largest process holds."""
+    def inspect(self, check, timeout=TIMEOUT):
+        """Checks what one more run prints, and returns the MB that its largest process holds."""
         with tempfile.TemporaryFile() as output, tempfile.NamedTemporaryFile("r") as memory:
-            if self.run(["/usr/bin/time", "-f%M", "-o", memory.name], output, timeout) is None:
-                return None, None
+            self.run(["/usr/bin/time", "-f%M", "-o", memory.name], output, timeout)
             output.seek(0)
-            return output.read(), int(memory.read()) / 1024
+            if not check(output.read()):
+                raise FailedRun(f"{self} printed the wrong thing")
+            return int(memory.read()) / 1024
 
 
 def report(name, ours, theirs, unit, target=None, memory=(None, None), note=""):
@@ -57,19 +83,10 @@ def report(name, ours, theirs, unit, target=None, memory=(None, None), note=""):
           f"{cell(memory[0], 8, '.0f')}{cell(memory[1], 6, '.0f')}  {note}".rstrip(), flush=True)
 
 
-def median(values):
-    values = [value for value in values if value is not None]
-    return statistics.median(values) if values else None
-
-
 def compare(name, ours, peer, rounds, target=None, check=lambda output: True, timeout=TIMEOUT):
-    """Prints the medians. A run of instep's that fails, or prints the wrong thing, is an error."""
-    output, our_memory = ours.inspect(timeout)
-    assert output is not None and check(output), f"{name}: wrong result from {ours.argv}"
-    times = [(ours.run(timeout=timeout), peer.run(timeout=timeout)) for _ in range(rounds)]
-    assert all(pair[0] for pair in times), f"{name}: {ours.argv} failed"
-    failures = sum(pair[1] is None for pair in times)
-    medians = [median(column) for column in zip(*times)]
-    report(name, *(value and value * 1000 for value in medians), "ms", target,
-           (our_memory, peer.inspect(timeout)[1]),
-           f"the peer failed or hung in {failures} of {rounds}" if failures else "")
+    """Prints the medians."""
+    with row(name):
+        memory = ours.inspect(check, timeout), peer.inspect(lambda output: True, timeout)
+        times = [(ours.run(timeout=timeout), peer.run(timeout=timeout)) for _ in range(rounds)]
+        report(name, *(1000 * statistics.median(column) for column in zip(*times)), "ms", target,
+               memory)

@@ -33,13 +33,17 @@ def pytest_addoption(parser):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
     """Leaves each file the covering subset of its rows' pairings."""
-    if config.getoption("all"):
-        return
     files = {}
     for item in items:
         if mark := item.get_closest_marker("pairing"):
-            name = item.name.replace(f"{mark.args[0]}-{mark.args[1]}", "")
-            files.setdefault(item.path.name, {}).setdefault(name, {})[mark.args] = item
+            pairing = "-".join(mark.args[:2])
+            files.setdefault(item.path.name, {}).setdefault(
+                item.name.replace(pairing, ""), {})[mark.args] = item
+            case = item.callspec.id.replace(pairing, "").strip("-")
+            if f"{pairing}-{case}".strip("-") in mark.kwargs["sanitized"]:
+                item.add_marker(pytest.mark.sanitized)
+    if config.getoption("all"):
+        return
     dropped = set()
     for file, rows in files.items():
         shapes = [({key[0] for key in row}, {key[1] for key in row}, next(iter(row))[2])

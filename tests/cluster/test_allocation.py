@@ -114,14 +114,3 @@ def test_a_heterogeneous_job_is_one_world(lab, library):
     result = lab.run("mpirun ./app", salloc("-N1 -n1 -c2 : -N1 -n2")).world(3)
     first, second, third = result.column("host")
     assert first != second == third
-
-
-def test_planning_asks_the_controller_at_most_once(lab):
-    lab.app(MPICH, "report")
-    result = lab.run("sdiag >before; mpirun --dry-run ./app >plan; sdiag >after", TWO_BY_TWO).ok()
-
-    def requests(name):
-        lines = (lab / name).read_text().splitlines()
-        return sum(int(line.partition("count:")[2].split()[0]) for line in lines
-                   if line.lstrip().startswith("REQUEST_") and "STATS_INFO" not in line)
-    assert requests("before") > 0 and requests("after") - requests("before") <= 1, result

@@ -127,12 +127,10 @@ def test_a_low_locked_memory_limit_is_raised(lab, library, job):
 
 @for_libraries()
 def test_a_low_hard_limit_beside_an_rdma_device_gets_one_warning(boot, library):
-    # Under a library's own launcher nothing gathers the nodes' warnings, so only rank 0 gives one.
-    low, other = ("n2", "n1") if srun_serves(library) else ("n1", "n2")
-    lab = boot(rdma=low)
+    lab = boot(rdma="n2")
     lab.app(library, "report")
-    result = lab.run("mpirun ./app", TWO_BY_TWO).world(4, quiet=False).says(low, "MEMLOCK")
-    assert other not in result.err
+    result = lab.run("mpirun ./app", TWO_BY_TWO).world(4, quiet=False).says("n2", "MEMLOCK")
+    assert "n1" not in result.err
 
 
 @table("options, visible", {

@@ -29,19 +29,6 @@ def test_spawn_multiple(lab, library):
     assert children == [(0, "first"), (1, "second one")]
 
 
-@for_libraries()
-def test_publish_and_lookup(lab, library):
-    lab.app(library, "ports")
-    assert lab.run("mpirun -n 2 ./app publish", NO_SLURM).ok().lines == ["publish=ok size=2"] * 2
-
-
-@for_libraries()
-def test_the_universe_is_the_jobs_slots(lab, library):
-    lab.app(library)
-    result = lab.run("mpirun --route=native -n 1 ./app", salloc("-N1 -n4"), SHOW_UNIVERSE="1")
-    assert result.world(1).column("universe") == [4]
-
-
 @natively
 def test_application_numbers(lab, where, library):
     lab.app(library)

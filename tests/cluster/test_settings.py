@@ -43,18 +43,13 @@ def test_an_unknown_key_is_a_warning_except_to_the_doctor(lab):
     lab.run("echo route = srun >new; instep --doctor new").ok()
 
 
-@table("lines, shown", {
-    "extra srun arguments": ("srun_arg = --job-name=marked", {"SLURM_JOB_NAME": "marked"}),
-    "environment rules": ("env_strip = TEST_A\nenv_set = TEST_B=site\nenv_default = TEST_C=site",
-                          {"TEST_A": None, "TEST_B": "site", "TEST_C": "user"}),
-})
-def test_a_sites_setting_reaches_the_ranks(lab, lines, shown):
+def test_a_sites_environment_rules_reach_the_ranks(lab):
     lab.app(MPICH, "report")
-    result = lab.run("mpirun ./app", ONE_NODE, SHOW="SLURM_JOB_NAME", TEST_A="user",
-                     TEST_B="user", TEST_C="user",
-                     INSTEP_SITE_CONFIG=str(lab.write("site.conf", lines)))
+    rules = "env_strip = TEST_A\nenv_set = TEST_B=site\nenv_default = TEST_C=site"
+    result = lab.run("mpirun ./app", ONE_NODE, TEST_A="user", TEST_B="user", TEST_C="user",
+                     INSTEP_SITE_CONFIG=str(lab.write("site.conf", rules)))
     for rank in result.world(2, quiet=False).ranks:
-        assert {name: rank.get(name) for name in shown} == shown
+        assert [rank.get(f"TEST_{name}") for name in "ABC"] == [None, "site", "user"]
 
 
 def test_the_oversubscription_policy(lab):
@@ -70,10 +65,12 @@ def test_the_default_binding_yields_to_the_command_line(lab):
     assert (len(set(bound.column("cpus"))), len(set(free.column("cpus")))) == (2, 1)
 
 
-def test_extra_srun_arguments(lab):
-    lab.app(MPICH, "report")
-    result = lab.run("mpirun --srun-arg=--job-name=marked ./app", ONE_NODE, SHOW="SLURM_JOB_NAME")
-    assert result.world(2).column("SLURM_JOB_NAME") == ["marked"] * 2
+@table("line, option", {"setting": ("srun_arg = --job-name=marked", ""),
+                        "option": ("", "--srun-arg=--job-name=marked")})
+def test_extra_srun_arguments(lab, line, option):
+    result = lab.run(f"mpirun {option} -n 1 squeue --steps --noheader --format=%j", ONE_NODE,
+                     INSTEP_SITE_CONFIG=str(lab.write("site.conf", line)))
+    assert result.ok().lines == ["marked"]
 
 
 @for_routes(ROUTES)

@@ -1,140 +1,202 @@
-"""Standard input, output and error arrive whole, promptly, and in each dialect's format."""
+"""Standard input, output and error arrive whole, promptly, and in each dialect's format, on every
+route."""
 
+import os
 import random
 import re
-import time
+import signal
+from collections import Counter
 
-from rig import MPICH, OPEN_MPI
-from rig.routes import HOLD, RANK, ROUTES, for_routes, last_host, table
+import pytest
+
+from rig.pairings import IN_A_JOB, ON_TWO_NODES, row
+from rig.routes import HOLD, RANK, table
+
+BOTH_STREAMS = f"echo out{RANK}; echo err{RANK} >&2"
 
 
-def shells(library, script, options="", count=2):
-    return f"mpirun --library={library.family} -n {count} {options} sh -c '{script}'"
-
-
-@for_routes(ROUTES)
-def test_fifty_megabytes_reach_a_slow_rank_0(lab, where, library):
-    script = f"sleep 1; echo {RANK} $(cksum)"
-    result = lab.run(f"seq 6500000 | cksum; seq 6500000 | {shells(library, script)}", where).ok()
-    sent, *received = result.lines
-    assert int(sent.split()[1]) > 50_000_000
+@row(sanitized=["srun-mpich"])
+def test_twenty_megabytes_reach_a_slow_rank_0(on):
+    command = on.shells(f"sleep 1; echo {RANK} $(cksum)")
+    sent, *received = on.run(f"seq 2700000 >in; cksum <in; cat in | {command}").ok().lines
+    assert int(sent.split()[1]) > 20_000_000
     assert sorted(received) == [f"0 {sent}", "1 4294967295 0"]
 
 
-@for_routes()
-def test_input_that_nobody_reads_does_not_hold_the_launch(lab, where, library):
-    lab.run(f"yes | {shells(library, 'true')}", where).ok()
+@row(ON_TWO_NODES)
+def test_input_crosses_once_to_the_node_that_reads_it(on):
+    before = {node: on.cluster.bytes_sent_to(node) for node in on.hosts}
+    result = on.run("head -c 30000000 /dev/zero | " + on.shells("wc -c", "--stdin 1"))
+    assert sorted(result.ok().lines) == ["0", "30000000"]
+    idle, reading = (on.cluster.bytes_sent_to(node) - before[node] for node in on.hosts)
+    assert idle < 1_000_000 and 30_000_000 < reading < 36_000_000
 
 
-@for_routes()
-@table("option, counts", {"1": ("1", [0, 3]), "all": ("all", [3, 3]), "none": ("none", [0, 0])})
-def test_who_reads_input(lab, where, library, option, counts):
-    command = shells(library, f"echo {RANK} $(wc -c)", f"--stdin {option}")
-    result = lab.run(f"printf abc | {command}", where).ok()
+@row()
+def test_input_that_nobody_reads_does_not_hold_the_launch(on):
+    on.run(f"yes | {on.shells('true')}").ok()
+
+
+@row(sample=3)
+@table("option, counts", {"all": ("all", [3, 3]), "none": ("none", [0, 0]), "1": ("1", [0, 3])})
+def test_who_reads_input(on, option, counts):
+    command = on.shells(f"echo {RANK} $(wc -c)", f"--stdin {option}")
+    result = on.run(f"printf abc | {command}").ok()
     assert sorted(result.lines) == [f"{rank} {count}" for rank, count in enumerate(counts)]
 
 
-@for_routes()
-@table("length, count", {"10 kB": (10_000, 4000), "1 MiB": (1 << 20, 8)})
-def test_long_lines_are_not_torn(lab, where, library, length, count):
+@row(sample=3)
+def test_input_to_some_ranks(on):
+    command = on.shells(f"echo {RANK} $(wc -c)", "--oversubscribe --stdin 1,2", count=3)
+    assert sorted(on.run(f"printf abc | {command}").ok(quiet=False).lines) == ["0 0", "1 3", "2 3"]
+
+
+@row(sanitized=["vendor-mpich", "native-openmpi"])
+def test_long_lines_are_not_torn(on):
+    lengths = ([10_000] * 200 + [1 << 20]) * 4
     for rank in "01":
-        lab.write(f"lines.{rank}", (rank * length + "\n") * count)
-    tally = "awk '{ seen[$0]++ } END { for (line in seen) print seen[line], length(line) }'"
-    result = lab.run(f"set -o pipefail; {shells(library, f'cat lines.{RANK}')} | {tally}", where)
-    assert result.ok().lines == [f"{count} {length}"] * 2
+        on.lab.write(f"lines.{rank}", "".join(rank * length + "\n" for length in lengths))
+    lines = on.run(on.shells(f"cat lines.{RANK}")).ok().lines
+    assert Counter((line[0], len(line), line.count(line[0])) for line in lines) == Counter(
+        (rank, length, length) for rank in "01" for length in lengths)
 
 
-@for_routes()
-def test_binary_output_with_no_last_newline_is_unchanged(lab, where, library):
+@row()
+def test_binary_output_with_no_last_newline_is_unchanged(on):
     data = random.Random(1).randbytes(3 << 20) + b"\r\n\x04\x03 no newline"
-    lab.write("data", data)
-    assert lab.run(shells(library, "cat data", count=1), where).ok().raw == data
+    on.lab.write("data", data)
+    assert on.run(on.shells("cat data", count=1)).ok().raw == data
 
 
-@for_routes()
-def test_a_prompt_shows_before_its_line_ends(lab, where, library):
-    launch = lab.start(shells(library, f'printf "name? "; {HOLD}', count=1), where)
+@row(sample=3)
+def test_a_prompt_shows_before_its_line_ends(on):
+    launch = on.start(on.shells(f'printf "name? "; {HOLD}', count=1))
     launch.until_output("name? ")
     assert launch.release().ok().out == "name? "
 
 
-@for_routes(ROUTES, [OPEN_MPI])
-def test_an_unflushed_printf_shows_while_the_program_runs(lab, where, library):
-    lab.app(library)
-    launch = lab.start("mpirun -n 2 ./app unflushed", where)
+@row(libraries=["openmpi"])
+def test_an_unflushed_printf_shows_while_the_program_runs(on):
+    launch = on.start(on.app("unflushed"))
     launch.until_output("not flushed\n", 2)
     launch.release().world(2)
 
 
-@for_routes()
-def test_a_closed_pipe_ends_the_launch(lab, where, library):
-    lab.app(library)
-    result = lab.run("mpirun -n 2 ./app chatter | head -1", where)
-    assert len(result.lines) == 1 and result.column("size") == [2]
-    lab.assert_nothing_running()
+@row()
+def test_a_closed_pipe_ends_the_launch(on):
+    result = on.run(f"set -o pipefail; {on.shells('exec yes')} | head -1")
+    assert (result.status, result.lines) == (141, ["y"]), result
+    on.lab.assert_nothing_running()
 
 
-@for_routes()
-def test_a_full_disk_is_an_error(lab, where, library):
-    result = lab.run(shells(library, "echo result") + " >/dev/full", where)
-    assert result.says("No space left").status != 0
+@row(sample=3)
+def test_a_full_disk_is_an_error(on):
+    assert on.run(on.shells("echo result") + " >/dev/full").says("No space left").status != 0
 
 
-@for_routes()
-def test_a_slow_reader_slows_the_ranks(lab, where, library):
-    launch = lab.start(f"mpirun --library={library.family} -n 2 yes | {HOLD}", where)
-
-    def written():
-        writers = [each.pid for each in lab.cluster.guests() if each.name == "yes"]
-        return [int((lab.cluster.proc(pid) / "io").read_text().split()[3]) for pid in writers]
-
-    def blocked():
-        before = written()
-        time.sleep(0.3)
-        assert sum(before) < 200 << 20, "the output is piling up somewhere"
-        return len(before) == 2 and all(before) and written() == before
-
-    launch.until(blocked, "the writers' wait")
-    resident_pages = int((lab.cluster.proc(launch.launcher) / "statm").read_text().split()[1])
-    assert resident_pages * 4096 < 40 << 20
+@row()
+def test_a_slow_reader_slows_the_ranks(on):
+    launch = on.start(f"{on.shells('exec yes')} | {HOLD}")
+    launch.until_blocked("yes", 2)
+    for each in on.cluster.named("mpirun", "instep-agent", "instep-rank"):
+        assert on.cluster.number(each.pid, "RssAnon") < 40 << 10, each
     launch.release()
 
 
-BOTH_STREAMS = f"echo out{RANK}; echo err{RANK} >&2"
+@row(sample=3)
+def test_a_timeout_is_reported_while_the_reader_is_stopped(on):
+    command = on.shells("exec yes", "--timeout 2")
+    launch = on.start(f"set -o pipefail; {command} | {{ {HOLD}; cat >/dev/null; }}")
+    launch.until_error("2 s")
+    launch.until_gone("yes")
+    launch.release().fails(110, "2 s")
+
+
+@row(sample=2)
+@pytest.mark.parametrize("fifo", ["never opened", "never read"])
+@pytest.mark.parametrize("ending", ["timeout", "SIGTERM"])
+def test_an_output_file_that_is_a_fifo_does_not_hold_the_launch(on, ending, fifo):
+    os.mkfifo(on.lab / "fifo")
+    (on.lab / "fifo").chmod(0o666)
+    with open(on.lab / "fifo" if fifo == "never read" else os.devnull, "r+b", buffering=0):
+        options = "-outfile-pattern fifo" + " --timeout 2" * (ending == "timeout")
+        launch = on.start(on.shells("exec yes", options), INSTEP_GRACE="1")
+        if ending == "SIGTERM":
+            launch.until_blocked("yes", 2)
+            launch.signal(signal.SIGTERM)
+        assert launch.wait().status == (110 if ending == "timeout" else 143), launch.so_far()
+    on.lab.assert_nothing_running()
+
+
 CTIME = r"\[?\w{3} \w{3} [ \d]\d \d\d:\d\d:\d\d \d{4}\]?"
 
-# options: (patterns of rank 1's lines on standard output, on standard error)
-FORMATS = {
-    "": (["out1"], ["err1"]),
-    "--tag-output": ([r"\[1,1\]<stdout>: ?out1"], [r"\[1,1\]<stderr>: ?err1"]),
-    "--timestamp-output": ([CTIME + "<stdout>: ?out1"], [CTIME + "<stderr>: ?err1"]),
-    "-l": ([r"\[1\] out1"], [r"\[1\] err1"]),
-    "-prepend-pattern %r@%h:": (["1@HOST:out1"], ["1@HOST:err1"]),
-    "--merge-stderr-to-stdout": (["err1", "out1"], []),
-}
+
+@row(sample=2)
+@pytest.mark.parametrize("options, out, err", [
+    pytest.param(*values, id=values[0].split()[0]) for values in [
+        ("--tag-output", [r"\[\S+,1\]<stdout>: ?out1"], [r"\[\S+,1\]<stderr>: ?err1"]),
+        ("--timestamp-output", [CTIME + "<stdout>: ?out1"], [CTIME + "<stderr>: ?err1"]),
+        ("-l", [r"\[1\] out1"], [r"\[1\] err1"]),
+        ("-prepend-pattern %r@%h:", ["1@HOST:out1"], ["1@HOST:err1"]),
+        ("--merge-stderr-to-stdout", ["err1", "out1"], []),
+    ]])
+def test_formats(on, options, out, err):
+    result = on.run(on.shells(BOTH_STREAMS, options)).ok(quiet=False)
+    for text, patterns in ((result.out, out), (result.err, err)):
+        lines = sorted(line for line in text.splitlines() if line.endswith("1"))
+        pattern = "\n".join(patterns).replace("HOST", on.hosts[1])
+        assert re.fullmatch(pattern, "\n".join(lines)), result
 
 
-@for_routes()
-def test_formats(lab, where, library):
-    for options, expected in FORMATS.items():
-        result = lab.run(shells(library, BOTH_STREAMS, options), where).ok(quiet=False)
-        for text, patterns in zip((result.out, result.err), expected):
-            lines = sorted(line for line in text.splitlines() if line.endswith("1"))
-            pattern = "\n".join(patterns).replace("HOST", last_host(where))
-            assert re.fullmatch(pattern, "\n".join(lines)), result
+@row(sample=3)
+def test_output_from_one_rank(on):
+    assert on.run(on.shells(BOTH_STREAMS, "-output-from 1")).ok(quiet=False).lines == ["out1"]
 
 
-@for_routes(libraries=[OPEN_MPI])
-def test_open_mpi_4s_output_tree(lab, where, library):
-    command = shells(library, BOTH_STREAMS, "--output-filename logs").replace("mpirun", "orterun")
-    assert sorted(lab.run(command, where).ok(quiet=False).lines) == ["out0", "out1"]
-    assert (lab / "logs/1/rank.0/stdout").read_text() == "out0\n"
-    assert (lab / "logs/1/rank.1/stderr").read_text() == "err1\n"
+@row(libraries=["openmpi"], sample=3)
+def test_open_mpi_4s_output_tree(on):
+    command = on.shells(BOTH_STREAMS, "--output-filename logs").replace("mpirun", "orterun")
+    assert sorted(on.run(command).ok(quiet=False).lines) == ["out0", "out1"]
+    assert (on.lab / "logs/1/rank.0/stdout").read_text() == "out0\n"
+    assert (on.lab / "logs/1/rank.1/stderr").read_text() == "err1\n"
 
 
-@for_routes(libraries=[MPICH])
-def test_hydras_output_files(lab, where, library):
+@row()
+def test_hydras_output_files(on):
     options = "-outfile-pattern out.%r -errfile-pattern errors"
-    assert not lab.run(shells(library, BOTH_STREAMS, options), where).ok().out
-    assert [(lab / f"out.{rank}").read_text() for rank in (0, 1)] == ["out0\n", "out1\n"]
-    assert sorted((lab / "errors").read_text().split()) == ["err0", "err1"]
+    assert not on.run(on.shells(BOTH_STREAMS, options)).ok().out
+    assert [(on.lab / f"out.{rank}").read_text() for rank in (0, 1)] == ["out0\n", "out1\n"]
+    assert sorted((on.lab / "errors").read_text().split()) == ["err0", "err1"]
+
+
+@row(IN_A_JOB)
+def test_sruns_own_output_file_gets_the_ranks_text(on):
+    on.run(on.shells(f"echo out{RANK}", "'--srun-arg=--output=the file'")).ok()
+    assert sorted((on.lab / "the file").read_text().splitlines()) == ["out0", "out1"]
+
+
+@row(IN_A_JOB)
+def test_sattach_is_harmless(on):
+    launch, _ = on.holding("catch")
+    for keys in ("</dev/null", f"< <(echo; echo words; {HOLD})"):
+        on.lab.start(f"sattach {launch.job}.0 {keys}")
+    launch.until(lambda: sum(bool(on.cluster.sockets(each.pid, "established"))
+                             for each in on.cluster.named("sattach")) == 2, "sattach's start")
+    launch.until_progress()
+    launch.signal(signal.SIGUSR1)
+    launch.until_output("caught=", 2)
+    launch.release().world(2)
+
+
+@row()
+def test_orders_that_no_command_line_could_hold(on):
+    on.lab.write("values", f"A={'a' * 70_000} B={'b' * 70_000}")
+    command = on.shells("echo ${#TEST_A} ${#TEST_B}", "-x TEST_A=$A -x TEST_B=$B")
+    assert on.run(f"source ./values; {command}").ok().lines == ["70000 70000"] * 2
+
+
+@row(libraries=["openmpi", "ompi5"], sample=3)
+def test_a_rank_file_of_twelve_thousand_lines(on):
+    on.lab.write("ranks", "".join(f"rank {rank}={on.hosts[rank % 2]} slot={rank % 2}\n"
+                                  for rank in range(12_000)))
+    on.run(on.app(options="--rankfile ranks", program="report")).on(" ".join(on.hosts))

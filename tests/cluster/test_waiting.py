@@ -1,34 +1,25 @@
-"""What a launch costs while its ranks compute, and how its clock treats a suspension."""
+"""What a launch costs while its ranks compute, and the waits that it must sit out."""
 
 import signal
 import time
 
 import pytest
 
-from rig import MPICH, NO_SLURM, sbatch
-from rig.routes import ON_SRUN, ROUTES, SRUN, for_libraries, for_routes
+from rig import sbatch
+from rig.pairings import IN_A_JOB, row
+from rig.routes import HOLD
 
 TIMEOUT = 8
 
 
-def status_field(cluster, pid, name, file="status"):
-    for line in (cluster.proc(pid) / file).read_text().splitlines():
-        if line.startswith(name + ":"):
-            return int(line.split()[1])
-    raise KeyError(name)
-
-
-@for_routes(ROUTES)
-def test_instep_sleeps_while_ranks_compute(lab, where, library):
-    lab.app(library)
-    launch = lab.start("mpirun -n 2 ./app hold", where)
-    launch.holding(2)
-    ours = [each.pid for each in lab.cluster.guests()
-            if each.name in ("mpirun", "instep", "instep-rank")]
+@row()
+def test_instep_sleeps_while_ranks_compute(on):
+    launch, _ = on.holding()
+    ours = [each.pid for each in on.cluster.named("mpirun", "instep-agent", "instep-rank")]
 
     def activity():
-        return [(lab.cluster.process(pid).cpu_ticks,
-                 status_field(lab.cluster, pid, "voluntary_ctxt_switches")) for pid in ours]
+        return [(on.cluster.process(pid).cpu_ticks,
+                 on.cluster.number(pid, "voluntary_ctxt_switches")) for pid in ours]
 
     def a_second_without_activity():
         before = activity()
@@ -39,38 +30,47 @@ def test_instep_sleeps_while_ranks_compute(lab, where, library):
     launch.release().world(2)
 
 
-@for_libraries(ON_SRUN)
-def test_a_watcher_holds_under_one_megabyte(lab, library):
-    lab.app(library)
-    launch = lab.start("mpirun ./app hold", SRUN)
-    for rank in launch.holding(2):
-        watcher = lab.cluster.process(lab.cluster.process(rank["pid"]).parent)
-        assert watcher.name == "instep-rank"
-        assert status_field(lab.cluster, watcher.pid, "RssAnon") < 1000
-    launch.release().world(2)
-
-
+@row(IN_A_JOB, sample=1)
 @pytest.mark.parametrize("tracker", ["cgroup", "linuxproc"])
-def test_a_suspended_job_does_not_time_out(boot, tracker):
-    lab = boot(proctrack=tracker)
-    lab.app(MPICH)
-    launch = lab.start(f"mpirun --timeout {TIMEOUT} ./app hold", sbatch("-N2 -n2"))
-    launch.holding(2)
-    lab.cluster.admin("scontrol", "suspend", launch.job)
+def test_a_suspended_job_does_not_time_out(on, tracker):
+    on.boot(proctrack=tracker)
+    on.where = sbatch(on.route.job)
+    launch, _ = on.holding(options=f"--timeout {TIMEOUT}")
+    on.cluster.admin("scontrol", "suspend", launch.job)
     launch.until_stopped()
     time.sleep(TIMEOUT)
-    lab.cluster.admin("scontrol", "resume", launch.job)
+    on.cluster.admin("scontrol", "resume", launch.job)
     launch.until_progress()
     launch.release().world(2)
 
 
-def test_a_stopped_launch_does_not_time_out(lab):
-    lab.app(MPICH)
-    launch = lab.start(f"mpirun --timeout {TIMEOUT} -n 2 ./app hold", NO_SLURM)
-    launch.holding(2)
+@row(sample=1)
+def test_a_stopped_launch_does_not_time_out(on):
+    launch, _ = on.holding(options=f"--timeout {TIMEOUT}")
     launch.signal(signal.SIGTSTP)
     launch.until_stopped()
     time.sleep(TIMEOUT)
     launch.signal(signal.SIGCONT)
     launch.until_progress()
     launch.release().world(2)
+
+
+@row(IN_A_JOB, sample=1)
+def test_a_long_task_epilog_runs_to_its_end(on):
+    on.boot(conf="TaskEpilog=/run/lab/epilog").reusable = False
+    epilog = on.lab.write("epilog", f"#!/bin/sh\nsleep 15; echo >>{on.lab / 'finished'}\n", 0o755)
+    on.cluster.admin("cp", epilog, "/run/lab/epilog")
+    on.run(on.app(program="report")).world(2)
+    assert len((on.lab / "finished").read_text()) == len(set(on.hosts))
+
+
+@row(["srun", "vendor", "remote"], sample=1)
+def test_a_reader_that_lags_a_minute_behind_the_ranks_end_gets_every_line(on):
+    # More than the reader's pipe holds, and little enough for the ranks to end.
+    command = on.shells("seq 12000; echo >>ended")
+    launch = on.start(f"set -o pipefail; {command} | {{ {HOLD}; sort -n | uniq -c; }}")
+    launch.until(lambda: (on.lab / "ended").exists() and (on.lab / "ended").stat().st_size == 2,
+                 "the ranks' end")
+    time.sleep(65)
+    assert [line.split() for line in launch.release().ok().lines] == [
+        ["2", str(number + 1)] for number in range(12000)]

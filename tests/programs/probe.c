@@ -21,6 +21,7 @@
  *
  * SPAWN_PROGRAM names another program to spawn, and SPAWN_INFO has KEY=VALUE words for the call.
  * With CHILD_MODE=catch or exit, the children do that, as ranks 100 and up, once they have merged.
+ * Their parents then catch signals too.
  */
 #include "describe.h"
 #include "hold.h"
@@ -140,7 +141,7 @@ int main(int argc, char** argv) {
     return MPI_Finalize();
   }
 #endif
-  if (strcmp(mode, "catch") == 0) catch_signals(rank);
+  if (strcmp(mode, "catch") == 0 || getenv("CHILD_MODE")) catch_signals(rank);
   report();
   MPI_Barrier(MPI_COMM_WORLD);
 

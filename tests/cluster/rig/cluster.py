@@ -1,5 +1,6 @@
 """A running tests/lab/cluster, seen and entered from outside its namespaces."""
 
+import contextlib
 import os
 import signal
 import subprocess
@@ -170,6 +171,10 @@ class Cluster:
             signal.pidfd_send_signal(descriptor, number)
         finally:
             os.close(descriptor)
+
+    def kill_if_running(self, pid):
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            self.signal(pid, signal.SIGKILL)
 
     def daemon(self, name):
         """The process id of "slurmctld" or of a node's "slurmd-n1"."""

@@ -232,6 +232,11 @@ class Launch:
         wait_until(self.ended, lambda: f"the script to end{self.so_far()}", timeout)
         return self.so_far()
 
+    def until_status(self):
+        """As wait, for when salloc cannot end."""
+        wait_until(lambda: self._status.stat().st_size, lambda: f"the script to end{self.so_far()}")
+        return self.so_far()
+
     def until(self, condition, what, timeout=PATIENCE):
         """Waits for a condition that must come true before the script ends."""
         def check():
@@ -251,6 +256,19 @@ class Launch:
         """Waits until no process has one of these names, whether or not the script has ended."""
         wait_until(lambda: not self.cluster.named(*names),
                    lambda: f"{self.cluster.named(*names)} to end{self.so_far()}", timeout)
+
+    def until_blocked(self, name, count):
+        """Waits until `count` processes of that name have written, and can write no more."""
+        def written():
+            return [self.cluster.number(each.pid, "wchar", "io")
+                    for each in self.cluster.named(name)]
+
+        def blocked():
+            before = written()
+            time.sleep(0.3)
+            assert sum(before) < 200 << 20, "the output is piling up somewhere"
+            return len(before) == count and all(before) and written() == before
+        self.until(blocked, "the writers' wait")
 
     @property
     def job(self):

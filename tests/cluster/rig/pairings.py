@@ -26,7 +26,7 @@ ROUTES = {route.name: route for route in [
     Route("native", "", "", ("login", "login")),
     Route("native-in-job", "-N1 -n2", "--route=native", ("n1", "n1")),
     Route("vendor", "-N2 -n2", "--route=vendor", ("n1", "n2")),
-    Route("remote", "", "-host n1,n2", ("n1", "n2")),
+    Route("remote", "", "-host n1:1,n2:1", ("n1", "n2")),
 ]}
 IN_A_JOB = [name for name, route in ROUTES.items() if route.job]
 ON_TWO_NODES = [name for name, route in ROUTES.items() if len(set(route.hosts)) == 2]
@@ -93,13 +93,12 @@ def row(routes=ROUTES, libraries=LIBRARIES, sample=None, sanitized=()):
     """Makes a test a row of the table.
 
     `sample` is the number of its routes that the subset has, if not all. `sanitized` names the
-    pairings, such as "srun-openmpi", that ./run sanitize runs.
+    cases, such as "srun-openmpi", that ./run sanitize runs.
     """
     def parameter(route, library):
-        name = f"{route}-{library}"
-        marks = [pytest.mark.pairing(route, library, sample)]
-        marks += [pytest.mark.sanitized] * (name in sanitized)
-        return pytest.param((ROUTES[route], LIBRARIES[library]), id=name, marks=marks)
+        mark = pytest.mark.pairing(route, library, sample, sanitized=sanitized)
+        return pytest.param((ROUTES[route], LIBRARIES[library]), id=f"{route}-{library}",
+                            marks=mark)
 
     return pytest.mark.parametrize("on", [
         parameter(route, str(library)) for route in routes for library in libraries], indirect=True)

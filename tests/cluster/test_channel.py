@@ -1,0 +1,149 @@
+"""The connection between mpirun and each node's agent. Every stray packet stays in the lab."""
+
+import re
+import signal
+import time
+
+from rig import MPICH, NO_SLURM, OPEN_MPI, SOURCE, CannotRun, salloc, sbatch
+from rig.pairings import IN_A_JOB, ON_TWO_NODES, row
+from rig.routes import SRUN, TWO_BY_TWO, for_libraries, srun_serves
+from rig.strays import LOGIN_ADDRESS, Gate, connect_strays
+
+DEAD_LINK = 30  # seconds
+
+
+@row(["srun", "vendor"], sanitized=["srun-mpich"])
+def test_stray_connections_change_nothing(on):
+    gate = Gate(on.lab)
+    launch = on.start(on.app("hold", gate.option, "report"))
+    strays = connect_strays(on.lab, gate.port(launch))
+    gate.open()
+    launch.holding(2)
+    launch.until(lambda: not on.cluster.sockets(launch.launcher, "listening")
+                 or on.route.name == "vendor", "the port's closing")
+    launch.release().on("n1 n2")
+    strays.wait().ok()
+
+
+@row(["srun", "vendor"])
+def test_a_node_cannot_connect_back(on):
+    on.lab.reusable = False
+    gate = Gate(on.lab)
+    launch = on.start(on.app("", gate.option, "report"))
+    port = gate.port(launch)
+    on.cluster.admin_on("n2", "ip", "rule", "add", "ipproto", "tcp", "dport", port, "prohibit")
+    gate.open()
+    launch.wait().fails(125, "n2", LOGIN_ADDRESS, str(port), "firewall")
+    on.lab.assert_nothing_running()
+
+
+def test_the_port_is_inside_sruns_range(boot):
+    lab = boot(conf="SrunPortRange=61000-61099")
+    lab.app(MPICH, "report")
+    gate = Gate(lab)
+    launch = lab.start(f"mpirun {gate.option} ./app", SRUN)
+    assert 61000 <= gate.port(launch) <= 61099
+    gate.open()
+    launch.wait().on("n1 n2")
+
+
+@row(["srun", "vendor"])
+def test_a_node_has_one_agent_and_one_connection(on):
+    on.where = salloc("-N2 --ntasks-per-node=3")
+    launch = on.start(on.app("hold", program="report", count=6))
+    ranks = launch.holding(6)
+    agents = on.cluster.named("instep-agent")
+    assert sorted(on.cluster.node_of(agent.pid) for agent in agents) == ["n1", "n2"]
+    assert [on.cluster.step_of(agent.pid) for agent in agents] == ["0", "0"]
+    peers = [peer for _, peer in on.cluster.sockets(launch.launcher, "established")]
+    assert sorted(re.search(r"10\.77\.0\.(\d+)", peer)[1] for peer in peers) == ["1", "2"]
+    helpers = on.cluster.named("instep-rank")
+    assert len(helpers) >= len(ranks)
+    for helper in helpers:
+        assert on.cluster.number(helper.pid, "RssAnon") < 500
+        assert not on.cluster.sockets(helper.pid, "established")
+    launch.release().world(6)
+
+
+@row([*IN_A_JOB, "remote"], sample=3)
+def test_the_secret_is_in_no_command_line_and_no_rank(on):
+    launch, ranks = on.holding()
+
+    def text(pid, name):
+        return (on.cluster.proc(pid) / name).read_text(errors="replace")
+
+    secrets = {secret for each in on.cluster.guests() for secret in re.findall(
+        r"\0INSTEP_\w+=[^\0]*?([0-9a-f]{32,})", text(each.pid, "environ"))}
+    assert secrets
+    for secret in secrets:
+        assert not [each for each in on.cluster.guests() if secret in text(each.pid, "cmdline")]
+        assert not [rank for rank in ranks if secret in text(rank["pid"], "environ")]
+    launch.release().world(2)
+
+
+def test_a_launch_on_one_machine_has_no_port(lab):
+    lab.app(MPICH, "report")
+    launch = lab.start("mpirun -n 2 ./app hold", NO_SLURM)
+    launch.holding(2)
+    for each in lab.cluster.named("mpirun", "instep-agent"):
+        assert not lab.cluster.sockets(each.pid, "listening")
+    launch.release().world(2)
+
+
+def test_an_agent_of_another_version_is_refused(lab):
+    version = re.search(r"instep VERSION (\S+)", (SOURCE / "CMakeLists.txt").read_text())[1]
+    other = re.sub(r"\d", "9", version)
+    agent = lab.workshop.prefix / "lib/instep/instep-agent"
+    upgraded = lab.write("agent", agent.read_bytes().replace(version.encode(), other.encode()),
+                         0o755)
+    lab.reusable = False
+    lab.cluster.admin_on("n2", "mount", "--bind", upgraded, agent)
+    lab.app(MPICH, "report")
+    lab.run("mpirun ./app", SRUN).fails(125, "n2", version, other)
+    lab.assert_nothing_running()
+
+
+@row(ON_TWO_NODES, sample=1)
+def test_a_link_dies(on):
+    on.lab.reusable = False
+    launch, _ = on.holding()
+    on.cluster.set_link("n2", "down")
+    launch.until_gone("app", timeout=2 * DEAD_LINK)
+    assert launch.until_status().says("n2").status != 0
+
+
+def test_a_suspension_is_not_a_dead_link(boot):
+    """Under salloc only the agents stop, and under sbatch both ends. Nor is a stopped mpirun one,
+    whose agents have more output than it takes."""
+    lab = boot(cpus=16)
+    lab.app(MPICH, "report")
+    flood = "sh -c './app hold & until [ -e stopped ]; do sleep 0.1; done; seq 2000000 >&2; wait'"
+    stopped = lab.start(f"mpirun --library=mpich {flood} 2>/dev/null", SRUN)
+    stopped.holding(2)
+    launcher = stopped.launcher
+    suspended = [lab.start("mpirun ./app hold", where) for where in (SRUN, sbatch("-N2 -n2"))]
+    for launch in suspended:
+        launch.reported(2)
+        lab.cluster.admin("scontrol", "suspend", launch.job)
+    lab.cluster.signal(launcher, signal.SIGSTOP)
+    (lab / "stopped").touch()
+    time.sleep(DEAD_LINK + 10)
+    lab.cluster.signal(launcher, signal.SIGCONT)
+    for launch in suspended:
+        lab.cluster.admin("scontrol", "resume", launch.job)
+    for launch in [stopped, *suspended]:
+        launch.release().world(2)
+
+
+@for_libraries([OPEN_MPI, MPICH])
+def test_the_direct_route_becomes_srun(lab, library):
+    if not srun_serves(library):
+        raise CannotRun("this Slurm has no PMIx plugin")
+    lab.app(library)
+    launch = lab.start("mpirun --route=direct -x TEST_A=b ./app hold & echo $! >pid; wait $!",
+                       TWO_BY_TWO, PMI_RANK="77", SLURM_SRUN_COMM_IFHN="management")
+    ranks = launch.holding(4)
+    assert lab.cluster.process(int((lab / "pid").read_text())).name == "srun"
+    assert not lab.cluster.named("mpirun", "instep", "instep-agent", "instep-rank")
+    assert {lab.cluster.ancestors(rank["pid"])[0].name for rank in ranks} == {"slurmstepd"}
+    assert launch.release().on("n1 n1 n2 n2").column("TEST_A") == ["b"] * 4
