@@ -228,7 +228,9 @@ void Launch::on_step_ended(int status) {
 }
 
 void Launch::on_vendor_line(bool is_err, std::string_view line) {
-  if (!took_complaint(line) && !supervisor_.is_ending()) pass_on(is_err, line);
+  // Open MPI warns of this when its remote shell is quicker to start than it is.
+  const bool is_routine = line.find("Warning: setpgid(") != std::string_view::npos;
+  if (!took_complaint(line) && !is_routine && !supervisor_.is_ending()) pass_on(is_err, line);
 }
 
 void Launch::pass_on(bool is_err, std::string_view text) {

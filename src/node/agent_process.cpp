@@ -7,8 +7,10 @@
 
 #include "helper/find_agent.h"
 #include "model/overloaded.h"
+#include "model/text.h"
 #include "node/node.h"
 #include "node/uplink.h"
+#include "os/files.h"
 #include "os/host.h"
 #include "os/local_socket.h"
 #include "os/own_process.h"
@@ -30,6 +32,14 @@ os::Descriptor listen_for_helpers(const Assignment& assignment) {
       os::listen_locally(helper::socket_of_agent(assignment.invitation, assignment.environment));
   if (!listener) throw os::system_error("listen for the ranks' helpers on " + os::host_name());
   return listener;
+}
+
+// Hydra's proxy leaves its own pipes open in its children, and waits until nobody holds them.
+void drop_daemons_descriptors() {
+  for (const std::string& name : os::list_directory("/proc/self/fd")) {
+    const auto descriptor = to_integer(name);
+    if (descriptor > helper::inherited_listener) close(static_cast<int>(*descriptor));
+  }
 }
 
 // The connection to the launcher, and the Node that it brings about.
@@ -118,6 +128,7 @@ int run_agent() {
     Environment environment = os::current_environment();
     channel::Invitation invitation = channel::invitation_in(environment);
     const bool is_task = invitation.start == Start::as_task;
+    if (invitation.start == Start::by_stand_in) drop_daemons_descriptors();
     const Ending ending = AgentProcess({std::move(invitation), std::move(environment)}).run();
     os::end_like(is_task ? ending : Ending{});
   } catch (const Error& error) {

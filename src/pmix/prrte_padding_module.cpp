@@ -4,20 +4,8 @@
 #include <dlfcn.h>
 #include <pmix_common.h>
 
-#include <cerrno>
 #include <cstdlib>
 #include <cstring>
-
-// A daemon's ranks inherit its environment, so it takes this module, the last, off the list.
-__attribute__((constructor)) static void hide_from_ranks() {
-  char* const list = std::getenv("LD_PRELOAD");
-  if (list == nullptr || std::strcmp(program_invocation_short_name, "prted") != 0) return;
-  if (char* const separator = std::strrchr(list, ':')) {
-    *separator = '\0';
-  } else {
-    unsetenv("LD_PRELOAD");
-  }
-}
 
 extern "C" __attribute__((visibility("default"))) pmix_info_t* PMIx_Info_create(size_t count) {
   auto* const create =
