@@ -228,8 +228,7 @@ void Launch::on_step_ended(int status) {
 }
 
 void Launch::on_vendor_line(bool is_err, std::string_view line) {
-  // Open MPI warns of this when its remote shell is quicker to start than it is.
-  const bool is_routine = line.find("Warning: setpgid(") != std::string_view::npos;
+  const bool is_routine = is_err && slurm::classify(line) == slurm::SrunMessage::routine;
   if (!took_complaint(line) && !is_routine && !supervisor_.is_ending()) pass_on(is_err, line);
 }
 
@@ -260,8 +259,8 @@ int Launch::conclude() {
   if (facts_.request.end.print_all_statuses) say(supervisor_.policy().describe_statuses(), {});
   // A write may yet fail, and then that is the outcome.
   if (supervisor_.policy().outcome().status == 0) flush_to_the_end();
+  supervisor_.announce();
   const Outcome outcome = supervisor_.policy().outcome();
-  if (!outcome.message.empty()) say(outcome.message, outcome.advice);
   flush_to_the_end();
   return outcome.status;
 }

@@ -239,7 +239,15 @@ void Supervisor::end(int signal, milliseconds patience) {
   clock_.after(patience, [this] { on_grace_over(); });
 }
 
+void Supervisor::announce() {
+  const Outcome outcome = policy_.outcome();
+  if (!outcome.message.empty() && !std::exchange(announced_, true))
+    actions_.say(outcome.message, outcome.advice);
+}
+
 void Supervisor::on_grace_over() {
+  // Only a reader that has stopped keeps the launch from its end, and need not keep this back too.
+  if (living_ranks_ == 0 && actions_.is_output_waiting()) announce();
   if (!killed_ && living_ranks_ > 0 && (interrupted_ || timed_out_ || is_cancelled())) {
     actions_.say("killing " + counted(living_ranks_, "rank") +
                      " that did not end in the grace of " +

@@ -54,6 +54,9 @@ class Supervisor {
   void step_ended(int status);
   void vendor_ended(int status);
 
+  // Says why the launch has failed, if it has, once.
+  void announce();
+
   bool is_ending() const { return ending_; }
   bool has_any_agent() const { return joined_ > 0; }
   // srun ended by itself before any agent called.
@@ -115,6 +118,7 @@ class Supervisor {
   bool step_never_started_ = false;
   bool out_of_patience_ = false;
   bool abandoned_ = false;
+  bool announced_ = false;
 };
 
 }  // namespace instep::launcher

@@ -63,6 +63,8 @@ Calls calls_among(std::span<const Symbol> symbols, bool is_linked_in) {
   return calls;
 }
 
+bool loads_plugins(std::string_view symbol) { return symbol == "dlopen" || symbol == "dlmopen"; }
+
 bool starts_other_code(std::string_view symbol) {
   return std::any_of(std::begin(starter_stems), std::end(starter_stems),
                      [&](std::string_view stem) { return symbol.starts_with(stem); });

@@ -30,5 +30,6 @@ Calls calls_among(std::span<const Symbol> symbols, bool is_linked_in);
 
 // Whether importing this symbol lets a program run code that its file does not name.
 bool starts_other_code(std::string_view symbol);
+bool loads_plugins(std::string_view symbol);
 
 }  // namespace instep::mpi

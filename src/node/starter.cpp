@@ -123,7 +123,12 @@ std::unique_ptr<Wireup> Starter::relay(RankId id, const Environment& given,
   const LaunchSpec& spec = assignment_.spec;
   WireupHost& host = *this;
   if (pmi.empty()) {
-    return spec.protocol == Protocol::none ? nullptr : wireup::relay_pmix(loop_, host, given);
+    std::optional<pmi::UniverseMending> mending;
+    if (spec.route == Route::srun && spec.family == Family::openmpi &&
+        spec.universe_size != spec.layout.size())
+      mending = {spec.layout.size(), spec.universe_size};
+    return spec.protocol == Protocol::none ? nullptr
+                                           : wireup::relay_pmix(loop_, host, given, mending);
   }
   if (spec.route == Route::srun) {
     const int appnum = static_cast<int>(program_of(spec.programs, id.rank));

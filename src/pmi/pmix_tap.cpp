@@ -93,4 +93,25 @@ std::string PmixTap::finalize_message() const {
   return first_request_.substr(0, first_request_.size() - 1) + finalize_command;
 }
 
+void mend_universe_size(std::string& from_server, const UniverseMending& sizes) {
+  // PMIx 4 packs PMIX_UINT32, and then seven bits to a byte.
+  const auto packed = [](unsigned number) {
+    std::string bytes = "\x0e";
+    for (; number >= 0x80; number >>= 7U) bytes.push_back(static_cast<char>(number | 0x80U));
+    return bytes + static_cast<char>(number);
+  };
+  const std::string wrong = packed(sizes.step_size);
+  const std::string right = packed(sizes.universe_size);
+  constexpr std::string_view key = "pmix.univ.size";
+  for (std::size_t at = 0; (at = from_server.find(key, at)) != std::string::npos; ++at) {
+    // The key's NUL, and perhaps a byte of flags, come between.
+    const std::size_t gap = from_server.substr(at + key.size(), 2 + wrong.size()).find(wrong);
+    if (gap != std::string::npos && right.size() == wrong.size()) {
+      from_server.replace(at + key.size() + gap, right.size(), right);
+    } else {
+      from_server.replace(at, key.size(), "pmix.step.size");
+    }
+  }
+}
+
 }  // namespace instep::pmi

@@ -35,4 +35,14 @@ class PmixTap {
   std::string first_request_;  // a whole message with no arguments, as this client encodes it
 };
 
+// Slurm gives a step's size as the universe's.
+struct UniverseMending {
+  int step_size = 0;
+  int universe_size = 0;
+};
+
+// Mends it in what a server sends, without changing the length. If the right number takes more
+// bytes, it renames the key, and Open MPI 4 then reads OMPI_UNIVERSE_SIZE.
+void mend_universe_size(std::string& from_server, const UniverseMending& sizes);
+
 }  // namespace instep::pmi

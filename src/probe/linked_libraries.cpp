@@ -100,10 +100,12 @@ class LinkWalk {
     queue_.push_back({std::move(program), path, {}, mpi::Role::other});
     for (std::size_t i = 0; i < queue_.size(); ++i) visit(queue_[i], i == 0);
     if (!linked_.library) look_inside(queue_.front().file);
+    // An MPI library loads plugins of its own, so beside one only the program itself tells.
     linked_.starts_other_code =
-        !linked_.library && std::any_of(queue_.begin(), queue_.end(), [](const Object& object) {
-          return may_start_other_code(object.file);
-        });
+        linked_.library
+            ? !queue_.front().file.symbols(ElfFile::Table::dynamic, mpi::loads_plugins).empty()
+            : std::any_of(queue_.begin(), queue_.end(),
+                          [](const Object& object) { return may_start_other_code(object.file); });
     return linked_;
   }
 

@@ -21,7 +21,7 @@ std::string path_from(const std::string& directory, const std::string& path);
 struct Linked {
   std::optional<MpiLibrary> library;
   mpi::Calls calls;
-  bool starts_other_code = false;    // it has no MPI, but may run or load what has
+  bool starts_other_code = false;    // it may run or load code that calls MPI
   std::vector<std::string> missing;  // needed, and not found
 };
 

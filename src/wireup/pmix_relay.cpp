@@ -17,8 +17,9 @@ constexpr std::string_view loopback_scheme = "tcp4://127.0.0.1:";
 class PmixConnection {
  public:
   PmixConnection(os::EventLoop& loop, WireupHost& host, RankId rank, os::Descriptor client,
-                 os::Descriptor server)
+                 os::Descriptor server, std::optional<pmi::UniverseMending> mending)
       : loop_(loop),
+        mending_(mending),
         host_(host),
         rank_(rank),
         to_client_(loop, std::move(client), [this](long long /*bytes*/) { watch(); }),
@@ -83,7 +84,9 @@ class PmixConnection {
     const std::string_view bytes(buffer, *count);
     if (!accepted_)
       accepted_ = bytes.substr(0, 4).find_first_not_of('\0') == std::string_view::npos;
-    to_client_.backlog().append(bytes);
+    std::string mended(bytes);
+    if (mending_) pmi::mend_universe_size(mended, *mending_);
+    to_client_.backlog().append(mended);
     to_client_.flush();
     watch();
   }
@@ -99,6 +102,7 @@ class PmixConnection {
   }
 
   os::EventLoop& loop_;
+  std::optional<pmi::UniverseMending> mending_;
   WireupHost& host_;
   RankId rank_;
   os::PipeWriter to_client_;
@@ -110,8 +114,13 @@ class PmixConnection {
 
 class PmixRelay final : public Wireup {
  public:
-  PmixRelay(os::EventLoop& loop, WireupHost& host, Environment addresses, int server_port)
-      : loop_(loop), host_(host), addresses_(std::move(addresses)), server_port_(server_port) {}
+  PmixRelay(os::EventLoop& loop, WireupHost& host, Environment addresses, int server_port,
+            std::optional<pmi::UniverseMending> mending)
+      : loop_(loop),
+        host_(host),
+        addresses_(std::move(addresses)),
+        server_port_(server_port),
+        mending_(mending) {}
   ~PmixRelay() override { stop_listening(); }
 
   void add_world(const World& /*world*/, const std::vector<CpuSet>& /*cpus*/) override {}
@@ -120,6 +129,8 @@ class PmixRelay final : public Wireup {
     listener_ = os::listen_on_loopback();
     loop_.on_readable(listener_.socket.get(), [this, rank] { accept(rank); });
     for (auto& address : addresses_) address.second += std::to_string(listener_.port);
+    // The other stores would carry the universe's size past us, in shared memory.
+    if (mending_) addresses_["PMIX_GDS_MODULE"] = "hash";
     return {addresses_};
   }
 
@@ -140,7 +151,7 @@ class PmixRelay final : public Wireup {
     os::Descriptor client = os::accept_connection(listener_);
     if (!client || connections_.size() >= most_connections) return;
     if (os::Descriptor server = os::connect_to_loopback(server_port_)) {
-      connections_.emplace_back(loop_, host_, rank, std::move(client), std::move(server));
+      connections_.emplace_back(loop_, host_, rank, std::move(client), std::move(server), mending_);
     }
   }
 
@@ -153,6 +164,7 @@ class PmixRelay final : public Wireup {
   WireupHost& host_;
   Environment addresses_;  // the variables that name the server, without the port
   int server_port_;
+  std::optional<pmi::UniverseMending> mending_;
   os::Listener listener_;
   std::list<PmixConnection> connections_;
 };
@@ -160,7 +172,8 @@ class PmixRelay final : public Wireup {
 }  // namespace
 
 std::unique_ptr<Wireup> relay_pmix(os::EventLoop& loop, WireupHost& host,
-                                   const Environment& environment) {
+                                   const Environment& environment,
+                                   std::optional<pmi::UniverseMending> mending) {
   Environment addresses;
   std::optional<long long> port;
   for (const auto& [name, value] : environment) {
@@ -171,7 +184,8 @@ std::unique_ptr<Wireup> relay_pmix(os::EventLoop& loop, WireupHost& host,
     port = to_integer(value.substr(scheme + loopback_scheme.size()));
   }
   if (!port) return nullptr;
-  return std::make_unique<PmixRelay>(loop, host, std::move(addresses), static_cast<int>(*port));
+  return std::make_unique<PmixRelay>(loop, host, std::move(addresses), static_cast<int>(*port),
+                                     mending);
 }
 
 }  // namespace instep::wireup

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "model/wireup.h"
 #include "os/event_loop.h"
+#include "pmi/pmix_tap.h"
 
 namespace instep::wireup {
 
@@ -12,6 +14,7 @@ namespace instep::wireup {
 // or an abort by killing the whole step without saying why. Null if `environment` names no server
 // on loopback.
 std::unique_ptr<Wireup> relay_pmix(os::EventLoop& loop, WireupHost& host,
-                                   const Environment& environment);
+                                   const Environment& environment,
+                                   std::optional<pmi::UniverseMending> mending);
 
 }  // namespace instep::wireup

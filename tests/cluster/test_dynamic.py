@@ -53,6 +53,8 @@ def test_mpich_spawns_from_a_launch_that_fills_the_job(lab, where):
 
 @table("library, where, options, universe", {
     "open mpi on srun": (OPEN_MPI, TWO_BY_TWO, "", 4),
+    "open mpi on srun, in a wide job": (OPEN_MPI, TWO_BY_TWO, "-usize 300", 300),
+    "open mpi 5 on srun": (OPEN_MPI_5, TWO_BY_TWO, "", 4),
     "open mpi natively": (OPEN_MPI, ONE_NODE, "--route=native", 4),
     "open mpi's launcher": (OPEN_MPI, TWO_BY_TWO, "--route=vendor", 4),
     "mpich with no job": (MPICH, NO_SLURM, "", -1),
@@ -72,7 +74,9 @@ def test_the_universe_is_what_the_librarys_launcher_gives(lab, library, where, o
 })
 def test_names_and_ports(lab, where, library, modes):
     lab.app(library, "ports")
-    result = lab.run(f"mpirun -n 2 ./app {' '.join(modes)}", where).ok()
+    result = lab.run(f"mpirun -n 2 ./app {' '.join(modes)}", where)
+    # PRRTE 3.0 complains of a connection that it serves well, with or without instep.
+    result.ok(quiet=library is not OPEN_MPI_5)
     assert sorted(result.lines) == sorted(f"{mode}=ok size=2" for mode in modes * 2)
 
 

@@ -66,7 +66,7 @@ def test_the_servers_are_private(boot, library):
     launch = lab.start("mpirun -n 2 ./app hold", NO_SLURM, SHOW="PMIX_SERVER_TMPDIR")
     rank, _ = launch.holding(2)
     ours = [line.split()[4] for line in lab.cluster.admin("ss", "-Hlntup").splitlines()
-            if f"pid={launch.launcher}," in line]
+            if f"pid={launch.launcher}," in line or '"instep-agent"' in line]
     assert all(address.startswith(("127.0.0.1:", "[::1]:")) for address in ours), ours
     if library is OPEN_MPI:
         assert ours

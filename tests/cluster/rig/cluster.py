@@ -151,7 +151,9 @@ class Cluster:
     def sockets(self, pid, state):
         """The own and the peer's address of a process's TCP sockets in that state of ss's."""
         lines = self.admin("nsenter", f"--target={pid}", "--net", "ss", "-Hntp", "state", state)
-        return [line.split()[2:4] for line in lines.splitlines() if f"pid={pid}," in line]
+        # salloc leaves its own socket open in all that it starts.
+        return [line.split()[2:4] for line in lines.splitlines()
+                if f"pid={pid}," in line and '"salloc"' not in line]
 
     def bytes_sent_to(self, node):
         for line in (self.proc(1) / "net/dev").read_text().splitlines():

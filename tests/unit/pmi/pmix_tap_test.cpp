@@ -58,5 +58,16 @@ TEST(PmixTap, PassesWhatItDoesNotUnderstand) {
   EXPECT_EQ(tap.state(), PmixTap::State::unknown);
 }
 
+TEST(UniverseSize, IsMendedInPlaceOrElseHidden) {
+  using namespace std::string_literals;
+  const auto mended = [](int universe) {
+    std::string bytes = "\x1epmix.univ.size\0\x02\x0e\x01\x02"s;
+    mend_universe_size(bytes, {1, universe});
+    return bytes;
+  };
+  EXPECT_EQ(mended(127), "\x1epmix.univ.size\0\x02\x0e\x7f\x02"s);
+  EXPECT_EQ(mended(128), "\x1epmix.step.size\0\x02\x0e\x01\x02"s);
+}
+
 }  // namespace
 }  // namespace instep::pmi
