@@ -18,11 +18,43 @@ namespace {
 
 using Kind = launcher::LaunchResult::Kind;
 
+// A launch's wait for free CPUs. It counts seconds one by one, so that a suspension adds none.
+class QueueWait {
+ public:
+  explicit QueueWait(const Facts& facts) : facts_(facts) {}
+
+  void until_change(probe::Ledger& ledger) {
+    constexpr int silent_seconds = 30;
+    const auto limit = facts_.request.end.timeout_seconds;
+    while (!ledger.wait_for_change(limit || seconds_ < silent_seconds ? std::optional(next_second_)
+                                                                      : std::nullopt)) {
+      next_second_ = Clock::now() + std::chrono::seconds(1);
+      if (++seconds_ == limit) {
+        throw Error("the launch reached its time limit of " + counted(seconds_, "second") +
+                        " while it waited for the job's other launches to free CPUs",
+                    "raise --timeout or MPIEXEC_TIMEOUT, or drop --queue", exit_status::timed_out);
+      }
+      if (seconds_ == silent_seconds && !facts_.request.quiet) {
+        os::write_all(STDERR_FILENO, os::format_message("waiting for other launches of job " +
+                                                        facts_.job->job_id + " to free CPUs, as " +
+                                                        facts_.settings.queue.origin + " asks"));
+      }
+      // What the queue's head watches may be out of date by now.
+      if (!ledger.is_behind_others()) return;
+    }
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  const Facts& facts_;
+  int seconds_ = 0;
+  Clock::time_point next_second_ = Clock::now() + std::chrono::seconds(1);
+};
+
 Plan plan_beside_others(Facts& facts, probe::Ledger& ledger, bool claims) {
-  std::optional<std::chrono::steady_clock::time_point> deadline;
-  const auto limit = facts.request.end.timeout_seconds;
-  if (limit) deadline = std::chrono::steady_clock::now() + std::chrono::seconds(*limit);
-  // A launch inside a rank or a step never waits for its parent.
+  QueueWait wait(facts);
+  // A launch inside a rank never waits for its parent.
   const bool queues = claims && facts.settings.queue.value && !facts.job->is_nested;
   for (;;) {
     facts.claims = ledger.lock_and_read();
@@ -31,7 +63,7 @@ Plan plan_beside_others(Facts& facts, probe::Ledger& ledger, bool claims) {
       claims ? ledger.hold(plan.claims) : ledger.unlock();
       return plan;
     }
-    if (!ledger.wait_for_change(deadline)) throw os::time_limit_error(limit.value_or(0));
+    wait.until_change(ledger);
   }
 }
 

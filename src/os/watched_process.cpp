@@ -1,6 +1,7 @@
 #include "os/watched_process.h"
 
 #include <poll.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -27,6 +28,8 @@ std::optional<Ending> hear(int reports) {
 [[noreturn]] void keep_orphan(const ProcessSpec& spec, int reports) {
   try {
     setpgid(0, 0);
+    // A signal that is sent to mpirun by name must not reach this copy of it.
+    prctl(PR_SET_NAME, "instep-keeper");
     const int pid = start_process(spec);
     for (const std::string& name : list_directory("/proc/self/fd")) {
       if (const auto descriptor = to_integer(name); descriptor != reports)

@@ -54,7 +54,8 @@ def test_two_ranks_share_out_one_tasks_cpus(lab, library):
 def test_two_launches_at_once_get_different_cpus(lab, library, route):
     lab.app(library, "report")
     one = f"mpirun --library={library.family} {route} -n 1 sh -c './app; {HOLD}'"
-    launch = lab.start(f"{one} & {one} && wait $!", salloc("-N1 -n2 --ntasks-per-core=1"))
+    # With no word about threads, MPICH's ranks are not bound at all.
+    launch = lab.start(f"{one} & {one} && wait $!", salloc("-N1 -n2 -c1 --ntasks-per-core=1"))
     launch.until_output("rank=0", 2)
     first, second = cpus(launch.release().ok())
     assert not first & second

@@ -80,3 +80,12 @@ def test_a_launch_inside_a_rank_does_not_wait_for_its_parent(on):
     on.where = salloc("-N1 -n1")
     on.lab.app(on.library, "report")
     on.run(on.shells("mpirun --queue -n 1 ./app", count=1)).on("n1")
+
+
+def test_a_timeout_bounds_the_wait_in_the_queue(lab):
+    lab.app(MPICH, "report")
+    launch = lab.start("""mpirun ./app hold & until [ -e ticks.0 ]; do sleep 0.05; done
+        mpirun --queue --timeout 1 touch started; echo $? >status; wait $!""", salloc("-n1"))
+    launch.until(lambda: (lab / "status").exists(), "the second launch's end")
+    launch.release().world(1, quiet=False).says("time limit", "--queue")
+    assert (lab / "status").read_text() == "110\n" and not (lab / "started").exists()

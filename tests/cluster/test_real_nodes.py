@@ -4,6 +4,7 @@ names that are not the nodes' names."""
 import os
 import re
 import resource
+import signal
 
 import pytest
 
@@ -64,8 +65,9 @@ def test_another_jobs_cpus_are_not_chosen_where_slurm_confines_nothing(large):
 @for_libraries()
 def test_tasks_per_node_is_only_a_bound(lab, library):
     lab.app(library, "report")
-    result = lab.run("srun -l hostname >slurm && mpirun ./app",
-                     salloc("-N2 -n6 --ntasks-per-node=4"))
+    # Slurm 22.05's salloc forgets the total, and its srun then starts eight tasks.
+    result = lab.run("srun -l hostname >slurm 2>/dev/null && mpirun ./app",
+                     sbatch("-N2 -n6 --ntasks-per-node=4"))
     tasks = sorted((lab / "slurm").read_text().splitlines())
     result.world(6).on(" ".join(task.split()[1] for task in tasks))
 
@@ -232,3 +234,21 @@ def test_a_job_that_shrank_between_launches(boot, library, then):
         scontrol update jobid=$SLURM_JOB_ID numnodes=2 >/dev/null; {then}; mpirun ./app""",
             salloc("-N3 --ntasks-per-node=2")).on("n1 n1 n2 n2")
     assert (lab / "first").read_text().count(" size=6 ") == 6
+
+
+def test_a_silent_controller_is_not_waited_for_past_the_timeout_or_by_one_node(boot):
+    lab = boot(nodes=1)
+    lab.reusable = False
+    lab.app(MPICH, "report")
+    launch = lab.start(f"""echo ready >&2; {HOLD}
+        mpirun --timeout 1 ./app 2>first; echo $? >status; mpirun ./app; touch done""", sbatch("-n2"))
+    launch.until(lambda: launch.so_far().err, "the job's start")
+    controller = lab.cluster.daemon("slurmctld")
+    lab.cluster.signal(controller, signal.SIGSTOP)
+    try:
+        lab.write("release", "")
+        launch.until(lambda: (lab / "done").exists(), "both launches")
+    finally:
+        lab.cluster.signal(controller, signal.SIGCONT)
+    launch.wait().on("n1 n1", quiet=False).says("controller", "no step")
+    assert (lab / "status").read_text() == "110\n" and "controller" in (lab / "first").read_text()
