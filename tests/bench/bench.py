@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
-from measure import HEADER, Contender, compare, errors, report, row
+from measure import HEADER, Contender, FailedRun, compare, errors, report, row
 from rig.cluster import SOURCE, SYSTEM_PATH
 from rig.libraries import INSTALLED, LIBRARIES, MPICH, OPEN_MPI, SLURM_HAS_PMIX
 
@@ -194,6 +194,20 @@ def many(_rounds):
             3, check=shells_of(1000), timeout=60)
 
 
+def agents(_rounds):
+    """Simulated agents on real connections, with 128 ranks each."""
+    for count in (1000, 10_000):
+        name = f"{count:,} agents"
+        with row(name):
+            ran = subprocess.run([BUILD / "tests/many_agents", str(count), "128"], timeout=120,
+                                 capture_output=True, stdin=subprocess.DEVNULL)
+            if ran.returncode or ran.stdout.count(b"\n") != 128 * count:
+                raise FailedRun(f"many_agents ended with {ran.returncode}: {ran.stderr!r}")
+            figures = dict(line.split("=") for line in ran.stderr.decode().split())
+            report(name, int(figures["peak_kB"]) / 1024, None, "MB",
+                   note=f"{figures['descriptors']} descriptors; the target is 300 MB")
+
+
 # Each group: its title, its function, the lab's settings, and the job to run in.
 GROUPS = {
     "local": ("No Slurm", local, None, None),
@@ -207,6 +221,7 @@ GROUPS = {
     "job-messages": ("Messages in a one-node job", messages, {"LAB_CPUS": "real"}, "-N1 -n2"),
     "plans": ("Planning, 128 ranks on each node", plans, {}, None),
     "wide": ("32 nodes", wide, {"LAB_NODES": "32", "LAB_CPUS": "16"}, "-N32 -n512"),
+    "agents": ("The launcher's peak memory", agents, {}, None),
     "many": ("One node, no Slurm", many, None, None),
 }
 
