@@ -60,7 +60,7 @@ ExitPolicy::Reaction ExitPolicy::observe(const report::Failed& failed) {
   if (failed.is_loss && interrupt_ != 0) {
     cut_short_ = true;
   } else if (counts(failed.after_order)) {
-    record({{failed.status, failed.message, failed.advice}, ++events_});
+    record({{failed.status, failed.message, failed.advice}, ++events_, false, 0, failed.is_loss});
   }
   return Reaction::end_now;
 }
@@ -129,6 +129,12 @@ void ExitPolicy::interrupt(int signal) {
 
 void ExitPolicy::overrule(Outcome outcome) {
   if (!overruling_ && !first_failure_) overruling_ = std::move(outcome);
+}
+
+bool ExitPolicy::explain_loss(const std::string& message, const std::string& advice) {
+  if (!first_failure_ || !first_failure_->is_loss) return false;
+  first_failure_->outcome = {first_failure_->outcome.status, message, advice};
+  return true;
 }
 
 std::optional<Ending> ExitPolicy::first_failure() const {

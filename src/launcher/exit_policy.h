@@ -42,6 +42,9 @@ class ExitPolicy {
   // Something other than a rank ends the launch. It counts unless a rank has failed already.
   void overrule(Outcome outcome);
 
+  // Replaces the words of a first failure that was only the loss of a process, and says if it did.
+  bool explain_loss(const std::string& message, const std::string& advice);
+
   // Slurm has said so.
   void step_ran_out_of_memory() { step_out_of_memory_ = true; }
 
@@ -60,6 +63,7 @@ class ExitPolicy {
     // An MPI library aborts when it loses a peer, and that news may beat the news of the peer.
     bool may_be_symptom = false;
     int signal = 0;  // that killed the rank
+    bool is_loss = false;
 
     bool precedes(const Failure& other) const {
       return std::pair(may_be_symptom, order) < std::pair(other.may_be_symptom, other.order);

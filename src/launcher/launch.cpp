@@ -49,7 +49,8 @@ class Launch final : private Supervisor::Actions {
     loop_.after(delay, std::move(callback));
   }
   void say(std::string_view what, std::string_view advice) override {
-    pass_on(true, os::format_message(what, advice));
+    pass_on(true, {});
+    pass_on(true, (output_.is_in_line() ? "\n" : "") + os::format_message(what, advice));
   }
   void stop_input() override { input_.stop(); }
   void signal_step(int number) override {

@@ -23,6 +23,7 @@ OutputWriter::OutputWriter(os::EventLoop& loop, Failed failed)
 void OutputWriter::write(const std::string& file, bool is_err, std::string_view bytes) {
   Sink& sink = file.empty() ? console_[is_err && !console_is_one_ ? 1 : 0] : files_[file];
   sink.path = file;
+  if (file.empty() && is_err && !bytes.empty()) is_in_line_ = !bytes.ends_with('\n');
   if (sink.pieces.empty() && (bytes.empty() || bytes.size() >= worth_a_write)) {
     bytes.remove_prefix(write_now(sink, is_err, bytes));
   }

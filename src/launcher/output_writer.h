@@ -30,6 +30,9 @@ class OutputWriter {
   // Bytes of the stream that are waiting.
   std::size_t backlog(bool is_err) const { return backlogs_[is_err ? 1 : 0]; }
 
+  // The last line that went to the console's standard error has no end yet.
+  bool is_in_line() const { return is_in_line_; }
+
  private:
   struct Piece {
     bool is_err = false;
@@ -58,6 +61,7 @@ class OutputWriter {
   std::map<std::string, Sink> files_;
   std::set<Sink*> unflushed_;
   std::size_t backlogs_[2] = {};
+  bool is_in_line_ = false;
 };
 
 }  // namespace instep::launcher

@@ -172,7 +172,7 @@ void Supervisor::step_ended(int status) {
          joined_ == 0 ? name + (" did not start " + counted(policy_.running(), "rank"))
                       : name + (" ended with status " + std::to_string(status)) +
                             " before the ranks on " + nodes_where(is_unfinished) + " did",
-         "any messages of its own are above; mpirun --doctor looks for the cause");
+         "any messages of its own are above; mpirun --doctor looks for the cause", joined_ > 0);
   };
   // What happened on the nodes says more, if it can still be heard.
   open_ == 0 ? fail_step() : clock_.after(wait_for_the_others, fail_step);
@@ -187,7 +187,7 @@ void Supervisor::vendor_ended(int status) {
   fail(status != 0 ? status : exit_status::refused,
        quote(plan_.vendor->argv.front()) + " ended with status " + std::to_string(status) +
            (policy_.running() > 0 ? " before the ranks did" : ""),
-       "any messages of its own are above; --explain shows how it was called");
+       "any messages of its own are above; --explain shows how it was called", living_ranks_ > 0);
 }
 
 bool Supervisor::is_cancelled() const { return seen_from_slurm_.contains(SIGTERM); }
@@ -234,7 +234,13 @@ void Supervisor::end(int signal, milliseconds patience) {
   actions_.order_all(*terminate_);
   actions_.stop_input();
   // With no agent to obey yet, srun itself has to give up on the step.
-  if (joined_ == 0 && plan_.step) actions_.signal_step(SIGTERM);
+  if (joined_ == 0 && plan_.step) {
+    actions_.signal_step(SIGTERM);
+    // It does not while it waits for the controller.
+    actions_.after(milliseconds(300), [this] {
+      if (joined_ == 0 && step_runs_) actions_.signal_step(SIGKILL);
+    });
+  }
   if (joined_ == 0 && vendor_runs_) actions_.signal_vendor(SIGTERM);
   clock_.after(patience, [this] { on_grace_over(); });
 }
@@ -277,8 +283,11 @@ void Supervisor::give_up_on_the_silent() {
   }
   if (living_ranks_ > 0) {
     const auto has_ranks = [](const AgentState& agent) { return !agent.running.empty(); };
-    actions_.say("no answer from " + nodes_where(has_ranks) + ", where ranks may still run",
-                 "the node may be down, or a rank stuck in the kernel");
+    const std::string what =
+        "no answer from " + nodes_where(has_ranks) + ", where ranks may still run";
+    const char* advice = "the node may be down, or a rank stuck in the kernel";
+    // Slurm kills a step whose node has failed, and we hear of that on the other nodes first.
+    if (!policy_.explain_loss(what, advice)) actions_.say(what, advice);
   }
   abandon();
 }

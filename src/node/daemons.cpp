@@ -24,8 +24,11 @@ void Daemons::start(const channel::order::StartDaemon& order) {
     environment[variable.name] = variable.value.value_or("");
   }
   const os::Descriptor null = os::open_null();
+  // Open MPI's own launcher discards what its daemons print.
+  const int chatter = assignment_.spec.protocol == Protocol::pmix ? null.get() : -1;
   // The line is the launcher's own, written for a remote shell. It has no word of the user's.
-  os::ProcessSpec spec{"/bin/sh", {"sh", "-c", order.command}, &environment, {null.get(), -1, -1}};
+  os::ProcessSpec spec{
+      "/bin/sh", {"sh", "-c", order.command}, &environment, {null.get(), chatter, chatter}};
   // Slurm's signals are for the ranks, and a daemon would die of them or repeat them.
   const std::vector<int> signals = os::signals_for_ranks();
   spec.prepare = [&]() -> const char* {

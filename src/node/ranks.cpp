@@ -27,7 +27,8 @@ Ranks::Ranks(os::EventLoop& loop, os::Children& children, const Assignment& assi
       binder_(binder),
       out_(assignment.node.output_window, send),
       err_(assignment.node.output_window, send),
-      input_(loop, [send](long long bytes) { send(channel::report::InputTaken{bytes}); }) {}
+      input_(loop, [send](long long bytes) { send(channel::report::InputTaken{bytes}); }),
+      memory_kills_(os::out_of_memory_kills_in_group()) {}
 
 std::vector<os::Descriptor> Ranks::open_streams(RankId id, Rank& rank,
                                                 channel::Recipe& recipe) const {
@@ -126,7 +127,7 @@ void Ranks::ended(RankId id, const Ending& ending, ResourceUse use) {
   use.wall_microseconds =
       (os::EventLoop::Clock::now() - rank.start_time) / std::chrono::microseconds(1);
   const bool out_of_memory = ending.signal == SIGKILL && !agent_.is_killing() &&
-                             os::out_of_memory_kills_in_step() > memory_kills_;
+                             os::out_of_memory_kills_in_group() > memory_kills_;
   memory_kills_ += out_of_memory ? 1 : 0;
   agent_.ended(id, ending, use, out_of_memory);
 }
@@ -139,7 +140,7 @@ void Ranks::helper_lost(RankId id) {
     return agent_.lost(lost + ": the library's launcher has dropped it",
                        "its daemon there may have died");
   }
-  if (os::out_of_memory_kills_in_step() == memory_kills_) {
+  if (os::out_of_memory_kills_in_group() == memory_kills_) {
     agent_.lost(lost + ": its helper, instep-rank, was killed", "");
   }
   // It has died with its helper.

@@ -81,7 +81,7 @@ class Ranks {
   InputFeed input_;
   std::map<RankId, Rank> ranks_;
   std::set<RankId> unsettled_;  // ended, with a stream or a relay still open
-  long long memory_kills_ = 0;
+  long long memory_kills_;      // that are accounted for
 };
 
 }  // namespace instep::node

@@ -83,20 +83,19 @@ void kill_processes_with(const std::string& assignment) {
   }
 }
 
-long long out_of_memory_kills_in_step() {
+long long out_of_memory_kills_in_group() {
   const std::string groups = proc_file(getpid(), "cgroup");
   for (const std::string_view line : split(groups, "\n")) {
-    const std::size_t step = line.find("/step_");
     const bool is_unified = line.starts_with("0::");
-    if (step == std::string_view::npos ||
-        !(is_unified || line.find(":memory:") != std::string_view::npos))
+    if (line.ends_with(":/") || !(is_unified || line.find(":memory:") != std::string_view::npos))
       continue;
-    // Version 1 counts a kill only in the victim's own group.
-    const std::string_view path =
-        line.substr(0, is_unified ? line.find('/', step + 1) : line.size());
+    std::string_view path = line.substr(line.find('/'));
+    // In the unified hierarchy each task has a group of its own, below the step's.
+    if (const auto step = path.find("/step_"); is_unified && step != std::string_view::npos)
+      path = path.substr(0, path.find('/', step + 1));
     const std::string counters =
         try_read_file(std::string(is_unified ? "/sys/fs/cgroup" : "/sys/fs/cgroup/memory")
-                          .append(path.substr(path.find('/')))
+                          .append(path)
                           .append(is_unified ? "/memory.events" : "/memory.oom_control"))
             .value_or("");
     const auto words = split(counters, " \n");

@@ -28,8 +28,8 @@ bool process_is_hidden(int pid);
 // Kills the processes that were started with `assignment` in their environment.
 void kill_processes_with(const std::string& assignment);
 
-// How many processes of our Slurm step the kernel has killed for lack of memory, by the step's
-// cgroup. 0 if it has none.
-long long out_of_memory_kills_in_step();
+// How many processes the kernel has killed for lack of memory in our Slurm step's cgroup, or else
+// in our own. 0 in the root group, whose count says nothing about us.
+long long out_of_memory_kills_in_group();
 
 }  // namespace instep::os

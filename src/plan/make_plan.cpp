@@ -150,8 +150,9 @@ Plan make_plan(const Facts& facts) {
 
   plan.spec.route = plan.route;
   plan.spec.in_step = facts.job && !(plan.route == Route::native && runs_in_place(facts, plan));
-  // Ranks may be spawned on any node with slots.
-  const bool reaches_all = plan.route == Route::vendor && may_spawn(facts);
+  // Ranks may be spawned on any node with slots, and Open MPI's universe is its daemons' slots.
+  const bool reaches_all =
+      plan.route == Route::vendor && (may_spawn(facts) || plan.spec.protocol == Protocol::pmix);
   for (PlannedNode& node : plan.nodes)
     node.has_agent = node.ranks > 0 || (reaches_all && node.slots > 0);
   prepare_environment(facts, plan);

@@ -16,8 +16,7 @@ constexpr KnownMessage known_messages[] = {
     {"forcing job termination", "", SrunMessage::routine},
     {"srun: Terminating ", "", SrunMessage::routine},
     {"lacks support for cpu binding", "", SrunMessage::routine},
-    // Open MPI's daemons share srun's standard error, and its launcher races our remote shell.
-    {"Forwarding signal ", " to job", SrunMessage::routine},
+    // Open MPI's launcher says this when our remote shell is quicker to start than it is.
     {"Warning: setpgid(", "", SrunMessage::routine},
     {"couldn't chdir to ", "", SrunMessage::routine},
     {"*** STEP ", " CANCELLED AT ", SrunMessage::routine},

@@ -74,9 +74,7 @@ def test_the_universe_is_what_the_librarys_launcher_gives(lab, library, where, o
 })
 def test_names_and_ports(lab, where, library, modes):
     lab.app(library, "ports")
-    result = lab.run(f"mpirun -n 2 ./app {' '.join(modes)}", where)
-    # PRRTE 3.0 complains of a connection that it serves well, with or without instep.
-    result.ok(quiet=library is not OPEN_MPI_5)
+    result = lab.run(f"mpirun -n 2 ./app {' '.join(modes)}", where).ok()
     assert sorted(result.lines) == sorted(f"{mode}=ok size=2" for mode in modes * 2)
 
 
@@ -95,7 +93,9 @@ def test_a_native_spawn_honours_host_wdir_and_path(lab, library):
         (lab / name).mkdir()
     lab.app(library, "spawner")
     lab.app(library, "spawner", "programs/child")
-    result = lab.run("mpirun --route=native -n 1 ./app spawn 1", ONE_NODE, SPAWN_PROGRAM="child",
+    # Open MPI does not pass the key `path` on.
+    program = "../programs/child" if library is OPEN_MPI else "child"
+    result = lab.run("mpirun --route=native -n 1 ./app spawn 1", ONE_NODE, SPAWN_PROGRAM=program,
                      SPAWN_INFO=f"host=n1 wdir={lab / 'work'} path={lab / 'programs'}").world(1)
     [child] = result.records("child")
     assert (child["host"], child["cwd"]) == ("n1", str(lab / "work"))

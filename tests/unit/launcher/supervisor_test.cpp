@@ -167,6 +167,15 @@ TEST_F(TwoNodes, ADeadLinkNamesItsRanksAndSrunIsNotWaitedFor) {
   EXPECT_THAT(outcome().message, HasSubstr("lost rank 1 on n2"));
 }
 
+TEST_F(TwoNodes, ASilentNodeIsBlamedForTheLossOfTheOthers) {
+  begin();
+  supervisor->agent_lost(0, 0);
+  timers.pass(7s);
+  EXPECT_TRUE(supervisor->has_finished());
+  EXPECT_THAT(outcome().message, HasSubstr("no answer from n2"));
+  EXPECT_THAT(said, IsEmpty());
+}
+
 TEST_F(TwoNodes, AfterAFailureASlowReaderStillGetsItsLines) {
   begin();
   finish(1, {0, SIGSEGV});
