@@ -13,6 +13,7 @@
 #include "os/program_search.h"
 #include "os/report.h"
 #include "os/streams.h"
+#include "plan/other_sites.h"
 #include "probe/facts.h"
 #include "show/display.h"
 #include "show/explain.h"
@@ -36,6 +37,7 @@ bool is_node_local(const std::string& path, const Environment& environment) {
 
 // A missing program is refused here, before a step is made, unless only other nodes need have it.
 void check_programs(const Facts& facts, const Plan& plan) {
+  if (plan::container_request(facts)) return;
   std::set<std::pair<std::string, std::string>> checked;
   int first_rank = 0;
   for (const Program& program : plan.spec.programs) {
@@ -76,17 +78,6 @@ void report_pid(const std::string& where) {
     throw os::system_error("write the process id to " + quote(where));
 }
 
-void note_plan(const Plan& plan, SiteRecord& record) {
-  record.route = name_of(plan.route);
-  record.ranks = plan.spec.layout.size();
-  record.nodes =
-      static_cast<int>(std::count_if(plan.nodes.begin(), plan.nodes.end(),
-                                     [](const PlannedNode& node) { return node.ranks > 0; }));
-  for (const Decision& decision : plan.decisions) {
-    if (decision.topic == "route") record.reason = decision.reason;
-  }
-}
-
 }  // namespace
 
 int launch_command(const cli::CommandLine& line, const Settings& settings,
@@ -119,11 +110,7 @@ int launch_command(const cli::CommandLine& line, const Settings& settings,
   check_output_directory(facts.request.console.out.file);
   check_output_directory(facts.request.console.err.file);
   if (!facts.request.report_pid.empty()) report_pid(facts.request.report_pid);
-  note_plan(plan, record);
-  record.outcome = "launched";
-  const int status = run_plan(facts, plan, ledger);
-  note_plan(plan, record);
-  return status;
+  return run_plan(facts, plan, ledger, record);
 }
 
 }  // namespace instep::app

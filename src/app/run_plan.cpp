@@ -94,6 +94,18 @@ bool learn_from(const launcher::LaunchResult& result, const Plan& plan, Facts& f
   return !facts.slurm.trouble.empty();
 }
 
+void note_plan(const Plan& plan, SiteRecord& record) {
+  record.outcome = "launched";
+  record.route = name_of(plan.route);
+  record.ranks = plan.spec.layout.size();
+  record.nodes =
+      static_cast<int>(std::count_if(plan.nodes.begin(), plan.nodes.end(),
+                                     [](const PlannedNode& node) { return node.ranks > 0; }));
+  for (const Decision& decision : plan.decisions) {
+    if (decision.topic == "route") record.reason = decision.reason;
+  }
+}
+
 }  // namespace
 
 Plan plan_launch(Facts& facts, std::optional<probe::Ledger>& ledger, bool claims) {
@@ -104,12 +116,17 @@ Plan plan_launch(Facts& facts, std::optional<probe::Ledger>& ledger, bool claims
   return plan;
 }
 
-int run_plan(Facts& facts, Plan& plan, std::optional<probe::Ledger>& ledger) {
-  if (plan.route == Route::direct) launcher::become_srun(plan);
+int run_plan(Facts& facts, Plan& plan, std::optional<probe::Ledger>& ledger, SiteRecord& record) {
   for (;;) {
+    note_plan(plan, record);
+    if (plan.route == Route::direct) {
+      record.write(std::nullopt);
+      launcher::become_srun(plan);
+    }
     const launcher::LaunchResult result = launcher::launch(facts, plan);
     if (result.kind == Kind::ran || !learn_from(result, plan, facts)) {
       os::write_all(STDERR_FILENO, result.unsaid);
+      if (result.step >= 0) record.step = std::to_string(result.step);
       return result.status;
     }
     const std::vector<std::string> said =

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "app/site_record.h"
 #include "plan/plan.h"
 #include "probe/ledger.h"
 
@@ -12,6 +13,6 @@ namespace instep::app {
 Plan plan_launch(Facts& facts, std::optional<probe::Ledger>& ledger, bool claims);
 
 // Returns the exit status. If Slurm makes no step, `facts` and `plan` become what was run instead.
-int run_plan(Facts& facts, Plan& plan, std::optional<probe::Ledger>& ledger);
+int run_plan(Facts& facts, Plan& plan, std::optional<probe::Ledger>& ledger, SiteRecord& record);
 
 }  // namespace instep::app

@@ -84,6 +84,7 @@ namespace report {
 struct Started {
   RankId rank;
   int pid = 0;
+  int step = -1;  // the launch's own, if it has one
 };
 
 // Whole lines, unless the rank paused in one or it is very long.

@@ -305,6 +305,7 @@ constexpr Option vendor_rows[] = {
   only_in(open_mpi, "--ompi-server", "URI", "Use this server for published names"),
   only_in(open_mpi, "--gpu-support", "BOOL", "Turn the library's support for GPUs on or off"),
   only_in(any_hydra, "-nameserver", "HOST:PORT", "Use this server for published names"),
+  only_in(mpich_hydra, "-pmi-port", "", "Give ranks a port for PMI, not a descriptor to inherit"),
   only_in(mpich_hydra, "-gpu-subdevs-per-proc", "N", "Give each rank N tiles of a GPU"),
   only_in(intel_mpi, "-prot", "", "Print the protocol between each pair of hosts"),
 };
@@ -331,7 +332,6 @@ constexpr Option bypass_rows[] = {
   only_in(open_mpi, "--stop-on-exec --stop-in-init --stop-in-app", "", "Wait for a debugger"),
   only_in(open_mpi, "--debugger", "COMMAND", "Run the launch under this debugger"),
   only_in(any_family, "-tv", "", "Run the launch under TotalView"),
-  only_in(mpich_hydra, "-pmi-port", "", "Give ranks a port for PMI, not a descriptor to inherit"),
   only_in(mpich_hydra, "-rankmap", "MAP", "Place the ranks by a PMI process map"),
   only_in(mpich_hydra, "-order-nodes", "ORDER", "Sort the nodes by their cores"),
   only_in(only(Family::mvapich), "-sg", "GROUP", "Run the ranks under this group"),

@@ -5,6 +5,7 @@
 #include "env/gpu_choice.h"
 #include "env/rules.h"
 #include "model/error.h"
+#include "model/family_traits.h"
 #include "model/text.h"
 
 namespace instep::env {
@@ -100,8 +101,7 @@ void add_rank_variables(const LaunchSpec& spec, const RankPosition& position,
     if ((variable.families & bit_of(family)) != 0)
       environment[variable.name] = std::to_string(position.*variable.value);
   }
-  if (family == Family::openmpi)
-    environment["OMPI_UNIVERSE_SIZE"] = std::to_string(spec.universe_size);
+  if (is_open_mpi(family)) environment["OMPI_UNIVERSE_SIZE"] = std::to_string(spec.universe_size);
 }
 
 void split_gpus(int gpus_per_rank, const RankPosition& position, Environment& environment) {

@@ -94,6 +94,7 @@ class Launch final : private Supervisor::Actions {
   std::optional<SuspensionWatch> suspension_;
   // What srun says before the step starts is no news if another plan is tried.
   std::string unsaid_;
+  int step_number_ = -1;
   bool was_resumed_ = false;
   bool has_lost_agent_ = false;
 };
@@ -186,6 +187,7 @@ void Launch::on_joined(int agent) {
 void Launch::on_report(int agent, const channel::Report& report) {
   std::visit(Overloaded{
                  [&](const report::Started& started) {
+                   step_number_ = started.step;
                    lines_.observe(started, origins_[agent]);
                    input_.observe(agent, started);
                  },
@@ -284,7 +286,8 @@ LaunchResult Launch::run() {
     os::kill_processes_with(launch_id_variable + ("=" + hub_.invitation().launch));
     os::remove_shared_memory({hub_.invitation().directory_prefix()});
   }
-  if (!supervisor_.step_never_started()) return {LaunchResult::Kind::ran, conclude()};
+  if (!supervisor_.step_never_started())
+    return {LaunchResult::Kind::ran, conclude(), "", step_number_};
   const Outcome outcome = supervisor_.policy().outcome();
   flush_to_the_end();
   return {was_resumed_ ? LaunchResult::Kind::resumed : LaunchResult::Kind::no_step, outcome.status,

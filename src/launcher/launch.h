@@ -16,6 +16,7 @@ struct LaunchResult {
   Kind kind = Kind::ran;
   int status = 0;
   std::string unsaid;  // for no_step: srun's messages and ours, for standard error
+  int step = -1;       // Slurm's number for it, if there was one
 };
 
 // Runs a plan on any route but the direct one. Throws Error if nothing could be started.

@@ -53,6 +53,8 @@ struct SlurmSite {
   std::vector<std::string> node_lines;  // of slurm.conf
   std::string trouble;                  // why no step can be made; empty: none is known
   std::string libpmi2;                  // the path of Slurm's PMI-2 client library; empty: none
+  std::string default_plugin;           // MpiDefault; empty: none
+  bool names_pmix_fence = false;        // mpi.conf has PMIxCollFence
 };
 
 }  // namespace instep

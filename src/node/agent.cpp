@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <csignal>
 
+#include "model/text.h"
+
 namespace instep::node {
 
 namespace report = channel::report;
@@ -24,7 +26,9 @@ void Agent::admitted(RankId id, bool is_watched) {
 
 int Agent::started(RankId id, int pid) {
   ranks_[id].pid = pid;
-  actions_.report(report::Started{id, pid});
+  const auto step = to_integer(lookup(assignment_.environment, "SLURM_STEP_ID").value_or(""));
+  actions_.report(
+      report::Started{id, pid, assignment_.spec.in_step && step ? static_cast<int>(*step) : -1});
   return killing_ ? SIGKILL : ending_signal_;
 }
 

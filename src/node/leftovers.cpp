@@ -11,7 +11,7 @@ namespace instep::node {
 Leftovers::~Leftovers() {
   std::error_code nobody_to_tell;
   if (!directory_.empty()) std::filesystem::remove_all(directory_, nobody_to_tell);
-  if (!prefixes_.empty()) os::remove_shared_memory(prefixes_);
+  if (!prefixes_.empty() && assignment_.spec.removes_segments) os::remove_shared_memory(prefixes_);
 }
 
 const std::string& Leftovers::directory() {

@@ -19,6 +19,7 @@ Node::Node(os::EventLoop& loop, const Assignment& assignment, os::Descriptor lis
       send_(std::move(send)),
       children_(loop),
       leftovers_(assignment),
+      library_(loop, assignment, send_),
       agent_(*this, assignment),
       recipes_(assignment, send_),
       helpers_(loop, std::move(listener),

@@ -2,6 +2,7 @@
 
 #include "node/agent.h"
 #include "node/daemons.h"
+#include "node/library_watch.h"
 #include "node/starter.h"
 #include "os/process_tree.h"
 
@@ -25,7 +26,10 @@ class Node final : private Agent::Actions {
   Ending leave();
 
  private:
-  void report(const channel::Report& report) override { send_(report); }
+  void report(const channel::Report& report) override {
+    library_.observe(report);
+    send_(report);
+  }
   void after(std::chrono::milliseconds delay, std::function<void()> callback) override {
     loop_.after(delay, std::move(callback));
   }
@@ -48,6 +52,7 @@ class Node final : private Agent::Actions {
   Send send_;
   os::Children children_;
   Leftovers leftovers_;
+  LibraryWatch library_;
   Agent agent_;
   Recipes recipes_;
   HelperDesk helpers_;

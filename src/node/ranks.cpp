@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "helper/start_rank.h"
+#include "model/family_traits.h"
 #include "os/process_tree.h"
 #include "os/streams.h"
 
@@ -45,7 +46,7 @@ std::vector<os::Descriptor> Ranks::open_streams(RankId id, Rank& rank,
   }
   if (!spec.slurm_takes_out) {
     give(STDOUT_FILENO,
-         spec.family == Family::openmpi ? os::terminal_from_child() : os::pipe_from_child());
+         is_open_mpi(spec.family) ? os::terminal_from_child() : os::pipe_from_child());
   }
   if (!spec.slurm_takes_err && spec.merge_err_into_out) {
     give(STDERR_FILENO, {{}, os::Descriptor(fcntl(theirs.back().get(), F_DUPFD_CLOEXEC, 0))});

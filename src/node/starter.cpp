@@ -2,6 +2,7 @@
 
 #include <climits>
 
+#include "model/family_traits.h"
 #include "model/text.h"
 #include "node/identity.h"
 #include "os/installation.h"
@@ -42,8 +43,9 @@ Starter::Starter(os::EventLoop& loop, const Assignment& assignment, Agent& agent
       send_(std::move(send)) {
   const LaunchSpec& spec = assignment.spec;
   if (spec.route == Route::srun && spec.protocol == Protocol::pmi) {
-    mapping_ = spec.family == Family::intel ? pmi::process_mapping(spec.layout, pmi::Rounds::all)
-                                            : pmi::process_mapping(spec.layout);
+    mapping_ = traits_of(spec.family).needs_whole_map
+                   ? pmi::process_mapping(spec.layout, pmi::Rounds::all)
+                   : pmi::process_mapping(spec.layout);
   }
 }
 
@@ -52,7 +54,7 @@ std::unique_ptr<Wireup> Starter::serve() {
   if (spec.protocol != Protocol::pmix) {
     return wireup::serve_pmi(loop_, *this, "instep_" + assignment_.invitation.launch);
   }
-  const int openmpi_major = spec.family == Family::openmpi ? spec.library_version : 0;
+  const int openmpi_major = is_open_mpi(spec.family) ? spec.library_version : 0;
   return wireup::serve_pmix(loop_, *this,
                             {leftovers_.directory(), os::host_name(), openmpi_major, spec.family});
 }
@@ -124,11 +126,12 @@ std::unique_ptr<Wireup> Starter::relay(RankId id, const Environment& given,
   WireupHost& host = *this;
   if (pmi.empty()) {
     std::optional<pmi::UniverseMending> mending;
-    if (spec.route == Route::srun && spec.family == Family::openmpi &&
+    if (spec.route == Route::srun && is_open_mpi(spec.family) &&
         spec.universe_size != spec.layout.size())
       mending = {spec.layout.size(), spec.universe_size};
-    return spec.protocol == Protocol::none ? nullptr
-                                           : wireup::relay_pmix(loop_, host, given, mending);
+    return spec.protocol == Protocol::none || !spec.relays_pmix
+               ? nullptr
+               : wireup::relay_pmix(loop_, host, given, mending);
   }
   if (spec.route == Route::srun) {
     const int appnum = static_cast<int>(program_of(spec.programs, id.rank));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/family_traits.h"
 #include "place/binding.h"
 
 namespace instep::plan {
@@ -10,11 +11,10 @@ namespace {
 bool vendor_places_ranks(const Facts& facts, const Plan& plan) {
   const auto& options = facts.request.vendor_options;
   return plan.route == Route::vendor &&
-         std::any_of(options.begin(), options.end(), [](const VendorOption& option) {
-           return option.words.front() == "--map-by" ||
-                  std::any_of(option.words.begin(), option.words.end(),
-                              [](const auto& word) { return word.starts_with("I_MPI_PIN"); });
-         });
+         (facts.request.launcher_pins ||
+          std::any_of(options.begin(), options.end(), [](const VendorOption& option) {
+            return option.words.front() == "--map-by";
+          }));
 }
 
 Decision choose_default_binding(const Facts& facts, const CpuUse& use, Plan& plan) {
@@ -36,13 +36,13 @@ Decision choose_default_binding(const Facts& facts, const CpuUse& use, Plan& pla
     return {"binding", "the default that is set", site.origin};
   }
   if (!facts.job) {
-    if (family == Family::openmpi) {
+    if (is_open_mpi(family)) {
       adopt(place::default_binding(spec.dialect, spec.layout.size(), false));
     }
-    spec.binds_shares = family == Family::intel && plan.route == Route::native;
+    spec.binds_shares = traits_of(family).binds_to_shares && plan.route == Route::native;
     return {"binding", "the library's default", "as under its own launcher"};
   }
-  const bool launcher_binds = family != Family::mpich && family != Family::none;
+  const bool launcher_binds = traits_of(family).binds_in_job;
   if (use.is_slice && !use.width_is_named && !launcher_binds) {
     return {"binding", "to the job's CPUs",
             "nothing says how many threads a rank has, and the library's launcher binds nothing"};

@@ -4,6 +4,9 @@
 
 #include "env/gpu_choice.h"
 #include "env/rules.h"
+#include "model/family_traits.h"
+#include "model/text.h"
+#include "plan/workarounds.h"
 #include "pmi/mapping.h"
 
 namespace instep::plan {
@@ -19,19 +22,20 @@ bool is_settled(const PlannedEnvironment& environment, std::string_view name) {
 void set_library_defaults(const Facts& facts, Plan& plan) {
   PlannedEnvironment& environment = plan.environment;
   const LaunchSpec& spec = plan.spec;
-  const auto set_default = [&](const char* name, const std::string& value, const char* reason) {
+  const auto set_default = [&](const std::string& name, const std::string& value,
+                               const char* reason) {
     if (!is_settled(environment, name)) environment.change(name, value, reason);
   };
   const Family family = facts.library.family;
+  const FamilyTraits& traits = traits_of(family);
   const bool by_slurm = !plan.plugin.empty();
-  if (by_slurm && spec.protocol == Protocol::pmix) {
-    set_default(
-        "SLURM_PMIX_FENCE", "ring",
-        "Slurm's other fence can let a rank through early, which crashes its peer in MPI_Init");
-    set_default("PMIX_MCA_psec", "native",
-                "the one PMIx security module that Slurm and every library have");
+  if (uses(Workaround::ring_fence, facts, plan)) {
+    set_default("SLURM_PMIX_FENCE", "ring", "the workaround ring_fence");
   }
-  if (by_slurm && spec.protocol == Protocol::pmi && family == Family::intel) {
+  if (uses(Workaround::pmix_security, facts, plan)) {
+    set_default("PMIX_MCA_psec", "native", "the workaround pmix_security");
+  }
+  if (by_slurm && spec.protocol == Protocol::pmi && traits.loads_pmi_library) {
     if (!pmi::process_mapping(spec.layout, pmi::Rounds::all) && plan.route == Route::srun) {
       environment.change("I_MPI_PMI_LIBRARY", {},
                          "through libpmi2 Intel MPI insists on a process map, and this one is too "
@@ -42,21 +46,18 @@ void set_library_defaults(const Facts& facts, Plan& plan) {
                          "Intel MPI reaches Slurm's pmi2 plugin only through it");
     }
   }
-  if (family == Family::openmpi && spec.oversubscribed) {
+  if (is_open_mpi(family) && spec.oversubscribed) {
     set_default("OMPI_MCA_mpi_yield_when_idle", "1",
                 "ranks that share CPUs must not spin while they wait");
   }
-  if (family != Family::openmpi && family != Family::none) {
+  if (traits.kin == Kin::hydra) {
     set_default("GFORTRAN_UNBUFFERED_PRECONNECTED", "y",
                 "Fortran's output shows as it is written, as under Hydra");
   }
   const char* keeps_binding = "the library's own pinning would undo instep's binding";
   const bool binds = spec.binding.chooses_cpus() || spec.binds_shares;
-  if (family == Family::intel && binds) set_default("I_MPI_PIN", "0", keeps_binding);
-  if (family == Family::mvapich && binds) {
-    for (const char* name : {"MV2_ENABLE_AFFINITY", "MVP_ENABLE_AFFINITY"}) {
-      set_default(name, "0", keeps_binding);
-    }
+  for (const std::string_view name : split(binds ? traits.pinning_switches : "", " ")) {
+    set_default(std::string(name), "0", keeps_binding);
   }
 }
 

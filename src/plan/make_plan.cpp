@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "model/error.h"
+#include "model/family_traits.h"
 #include "model/text.h"
 #include "place/hosts.h"
 #include "place/nodes.h"
@@ -14,6 +15,7 @@
 #include "plan/environment.h"
 #include "plan/route.h"
 #include "plan/steps.h"
+#include "plan/workarounds.h"
 
 namespace instep::plan {
 namespace {
@@ -66,13 +68,20 @@ Program program_for(const Facts& facts, const Segment& segment, int count) {
   }
   // Hydra stops where a node lacks the caller's directory. The other launchers go on.
   program.may_lack_directory =
-      segment.directory.empty() &&
-      (facts.library.family == Family::openmpi || facts.library.family == Family::intel);
+      segment.directory.empty() && traits_of(facts.library.family).goes_on_without_directory;
   if (!segment.prefix.empty()) {
     program.variables.push_back(prefixed(facts, segment, "PATH", "/bin"));
     program.variables.push_back(prefixed(facts, segment, "LD_LIBRARY_PATH", "/lib"));
   }
   return program;
+}
+
+// Also where env may have taken the wire-up's variables away.
+bool may_load_another_library(const Facts& facts) {
+  const MpiLibrary& library = facts.library;
+  const std::string& program = facts.request.segments.front().argv.front();
+  return (library.is_guess && (library.insight != Insight::full || library.in_program)) ||
+         facts.settings.library.value || program == "env" || program.ends_with("/env");
 }
 
 LaunchSpec spec_for(const Facts& facts, const place::Placement& placement) {
@@ -88,7 +97,7 @@ LaunchSpec spec_for(const Facts& facts, const place::Placement& placement) {
   long long slots = 0;
   for (const PlannedNode& node : placement.nodes) slots += std::max(node.slots, node.ranks);
   spec.slots = static_cast<int>(std::min<long long>(slots, limits::ranks));
-  const bool has_no_universe = spec.family == Family::mpich || spec.family == Family::mvapich;
+  const bool has_no_universe = !traits_of(spec.family).sets_universe_size;
   spec.universe_size = request.universe_size.value_or(has_no_universe ? 0 : spec.slots);
   spec.binding = request.binding;
   spec.gpus_per_rank = request.gpus_per_rank;
@@ -98,6 +107,7 @@ LaunchSpec spec_for(const Facts& facts, const place::Placement& placement) {
   spec.slurm_signals_every_process = facts.job && facts.slurm.signals_every_process;
   spec.grace_seconds = facts.settings.grace_seconds.value;
   spec.caller = facts.caller;
+  spec.checks_library = may_load_another_library(facts);
   return spec;
 }
 
@@ -155,6 +165,7 @@ Plan make_plan(const Facts& facts) {
       plan.route == Route::vendor && (may_spawn(facts) || plan.spec.protocol == Protocol::pmix);
   for (PlannedNode& node : plan.nodes)
     node.has_agent = node.ranks > 0 || (reaches_all && node.slots > 0);
+  choose_workarounds(facts, plan);
   prepare_environment(facts, plan);
   if (plan.spec.in_step) {
     add_step(facts, plan);

@@ -6,7 +6,10 @@
 #include <algorithm>
 
 #include "model/error.h"
+#include "model/family_traits.h"
 #include "model/text.h"
+#include "mpi/families.h"
+#include "plan/other_sites.h"
 
 namespace instep::plan {
 namespace {
@@ -63,6 +66,10 @@ Verdict choose_plugin(const Facts& facts, Decision& decision) {
     decision = {"plugin", named->value, named->origin + " asks for it"};
     return {};
   }
+  if (const auto sites = plugin_of_site(facts)) {
+    decision = *sites;
+    return {};
+  }
   if (library.family == Family::none) {
     const char* best = has<std::string>(facts.slurm.plugins, "pmix")   ? "pmix"
                        : has<std::string>(facts.slurm.plugins, "pmi2") ? "pmi2"
@@ -76,7 +83,7 @@ Verdict choose_plugin(const Facts& facts, Decision& decision) {
     const std::string plugin = plugin_for(protocol);
     if (!has(facts.slurm.plugins, plugin)) {
       lacking.push_back("the " + plugin + " plugin");
-    } else if (library.family == Family::intel && protocol == Protocol::pmi &&
+    } else if (traits_of(library.family).loads_pmi_library && protocol == Protocol::pmi &&
                facts.slurm.libpmi2.empty()) {
       lacking.emplace_back("libpmi2");
     } else {
@@ -97,6 +104,14 @@ const VendorOption* option_only_vendor_has(const Facts& facts) {
 }
 
 Verdict needs_vendor(const Facts& facts) {
+  // A user who names a route or a plugin may know of a build that can use it.
+  if (std::string why = mpi::why_too_old(facts.library);
+      !why.empty() && !facts.settings.route.value && named_plugin(facts) == nullptr) {
+    return Obstacle{std::move(why)};
+  }
+  if (facts.request.launcher_pins) {
+    return Obstacle{"only the library's own launcher can follow the I_MPI_PIN variables"};
+  }
   const VendorOption* option = option_only_vendor_has(facts);
   if (option == nullptr) return {};
   return Obstacle{"only the library's own launcher has " + quote(option->words.front())};
@@ -116,7 +131,7 @@ bool is_here(const Facts& facts, const PlannedNode& node) {
 bool has_room_to_spawn(const Facts& facts, const Plan& plan) {
   return std::max(plan.spec.slots, plan.spec.universe_size) > plan.spec.layout.size() ||
          facts.request.mapping.oversubscribe.value_or(false) ||
-         (facts.library.may_spawn && facts.library.family != Family::openmpi);
+         (facts.library.may_spawn && !is_open_mpi(facts.library.family));
 }
 
 bool is_interpreted(const Facts& facts) {
@@ -131,7 +146,7 @@ Verdict against_slurms_plugins(const Facts& facts, const Plan& plan) {
        "the program may call MPI_Comm_spawn and has room for more ranks, and Slurm cannot spawn"},
       {may_spawn(facts) && has_room_to_spawn(facts, plan),
        "slots are free, a call of MPI_Comm_spawn cannot be ruled out, and Slurm cannot spawn"},
-      {library.connects && library.family == Family::openmpi,
+      {library.connects && is_open_mpi(library.family),
        "the program may publish names or connect to other ranks, which Slurm's PMIx plugin "
        "refuses"},
       {library.uses_sessions, "the program may use MPI sessions, which Slurm's plugins lack"},
@@ -184,6 +199,9 @@ Verdict against_srun(const Facts& facts, const Plan& plan, Decision& plugin) {
 }
 
 Verdict against_native(const Facts& facts, const Plan& plan) {
+  if (facts.library.is_crays && plan.spec.layout.size() > 1) {
+    return Obstacle{"Cray's MPICH is wired up only by Slurm's plugin"};
+  }
   if (auto obstacle = needs_vendor(facts)) return obstacle;
   if (const int used = count_nodes(plan, has_ranks); used > 1) {
     return Obstacle{fmt::format("it serves one node, and the ranks are on {}", used)};
@@ -201,7 +219,7 @@ Verdict against_native(const Facts& facts, const Plan& plan) {
     return Obstacle{"the program may spawn ranks, and the other nodes' slots would be out of reach",
                     false};
   }
-  if (library.family == Family::openmpi && library.major_version >= 5 &&
+  if (is_open_mpi(library.family) && library.major_version >= 5 &&
       (library.uses_sessions || is_interpreted(facts))) {
     return Obstacle{"Open MPI's sessions need a PMIx server as new as the library's own", false};
   }
@@ -256,6 +274,14 @@ const Candidate& pick(const Facts& facts, const std::vector<Candidate>& candidat
                             facts.settings.route.origin, candidate.obstacle->reason),
                 "with no route named, instep chooses one that can");
   }
+  if (const auto request = container_request(facts)) {
+    const Candidate& direct = candidates[static_cast<int>(Route::direct)];
+    if (!direct.obstacle->fatal) return direct;
+    throw Error(
+        fmt::format("{} needs the direct route, which cannot serve: {}", *request,
+                    direct.obstacle->reason),
+        "leave that out, or mount instep at its own path in the image and add --route=srun");
+  }
   for (const Candidate& candidate : candidates) {
     if (!candidate.obstacle) return candidate;
   }
@@ -294,11 +320,17 @@ void choose_route(const Facts& facts, Plan& plan) {
        "the ranks are on one node, where instep wires them up itself"},
       {Route::vendor, against_vendor(facts),
        "the library's own launcher can do what the others cannot"},
-      {Route::direct, against_direct(facts, srun), ""},
+      {Route::direct, against_direct(facts, srun),
+       "the tasks start inside an image, which lacks instep's helper"},
   };
   const Candidate& chosen = pick(facts, candidates);
   const bool forced = facts.settings.route.value.has_value();
   plan.route = chosen.route;
+  if (chosen.route == Route::direct && !forced) {
+    plan.warnings.push_back(container_request(facts).value_or("") +
+                            " takes the direct route, so output, signals and the exit status are "
+                            "srun's; --route=direct says so without this warning");
+  }
   plan.decisions.push_back(
       {"route", std::string(name_of(chosen.route)),
        forced ? facts.settings.route.origin + " asks for it" : std::string(chosen.merit)});
@@ -324,7 +356,7 @@ void choose_route(const Facts& facts, Plan& plan) {
     plan.spec.protocol =
         facts.library.protocols.empty() ? Protocol::pmi : facts.library.protocols.front();
   } else {
-    plan.spec.protocol = facts.library.family == Family::openmpi ? Protocol::pmix : Protocol::pmi;
+    plan.spec.protocol = is_open_mpi(facts.library.family) ? Protocol::pmix : Protocol::pmi;
   }
 }
 

@@ -7,6 +7,7 @@
 
 #include "env/rules.h"
 #include "model/text.h"
+#include "mpi/families.h"
 #include "os/files.h"
 #include "os/host.h"
 #include "os/installation.h"
@@ -111,8 +112,8 @@ std::vector<std::string> invocation_of(const cli::CommandLine& line) {
 
 bool may_need_vendor_launcher(const Facts& facts) {
   return facts.settings.route.value || names_hosts(facts.request) ||
-         !facts.request.vendor_options.empty() || facts.library.uses_sessions ||
-         facts.library.insight == Insight::interpreted;
+         !facts.request.vendor_options.empty() || !mpi::why_too_old(facts.library).empty() ||
+         facts.library.uses_sessions || facts.library.insight == Insight::interpreted;
 }
 
 JobProbe::Need need_of(const cli::CommandLine& line, const Settings& settings) {

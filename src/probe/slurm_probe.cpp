@@ -87,7 +87,9 @@ slurm::Configuration find_configuration(const Environment& environment, const fs
   slurm::Configuration configuration;
   const auto file = find_configuration_file(environment, srun);
   if (file && read_configuration(*file, configuration)) {
-    read_configuration(file->parent_path() / "cgroup.conf", configuration);
+    for (const char* name : {"cgroup.conf", "mpi.conf"}) {
+      read_configuration(file->parent_path() / name, configuration);
+    }
     return configuration;
   }
   const auto scontrol = os::find_on_path("scontrol", environment);

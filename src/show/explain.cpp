@@ -144,7 +144,7 @@ void explain_layout(const Plan& plan, Page& page) {
 std::string explain(const Facts& facts, const Plan& plan, bool colour) {
   Page page(colour);
   for (const Decision& decision : plan.decisions) {
-    page.because(decision.topic, decision.choice, decision.reason);
+    page.because(decision.topic, printable(decision.choice), printable(decision.reason));
   }
   explain_settings(facts.settings, page);
   explain_environment(plan.environment.changes, page);

@@ -49,6 +49,12 @@ void describe_site(const Configuration& configuration, SlurmSite& site) {
   site.tracker = tracker.empty() ? "cgroup" : tracker.substr(tracker.find('/') + 1);
   site.signals_every_process =
       site.tracker != "cgroup" || setting("signalchildrenprocesses") == "yes";
+  const auto is_given = [](const std::string& value) {
+    return !value.empty() && value != "(null)" && value != "none";
+  };
+  if (const std::string plugin = setting("mpidefault"); is_given(plugin))
+    site.default_plugin = plugin;
+  site.names_pmix_fence = is_given(setting("pmixcollfence"));
   const std::string range = setting("srunportrange");
   if (const auto ends = split(range, "-"); ends.size() == 2) {
     site.first_port = static_cast<int>(to_integer(ends[0]).value_or(0));

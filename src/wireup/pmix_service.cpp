@@ -9,6 +9,7 @@
 #include <set>
 
 #include "model/error.h"
+#include "model/family_traits.h"
 #include "os/installation.h"
 #include "pmix/server.h"
 
@@ -53,9 +54,9 @@ class PmixService final : public Wireup {
   void add_world(const World& world, const std::vector<CpuSet>& cpus) override {
     check_pmix(server_->add_world(world, cpus));
     Environment& variables = world_variables_[world.index];
-    if (setup_.family == Family::openmpi || setup_.family == Family::none) {
+    if (traits_of(setup_.family).kin != Kin::hydra) {
       variables = openmpi_variables(world);
-    } else if (setup_.family == Family::intel) {
+    } else if (traits_of(setup_.family).loads_pmi_library) {
       // Without both, each rank takes itself for a world of one.
       variables = {{"I_MPI_PMI", "pmix"}, {"I_MPI_PMI_LIBRARY", server_->library_path()}};
     }

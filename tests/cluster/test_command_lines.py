@@ -27,6 +27,6 @@ def test_the_same_ranks_on_the_same_cpus(lab, name, line):
         lab.run(f"{launcher} {line}", NO_SLURM, OMPI_ALLOW_RUN_AS_ROOT="1",
                 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1").ok(quiet=False)
         for launcher in (library.launcher, "mpirun"))
-    assert theirs.ranks and ("instep" not in ours.err or "-pmi-port" in line), ours
+    assert theirs.ranks and "instep" not in ours.err, ours
     for field in "rank", "size", "cpus":
         assert ours.column(field) == theirs.column(field), (ours, theirs)

@@ -42,7 +42,7 @@ def test_launched_refused_and_bypassed_launches_are_logged_without_their_secrets
     common = {"job": result.lines[0], "program": "app"}
     assert launched.items() >= (common | {
         "outcome": "launched", "library": "mpich", "route": "srun", "ranks": "4", "nodes": "2",
-        "status": "7", "reason": "each rank is a Slurm task"}).items()
+        "step": "0", "status": "7", "reason": "each rank is a Slurm task"}).items()
     assert launched["version"][0].isdigit() and float(launched["seconds"]) > 0
     assert refused.items() >= (common | {"outcome": "refused", "status": "125"}).items()
     assert bypassed.items() >= (common | {"outcome": "bypassed", "library": "mpich"}).items()

@@ -1,0 +1,94 @@
+#include <gmock/gmock.h>
+
+#include "model/workarounds.h"
+#include "mpi/families.h"
+#include "planning.h"
+#include "slurm/configuration.h"
+
+namespace instep::plan {
+namespace {
+
+using testing::Contains;
+using testing::Field;
+using testing::HasSubstr;
+using testing::Not;
+
+void configure(SlurmSite& site, std::string_view text) {
+  slurm::Configuration configuration;
+  slurm::parse_configuration(text, configuration);
+  slurm::describe_site(configuration, site);
+}
+
+TEST_F(Planning, ACraysPluginServesItsMpichAndUnknownPrograms) {
+  in_job({{2, 2}, {2, 2}});
+  facts.slurm.plugins = {"cray_shasta", "none", "pmi2", "pmix"};
+  configure(facts.slurm, "MpiDefault=cray_shasta\nMpiParams=ports=20000-32767\n");
+  facts.environment = {{"PMI_NO_FORK", "1"}, {"PMIX_LIBDIR", "/l"}, {"PMI_CONTROL_PORT", "1"}};
+  EXPECT_EQ(make_plan(facts).plugin, "pmix") << "Open MPI cannot use it";
+  facts.library = mpi::typical(Family::mpich);
+  EXPECT_EQ(make_plan(facts).plugin, "pmi2") << "nor can another MPICH";
+  facts.library.is_crays = true;
+  const Plan plan = make_plan(facts);
+  EXPECT_EQ(plan.plugin, "cray_shasta");
+  EXPECT_TRUE(plan.environment.variables.contains("PMI_NO_FORK"));
+  EXPECT_TRUE(plan.environment.variables.contains("PMIX_LIBDIR"));
+  EXPECT_FALSE(plan.environment.variables.contains("PMI_CONTROL_PORT"));
+  facts.library = {};
+  EXPECT_EQ(make_plan(facts).plugin, "cray_shasta");
+  facts.environment["SLURM_MPI_TYPE"] = "pmi2";
+  EXPECT_EQ(make_plan(facts).plugin, "pmi2");
+  facts.job->inside_step = true;
+  EXPECT_EQ(make_plan(facts).plugin, "cray_shasta");
+}
+
+TEST_F(Planning, AnImageTakesTheDirectRouteAndSaysSo) {
+  in_job({{2, 2}, {2, 2}});
+  facts.settings.srun_arguments = {{"--container-image=app.sqsh"}};
+  EXPECT_EQ(make_plan(facts).route, Route::direct);
+  EXPECT_THAT(make_plan(facts).warnings, Contains(HasSubstr("--container-image takes the direct")));
+  facts.request.end.timeout_seconds = 5;
+  EXPECT_THROW(make_plan(facts), Error);
+  facts.settings.route.value = Route::srun;
+  EXPECT_EQ(make_plan(facts).route, Route::srun);
+}
+
+TEST_F(Planning, OldLibrariesAndIntelsOwnPinningTakeTheVendorRoute) {
+  in_job({{2, 2}});
+  facts.slurm.libpmi2 = "libpmi2.so";
+  for (const auto& [family, version, route] : {std::tuple{Family::openmpi, "2.1.6", Route::vendor},
+                                               {Family::openmpi, "3.1.6", Route::srun},
+                                               {Family::intel, "2019.6", Route::vendor},
+                                               {Family::intel, "2019.7", Route::srun}}) {
+    facts.library = mpi::typical(family);
+    mpi::set_version(facts.library, version);
+    EXPECT_EQ(make_plan(facts).route, route) << version;
+  }
+  facts.request.launcher_pins = true;
+  const Plan plan = make_plan(facts);
+  EXPECT_EQ(plan.route, Route::vendor);
+  EXPECT_FALSE(plan.spec.binds_shares || plan.environment.variables.contains("I_MPI_PIN"));
+}
+
+TEST_F(Planning, AWorkaroundIsExplainedAndCanBeTurnedOff) {
+  in_job({{2, 2}, {2, 2}});
+  EXPECT_THAT(make_plan(facts).decisions, Contains(Field(&Decision::choice, "ring_fence")));
+  EXPECT_THAT(command(), HasSubstr("SLURM_PMIX_FENCE=ring"));
+  for (const WorkaroundRow& row : workaround_rows) {
+    facts.settings.workarounds[std::string(row.name)] = {false, "site.conf:1"};
+  }
+  const Plan plan = make_plan(facts);
+  EXPECT_THAT(plan.decisions, Contains(Field(&Decision::choice, "ring_fence is off")));
+  EXPECT_THAT(command(), Not(HasSubstr("PMIX")));
+  EXPECT_FALSE(plan.spec.relays_pmix || plan.spec.removes_segments);
+}
+
+TEST_F(Planning, TheSitesFenceIsLeftAlone) {
+  in_job({{2, 2}, {2, 2}});
+  configure(facts.slurm, "PMIxCollFence           = (null)\n");
+  EXPECT_THAT(command(), HasSubstr("SLURM_PMIX_FENCE"));
+  configure(facts.slurm, "PMIxCollFence=tree\n");
+  EXPECT_THAT(command(), Not(HasSubstr("SLURM_PMIX_FENCE")));
+}
+
+}  // namespace
+}  // namespace instep::plan
