@@ -103,7 +103,7 @@ class Writer {
   template <typename... T>
   void put(const std::variant<T...>& value) {
     put(value.index());
-    std::visit([this](const auto& held) { put(held); }, value);
+    std::visit([this](const auto& held) { this->put(held); }, value);
   }
 
   std::string& bytes_;

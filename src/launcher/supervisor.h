@@ -79,7 +79,7 @@ class Supervisor {
   void react(ExitPolicy::Reaction reaction);
   void time_out(const Error& error);
   void watch_for_stall(int quiet_seconds);
-  void end(int signal, std::chrono::milliseconds grace);
+  void end(int signal, std::chrono::milliseconds patience);
   void on_grace_over();
   void kill_ranks();
   void give_up_on_the_silent();

@@ -93,7 +93,13 @@ channel::Recipe Recipes::compose(const Program& program,
   }
   if (environment.contains("PWD")) environment["PWD"] = here.directory;
 
-  channel::Recipe recipe{os::find_program(here, environment, node), program.argv};
+  // A search for each rank would load a shared file system for nothing.
+  std::vector<std::string> search = here.search_path;
+  search.insert(search.end(), {here.argv.front(), here.directory,
+                               std::string(lookup(environment, "PATH").value_or(""))});
+  std::string& path = paths_[search];
+  if (path.empty()) path = os::find_program(here, environment, node);
+  channel::Recipe recipe{path, program.argv};
   recipe.environment = std::move(environment);
   recipe.directory = std::move(here.directory);
   recipe.state = state_;

@@ -41,6 +41,7 @@ class Recipes {
   Send send_;
   Binder binder_;
   CallerState state_;
+  std::map<std::vector<std::string>, std::string> paths_;  // by all that a search depends on
   std::map<int, PlacedNode> placed_;  // several where a host has several names in the plan
 };
 
