@@ -18,7 +18,7 @@ namespace report = channel::report;
 using std::chrono::milliseconds;
 using std::chrono::seconds;
 
-constexpr int killed_status = exit_status::signal_base + SIGKILL;
+constexpr int status_after_kill = exit_status::signal_base + SIGKILL;
 constexpr seconds wait_for_the_others(1);
 constexpr seconds grace_after_failure(2);
 constexpr seconds wait_after_kill(5);
@@ -132,7 +132,7 @@ void Supervisor::agent_lost(int agent, int code) {
   living_ranks_ -= static_cast<int>(lost.size());
   const std::string what = "lost " + name_ranks(lost) + " on " + plan_.nodes[agent].name;
   if (code == 0 || code == ECONNRESET) {
-    fail(killed_status, what, "the step or instep-agent was killed there", true);
+    fail(status_after_kill, what, "the step or instep-agent was killed there", true);
   } else {
     fail(exit_status::refused, what + ": the link to it failed: " + std::strerror(code),
          "the node or the network may be down; ranks that live there end by themselves", true);
