@@ -42,6 +42,7 @@ struct CommandLine {
   Action action = Action::launch;
   bool explain = false;
   bool json = false;
+  std::string topology_file;
   std::string help_topic;
   std::string job;  // the one whose ranks or stacks are asked for
   std::string called_as;

@@ -15,6 +15,15 @@ void leave_out(const GivenOption& given, std::vector<std::string>& words) {
       return word == given.spelling || word.starts_with(given.spelling + "=");
     });
     if (typed != words.end()) words.erase(typed);
+  } else if (given.option->name() == "--topology") {
+    const std::string pair[] = {given.spelling, given.values.front()};
+    const auto apart = std::ranges::search(words, pair);
+    const auto joined = std::ranges::find(words, pair[0] + "=" + pair[1]);
+    if (joined < apart.begin()) {
+      words.erase(joined);
+    } else {
+      words.erase(apart.begin(), apart.end());
+    }
   } else if (given.option->name() == "--runtime-options") {
     const std::string& list = given.values.front();
     const auto start = lower(list).find("donotlaunch");

@@ -12,6 +12,7 @@ void add_search_path(Draft&, const GivenOption&);
 void set_prefix(Draft&, const GivenOption&);
 void set_umask(Draft&, const GivenOption&);
 void set_universe_size(Draft&, const GivenOption&);
+void set_gpus_in_order(Draft&, const GivenOption&);
 void set_gpus_per_rank(Draft&, const GivenOption&);
 void refuse_unless_open_mpi5(Draft&, const GivenOption&);
 

@@ -50,13 +50,19 @@ void set_universe_size(Draft& draft, const GivenOption& given) {
 }
 
 void set_gpus_per_rank(Draft& draft, const GivenOption& given) {
-  constexpr int most_gpus = 1024;
+  draft.settle("the GPUs of each rank", draft.request.binding.gpus_per_rank,
+               parse_number(given.values[0], 1, limits::gpus_per_node));
+}
+
+void set_gpus_in_order(Draft& draft, const GivenOption& given) {
   if (lower(given.values[0]) == "auto") return;
-  const int gpus = parse_number(given.values[0], 0, most_gpus);
-  if (!draft.claim("the GPUs of each rank", draft.request.gpus_per_rank.value_or(0) == gpus))
-    return;
+  const int gpus = parse_number(given.values[0], 0, limits::gpus_per_node);
+  const Request& request = draft.request;
+  const bool agrees =
+      request.gpus_in_order.value_or(0) == gpus && request.binding.gpus_per_rank == 0;
+  if (!draft.claim("the GPUs of each rank", agrees)) return;
   if (gpus > 0) {
-    draft.request.gpus_per_rank = gpus;
+    draft.request.gpus_in_order = gpus;
   } else {
     draft.common.segment.variables.push_back({"CUDA_VISIBLE_DEVICES", ""});
   }

@@ -160,6 +160,10 @@ void note_job(const GivenOption& given, CommandLine& line) {
 
 void check_inspection(const CommandLine& line) {
   if (line.action >= Action::help) return;
+  if (!line.topology_file.empty() && line.action != Action::dry_run &&
+      line.action != Action::dry_run_json) {
+    throw Error("--topology goes with --dry-run", "a launch reads each node's own topology");
+  }
   if (line.json && line.job.empty()) {
     throw Error("--json goes with --stacks or --list-ranks",
                 "for a launch there are --dry-run=json and --summary-file");
@@ -177,6 +181,10 @@ void note_action(const GivenOption& given, CommandLine& line) {
   const std::string value = given.values.empty() ? "" : given.values[0];
   if (is(given, "--explain")) {
     line.explain = true;
+  } else if (is(given, "--topology")) {
+    if (value.empty()) throw Error(describe(given) + ": the file's name is empty");
+    line.explain = true;
+    line.topology_file = value;
   } else if (is(given, "--dry-run")) {
     locating_errors([&] { return given.spelling; },
                     [&] { action = parse_keyword(value.empty() ? "text" : value, formats); });

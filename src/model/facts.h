@@ -11,6 +11,7 @@
 #include "model/library.h"
 #include "model/request.h"
 #include "model/settings.h"
+#include "model/topology.h"
 
 namespace instep {
 
@@ -26,6 +27,11 @@ struct Machine {
   std::string agent;
   std::string remote_shell;   // the path of instep-rsh
   std::string prrte_padding;  // the path of the module that mends Open MPI 5's spawn
+
+  // Only for --explain.
+  std::optional<Topology> topology;
+  std::string topology_file;  // empty: the topology is this host's
+  CpuSet allowed;             // the CPUs in it that this process may use
 };
 
 // Everything that a plan depends on.

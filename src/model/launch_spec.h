@@ -44,7 +44,7 @@ struct LaunchSpec {
 
   Binding binding;
   bool binds_shares = false;  // where `binding` chooses no CPUs, each rank gets its own share
-  std::optional<int> gpus_per_rank;
+  std::optional<int> gpus_in_order;  // for each rank, as Hydra deals them
 
   std::vector<RankRange> input_ranks{{0, 0}};
   bool merge_err_into_out = false;

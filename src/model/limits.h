@@ -8,6 +8,7 @@ namespace instep::limits {
 constexpr int ranks = 100'000'000;
 constexpr int nodes = 1'000'000;
 constexpr int cpus_per_node = 65'535;
+constexpr int gpus_per_node = 1024;
 constexpr int ranks_per_node = 65'535;  // PMIx and Slurm count a node's ranks in 16 bits
 constexpr std::size_t programs = 1'000'000;
 constexpr std::size_t list_items =

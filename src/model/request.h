@@ -101,7 +101,7 @@ struct Request {
   Binding binding;
   Console console;
   EndPolicy end;
-  std::optional<int> gpus_per_rank;  // 0: share the node's GPUs out evenly
+  std::optional<int> gpus_in_order;  // for each rank, as Hydra deals them
   std::optional<int> universe_size;
   bool display_map = false;
   bool display_allocation = false;

@@ -5,24 +5,14 @@
 #include <algorithm>
 #include <thread>
 
-#include "model/text.h"
 #include "os/topology.h"
-#include "place/binding.h"
 #include "place/binding_report.h"
 #include "place/job_cpus.h"
-#include "place/shares_of_node.h"
 
 namespace instep::node {
 namespace {
 
-bool names_cpus(const Binding& binding) {
-  return !binding.cpu_list.empty() || !binding.cpus_by_local_rank.empty() ||
-         !binding.cores_by_rank.empty();
-}
-
-bool asks_to_bind(const Binding& binding) {
-  return binding.chooses_cpus() && (!binding.unbound || !binding.cpu_list.empty());
-}
+using place::asks_to_bind;
 
 bool wants_near_memory(const MemoryPolicy& memory) {
   using Kind = MemoryPolicy::Kind;
@@ -58,7 +48,7 @@ bool Binder::lacks_promised_cpus() const {
 bool Binder::needs_topology(int ranks) const {
   const Binding& binding = spec_.binding;
   if (asks_to_bind(binding) || binding.report != Binding::Report::none ||
-      wants_near_memory(binding.memory)) {
+      wants_near_memory(binding.memory) || binding.gpus_per_rank > 0) {
     return true;
   }
   if (lacks_promised_cpus()) return false;
@@ -69,44 +59,11 @@ bool Binder::needs_topology(int ranks) const {
 
 void Binder::look_at_node() {
   if (topology_) return;
-  topology_ = os::load_topology();
+  const bool seeks_gpus =
+      spec_.binding.gpus_per_rank > 0 || spec_.binding.report != Binding::Report::none;
+  topology_ = os::load_topology(seeks_gpus ? os::Devices::gpus : os::Devices::none);
   if (!topology_->is_this_node) allowed_ = place::cpus_of(topology_->threads);
   of_job_ = place::threads_of_job(*topology_, allowed_, node_.job);
-}
-
-std::vector<CpuSet> Binder::bind_as_asked(const place::Threads& pool,
-                                          const std::vector<int>& ranks) const {
-  Binding binding = spec_.binding;
-  // Slurm may have counted hardware threads as CPUs.
-  if (spec_.in_job && binding.cpus_per_rank) {
-    binding.hwthreads_as_cpus |=
-        std::ssize(place::parts_of(pool, Level::core)) < *binding.cpus_per_rank * std::ssize(ranks);
-  }
-  return place::bind_ranks(*topology_, place::cpus_of(pool), binding, spec_.dialect, ranks,
-                           spec_.layout.size());
-}
-
-std::vector<CpuSet> Binder::choose_cpus(const std::vector<int>& ranks) {
-  const bool is_asked = asks_to_bind(spec_.binding);
-  std::vector<CpuSet> unbound(ranks.size());
-  if (of_job_.empty() && is_asked && lacks_promised_cpus()) {
-    try {
-      return bind_as_asked(place::threads_among(topology_->threads, allowed_), ranks);
-    } catch (const Error&) {
-      warning_ = "the ranks on " + node_.name + " are not bound: Slurm counts " +
-                 counted(node_.job.count, "CPU") + " there, but they can use " +
-                 std::to_string(allowed_.size());
-    }
-  } else if (of_job_.empty() && is_asked) {
-    warning_ = "the ranks on " + node_.name +
-               " are not bound: Slurm does not say which CPUs there are the job's";
-  }
-  if (of_job_.empty()) return unbound;
-  const place::Threads claimed = place::threads_claimed(of_job_, node_.job, node_.claimed);
-  if (is_asked) return bind_as_asked(names_cpus(spec_.binding) ? of_job_ : claimed, ranks);
-  if (!spec_.binds_shares) return unbound;
-  return place::share_out(claimed, static_cast<int>(ranks.size()),
-                          node_.cpus_per_rank * place::threads_per_cpu(of_job_, node_.job));
 }
 
 // A rank that is not bound still keeps to the job's CPUs.
@@ -121,15 +78,20 @@ Placement Binder::complete(CpuSet cpus) {
   return placement;
 }
 
-std::vector<Placement> Binder::place(const std::vector<int>& ranks) {
-  std::vector<CpuSet> chosen(ranks.size());
+std::vector<Placement> Binder::place(const std::vector<int>& ranks,
+                                     const place::EnvironmentOf& environment_of) {
+  place::Seating seating{std::vector<place::Seat>(ranks.size())};
   if (needs_topology(static_cast<int>(ranks.size()))) {
     look_at_node();
-    chosen = choose_cpus(ranks);
+    seating = place::seat_ranks(*topology_, allowed_, spec_, node_, ranks, environment_of);
+    warning_ = seating.warning;
+    if (spec_.binding.report != Binding::Report::none) {
+      picture_ = place::draw_seating(node_.name, *topology_, seating);
+    }
   }
   std::vector<Placement> placements;
   for (std::size_t i = 0; i < ranks.size(); ++i) {
-    Placement& placement = placements.emplace_back(complete(std::move(chosen[i])));
+    Placement& placement = placements.emplace_back(complete(seating.seats[i].cpus));
     if (!topology_) continue;
     if (spec_.binding.report != Binding::Report::none) {
       const bool is_confined = allowed_.size() < topology_->threads.size();
@@ -140,8 +102,24 @@ std::vector<Placement> Binder::place(const std::vector<int>& ranks) {
                                 spec_.binding, ranks[i], node_.name, getpid());
     }
     if (!topology_->is_this_node) placement = {.report = std::move(placement.report)};
+    placement.gpus = seating.seats[i].gpus;
   }
   return placements;
+}
+
+void Binder::show_gpus(const Placement& placement, Environment& environment) {
+  const int each = spec_.binding.gpus_per_rank;
+  if (each == 0) return;
+  look_at_node();
+  place::RankGpus own = placement.gpus;
+  // A spawned rank chooses alone, and so does one that Slurm has shown GPUs of its own.
+  if (const auto visible = place::visible_gpus(*topology_, environment);
+      own.chosen.empty() || own.visible != visible) {
+    place::require_gpus(visible, each, node_.name);
+    own = place::choose_gpus(*topology_, {placement.cpus}, {visible}, each, ranks_given_gpus_)[0];
+  }
+  ++ranks_given_gpus_;
+  place::show_only(own.visible, own.chosen, environment);
 }
 
 Placement Binder::place_spawned() {

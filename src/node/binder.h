@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "node/assignment.h"
-#include "place/binding_parts.h"
+#include "place/seating.h"
 
 namespace instep::node {
 
@@ -15,16 +15,21 @@ struct Placement {
   CpuSet cpus;          // empty: leave as is
   MemoryPolicy memory;  // with its NUMA nodes filled in
   std::string report;   // the --report-bindings line with its newline, or empty
+  place::RankGpus gpus;
 };
 
-// Chooses the CPUs of a node's ranks, among the job's. It loads hwloc only if it must.
+// Chooses the CPUs and GPUs of a node's ranks, among the job's. It loads hwloc only if it must.
 class Binder {
  public:
   // `allowed` is what this process may use.
   Binder(const Assignment& assignment, CpuSet allowed);
 
   // For each of `ranks`, the launched world's on this node in ascending order. Throws Error.
-  std::vector<Placement> place(const std::vector<int>& ranks);
+  std::vector<Placement> place(const std::vector<int>& ranks,
+                               const place::EnvironmentOf& environment_of);
+
+  // Narrows a rank's variables to its own GPUs, if the launch asks for that. Throws Error.
+  void show_gpus(const Placement& placement, Environment& environment);
 
   // On the cores that the fewest living ranks use, if the launch binds its ranks at all.
   Placement place_spawned();
@@ -36,13 +41,13 @@ class Binder {
   // Why ranks that should be bound are not; empty if they are.
   const std::string& warning() const { return warning_; }
 
+  // The node with the ranks that were placed, for --report-bindings; else empty.
+  const std::string& picture() const { return picture_; }
+
  private:
   bool lacks_promised_cpus() const;
   bool needs_topology(int ranks) const;
   void look_at_node();
-  std::vector<CpuSet> choose_cpus(const std::vector<int>& ranks);
-  std::vector<CpuSet> bind_as_asked(const place::Threads& pool,
-                                    const std::vector<int>& ranks) const;
   Placement complete(CpuSet cpus);
 
   const LaunchSpec& spec_;
@@ -52,7 +57,9 @@ class Binder {
   std::optional<Topology> topology_;
   place::Threads of_job_;  // empty: unknown
   std::map<int, int> ranks_on_cpu_;
+  int ranks_given_gpus_ = 0;
   std::string warning_;
+  std::string picture_;
 };
 
 }  // namespace instep::node

@@ -45,11 +45,15 @@ Recipes::Recipes(const Assignment& assignment, Send send)
   if (const auto warning = check_locked_memory(assignment.node.name)) send_(*warning);
 }
 
-const Recipes::PlacedNode& Recipes::placed(int node) {
+const Recipes::PlacedNode& Recipes::placed(int node, const Environment& given) {
   if (!placed_.contains(node)) {
     const std::vector<int> ranks = assignment_.spec.layout.ranks_on(node);
-    placed_.emplace(node, PlacedNode{ranks, binder_.place(ranks)});
+    const auto environment_of = [&](const Program& program) {
+      return env::program_environment(launch_environment(given), program);
+    };
+    placed_.emplace(node, PlacedNode{ranks, binder_.place(ranks, environment_of)});
     if (!binder_.warning().empty()) send_(Warning{"binding", binder_.warning()});
+    if (!binder_.picture().empty()) send_(channel::report::Text{binder_.picture()});
   }
   return placed_.at(node);
 }
@@ -82,7 +86,8 @@ channel::Recipe Recipes::compose(const Program& program,
       spec.route == Route::vendor &&
       (spec.protocol == Protocol::pmi || environment.contains("OMPI_COMM_WORLD_RANK"));
   if (position && !has_rank_variables) env::add_rank_variables(spec, *position, environment);
-  if (position && spec.gpus_per_rank) env::split_gpus(*spec.gpus_per_rank, *position, environment);
+  if (position && spec.gpus_in_order) env::split_gpus(*spec.gpus_in_order, *position, environment);
+  binder_.show_gpus(placement, environment);
 
   Program here{1, {program.argv.front()}, program.directory, program.search_path};
   if (program.may_lack_directory && access((here.directory + "/.").c_str(), X_OK) != 0) {
@@ -115,7 +120,7 @@ channel::Recipe Recipes::compose(const Program& program,
 
 channel::Recipe Recipes::for_launched(int rank, Environment given) {
   const LaunchSpec& spec = assignment_.spec;
-  const PlacedNode& node = placed(spec.layout.node_of(rank));
+  const PlacedNode& node = placed(spec.layout.node_of(rank), given);
   const int local_rank = static_cast<int>(
       std::lower_bound(node.ranks.begin(), node.ranks.end(), rank) - node.ranks.begin());
   const env::RankPosition position{rank,

@@ -32,7 +32,7 @@ class Recipes {
     std::vector<Placement> placements;
   };
 
-  const PlacedNode& placed(int node);
+  const PlacedNode& placed(int node, const Environment& given);
   Environment launch_environment(Environment given) const;
   channel::Recipe compose(const Program& program, const std::optional<env::RankPosition>& position,
                           Environment given, const Placement& placement);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -127,8 +128,10 @@ bool instep_read_topology(TopologyReading* reading) {
   if (reading->add_gpu != nullptr) {
     hwloc_topology_set_io_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
   }
+  const char* xml = reading->xml;
   const bool loaded =
-      (reading->file == nullptr || hwloc_topology_set_xml(topology, reading->file) == 0) &&
+      (xml == nullptr ||
+       hwloc_topology_set_xmlbuffer(topology, xml, static_cast<int>(std::strlen(xml)) + 1) == 0) &&
       hwloc_topology_load(topology) == 0;
   if (loaded) {
     list_threads(topology, *reading);

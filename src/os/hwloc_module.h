@@ -16,7 +16,7 @@ struct FoundGpu {
 };
 
 struct TopologyReading {
-  const char* file;  // hwloc's XML; null: this node
+  const char* xml;  // the text of another node's topology; null: this node
   void* context;
   void (*add_thread)(void* context, const instep::Topology::Thread* thread);  // in logical order
   void (*add_gpu)(void* context, const FoundGpu* gpu);  // once for each tile; null: seek none

@@ -1,7 +1,5 @@
 #include "os/topology.h"
 
-#include <unistd.h>
-
 #include <cerrno>
 #include <cstdlib>
 #include <map>
@@ -52,12 +50,12 @@ void add_gpu(void* findings, const FoundGpu* gpu) {
       Gpu{gpu->vendor, gpu->address, gpu->uuid, CpuSet(gpu->cpus, gpu->cpus + gpu->cpu_count)});
 }
 
-std::optional<Topology> read_with_hwloc(const char* file, Devices devices) {
+std::optional<Topology> read_with_hwloc(const char* xml, Devices devices) {
   auto* read = reinterpret_cast<decltype(&instep_read_topology)>(
       load_from_module("hwloc.so", "instep_read_topology"));
   const WithoutHwlocPlugins quickly;
   Findings found;
-  TopologyReading reading{file, &found, add_thread, devices == Devices::gpus ? add_gpu : nullptr};
+  TopologyReading reading{xml, &found, add_thread, devices == Devices::gpus ? add_gpu : nullptr};
   if (!read(&reading)) return std::nullopt;
   found.topology.is_this_node = reading.is_this_node;
   for (auto& entry : found.gpus) found.topology.gpus.push_back(std::move(entry.second));
@@ -77,8 +75,12 @@ Topology load_topology(Devices devices) {
 
 Topology read_topology_file(const std::string& path) {
   const std::string advice = "write one on the node with: lstopo --of xml FILE";
-  if (access(path.c_str(), R_OK) != 0) throw system_error("read the topology " + quote(path));
-  std::optional<Topology> topology = read_with_hwloc(path.c_str(), Devices::gpus);
+  std::optional<std::string> xml = read_file(path);
+  if (!xml) throw Error("there is no topology " + quote(path), advice);
+  // hwloc's own parser takes neither a byte order mark, nor blank lines at the top, nor CRLF.
+  xml->erase(0, xml->find('<'));
+  std::erase(*xml, '\r');
+  std::optional<Topology> topology = read_with_hwloc(xml->c_str(), Devices::gpus);
   if (!topology) throw Error(quote(path) + " is not a topology that hwloc can read", advice);
   topology->is_this_node = false;
   return *topology;

@@ -23,6 +23,7 @@ Decision choose_default_binding(const Facts& facts, const CpuUse& use, Plan& pla
   const auto adopt = [&](Binding binding) {
     binding.report = spec.binding.report;
     binding.memory = spec.binding.memory;
+    binding.gpus_per_rank = spec.binding.gpus_per_rank;
     binding.hwthreads_as_cpus |= spec.binding.hwthreads_as_cpus;
     spec.binding = std::move(binding);
   };
@@ -34,6 +35,10 @@ Decision choose_default_binding(const Facts& facts, const CpuUse& use, Plan& pla
   if (const auto& site = facts.settings.default_binding; site.value) {
     adopt(*site.value);
     return {"binding", "the default that is set", site.origin};
+  }
+  if (!facts.job && spec.binding.gpus_per_rank > 0) {
+    spec.binds_shares = true;
+    return {"binding", "by instep", "each rank gets its own share of the CPUs, next to its GPUs"};
   }
   if (!facts.job) {
     if (is_open_mpi(family)) {
@@ -60,6 +65,10 @@ void choose_binding(const Facts& facts, const CpuUse& use, Plan& plan) {
       spec.binding.chooses_cpus()
           ? Decision{"binding", "by instep", "the command line chooses the CPUs"}
           : choose_default_binding(facts, use, plan));
+  if (const int gpus = spec.binding.gpus_per_rank; gpus > 0) {
+    plan.decisions.push_back({"GPUs", std::to_string(gpus) + " for each rank",
+                              "the nearest to its CPUs, shared evenly if ranks outnumber them"});
+  }
   // Slurm has counted the CPUs, and may have counted each hardware thread of a core as one.
   if (facts.job && spec.binding.chooses_cpus()) spec.binding.overload_allowed = true;
 }

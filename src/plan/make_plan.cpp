@@ -100,7 +100,7 @@ LaunchSpec spec_for(const Facts& facts, const place::Placement& placement) {
   const bool has_no_universe = !traits_of(spec.family).sets_universe_size;
   spec.universe_size = request.universe_size.value_or(has_no_universe ? 0 : spec.slots);
   spec.binding = request.binding;
-  spec.gpus_per_rank = request.gpus_per_rank;
+  spec.gpus_in_order = request.gpus_in_order;
   spec.input_ranks = request.console.input_ranks;
   spec.merge_err_into_out = request.console.merge_err_into_out;
   spec.in_job = facts.job.has_value();

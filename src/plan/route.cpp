@@ -234,7 +234,7 @@ Verdict against_direct(const Facts& facts, const Verdict& against_srun) {
   const std::pair<bool, const char*> rows[] = {
       {request.segments.size() > 1, "several programs"},
       {request.binding.chooses_cpus() && !request.binding.unbound, "a choice of CPUs"},
-      {request.gpus_per_rank.has_value(), "a choice of GPUs"},
+      {request.gpus_in_order || request.binding.gpus_per_rank > 0, "a choice of GPUs"},
       {request.console != Console{}, "labels, files or another reader of standard input"},
       {request.end.timeout_seconds.has_value(), "a timeout"},
       {segment.inheritance != Inheritance{} || !segment.search_path.empty() || segment.umask,

@@ -13,6 +13,7 @@
 #include "os/installation.h"
 #include "os/topology.h"
 #include "place/binding.h"
+#include "place/binding_parts.h"
 #include "probe/library_probe.h"
 #include "probe/slurm_probe.h"
 #include "slurm/allocation.h"
@@ -45,6 +46,8 @@ std::string node_name(const Facts& facts) {
 
 // A login node need not be built like the job's nodes, so from there one of those is asked.
 int parts_per_node(const Facts& facts, Level level) {
+  if (!facts.machine.topology_file.empty())
+    return place::count_parts(*facts.machine.topology, level);
   const auto is_here = [&](const JobNode& node) { return node.name == facts.machine.name; };
   if (facts.job && !facts.slurm.srun.empty() &&
       std::none_of(facts.job->nodes.begin(), facts.job->nodes.end(), is_here) &&
@@ -66,6 +69,14 @@ int parts_per_node(const Facts& facts, Level level) {
   return place::count_parts(os::load_topology(), level);
 }
 
+void read_topology(const std::string& file, Machine& machine) {
+  machine.topology_file = file;
+  machine.topology =
+      file.empty() ? os::load_topology(os::Devices::gpus) : os::read_topology_file(file);
+  machine.allowed = machine.topology->is_this_node ? os::allowed_cpus()
+                                                   : place::cpus_of(machine.topology->threads);
+}
+
 void describe_machine(Facts& facts) {
   Machine& machine = facts.machine;
   machine.name = node_name(facts);
@@ -73,7 +84,10 @@ void describe_machine(Facts& facts) {
     machine.addresses = os::host_addresses();
     machine.addresses.push_back(os::host_name());
   }
-  if (!facts.job) {
+  if (!machine.topology_file.empty()) {
+    machine.cpus = static_cast<int>(machine.allowed.size());
+    machine.cores = place::count_parts(*machine.topology, Level::core);
+  } else if (!facts.job) {
     const CpuSet cpus = os::allowed_cpus();
     machine.cpus = static_cast<int>(cpus.size());
     machine.cores = os::count_cores(cpus);
@@ -143,6 +157,7 @@ Facts gather_facts(const cli::CommandLine& line, const Settings& settings,
     facts.slurm = probe_slurm_site(environment, job.trouble());
     slurm::describe_nodes(facts.slurm.node_lines, *facts.job);
   }
+  if (line.explain) read_topology(line.topology_file, facts.machine);
   describe_machine(facts);
   return facts;
 }

@@ -6,6 +6,7 @@
 
 #include "model/text.h"
 #include "show/explain_layout.h"
+#include "show/explain_node.h"
 
 namespace instep::show {
 namespace {
@@ -150,6 +151,8 @@ std::string explain(const Facts& facts, const Plan& plan, bool colour) {
   explain_environment(plan.environment.changes, page);
   explain_environment(plan.vendor_environment.changes, page);
   explain_layout(plan, page);
+  const std::string picture = draw_known_node(facts, plan);
+  for (const std::string_view line : split(picture, "\n")) page.line("node", line);
   return page.text();
 }
 

@@ -13,6 +13,8 @@ namespace {
 
 using testing::EndsWith;
 
+Environment no_variables(const Program&) { return {}; }
+
 // The real hwloc module, reading a node that is not there.
 class SyntheticNode : public testing::Test {
  protected:
@@ -43,7 +45,7 @@ TEST_F(SyntheticNode, WithoutCoresOrPackagesStillHasThem) {
 
 TEST_F(SyntheticNode, AnAskedBindingIsReportedAndNotAppliedToAnotherMachine) {
   assignment.spec.binding.map_by = Parts{Level::package};
-  const auto placements = Binder(assignment, {0}).place({4, 5});
+  const auto placements = Binder(assignment, {0}).place({4, 5}, no_variables);
   EXPECT_THAT(placements.at(1).report, EndsWith("] Rank 5 bound to package[1][core:L4-7]\n"));
   EXPECT_TRUE(placements[1].cpus.empty());
 }
@@ -51,7 +53,7 @@ TEST_F(SyntheticNode, AnAskedBindingIsReportedAndNotAppliedToAnotherMachine) {
 TEST_F(SyntheticNode, SharesStayInsideTheJobsCpus) {
   assignment.spec.in_job = assignment.spec.binds_shares = true;
   assignment.node.job = {4, "4-7", 16};
-  const auto placements = Binder(assignment, {0}).place({0, 1});
+  const auto placements = Binder(assignment, {0}).place({0, 1}, no_variables);
   EXPECT_THAT(placements.at(0).report, EndsWith("bound to package[0][core:L2]\n"));
   EXPECT_THAT(placements.at(1).report, EndsWith("bound to package[0][core:L3]\n"));
 }
@@ -60,7 +62,7 @@ TEST_F(SyntheticNode, ASliceTakesTheCpusThatItClaimed) {
   assignment.spec.in_job = assignment.spec.binds_shares = true;
   assignment.node.job = {8, "8-15", 16};
   assignment.node.claimed = {6, 7};
-  EXPECT_THAT(Binder(assignment, {0}).place({0}).at(0).report,
+  EXPECT_THAT(Binder(assignment, {0}).place({0}, no_variables).at(0).report,
               EndsWith("bound to package[1][core:L7]\n"));
 }
 
@@ -69,7 +71,7 @@ TEST_F(SyntheticNode, NothingIsBoundWhereTheJobsCpusAreUnknown) {
   assignment.spec.binding.bind_to = Parts{Level::core};
   assignment.node.job = {2, "", 16};
   Binder binder(assignment, {0});
-  EXPECT_THAT(binder.place({0}).at(0).report, testing::HasSubstr("not bound"));
+  EXPECT_THAT(binder.place({0}, no_variables).at(0).report, testing::HasSubstr("not bound"));
   EXPECT_THAT(binder.warning(), testing::HasSubstr("which CPUs"));
 }
 
