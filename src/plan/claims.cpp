@@ -22,6 +22,13 @@ int width_to_claim(const Facts& facts, const JobNode& node, int ranks, int width
   return 1LL * std::max(ranks, node.tasks) * widened <= node.cpus ? widened : width;
 }
 
+// A launch that is alone on a node and takes all its GPUs may use any CPU, to get next to them.
+bool spreads_to_gpus(const Facts& facts, const JobNode& node, int ranks,
+                     const place::NodeLoad& load) {
+  return load.ranks == 0 && node.gpus > 1 &&
+         1LL * ranks * facts.request.binding.gpus_per_rank >= node.gpus;
+}
+
 bool picks_particular_cpus(const Binding& binding) {
   return !binding.cpu_list.empty() || !binding.cpus_by_local_rank.empty() ||
          !binding.cores_by_rank.empty();
@@ -53,7 +60,7 @@ void claim_cpus(const Facts& facts, const CpuUse& use, Plan& plan) {
     const int width = node.even_share ? 1 : std::max(node.cpus_per_rank, use.width);
     NodeClaim claim{node.name, node.ranks, fills_job ? node.cpus : node.ranks * width};
     const bool takes_part = use.is_slice || (!fills_job && !node.even_share);
-    if (takes_part && !use.oversubscribed) {
+    if (takes_part && !use.oversubscribed && !spreads_to_gpus(facts, own, node.ranks, load)) {
       claim.cpus = place::take_cpus(load, node.cpus, own.cpus_per_core, node.ranks,
                                     width_to_claim(facts, own, node.ranks, width));
       if (std::ssize(claim.cpus) == node.cpus) claim.cpus.clear();

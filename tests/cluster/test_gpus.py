@@ -95,7 +95,7 @@ def test_launches_side_by_side_take_different_gpus(lab):
                             "intel": (INTEL, "ZE_AFFINITY_MASK")})
 def test_each_vendor_has_its_variable(lab, device, variable):
     lab.write("node.xml", node_xml([3, 3, 1, 1, 0, 0, 2, 2], sockets=1, device=device))
-    result = lab.run(f"{MPIRUN} -n 8 --gpus-per-rank 1 ./app", salloc("-N1 --exclusive"),
+    result = lab.run(f"{MPIRUN} -n 8 --gpus-per-rank 1 ./app", salloc("-N1 -n8 -c2"),
                      SHOW=f"{variable} {CUDA}")
     assert result.world(8).column(variable) == list("45236701")
     assert result.column(CUDA) == [None] * 8
