@@ -59,7 +59,9 @@ void add_step(const Facts& facts, Plan& plan) {
     step.task = {ranks_are_tasks ? facts.machine.helper : facts.machine.agent};
   }
   for (const auto& argument : facts.settings.srun_arguments) {
-    step.extra_arguments.push_back(argument.value);
+    step.extra_arguments.push_back(step.is_supervised
+                                       ? slurm::also_exporting(argument.value, channel_variable)
+                                       : argument.value);
   }
   const slurm::Redirections redirected = slurm::redirections_in(step.extra_arguments);
   plan.spec.slurm_takes_input = redirected.input;

@@ -1,5 +1,7 @@
 #include "slurm/srun.h"
 
+#include <strings.h>
+
 #include <algorithm>
 
 #include "model/shares.h"
@@ -100,6 +102,15 @@ Command srun_command(const std::string& srun, const Step& step) {
     argv.insert(argv.end(), step.task.begin(), step.task.end());
   }
   return command;
+}
+
+std::string also_exporting(std::string argument, std::string_view variable) {
+  constexpr std::string_view option = "--export=";
+  if (!argument.starts_with(option)) return argument;
+  const char* list = argument.c_str() + option.size();
+  if (strcasecmp(list, "ALL") == 0) return argument;
+  const bool is_empty = strcasecmp(list, "NONE") == 0 || strcasecmp(list, "NIL") == 0;
+  return (is_empty ? std::string(option) : argument + ",").append(variable);
 }
 
 Redirections redirections_in(const std::vector<std::string>& arguments) {

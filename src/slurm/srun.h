@@ -31,6 +31,9 @@ struct Step {
 // share could wait for ever, since Slurm counts threads, GPUs and memory in its own way.
 Command srun_command(const std::string& srun, const Step& step);
 
+// An argument of srun's, which passes `variable` on too if it is a list of exports.
+std::string also_exporting(std::string argument, std::string_view variable);
+
 // Which of the tasks' streams srun's arguments redirect or decorate.
 struct Redirections {
   bool input = false;

@@ -37,6 +37,12 @@ def test_a_node_cannot_connect_back(on):
     on.lab.assert_nothing_running()
 
 
+def test_a_list_of_exports_for_srun_keeps_the_channel(lab):
+    lab.app(MPICH, "report")
+    for exports in ("NONE", "HOME,A=1"):
+        lab.run(f"mpirun --srun-arg=--export={exports} ./app", SRUN).on("n1 n2")
+
+
 def test_the_port_is_inside_sruns_range(boot):
     lab = boot(conf="SrunPortRange=61000-61099")
     lab.app(MPICH, "report")
