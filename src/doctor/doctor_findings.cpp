@@ -85,7 +85,14 @@ Finding judge_library(const Facts& facts) {
             "name the program (--doctor ./app), load the MPI's module, or give --library"};
   }
   const std::string what = mpi::title_of(library) + " (" + library.evidence + ")";
+  if (const std::string why = mpi::why_too_old(library); !why.empty()) {
+    return {facts.vendor_launcher ? Grade::warning : Grade::fault, "library", what + ": " + why,
+            "keep that launcher on PATH, or build the program with a later release"};
+  }
   if (facts.slurm.srun.empty()) return {Grade::ok, "library", what};
+  if (library.is_crays && has_plugin(facts.slurm, "cray_shasta")) {
+    return {Grade::ok, "library", what + " matches the cray_shasta plugin"};
+  }
   std::vector<std::string> lacking;
   for (const Protocol protocol : library.protocols) {
     const std::string plugin = protocol == Protocol::pmix ? "pmix" : "pmi2";

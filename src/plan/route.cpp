@@ -338,7 +338,9 @@ void choose_route(const Facts& facts, Plan& plan) {
     if (&other == &chosen || other.route == Route::direct) continue;
     const char* unopposed =
         forced ? "another route was asked for"
-               : "it could serve, but is needed only where the routes before it cannot";
+        : chosen.route == Route::direct
+            ? "it would start a part of instep inside the image"
+            : "it could serve, but is needed only where the routes before it cannot";
     plan.decisions.push_back({"passed over", std::string(name_of(other.route)),
                               other.obstacle ? other.obstacle->reason : unopposed});
   }

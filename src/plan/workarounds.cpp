@@ -24,7 +24,7 @@ bool needs(Workaround workaround, const Facts& facts, const Plan& plan) {
     case Workaround::prrte_model:
       return through_prrte && plan.spec.programs.size() > 1;
     case Workaround::mpich_segments:
-      return plan.spec.protocol == Protocol::pmi && plan.route != Route::direct;
+      return traits_of(library.family).dialect == Dialect::hydra && plan.route != Route::direct;
   }
   return false;
 }

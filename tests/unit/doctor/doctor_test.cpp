@@ -50,6 +50,11 @@ TEST(Doctor, AMissingPluginIsAFaultOnlyWithNoWayRound) {
   EXPECT_THAT(troubles({judge_library(facts)}), is_only(Grade::warning, "lacks"));
 }
 
+TEST(Doctor, AnOldLibraryNeedsItsOwnLauncher) {
+  const Facts facts{.library = {Family::openmpi, 2, "2.1.6"}, .slurm = healthy_site()};
+  EXPECT_THAT(troubles({judge_library(facts)}), is_only(Grade::fault, "Open MPI before 3.0"));
+}
+
 TEST(Doctor, JudgesVariables) {
   EXPECT_TRUE(troubles(judge_variables({{"OMPI_MCA_btl", "^openib,uct"}}, {}, false)).empty());
   EXPECT_THAT(troubles(judge_variables({{"OMPI_MCA_btl", "self,^uct"}}, {}, false)),
