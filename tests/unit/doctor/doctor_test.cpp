@@ -21,7 +21,10 @@ auto is_only(Grade grade, const char* words) {
 }
 
 SlurmSite healthy_site() {
-  return {"/bin/srun", {"pmi2", "pmix"}, "cgroup", false, true, "/libpmi2.so"};
+  return {.srun = "/bin/srun",
+          .plugins = {"pmi2", "pmix"},
+          .tracker = "cgroup",
+          .libpmi2 = "/libpmi2.so"};
 }
 
 TEST(Doctor, JudgesSlurm) {
