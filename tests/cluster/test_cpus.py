@@ -106,7 +106,8 @@ def test_open_mpi_leaves_our_binding_alone(lab, where):
 def test_report_bindings(lab, where):
     lab.app(OPEN_MPI, "report")
     result = lab.run("mpirun -n 2 --bind-to core --report-bindings ./app", where)
-    first, second = sorted(result.world(2, quiet=False).err.splitlines(),
+    lines = result.world(2, quiet=False).err.splitlines()
+    first, second = sorted((line for line in lines if line.startswith("[")),
                            key=lambda line: line.lower().partition("rank")[2])
     assert "ank 0 bound to" in first and "ank 1 bound to" in second
 

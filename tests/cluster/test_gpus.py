@@ -82,6 +82,13 @@ def test_where_only_slurms_list_tells_of_them(lab, library):
     assert result.world(4).column(CUDA) == ["0", "1"] * 2
 
 
+def test_spawned_ranks_take_the_next_gpus(lab):
+    lab.app(OPEN_MPI, "spawner")
+    result = lab.run("mpirun -n 1 --gpus-per-rank 1 ./app spawn 3",
+                     salloc("-N1 -n4 --gres=gpu:4"), SHOW=CUDA).world(1)
+    assert sorted(each[CUDA] for each in result.ranks + result.records("child")) == list("0123")
+
+
 def test_launches_side_by_side_take_different_gpus(lab):
     lab.write("node.xml", node_xml([0, 0, 0, 0]))
     launch = lab.start(f"""for case in 1 2 3 4; do

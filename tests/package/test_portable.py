@@ -45,6 +45,10 @@ def test_no_symbol_is_newer_than_glibc_2_28(prefix):
     assert {name: version for name, version in newest.items() if version > (2, 28)} == {}
 
 
+def test_the_rank_helper_loads_nothing_from_a_ranks_image(prefix):
+    assert "no dynamic section" in output("readelf", "--dynamic", prefix / "lib/instep/instep-rank")
+
+
 def test_libraries_are_sought_only_in_the_package(prefix):
     places = {place for path in filter(is_elf, prefix.rglob("*"))
               for found in re.findall(r"path: \[(.*)\]", output("readelf", "--dynamic", path))
