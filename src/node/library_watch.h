@@ -17,7 +17,7 @@ class LibraryWatch {
                std::function<void(const channel::Report&)> send);
 
   // Each report on the ranks, before it is sent.
-  void observe(const channel::Report& report);
+  void observe(const channel::Report& news);
 
  private:
   void poll();
