@@ -9,6 +9,7 @@
 #include "os/host.h"
 #include "os/own_process.h"
 #include "os/program_search.h"
+#include "slurm/allocation.h"
 
 namespace instep::node {
 namespace {
@@ -68,6 +69,7 @@ Environment Recipes::launch_environment(Environment given) const {
     given.erase(variable.name);
     if (variable.value) given.emplace(variable.name, *variable.value);
   }
+  if (spec.in_job) slurm::describe_own_component(assignment_.node.name, given);
   if (assignment_.node.threads > 0)
     given["OMP_NUM_THREADS"] = std::to_string(assignment_.node.threads);
   return given;

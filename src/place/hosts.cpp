@@ -116,7 +116,7 @@ Slots Hosts::slots_of(const HostEntry& entry, int node) const {
   const Dialect dialect = facts_.request.dialect;
   if (facts_.job && (dialect == Dialect::openmpi4 || dialect == Dialect::openmpi5) &&
       !facts_.request.mapping.oversubscribe.value_or(false)) {
-    count = std::min(count, nodes_[node].cpus);
+    count = std::min(count, std::max(nodes_[node].cpus, nodes_[node].slots));
   }
   return {node, count, entry.max_slots};
 }

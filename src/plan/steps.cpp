@@ -1,10 +1,27 @@
 #include "plan/steps.h"
 
+#include <algorithm>
+
 #include "model/error.h"
 #include "slurm/srun.h"
 
 namespace instep::plan {
 namespace {
+
+// 22.05 refuses a step if any node that it might choose has fewer GPUs than the step names.
+void exclude_nodes_with_fewer_gpus(const Allocation& job, const std::vector<int>& counts,
+                                   std::vector<slurm::StepPart>& parts) {
+  std::vector<int> most(parts.size());
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    for (const int gpus : parts[i].gpus) most[i] = std::max(most[i], gpus);
+  }
+  for (std::size_t i = 0; i < job.nodes.size(); ++i) {
+    const JobNode& node = job.nodes[i];
+    if ((i >= counts.size() || counts[i] == 0) && node.gpus < most[node.component]) {
+      parts[node.component].excluded.push_back(node.name);
+    }
+  }
+}
 
 // The tasks, component by component, on just the nodes that have any.
 std::vector<slurm::StepPart> parts_of(const Allocation& job, const Layout& tasks) {
@@ -21,6 +38,7 @@ std::vector<slurm::StepPart> parts_of(const Allocation& job, const Layout& tasks
     part.gpus.push_back(node.gpus);
     if (parts.size() > 1) part.component = node.component;
   }
+  exclude_nodes_with_fewer_gpus(job, counts, parts);
   for (const Layout::Run& run : tasks.runs()) {
     // A run that crosses into the next component has one round; the route was chosen so.
     for (int first = run.first_node, end = first; first < run.first_node + run.nodes; first = end) {

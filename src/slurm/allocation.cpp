@@ -260,6 +260,21 @@ bool is_inside_step(const Environment& environment, const std::optional<Enclosin
          step_tasks == lookup(environment, "SLURM_TASKS_PER_NODE");
 }
 
+void describe_own_component(std::string_view node, Environment& environment) {
+  const int components = count_components(environment, {});
+  for (int i = 0; components > 1 && i < components; ++i) {
+    const JobVariables variables(environment, i);
+    const std::vector<std::string> nodes = variables.nodes();
+    if (std::find(nodes.begin(), nodes.end(), node) == nodes.end()) continue;
+    for (const char* name : {"SLURM_CPUS_PER_TASK", "SLURM_NTASKS_PER_NODE", "SLURM_MEM_PER_NODE",
+                             "SLURM_MEM_PER_CPU", "SLURM_MEM_PER_GPU"}) {
+      environment.erase(name);
+      if (const auto value = variables.text(name)) environment.emplace(name, *value);
+    }
+    return;
+  }
+}
+
 Allocation read_allocation(const Environment& environment, const std::vector<JobRecord>& records,
                            bool inside_step) {
   Allocation job{job_id_of(environment).value_or(""), {}, {}, inside_step, !records.empty()};

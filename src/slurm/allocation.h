@@ -30,4 +30,8 @@ bool is_inside_step(const Environment& environment, const std::optional<Enclosin
 Allocation read_allocation(const Environment& environment, const std::vector<JobRecord>& records,
                            bool inside_step);
 
+// In a heterogeneous job, gives the variables that say what a task was allotted the values of the
+// component that `node` is in. The caller's describe the first one, or none.
+void describe_own_component(std::string_view node, Environment& environment);
+
 }  // namespace instep::slurm

@@ -34,30 +34,31 @@ std::vector<std::string> regular_distribution(const StepPart& part) {
   return {"--distribution=plane=" + std::to_string(width)};
 }
 
-std::string node_list_option(const std::string& list, const std::string& as_file,
-                             Command& command) {
-  if (!list.empty() && list.size() <= longest_argument) return "--nodelist=" + list;
-  return "--nodelist=" + command.attach(as_file);
+std::string list_or_file(const std::string& list, const std::string& as_file, Command& command) {
+  return !list.empty() && list.size() <= longest_argument ? list : command.attach(as_file);
+}
+
+std::string name_nodes(const std::vector<std::string>& nodes, Command& command) {
+  std::string file;
+  for (const std::string& node : nodes) file += node + "\n";
+  return list_or_file(compress_hostlist(nodes), file, command);
 }
 
 std::vector<std::string> placement_options(const StepPart& part, Command& command) {
   std::vector<std::string> options = regular_distribution(part);
+  if (!options.empty()) {
+    options.push_back("--nodelist=" + name_nodes(part.nodes, command));
+    return options;
+  }
   std::string list;
   std::string file;
-  if (!options.empty()) {
-    list = compress_hostlist(part.nodes);
-    for (const std::string& node : part.nodes) file += node + "\n";
-  } else {
-    options = {arbitrary_distribution};
-    part.layout.for_each_block([&](int node, int /*first_rank*/, int ranks) {
-      file += part.nodes[node] + "*" + std::to_string(ranks) + "\n";
-      for (int i = 0; i < ranks && list.size() <= longest_argument; ++i) {
-        list += (list.empty() ? "" : ",") + part.nodes[node];
-      }
-    });
-  }
-  options.push_back(node_list_option(list, file, command));
-  return options;
+  part.layout.for_each_block([&](int node, int /*first_rank*/, int ranks) {
+    file += part.nodes[node] + "*" + std::to_string(ranks) + "\n";
+    for (int i = 0; i < ranks && list.size() <= longest_argument; ++i) {
+      list += (list.empty() ? "" : ",") + part.nodes[node];
+    }
+  });
+  return {arbitrary_distribution, "--nodelist=" + list_or_file(list, file, command)};
 }
 
 void add_part(const Step& step, const StepPart& part, Command& command) {
@@ -72,6 +73,7 @@ void add_part(const Step& step, const StepPart& part, Command& command) {
     add_number("--nodes=", static_cast<long long>(part.nodes.size()));
   add_number("--ntasks=", part.layout.size());
   for (std::string& option : placement) argv.push_back(std::move(option));
+  if (!part.excluded.empty()) argv.push_back("--exclude=" + name_nodes(part.excluded, command));
   if (part.overcommit) argv.emplace_back("--overcommit");
   argv.insert(argv.end(), {"--overlap", "--whole", "--mem=0"});
   if (step.is_supervised) argv.insert(argv.end(), {"--cpu-bind=none", "--input=none"});

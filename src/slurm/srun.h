@@ -16,6 +16,7 @@ struct StepPart {
   Layout layout;            // its indexes are into `nodes`, and every node has a task
   bool overcommit = false;  // more tasks than CPUs
   std::vector<int> gpus;    // on each node; all 0: inherit the job's
+  std::vector<std::string> excluded;
 };
 
 struct Step {

@@ -20,6 +20,7 @@ LAYOUTS = {
     "a count per node": ("-N2 --ntasks-per-node=4", "-npernode 1", "n1 n2"),
     "memory per node": ("-N2 -n2 --mem=500", "", "n1 n2"),
     "memory per cpu": ("-N2 -n2 --mem-per-cpu=500", "", "n1 n2"),
+    "a job that overcommits": ("-N2 -n5 -O", "", "n1 n1 n1 n2 n2"),
     "oversubscribed": ("-N2 -n2", "--oversubscribe -n 4", "n1 n1 n2 n2"),
 }
 

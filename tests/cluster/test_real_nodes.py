@@ -93,6 +93,15 @@ def test_the_script_chooses_among_the_gpus(on, command, visible):
     assert result.world(2).column("CUDA_VISIBLE_DEVICES") == [visible] * 2
 
 
+@pytest.mark.parametrize("job", ["-N2 -n3 --gpus=3", "-N2 -n3 --gpus-per-task=1"])
+def test_a_slice_of_a_job_whose_nodes_differ_in_gpus(boot, job):
+    lab = boot(gpus=2)
+    lab.app(MPICH, "report")
+    result = lab.run("mpirun -n 1 -host n1 ./app && mpirun -n 1 -host n2 ./app", salloc(job),
+                     SHOW="CUDA_VISIBLE_DEVICES").ok()
+    assert sorted(map(str, result.column("CUDA_VISIBLE_DEVICES"))) == ["0", "0,1"]
+
+
 @row(IN_A_JOB)
 def test_ranks_read_the_jobs_values(on):
     on.where = salloc(f"--nodes={len(set(on.hosts))} --ntasks-per-node=2 --mem=700 -J weather")
@@ -177,11 +186,10 @@ def test_a_machine_file_that_is_gone_through_twice(lab, library):
 def test_each_part_of_a_heterogeneous_job_has_its_own_values(lab, library):
     lab.app(library)
     result = lab.run("mpirun -n 2 ./app : -n 2 ./app", salloc("-n2 -c2 : -n2 -c1"),
-                     SHOW="OMP_NUM_THREADS").world(4, quiet=False)
-    assert result.column("OMP_NUM_THREADS")[:2] == ["2", "2"]
-    assert set(result.column("OMP_NUM_THREADS")[2:]) <= {"1", None}
-    if result.column("app") != [0, 0, 1, 1]:
-        result.says("MPI_APPNUM")
+                     SHOW="OMP_NUM_THREADS SLURM_CPUS_PER_TASK").world(4)
+    for name in ("OMP_NUM_THREADS", "SLURM_CPUS_PER_TASK"):
+        assert result.column(name) == ["2", "2", "1", "1"]
+    assert result.column("app") == [0, 0, 1, 1]
 
 
 @row(IN_A_JOB, sample=2)
@@ -251,4 +259,5 @@ def test_a_silent_controller_is_not_waited_for_past_the_timeout_or_by_one_node(b
     finally:
         lab.cluster.signal(controller, signal.SIGCONT)
     launch.wait().on("n1 n1", quiet=False).says("controller", "no step")
-    assert (lab / "status").read_text() == "110\n" and "controller" in (lab / "first").read_text()
+    assert (lab / "status").read_text() == "110\n"
+    assert "controller" in (lab / "first").read_text()

@@ -56,6 +56,20 @@ TEST_F(Planning, ASliceHasAllTheJobsMemoryAndGpus) {
   EXPECT_THAT(command(), AllOf(HasSubstr(" --mem=0 "), HasSubstr(" --gres=gpu:2 ")));
 }
 
+TEST_F(Planning, UnusedNodesWithFewerGpusAreExcluded) {
+  in_job({{1, 1}, {1, 1}, {1, 1}});
+  for (JobNode& node : facts.job->nodes) node.gpus = node.name == "n3" ? 1 : 2;
+  EXPECT_THAT(command(), AllOf(HasSubstr(" --gpus=5 "), Not(HasSubstr("--exclude"))));
+  count(1);
+  EXPECT_THAT(command(), AllOf(HasSubstr(" --gres=gpu:2 "), HasSubstr(" --exclude=n3 ")));
+}
+
+TEST_F(Planning, AJobThatOvercommitsGetsAllItsTasks) {
+  in_job({{2, 4}, {2, 3}});
+  EXPECT_EQ(nodes(), "1111222");
+  EXPECT_THAT(make_plan(facts).warnings, testing::IsEmpty());
+}
+
 TEST_F(Planning, ASliceTakesTheThreadsThatItsRanksAreToldToStart) {
   in_job({{2, 2}});
   count(1);
