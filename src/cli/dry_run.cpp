@@ -17,12 +17,12 @@ void leave_out(const GivenOption& given, std::vector<std::string>& words) {
     if (typed != words.end()) words.erase(typed);
   } else if (given.option->name() == "--topology") {
     const std::string pair[] = {given.spelling, given.values.front()};
-    const auto apart = std::ranges::search(words, pair);
+    const auto apart = std::search(words.begin(), words.end(), std::begin(pair), std::end(pair));
     const auto joined = std::ranges::find(words, pair[0] + "=" + pair[1]);
-    if (joined < apart.begin()) {
+    if (joined < apart) {
       words.erase(joined);
-    } else {
-      words.erase(apart.begin(), apart.end());
+    } else if (apart != words.end()) {
+      words.erase(apart, apart + 2);
     }
   } else if (given.option->name() == "--runtime-options") {
     const std::string& list = given.values.front();

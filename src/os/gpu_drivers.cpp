@@ -92,7 +92,8 @@ void add_amd_devices(const std::vector<Gpu>& on_bus, const std::string& root,
 std::vector<Gpu> ask_gpu_drivers(const std::vector<Gpu>& on_bus, const std::string& root) {
   std::vector<Gpu> cards = on_bus;
   std::ranges::sort(cards, {}, &Gpu::address);
-  cards.erase(std::ranges::unique(cards, {}, &Gpu::address).begin(), cards.end());
+  const auto same_card = [](const Gpu& a, const Gpu& b) { return a.address == b.address; };
+  cards.erase(std::unique(cards.begin(), cards.end(), same_card), cards.end());
   std::vector<Gpu> devices;
   for (const Gpu& gpu : cards) {
     if (gpu.vendor == Gpu::Vendor::nvidia) add_nvidia_device(gpu, root, devices);
