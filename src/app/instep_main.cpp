@@ -1,4 +1,5 @@
 #include "app/bypass.h"
+#include "app/inspect_command.h"
 #include "app/launch_command.h"
 #include "cli/option.h"
 #include "doctor/doctor.h"
@@ -27,6 +28,8 @@ int obey(std::string_view called_as, const std::vector<std::string>& arguments,
   record.reason = "the command line";
   const cli::CommandLine line = cli::scan(called_as, arguments, environment, os::read_file);
   if (line.action != cli::Action::launch) record.discard();
+  if (line.action == cli::Action::stacks || line.action == cli::Action::list_ranks)
+    return inspect_command(line, environment);
   if (line.action == cli::Action::doctor) return doctor::examine(line, environment);
   if (line.action == cli::Action::help) {
     os::print(cli::help_text(line.help_topic));
@@ -56,6 +59,9 @@ int run(std::string_view called_as, const std::vector<std::string>& arguments) {
     const auto level = static_cast<Level>(to_integer(arguments[1]).value_or(0));
     os::print(std::to_string(place::count_parts(os::load_topology(), level)) + "\n");
     return 0;
+  }
+  if (!arguments.empty() && arguments[0] == ask_agents_argument) {
+    return ask_agents_here({arguments.begin() + 1, arguments.end()});
   }
   if (!arguments.empty() && arguments[0] == "--doctor-on-node") {
     return doctor::examine_this_node({arguments.begin() + 1, arguments.end()});

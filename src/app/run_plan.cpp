@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "launcher/debugger_table.h"
 #include "launcher/invite.h"
 #include "launcher/launch.h"
 #include "model/text.h"
@@ -123,6 +124,7 @@ int run_plan(Facts& facts, Plan& plan, std::optional<probe::Ledger>& ledger, Sit
       record.write(std::nullopt);
       launcher::become_srun(plan);
     }
+    plan.spec.ranks_start_stopped = launcher::debugger_awaits_ranks();
     const launcher::LaunchResult result = launcher::launch(facts, plan);
     if (result.kind == Kind::ran || !learn_from(result, plan, facts)) {
       os::write_all(STDERR_FILENO, result.unsaid);

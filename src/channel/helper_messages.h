@@ -8,6 +8,8 @@
 #include "model/ending.h"
 #include "model/environment.h"
 #include "model/launch_spec.h"
+#include "model/snapshot.h"
+#include "model/stacks.h"
 #include "model/usage.h"
 
 // What a rank's helper and its node's agent say to each other.
@@ -24,6 +26,7 @@ struct Recipe {
   MemoryPolicy memory;       // with its NUMA nodes filled in
   std::vector<int> targets;  // the rank's number for each descriptor that comes with this
   bool own_group = false;
+  bool starts_stopped = false;
   std::string node;  // for messages
 };
 
@@ -32,7 +35,10 @@ struct Release {
   Ending ending;
 };
 
-using ToHelper = std::variant<Recipe, Release>;
+// Under Yama only the rank's ancestors may take its snapshot.
+struct Look {};
+
+using ToHelper = std::variant<Recipe, Release, Look>;
 
 namespace from_helper {
 
@@ -69,7 +75,9 @@ struct Orphaned {};
 
 }  // namespace from_helper
 
+// An Inquiry comes from `instep --stacks`, on the same socket, and is answered with a NodeAnswer.
 using FromHelper = std::variant<from_helper::Arrival, from_helper::Started, from_helper::NotStarted,
-                                from_helper::Ended, from_helper::Signalled, from_helper::Orphaned>;
+                                from_helper::Ended, from_helper::Signalled, from_helper::Orphaned,
+                                ProcessSnapshot, Inquiry>;
 
 }  // namespace instep::channel

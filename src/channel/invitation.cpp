@@ -11,9 +11,11 @@ constexpr std::string_view advice_mark = " -- ";
 
 }  // namespace
 
+std::string agent_sockets_of(const std::string& job) { return "instep/" + job + "/"; }
+
 std::string Invitation::agent_socket(std::string_view place) const {
   // A socket's name has room for 107 bytes.
-  return "instep/" + job + "/" + launch + "/" +
+  return agent_sockets_of(job) + launch + "/" +
          std::to_string(std::hash<std::string_view>()(place));
 }
 

@@ -34,6 +34,9 @@ struct Invitation {
   std::string directory_prefix() const { return "instep." + launch + "."; }
 };
 
+// How the names of the sockets of a job's agents begin.
+std::string agent_sockets_of(const std::string& job);
+
 std::string to_text(const Invitation& invitation);
 
 // Throws Error if there is none.

@@ -7,6 +7,7 @@
 
 #include "model/ending.h"
 #include "model/launch_spec.h"
+#include "model/stacks.h"
 #include "model/usage.h"
 #include "model/world.h"
 
@@ -54,6 +55,7 @@ struct Credit {
 
 struct Signal {
   int number = 0;
+  bool spares_children = false;
 };
 
 // What the ranks do from now on is not their fault.
@@ -74,10 +76,16 @@ struct StartDaemon {
 // The library's launcher has gone, so no more ranks will come.
 struct Close {};
 
+struct Inquire {
+  int ticket = 0;
+  Inquiry inquiry;
+};
+
 }  // namespace order
 
-using Order = std::variant<order::Setup, order::Begin, order::Input, order::Credit, order::Signal,
-                           order::Terminate, order::Kill, order::StartDaemon, order::Close>;
+using Order =
+    std::variant<order::Setup, order::Begin, order::Input, order::Credit, order::Signal,
+                 order::Terminate, order::Kill, order::StartDaemon, order::Close, order::Inquire>;
 
 namespace report {
 
@@ -148,14 +156,25 @@ struct DaemonEnded {
   int status = 0;
 };
 
+struct Answer {
+  int ticket = 0;
+  Whereabouts ranks;
+};
+
+// It follows Ended.
+struct Core {
+  RankId rank;
+  CoreReport core;
+};
+
 // Every rank has ended, and all its output was sent. The launcher then closes the connection.
 struct Finished {};
 
 }  // namespace report
 
-using Report =
-    std::variant<report::Started, report::Output, report::InputTaken, report::Initialized,
-                 report::Aborted, report::Ended, report::Failed, report::Signalled, report::Text,
-                 report::Warning, report::DaemonEnded, report::Finished>;
+using Report = std::variant<report::Started, report::Output, report::InputTaken,
+                            report::Initialized, report::Aborted, report::Ended, report::Failed,
+                            report::Signalled, report::Text, report::Warning, report::DaemonEnded,
+                            report::Answer, report::Core, report::Finished>;
 
 }  // namespace instep::channel

@@ -14,6 +14,7 @@
 #include "os/children.h"
 #include "os/own_process.h"
 #include "os/process_tree.h"
+#include "os/stack_snapshot.h"
 
 namespace instep::helper {
 namespace {
@@ -40,25 +41,27 @@ class Helper {
     }
     // Slurm kills what is left of a step when its last task ends.
     while (is_task_ && own_agent_ != 0) loop_.run_once();
-    return release_.value_or(has_started_ ? Ending{0, SIGKILL} : Ending{exit_status::refused});
+    return release_.value_or(rank_ != 0 ? Ending{0, SIGKILL} : Ending{exit_status::refused});
   }
 
  private:
   void say(const channel::FromHelper& message) { agent_.send(message); }
 
   void obey(const channel::ToHelper& order) {
-    std::visit(Overloaded{[this](const channel::Recipe& recipe) { start(recipe); },
-                          [this](const channel::Release& release) {
-                            release_ = release.ending;
-                            agent_.close();
-                          }},
-               order);
+    std::visit(
+        Overloaded{[this](const channel::Recipe& recipe) { start(recipe); },
+                   [this](const channel::Look&) { say(os::take_snapshots({rank_}).front()); },
+                   [this](const channel::Release& release) {
+                     release_ = release.ending;
+                     agent_.close();
+                   }},
+        order);
   }
 
   void start(const channel::Recipe& recipe) {
     try {
       const int pid = start_rank(recipe, agent_.take_descriptors());
-      has_started_ = true;
+      rank_ = pid;
       children_.watch(pid, [this](const os::Reaped& rank) {
         say(says::Ended{rank.ending, rank.use});
       });
@@ -76,7 +79,7 @@ class Helper {
 
   bool is_task_;
   int own_agent_;
-  bool has_started_ = false;
+  int rank_ = 0;
   std::optional<Ending> release_;
   os::EventLoop loop_;
   os::Children children_{loop_};

@@ -3,14 +3,17 @@
 #include <fcntl.h>
 #include <linux/mempolicy.h>
 #include <sched.h>
+#include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <climits>
+#include <csignal>
 
 #include "os/process.h"
 
@@ -55,6 +58,15 @@ void take_on(const CallerState& state) noexcept {
   if (state.umask >= 0) umask(state.umask);
 }
 
+// A traced child traps once its program is loaded, and is left stopped there.
+int start_as_asked(const os::ProcessSpec& spec, bool stopped) {
+  const int pid = os::start_process(spec);
+  siginfo_t trap{};
+  if (stopped && waitid(P_PID, pid, &trap, WSTOPPED) == 0)
+    ptrace(PTRACE_DETACH, pid, 0, long{SIGSTOP});
+  return pid;
+}
+
 std::string first_line_of(const std::string& path) {
   const os::Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   std::string start(256, '\0');
@@ -90,13 +102,15 @@ int start_rank(const channel::Recipe& recipe, const std::vector<os::Descriptor>&
   const KernelMask numa_nodes = kernel_mask(recipe.memory.numa_nodes);
   spec.prepare = [&]() -> const char* {
     take_on(recipe.state);
+    if (recipe.starts_stopped && ptrace(PTRACE_TRACEME, 0, 0, 0) != 0)
+      return "hold for the debugger";
     if (chdir(recipe.directory.c_str()) != 0) return "enter the directory of";
     return bind_cpus(cpus) && bind_memory(recipe.memory.kind, numa_nodes)
                ? nullptr
                : "bind the CPUs or the memory of";
   };
   try {
-    return os::start_process(spec);
+    return start_as_asked(spec, recipe.starts_stopped);
   } catch (const os::StartError& error) {
     const std::string what = error.what() + (" on " + recipe.node);
     if (!error.in_exec()) throw Error(what);
@@ -108,7 +122,7 @@ int start_rank(const channel::Recipe& recipe, const std::vector<os::Descriptor>&
   // A script with no #! line, which execvp and so Hydra give to the shell.
   spec.argv.front() = recipe.path;
   spec.argv.insert(spec.argv.begin(), spec.path = "/bin/sh");
-  return os::start_process(spec);
+  return start_as_asked(spec, recipe.starts_stopped);
 }
 
 }  // namespace instep::helper

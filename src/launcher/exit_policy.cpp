@@ -1,10 +1,12 @@
 #include "launcher/exit_policy.h"
 
+#include <algorithm>
 #include <csignal>
 
 #include "model/error.h"
 #include "model/text.h"
 #include "os/signals.h"
+#include "show/stack_tree.h"
 
 namespace instep::launcher {
 namespace {
@@ -21,6 +23,15 @@ int abort_status(int code) { return code != 0 && (code & 0xff) == 0 ? 1 : code &
 
 std::string name_of_rank(RankId rank, const std::string& node) {
   return (rank.world > 0 ? "spawned rank " : "rank ") + std::to_string(rank.rank) + " on " + node;
+}
+
+std::string advice_on_kill(const report::Ended& ended) {
+  if (ended.out_of_memory) return memory_advice;
+  constexpr int crashes[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP, SIGSYS};
+  const std::string process = "pid " + std::to_string(ended.pid);
+  if (ended.ending.dumped_core) return process + " dumped core";
+  if (std::count(std::begin(crashes), std::end(crashes), ended.ending.signal) == 0) return {};
+  return process + " left no core; that takes ulimit -c unlimited, and a directory to write in";
 }
 
 Outcome left_others_waiting(const std::string& name, const char* call) {
@@ -79,6 +90,11 @@ ExitPolicy::Reaction ExitPolicy::observe(const report::Ended& ended, const std::
   return ended.ending.signal != 0 ? judge_kill(ended, name) : judge_exit(ended, name);
 }
 
+void ExitPolicy::observe(const report::Core& core) {
+  if (!first_failure_ || first_failure_->signal == 0 || first_failure_->rank != core.rank) return;
+  first_failure_->outcome.advice = show::core_text(core.core, first_failure_->pid);
+}
+
 ExitPolicy::Reaction ExitPolicy::judge_kill(const report::Ended& ended, const std::string& name) {
   const int signal = ended.ending.signal;
   // After the user's signal, SIGKILL is ours, at the end of the grace.
@@ -88,11 +104,13 @@ ExitPolicy::Reaction ExitPolicy::judge_kill(const report::Ended& ended, const st
   }
   const std::string cause = ended.out_of_memory ? "the kernel, because it ran out of memory"
                                                 : os::describe_signal(signal);
-  record({{ended.ending.status(), name + " was killed by " + cause,
-           ended.out_of_memory ? memory_advice : ""},
+  record({{ended.ending.status(), name + " was killed by " + cause, advice_on_kill(ended)},
           events_,
           false,
-          signal});
+          signal,
+          false,
+          ended.rank,
+          ended.pid});
   return policy_.any_failure_ends_launch ? Reaction::end_now : Reaction::none;
 }
 

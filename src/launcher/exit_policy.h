@@ -32,6 +32,7 @@ class ExitPolicy {
   Reaction observe(const channel::report::Aborted& aborted, const std::string& node);
   Reaction observe(const channel::report::Ended& ended, const std::string& node);
   Reaction observe(const channel::report::Failed& failed);
+  void observe(const channel::report::Core& core);
 
   // After end_soon and a wait: whether the launch has to be ended.
   bool must_end_after_wait();
@@ -64,6 +65,8 @@ class ExitPolicy {
     bool may_be_symptom = false;
     int signal = 0;  // that killed the rank
     bool is_loss = false;
+    RankId rank;  // that it killed
+    int pid = 0;
 
     bool precedes(const Failure& other) const {
       return std::pair(may_be_symptom, order) < std::pair(other.may_be_symptom, other.order);

@@ -12,6 +12,7 @@
 #include "launcher/output_writer.h"
 #include "launcher/supervisor.h"
 #include "launcher/suspension_watch.h"
+#include "launcher/witness.h"
 #include "model/overloaded.h"
 #include "os/host.h"
 #include "os/process_tree.h"
@@ -53,6 +54,9 @@ class Launch final : private Supervisor::Actions {
     pass_on(true, (output_.is_in_line() ? "\n" : "") + os::format_message(what, advice));
   }
   void stop_input() override { input_.stop(); }
+  void show_ranks(const Inquiry& inquiry, std::function<void()> then) override {
+    witness_.show_ranks(inquiry, std::move(then));
+  }
   void signal_step(int number) override {
     if (step_) step_->send(number);
   }
@@ -88,6 +92,7 @@ class Launch final : private Supervisor::Actions {
   OutputCredit credit_;
   LineFormatter lines_;
   InputPump input_;
+  Witness witness_;
   std::vector<Origin> origins_;
   std::optional<Companion> step_;
   std::optional<Companion> vendor_;
@@ -105,6 +110,7 @@ Launch::Launch(const Facts& facts, const Plan& plan)
       supervisor_(*this, facts, plan),
       signals_(loop_, os::signals_for_ranks(),
                [this](const os::Signal& signal) {
+                 witness_.signalled(signal.number);
                  supervisor_.signalled(signal.number, sender_of(signal, plan_.spec.in_job));
                }),
       hub_(loop_, facts, plan,
@@ -113,6 +119,7 @@ Launch::Launch(const Facts& facts, const Plan& plan)
             [this](int agent, int code) {
               has_lost_agent_ = true;
               supervisor_.agent_lost(agent, code);
+              witness_.agent_lost(agent);
             },
             [this](const Error& error) { supervisor_.complained(error); }}),
       output_(loop_, [this](const std::string& place,
@@ -125,9 +132,13 @@ Launch::Launch(const Facts& facts, const Plan& plan)
              [this](const std::string& file, bool is_err, std::string_view bytes) {
                output_.write(file, is_err, bytes);
              }),
-      input_(loop_, plan.spec, [this](const std::vector<int>& agents, const channel::Order& order) {
-        hub_.order(agents, order);
-      }) {
+      input_(loop_, plan.spec,
+             [this](const std::vector<int>& agents, const channel::Order& order) {
+               hub_.order(agents, order);
+             }),
+      witness_(loop_, children_, facts, plan,
+               {[this](const channel::Order& order) { hub_.order_all(order); },
+                [this](std::string_view text) { pass_on(true, text); }}) {
   os::block_input_output_signals();
   int position = 0;
   for (const PlannedNode& node : plan.nodes) {
@@ -181,6 +192,7 @@ void Launch::on_joined(int agent) {
     supervisor_.set_suspended(false);
   }
   supervisor_.agent_joined(agent);
+  witness_.agent_joined(agent);
   pass_on(true, {});
 }
 
@@ -201,6 +213,7 @@ void Launch::on_report(int agent, const channel::Report& report) {
              },
              report);
   supervisor_.hear(agent, report);
+  witness_.hear(agent, report);
 }
 
 bool Launch::took_complaint(std::string_view line) {
@@ -264,8 +277,9 @@ int Launch::conclude() {
   if (supervisor_.policy().outcome().status == 0) flush_to_the_end();
   supervisor_.announce();
   const Outcome outcome = supervisor_.policy().outcome();
+  const int status = witness_.summarize(outcome.status);
   flush_to_the_end();
-  return outcome.status;
+  return status;
 }
 
 LaunchResult Launch::run() {
@@ -289,6 +303,7 @@ LaunchResult Launch::run() {
   if (!supervisor_.step_never_started())
     return {LaunchResult::Kind::ran, conclude(), "", step_number_};
   const Outcome outcome = supervisor_.policy().outcome();
+  witness_.write_summary_file(outcome.status);
   flush_to_the_end();
   return {was_resumed_ ? LaunchResult::Kind::resumed : LaunchResult::Kind::no_step, outcome.status,
           unsaid_ + os::format_message(outcome.message, outcome.advice)};

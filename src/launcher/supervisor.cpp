@@ -7,6 +7,7 @@
 
 #include "model/overloaded.h"
 #include "model/text.h"
+#include "mpi/wrappers.h"
 #include "os/report.h"
 #include "slurm/hostlist.h"
 
@@ -61,7 +62,9 @@ Supervisor::Supervisor(Actions& actions, const Facts& facts, const Plan& plan)
 
 void Supervisor::start() {
   if (const auto limit = facts_.request.end.timeout_seconds) {
-    clock_.after(seconds(*limit), [this, limit] { time_out(os::time_limit_error(*limit)); });
+    clock_.after(seconds(*limit), [this, limit] {
+      time_out(os::time_limit_error(*limit), facts_.request.end.stacks_at_timeout);
+    });
   }
   if (facts_.settings.stall_seconds.value) watch_for_stall(0);
   if (!plan_.step) return;
@@ -111,6 +114,7 @@ void Supervisor::hear(int agent, const channel::Report& report) {
             const bool is_news = warning.topic.empty() || warned_.insert(warning.topic).second;
             if (is_news && !facts_.request.quiet) actions_.say("warning: " + warning.text, {});
           },
+          [&](const report::Core& core) { policy_.observe(core); },
           [&](const report::Finished&) { close_agent(agent); },
           [](const auto& /*not about the launch's course*/) {},
       },
@@ -207,20 +211,24 @@ void Supervisor::react(ExitPolicy::Reaction reaction) {
 }
 
 // It is said at once, since the ranks' output may be stuck.
-void Supervisor::time_out(const Error& error) {
-  if (ending_) return;
-  timed_out_ = true;
+void Supervisor::time_out(const Error& error, bool shows_stacks) {
+  if (ending_ || std::exchange(timed_out_, true)) return;
   if (!policy_.has_failure()) actions_.say(error.what(), error.advice());
   policy_.overrule({error.status()});
-  end(facts_.request.end.timeout_signal, grace());
+  const auto end_ranks = [this] { end(facts_.request.end.timeout_signal, grace()); };
+  const Inquiry inquiry{shows_stacks, facts_.request.end.ranks_at_timeout};
+  living_ranks_ > 0 && (inquiry.stacks || inquiry.processes)
+      ? actions_.show_ranks(inquiry, end_ranks)
+      : end_ranks();
 }
 
 void Supervisor::watch_for_stall(int quiet_seconds) {
   const int limit = facts_.settings.stall_seconds.value.value_or(0);
   if (quiet_seconds >= limit) {
-    return time_out(Error("no rank has written anything for " + counted(limit, "second"),
-                          "raise --stall-timeout if the program is just quiet",
-                          exit_status::timed_out));
+    return time_out(
+        Error("no rank has written anything for " + counted(limit, "second"),
+              "raise --stall-timeout if the program is just quiet", exit_status::timed_out),
+        true);
   }
   clock_.after(seconds(1), [this, quiet_seconds] {
     const bool is_quiet = !std::exchange(saw_output_, false) && !actions_.is_output_waiting();
@@ -317,6 +325,10 @@ void Supervisor::signalled(int number, Sender sender) {
     actions_.stop_self();
   } else if (number == SIGCONT) {
     if (std::exchange(stopped_ranks_, false)) actions_.order_all(order::Signal{SIGCONT});
+  } else if (number == SIGINT && sender == Sender::terminal && !ending_ &&
+             mpi::is_interactive_debugger(plan_.spec.programs.front().argv)) {
+    // It interrupts its program itself. In place in a job, the terminal has signalled it.
+    if (plan_.step || !plan_.spec.in_job) actions_.order_all(order::Signal{SIGINT, true});
   } else {
     // Ranks that run in place in a job are in our process group, which the terminal signals whole.
     deliver(number, plan_.spec.in_job && !plan_.step && sender == Sender::terminal);

@@ -23,6 +23,8 @@ class Supervisor {
     virtual void after(std::chrono::milliseconds delay, std::function<void()> callback) = 0;
     virtual void say(std::string_view what, std::string_view advice) = 0;
     virtual void stop_input() = 0;
+    // Prints where the ranks are, and calls back in bounded time.
+    virtual void show_ranks(const Inquiry& inquiry, std::function<void()> then) = 0;
     // srun, or the one agent where there is no step.
     virtual void signal_step(int number) = 0;
     virtual void signal_vendor(int number) = 0;
@@ -77,7 +79,7 @@ class Supervisor {
   void close_agent(int agent);
   void fail(int status, std::string message, std::string advice, bool is_loss = false);
   void react(ExitPolicy::Reaction reaction);
-  void time_out(const Error& error);
+  void time_out(const Error& error, bool shows_stacks);
   void watch_for_stall(int quiet_seconds);
   void end(int signal, std::chrono::milliseconds patience);
   void on_grace_over();

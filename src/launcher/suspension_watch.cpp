@@ -5,6 +5,7 @@
 
 #include "model/text.h"
 #include "os/files.h"
+#include "slurm/job_record.h"
 
 namespace instep::launcher {
 
@@ -16,10 +17,9 @@ SuspensionWatch::SuspensionWatch(os::EventLoop& loop, os::Children& children,
     : loop_(loop),
       children_(children),
       question_{{"scontrol", "show", "job", job}},
-      environment_(std::move(environment)),
+      environment_(slurm::with_numeric_times(std::move(environment))),
       handlers_(std::move(handlers)),
       start_seconds_(std::time(nullptr)) {
-  environment_["SLURM_TIME_FORMAT"] = "%s";
   ask_after(seconds(2));
 }
 

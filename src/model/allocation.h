@@ -37,6 +37,7 @@ struct Allocation {
   bool from_record = false;  // the controller described the job; otherwise only variables did
   bool on_node = false;      // the caller was started by Slurm, on one of the nodes
   bool is_nested = false;    // the caller is a rank of another launch, which it must not wait for
+  long long end_time = 0;    // of its time limit, in seconds since the epoch; 0: unknown
   bool is_suspended = false;
   std::string suspend_time;  // of the last suspension or resumption, as the record has it
   bool operator==(const Allocation&) const = default;

@@ -57,9 +57,10 @@ struct LaunchSpec {
   bool in_step = false;  // of the launch's own
   bool slurm_signals_every_process = false;
   int grace_seconds = 10;
-  bool relays_pmix = true;       // Workaround::pmix_relay
-  bool removes_segments = true;  // Workaround::mpich_segments
-  bool checks_library = false;   // the ranks may not load the library that was planned for
+  bool relays_pmix = true;           // Workaround::pmix_relay
+  bool removes_segments = true;      // Workaround::mpich_segments
+  bool checks_library = false;       // the ranks may not load the library that was planned for
+  bool ranks_start_stopped = false;  // for a debugger
 
   CallerState caller;
   Environment environment;            // for hosts that no srun carries it to

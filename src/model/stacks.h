@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <compare>
 #include <cstdint>
 #include <string>
@@ -45,6 +46,14 @@ struct StackGroup {
   bool operator==(const StackGroup&) const = default;
 };
 
+struct Inquiry {
+  bool stacks = false;
+  bool processes = false;
+};
+
+// An agent that is well answers sooner, whatever its ranks do.
+constexpr std::chrono::seconds longest_inquiry(20);
+
 // What a node, or a whole launch, answers. Only what was asked for is filled in.
 struct Whereabouts {
   std::vector<StackGroup> groups;
@@ -58,6 +67,12 @@ struct LaunchWhereabouts {
   std::string program;
   int size = 0;
   Whereabouts ranks;
+};
+
+// One agent's part of that.
+struct NodeAnswer {
+  std::string node;
+  LaunchWhereabouts launch;
 };
 
 // What became of a core.

@@ -98,6 +98,19 @@ std::optional<Wrapped> unwrap(const std::vector<std::string>& argv) {
   return std::nullopt;
 }
 
+bool is_interactive_debugger(const std::vector<std::string>& argv) {
+  constexpr std::string_view debuggers[] = {"gdb", "cuda-gdb", "rocgdb", "gdb-oneapi", "lldb"};
+  const std::string_view name = std::string_view(argv.front()).substr(argv.front().rfind('/') + 1);
+  const auto own_end = std::find_if(argv.begin(), argv.end(), [](const std::string& word) {
+    return word == "--args" || word == "-args" || word == "--";
+  });
+  const auto is_batch = [](const std::string& word) {
+    return word.starts_with("-batch") || word.starts_with("--batch");
+  };
+  return std::count(std::begin(debuggers), std::end(debuggers), name) > 0 &&
+         std::none_of(argv.begin(), own_end, is_batch);
+}
+
 std::vector<std::string> interpreter_of(std::string_view head) {
   if (!head.starts_with("#!")) return {};
   head.remove_prefix(2);

@@ -19,6 +19,9 @@ struct Wrapped {
 // None if `argv` is no known wrapper, or names no command.
 std::optional<Wrapped> unwrap(const std::vector<std::string>& argv);
 
+// Ctrl-C means "back to the prompt" to it.
+bool is_interactive_debugger(const std::vector<std::string>& argv);
+
 // The interpreter and its arguments from a script's #! line; empty if `head` starts with none.
 std::vector<std::string> interpreter_of(std::string_view head);
 

@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "model/overloaded.h"
+#include "model/text.h"
 
 namespace instep::node {
 
@@ -30,6 +31,7 @@ Node::Node(os::EventLoop& loop, const Assignment& assignment, os::Descriptor lis
                   if (helper.rank) ranks_.helper_lost(*helper.rank);
                 }}),
       daemons_(children_, assignment, send_),
+      inspector_(loop, children_, assignment),
       ranks_(loop, children_, assignment, agent_, recipes_.binder(), send_),
       starter_(loop, assignment, agent_, recipes_, ranks_, leftovers_, send_),
       signals_(loop, os::signals_for_ranks(),
@@ -63,7 +65,7 @@ void Node::obey(const channel::Order& order) {
       Overloaded{
           [this](const order::Input& input) { ranks_.feed_input(input.bytes); },
           [this](const order::Credit& credit) { ranks_.add_credit(credit.is_err, credit.bytes); },
-          [this](const order::Signal& signal) { signal_ranks(signal.number); },
+          [this](const order::Signal& signal) { obey_signal(signal); },
           [this](const order::Terminate& terminate) {
             leftovers_.note_segments_being_set_up(processes());
             agent_.terminate(terminate);
@@ -71,10 +73,43 @@ void Node::obey(const channel::Order& order) {
           [this](const order::Kill&) { agent_.kill(); },
           [this](const order::StartDaemon& daemon) { attempt([&] { daemons_.start(daemon); }); },
           [this](const order::Close&) { agent_.close(); },
+          [this](const order::Inquire& inquire) { answer(inquire); },
           [](const order::Setup&) {},
           [](const order::Begin&) {},
       },
       order);
+}
+
+void Node::obey_signal(const order::Signal& order) {
+  if (!order.spares_children) return signal_ranks(order.number);
+  for (const Inspector::Subject& rank : ranks_.running()) kill(rank.pid, order.number);
+}
+
+void Node::report(const channel::Report& report) {
+  library_.observe(report);
+  send_(report);
+  const auto* ended = std::get_if<channel::report::Ended>(&report);
+  if (ended == nullptr || !ended->ending.dumped_core) return;
+  inspector_.examine_core(*ended, [this, rank = ended->rank](const CoreReport& core) {
+    send_(channel::report::Core{rank, core});
+  });
+}
+
+void Node::answer(const order::Inquire& order) {
+  inspector_.ask(order.inquiry, ranks_.running(),
+                 [this, ticket = order.ticket](const Whereabouts& ranks) {
+                   send_(channel::report::Answer{ticket, ranks});
+                 });
+}
+
+void Node::answer(HelperLink& asker, const Inquiry& inquiry) {
+  inspector_.ask(inquiry, ranks_.running(), [this, &asker](const Whereabouts& ranks) {
+    const LaunchSpec& spec = assignment_.spec;
+    asker.connection->send(
+        NodeAnswer{assignment_.node.name,
+                   {assignment_.invitation.launch, quote(spec.programs.front().argv),
+                    spec.layout.size(), ranks}});
+  });
 }
 
 void Node::launcher_lost() {
@@ -85,6 +120,7 @@ void Node::launcher_lost() {
 
 std::vector<int> Node::processes() {
   std::set<int> spared = daemons_.processes();
+  spared.insert(inspector_.processes().begin(), inspector_.processes().end());
   for (const HelperLink& helper : helpers_.links()) {
     if (helper.connection->is_open()) spared.insert(helper.pid);
   }
@@ -103,6 +139,7 @@ void Node::admit(HelperLink& helper, says::Arrival arrival) {
 void Node::hear(HelperLink& helper, channel::FromHelper message) {
   if (auto* arrival = std::get_if<says::Arrival>(&message))
     return admit(helper, std::move(*arrival));
+  if (const auto* inquiry = std::get_if<Inquiry>(&message)) return answer(helper, *inquiry);
   if (!helper.rank) return;
   const RankId rank = *helper.rank;
   std::visit(Overloaded{
@@ -119,6 +156,8 @@ void Node::hear(HelperLink& helper, channel::FromHelper message) {
                    assignment_.spec.route == Route::srun ? on_step_daemon_lost()
                                                          : ranks_.helper_lost(rank);
                  },
+                 [&](const ProcessSnapshot& snapshot) { inspector_.hear(rank, snapshot); },
+                 [](const Inquiry&) {},
                  [](const says::Arrival&) {},
              },
              message);
@@ -142,7 +181,7 @@ void Node::on_signal(const os::Signal& signal) {
 
 bool Node::has_finished() {
   ranks_.settle();
-  return agent_.has_finished();
+  return !inspector_.is_examining_core() && agent_.has_finished();
 }
 
 Ending Node::leave() {

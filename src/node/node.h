@@ -26,10 +26,7 @@ class Node final : private Agent::Actions {
   Ending leave();
 
  private:
-  void report(const channel::Report& report) override {
-    library_.observe(report);
-    send_(report);
-  }
+  void report(const channel::Report& report) override;
   void after(std::chrono::milliseconds delay, std::function<void()> callback) override {
     loop_.after(delay, std::move(callback));
   }
@@ -43,6 +40,9 @@ class Node final : private Agent::Actions {
   void hear(HelperLink& helper, channel::FromHelper message);
   void admit(HelperLink& helper, channel::from_helper::Arrival arrival);
 
+  void answer(const channel::order::Inquire& order);
+  void answer(HelperLink& asker, const Inquiry& inquiry);
+  void obey_signal(const channel::order::Signal& order);
   void on_step_daemon_lost();
   void on_signal(const os::Signal& signal);
   void attempt(const std::function<void()>& work);
@@ -57,6 +57,7 @@ class Node final : private Agent::Actions {
   Recipes recipes_;
   HelperDesk helpers_;
   Daemons daemons_;
+  Inspector inspector_;
   Ranks ranks_;
   Starter starter_;
   os::SignalWatch signals_;

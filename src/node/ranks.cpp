@@ -71,6 +71,7 @@ void Ranks::start(Start start) {
   rank.wireup = start.wireup;
   rank.relay = std::move(start.relay);
   rank.helper = start.helper;
+  start.recipe.starts_stopped = assignment_.spec.ranks_start_stopped && id.world == 0;
   rank.start_time = os::EventLoop::Clock::now();
   const bool is_shared = assignment_.spec.layout.size() > 1 || id.world > 0;
   for (OutputWindow* window : {&out_, &err_}) window->set_shared(is_shared);
@@ -164,6 +165,15 @@ void Ranks::signal_rank(RankId id, int number) const {
   const Rank& rank = ranks_.at(id);
   if (!ranks_are_tasks() || rank.pid == 0) return;
   for (const int pid : os::descendants_of(rank.helper->pid, {getpid()})) kill(pid, number);
+}
+
+std::vector<Inspector::Subject> Ranks::running() const {
+  std::vector<Inspector::Subject> subjects;
+  for (const auto& [id, rank] : ranks_) {
+    if (rank.pid != 0 && !rank.has_ended)
+      subjects.push_back({id, rank.pid, ranks_are_tasks() ? rank.helper : nullptr});
+  }
+  return subjects;
 }
 
 void Ranks::settle() {

@@ -8,6 +8,7 @@
 #include "node/agent.h"
 #include "node/helper_desk.h"
 #include "node/input_feed.h"
+#include "node/inspector.h"
 #include "node/output_reader.h"
 #include "node/recipes.h"
 #include "os/children.h"
@@ -45,6 +46,8 @@ class Ranks {
   std::vector<int> processes(const std::set<int>& spared) const;
   // The same for one task's rank.
   void signal_rank(RankId id, int number) const;
+
+  std::vector<Inspector::Subject> running() const;
 
   // Lets the stand-ins go whose ranks are done with. Call it after each turn of the loop.
   void settle();

@@ -26,6 +26,16 @@ CallerState state_for_ranks(CallerState caller) {
   return caller;
 }
 
+std::optional<Warning> check_threads(const channel::Recipe& recipe, const NodeSpec& node) {
+  const std::string_view levels = lookup(recipe.environment, "OMP_NUM_THREADS").value_or("");
+  const long long threads = to_integer(levels.substr(0, levels.find(','))).value_or(0);
+  const long long cpus = recipe.cpus.empty() ? node.job.count : std::ssize(recipe.cpus);
+  if (cpus == 0 || threads <= cpus) return std::nullopt;
+  return Warning{"threads", "OMP_NUM_THREADS is " + std::to_string(threads) + ", but a rank on " +
+                                node.name + " has " + counted(cpus, "CPU") +
+                                "; its threads will slow each other down"};
+}
+
 std::optional<Warning> check_locked_memory(const std::string& node) {
   constexpr unsigned long long enough_for_rdma = 1ULL << 30;
   const auto locked = os::raise_locked_memory_limit();
@@ -115,6 +125,9 @@ channel::Recipe Recipes::compose(const Program& program,
   recipe.memory = placement.memory;
   // In a job the ranks stay in the step's group, which is all that proctrack/pgid suspends.
   recipe.own_group = !spec.in_job;
+  if (auto warning = check_threads(recipe, assignment_.node);
+      warning && !std::exchange(has_warned_of_threads_, true))
+    send_(*warning);
   recipe.node = node;
   if (!placement.report.empty()) send_(channel::report::Text{placement.report});
   return recipe;

@@ -42,6 +42,7 @@ class Recipes {
   Binder binder_;
   CallerState state_;
   std::map<std::vector<std::string>, std::string> paths_;  // by all that a search depends on
+  bool has_warned_of_threads_ = false;
   std::map<int, PlacedNode> placed_;  // several where a host has several names in the plan
 };
 

@@ -9,6 +9,9 @@
 #include <cerrno>
 #include <cstring>
 
+#include "model/text.h"
+#include "os/files.h"
+
 namespace instep::os {
 namespace {
 
@@ -58,6 +61,16 @@ Descriptor accept_locally(int listener) {
   Descriptor accepted(accept4(listener, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
   if (!accepted && errno == EMFILE) throw system_error("accept a connection");
   return if_own_users(std::move(accepted));
+}
+
+std::set<std::string> local_sockets(const std::string& prefix) {
+  const std::string table = read_file("/proc/net/unix").value_or("");
+  std::set<std::string> names;
+  for (const std::string_view line : split(table, "\n")) {
+    if (const auto at = line.find(" @" + prefix); at != std::string_view::npos)
+      names.emplace(line.substr(at + 2));
+  }
+  return names;
 }
 
 int peer_process(int socket) { return peer_of(socket).pid; }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -19,6 +20,9 @@ Descriptor connect_locally(const std::string& name);
 
 // Empty if nobody is waiting, or another user was.
 Descriptor accept_locally(int listener);
+
+// The names in use that begin with `prefix`, whoever holds them.
+std::set<std::string> local_sockets(const std::string& prefix);
 
 int peer_process(int socket);
 

@@ -123,7 +123,8 @@ struct ImageHandler : process::extend::handler {
 };
 
 Ending decode_ending(int status) {
-  return WIFSIGNALED(status) ? Ending{0, WTERMSIG(status)} : Ending{WEXITSTATUS(status), 0};
+  return WIFSIGNALED(status) ? Ending{0, WTERMSIG(status), WCOREDUMP(status) != 0}
+                             : Ending{WEXITSTATUS(status), 0};
 }
 
 long long microseconds_in(const timeval& time) { return time.tv_sec * 1'000'000LL + time.tv_usec; }

@@ -286,6 +286,7 @@ ProcessSnapshot find_working_process(int pid) {
 
 std::vector<ProcessSnapshot> take_snapshots(const std::vector<int>& pids,
                                             std::chrono::milliseconds patience) {
+  if (pids.empty()) return {};
   std::vector<Subject> subjects;
   for (const int pid : pids) {
     Subject& subject = subjects.emplace_back(Subject{find_working_process(pid)});

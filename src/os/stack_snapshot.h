@@ -15,7 +15,7 @@ ProcessSnapshot find_working_process(int pid);
 // The same for each of `pids`, with the threads. Each is stopped only while its registers and the
 // top of its stack are copied. One that has not stopped within `patience` is read as it is.
 // Nothing else may wait for children meanwhile.
-std::vector<ProcessSnapshot> take_snapshots(const std::vector<int>& pids,
-                                            std::chrono::milliseconds patience);
+std::vector<ProcessSnapshot> take_snapshots(
+    const std::vector<int>& pids, std::chrono::milliseconds patience = std::chrono::seconds(1));
 
 }  // namespace instep::os

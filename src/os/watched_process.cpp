@@ -71,8 +71,9 @@ void WatchedProcess::start_orphan(const ProcessSpec& spec) {
   }
   link.theirs.close();
   wait_for(go_between);
-  const auto [pid, code] = hear(link.ours.get()).value_or(Ending{0, EAGAIN});
-  if (pid == 0) throw StartError(spec.path, nullptr, code);
+  const Ending start = hear(link.ours.get()).value_or(Ending{0, EAGAIN});
+  const int pid = start.code;
+  if (pid == 0) throw StartError(spec.path, nullptr, start.signal);
   pid_ = pid;
   reports_ = std::move(link.ours);
   loop_.on_readable(reports_.get(), [this] {

@@ -237,6 +237,8 @@ Verdict against_direct(const Facts& facts, const Verdict& against_srun) {
       {request.gpus_in_order || request.binding.gpus_per_rank > 0, "a choice of GPUs"},
       {request.console != Console{}, "labels, files or another reader of standard input"},
       {request.end.timeout_seconds.has_value(), "a timeout"},
+      {facts.settings.stall_seconds.value.has_value(), "a stall timeout"},
+      {request.end.print_summary || !request.end.summary_file.empty(), "a summary"},
       {segment.inheritance != Inheritance{} || !segment.search_path.empty() || segment.umask,
        "a list of variables, a search path or a umask"},
   };

@@ -153,7 +153,7 @@ JobProbe::JobProbe(const Environment& environment, Need need)
   if (!records_.empty() || (need == Need::variables && on_node_ && !inside_step_)) return;
   query_.emplace(
       std::vector<std::string>{*scontrol, "--details", "--local", "show", "job", *job_id_},
-      environment);
+      slurm::with_numeric_times(environment));
 }
 
 bool JobProbe::can_do_without_controller() const {

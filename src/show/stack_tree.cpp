@@ -189,6 +189,12 @@ std::string ranks_text(const std::vector<RankSpan>& ranks) {
   return counted(count, "rank") + ": " + list;
 }
 
+std::string launch_heading(const LaunchWhereabouts& launch) {
+  const bool is_long = launch.program.size() > chain_columns;
+  return printable(launch.program.substr(0, chain_columns)) + (is_long ? "...: " : ": ") +
+         counted(launch.size, "rank") + "\n";
+}
+
 std::string stack_tree(const std::vector<StackGroup>& groups) {
   Groups all;
   for (const StackGroup& group : groups) all.push_back(&group);
@@ -214,14 +220,15 @@ std::string rank_table(const std::vector<RankProcess>& processes) {
 }
 
 std::string core_text(const CoreReport& core, int pid) {
+  const std::string start = fmt::format("pid {} dumped core", pid);
   if (core.handler.ends_with("systemd-coredump"))
-    return fmt::format("its core went to systemd; on that node, run: coredumpctl debug {}", pid);
-  if (!core.handler.empty()) return "its core was handed to " + quote(core.handler);
+    return fmt::format("{} to systemd; on that node, run: coredumpctl debug {}", start, pid);
+  if (!core.handler.empty()) return start + " to the program " + quote(core.handler);
   if (core.file.empty()) {
-    return "it dumped core, but no file of that process matches kernel.core_pattern=" +
-           quote(core.pattern);
+    return start + ", but its file is not at kernel.core_pattern=" + quote(core.pattern) +
+           "\nit may have changed its directory, or another rank's core replaced it";
   }
-  std::string text = "its core is " + quote(core.file);
+  std::string text = start + " to " + quote(core.file);
   const std::size_t shown = std::min(core.frames.size(), most_crash_frames);
   for (std::size_t i = 0; i < shown; ++i)
     text += (i == 0 ? "\nin   " : "\nfrom ") + frame_text(core.frames[core.frames.size() - 1 - i]);

@@ -13,6 +13,9 @@ std::string frame_text(const Frame& frame);
 // "rank 17", or "4095 ranks: 0-16,18-4095". A long list is cut short.
 std::string ranks_text(const std::vector<RankSpan>& ranks);
 
+// "./app input: 6 ranks", and a newline.
+std::string launch_heading(const LaunchWhereabouts& launch);
+
 // The stacks as one tree, in which each frame is printed once.
 std::string stack_tree(const std::vector<StackGroup>& groups);
 

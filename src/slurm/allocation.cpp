@@ -183,6 +183,7 @@ void add_component(const JobVariables& variables, const JobRecord& record, Alloc
   check_running(record);
   job.is_suspended |= record.state == "SUSPENDED";
   job.suspend_time += record.suspend_time;
+  if (job.end_time == 0) job.end_time = record.end_time;
   std::vector<std::string> names = expand_hostlist(record.node_list);
   const std::vector<int> cpus = cpus_on(names, variables, record);
   const int stated_tasks = variables.number("SLURM_NTASKS");

@@ -53,6 +53,11 @@ void read_share(std::string_view line, JobRecord& record) {
 
 }  // namespace
 
+Environment with_numeric_times(Environment environment) {
+  environment["SLURM_TIME_FORMAT"] = "%s";
+  return environment;
+}
+
 std::vector<JobRecord> parse_job_records(std::string_view text, std::string_view id) {
   std::vector<JobRecord> records;
   std::vector<std::string> leaders;
@@ -82,6 +87,8 @@ std::vector<JobRecord> parse_job_records(std::string_view text, std::string_view
       record.tasks_per_node = leading_number(field_in(line, "NtasksPerN:B:S:C"));
     } else if (first == "ResizeTime") {
       record.is_resized = true;
+    } else if (first == "StartTime" && record.end_time == 0) {
+      record.end_time = to_integer(field_in(line, "EndTime")).value_or(0);
     } else if (first == "SuspendTime") {
       record.suspend_time = field_in(line, first);
     } else if (first == "Nodes") {

@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "model/environment.h"
+
 namespace instep::slurm {
 
 // What `scontrol --details show job` says of a job, or of one component of a heterogeneous job.
@@ -24,9 +26,13 @@ struct JobRecord {
   int threads_per_core = 0;  // 0: not asked for
   std::string suspend_time;  // of the last suspension or resumption
   bool is_resized = false;   // `tasks` is still the count from before
+  long long end_time = 0;    // in seconds since the epoch; 0: unknown
   int component = 0;
   std::map<std::string, Share> shares;  // by node
 };
+
+// For the scontrol whose text is parsed.
+Environment with_numeric_times(Environment environment);
 
 // The components of job `id`, in order. Empty if the text does not describe that job.
 std::vector<JobRecord> parse_job_records(std::string_view text, std::string_view id);

@@ -1,6 +1,7 @@
 #include "stacks/merging.h"
 
 #include <algorithm>
+#include <set>
 
 namespace instep::stacks {
 namespace {
@@ -96,6 +97,25 @@ Whereabouts Merger::result(int size, const std::string& absence) const {
     return count_ranks(a.ranks) > count_ranks(b.ranks);
   });
   return all;
+}
+
+std::vector<LaunchWhereabouts> merge_launches(const std::vector<NodeAnswer>& answers) {
+  struct Gathered {
+    int size = 0;
+    std::set<std::string> nodes;
+    Merger merger;
+  };
+  std::map<std::pair<std::string, std::string>, Gathered> gathered;
+  for (const auto& [node, part] : answers) {
+    Gathered& launch = gathered[{part.program, part.launch}];
+    launch.size = part.size;
+    if (launch.nodes.insert(node).second) launch.merger.add(part.ranks);
+  }
+  std::vector<LaunchWhereabouts> launches;
+  for (const auto& [name, launch] : gathered)
+    launches.push_back(
+        {name.second, name.first, launch.size, launch.merger.result(launch.size, no_answer)});
+  return launches;
 }
 
 }  // namespace instep::stacks

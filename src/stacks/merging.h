@@ -10,6 +10,7 @@
 namespace instep::stacks {
 
 constexpr std::size_t most_examples = 4;
+constexpr const char* no_answer = "ended, or no answer";
 
 long long count_ranks(const std::vector<RankSpan>& ranks);
 
@@ -36,5 +37,8 @@ class Merger {
   std::map<std::pair<std::vector<Frame>, std::string>, StackGroup> groups_;
   Whereabouts rest_;
 };
+
+// A job's launches, from what its agents said. One that was reached twice counts once.
+std::vector<LaunchWhereabouts> merge_launches(const std::vector<NodeAnswer>& answers);
 
 }  // namespace instep::stacks

@@ -116,6 +116,9 @@ Owner owner_of(std::string_view module) {
 std::optional<std::string> mpi_call_of(const Frame& frame) {
   std::string name = frame.function;
   const auto is_upper = [&](std::size_t at) { return at < name.size() && std::isupper(name[at]); };
+  // MPICH's entry points jump to these, and leave no frame of their own.
+  if (name.starts_with("internal_") && is_upper(9) && owner_of(frame.module) == Owner::mpi)
+    name.replace(0, 8, "MPI");
   // The standard reserves C's spellings. Fortran's are also those of users' own procedures.
   const bool is_reserved = name.starts_with("PMPI_") || (name.starts_with("MPI_") && is_upper(4));
   if (!is_reserved && owner_of(frame.module) != Owner::mpi) return std::nullopt;

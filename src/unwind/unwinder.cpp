@@ -95,6 +95,22 @@ constexpr Dwfl_Thread_Callbacks snapshot_callbacks{
                                                    thread.registers.data());
         }};
 
+// As it was just before it called a stub, such as those for which lld and mold write no rules.
+ThreadSnapshot before_call(ThreadSnapshot thread) {
+#ifdef __aarch64__
+  constexpr int link_register = 30;
+  thread.program_counter = thread.registers.at(link_register) - 1;
+#else
+  const auto top =
+      std::find(thread.addresses.begin(), thread.addresses.end(), thread.stack_pointer);
+  if (top == thread.addresses.end()) return thread;
+  thread.program_counter = thread.registers.back() =
+      thread.words[top - thread.addresses.begin()] - 1;
+  thread.registers[stack_register] += sizeof(std::uint64_t);
+#endif
+  return thread;
+}
+
 void report_modules(Dwfl* session, std::string maps, int& pid) {
   if (FILE* text = fmemopen(maps.data(), maps.size(), "r")) {
     dwfl_linux_proc_maps_report(session, text);
@@ -115,18 +131,24 @@ void report_modules(Dwfl* session, std::string maps, int& pid) {
 
 }  // namespace
 
-std::vector<Frame> Unwinder::frames_of(Dwfl* session, int thread) {
-  std::vector<Dwarf_Addr> addresses;
+std::vector<Frame> Unwinder::frames_of(Dwfl* session, int thread, bool without_handlers) {
+  struct Walk {
+    std::vector<Dwarf_Addr> addresses;
+    std::ptrdiff_t in_handlers = 0;
+  } walk;
   const auto note = [](Dwfl_Frame* frame, void* argument) -> int {
-    auto& list = *static_cast<std::vector<Dwarf_Addr>*>(argument);
+    auto& [list, in_handlers] = *static_cast<Walk*>(argument);
     Dwarf_Addr address = 0;
     bool is_exact = false;
     if (!dwfl_frame_pc(frame, &address, &is_exact)) return DWARF_CB_ABORT;
-    // A return address is that of the instruction after the call.
+    // Only a frame that was interrupted has one. A return address is that of the next instruction.
+    if (is_exact) in_handlers = std::ssize(list);
     list.push_back(is_exact ? address : address - 1);
     return list.size() < most_frames ? DWARF_CB_OK : DWARF_CB_ABORT;
   };
-  dwfl_getthread_frames(session, thread, note, &addresses);
+  dwfl_getthread_frames(session, thread, note, &walk);
+  auto& addresses = walk.addresses;
+  if (without_handlers) addresses.erase(addresses.begin(), addresses.begin() + walk.in_handlers);
 
   std::vector<Frame> frames;
   for (auto address = addresses.rbegin(); address != addresses.rend(); ++address) {
@@ -158,7 +180,12 @@ std::vector<std::vector<Frame>> Unwinder::unwind(const ProcessSnapshot& process)
   }
   for (const ThreadSnapshot& thread : process.threads) {
     current = &thread;
-    stacks.push_back(frames_of(session.get(), thread.id));
+    stacks.push_back(frames_of(session.get(), thread.id, false));
+    if (stacks.back().size() > 1 || thread.registers.empty()) continue;
+    const ThreadSnapshot caller = before_call(thread);
+    current = &caller;
+    if (auto frames = frames_of(session.get(), thread.id, false); frames.size() > 1)
+      stacks.back() = std::move(frames);
   }
   return stacks;
 }
@@ -181,7 +208,8 @@ std::optional<std::vector<Frame>> Unwinder::unwind_core(const std::string& path,
     return DWARF_CB_ABORT;
   };
   dwfl_getthreads(session.get(), take_first, &crashed);
-  return frames_of(session.get(), crashed);
+  // MPI libraries catch the signal, print, and raise it again.
+  return frames_of(session.get(), crashed, true);
 }
 
 }  // namespace instep::unwind

@@ -25,7 +25,7 @@ class Unwinder {
   std::optional<std::vector<Frame>> unwind_core(const std::string& path, int pid);
 
  private:
-  std::vector<Frame> frames_of(Dwfl* session, int thread);
+  std::vector<Frame> frames_of(Dwfl* session, int thread, bool without_handlers);
 
   std::map<std::pair<std::string, std::uint64_t>, std::vector<Frame>> named_;
 };

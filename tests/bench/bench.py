@@ -12,6 +12,7 @@ from statistics import median
 from measure import HEADER, Contender, FailedRun, compare, errors, report, row
 from rig.cluster import SOURCE, SYSTEM_PATH
 from rig.libraries import INSTALLED, LIBRARIES, MPICH, OPEN_MPI, SLURM_HAS_PMIX
+from stacks import measure_stacks
 
 BUILD = Path(os.environ["INSTEP_BUILD"]).resolve()
 DEBIAN_MPICH = LIBRARIES["mpich"]
@@ -182,6 +183,10 @@ def wide(rounds):
             srun("--mpi=pmi2", *client), 3, check=world_of(512), timeout=120)
 
 
+def stacks(rounds):
+    measure_stacks(BUILD / "bin/instep", rounds)
+
+
 def many(_rounds):
     # Hydra hangs with this many of Slurm's PMI-2 clients, so they have no peer.
     clients = instep("--library=mpich", "-n", 1000, DEBIAN_MPICH.program("pmi2_client"))
@@ -222,6 +227,7 @@ GROUPS = {
     "plans": ("Planning, 128 ranks on each node", plans, {}, None),
     "wide": ("32 nodes", wide, {"LAB_NODES": "32", "LAB_CPUS": "16"}, "-N32 -n512"),
     "agents": ("The launcher's peak memory", agents, {}, None),
+    "stacks": ("Stacks on 32 nodes", stacks, {"LAB_NODES": "32", "LAB_CPUS": "16"}, "-N32 -n512"),
     "many": ("One node, no Slurm", many, None, None),
 }
 

@@ -24,6 +24,7 @@ class TwoNodes : public testing::Test, protected Supervisor::Actions {
     for (const char* name : {"n1", "n2"})
       plan.nodes.push_back({.name = name, .ranks = 1, .has_agent = true});
     plan.spec.layout.append({0, 2, 1, 1});
+    plan.spec.programs = {{2, {"./app"}}};
     plan.spec.in_job = true;
     plan.step = Command{{"srun"}};
   }
@@ -66,6 +67,10 @@ class TwoNodes : public testing::Test, protected Supervisor::Actions {
     said.push_back(std::string(what).append("; ").append(advice));
   }
   void stop_input() override {}
+  void show_ranks(const Inquiry& inquiry, std::function<void()> then) override {
+    done.emplace_back(inquiry.stacks ? "show stacks" : "show ranks");
+    timers.after(1s, std::move(then));
+  }
   void signal_step(int number) override { done.push_back("srun " + std::to_string(number)); }
   void signal_vendor(int number) override { done.push_back("vendor " + std::to_string(number)); }
   void stop_self() override { done.emplace_back("stop"); }
@@ -135,6 +140,32 @@ TEST_F(TwoNodes, OnlySilenceIsAStall) {
   output_waits = false;
   timers.pass(3s);
   EXPECT_EQ(outcome().status, 110);
+}
+
+TEST_F(TwoNodes, AStallShowsTheStacksOnceBeforeTheRanksAreEnded) {
+  facts.settings.stall_seconds.value = 2;
+  facts.request.end.timeout_seconds = 3;
+  begin();
+  timers.pass(2s);
+  EXPECT_THAT(done, ElementsAre("show stacks"));
+  timers.pass(1s);
+  EXPECT_THAT(done, ElementsAre("show stacks", "terminate 15"));
+}
+
+TEST_F(TwoNodes, OnlyATerminalsInterruptIsLeftToADebugger) {
+  plan.spec.programs = {{2, {"/usr/bin/gdb", "--args", "./app", "-batch"}}};
+  begin();
+  supervisor->signalled(SIGINT, Sender::terminal);
+  supervisor->signalled(SIGINT, Sender::terminal);
+  supervisor->signalled(SIGINT, Sender::user);
+  EXPECT_THAT(done, ElementsAre("signal 2", "signal 2", "terminate 2"));
+}
+
+TEST_F(TwoNodes, ADebuggerWithoutAPromptIsInterruptedLikeAnyProgram) {
+  plan.spec.programs = {{2, {"gdb", "-batch", "./app"}}};
+  begin();
+  supervisor->signalled(SIGINT, Sender::terminal);
+  EXPECT_THAT(done, ElementsAre("terminate 2"));
 }
 
 TEST_F(TwoNodes, TheEndOfTheGraceIsSaid) {

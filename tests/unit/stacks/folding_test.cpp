@@ -51,8 +51,9 @@ TEST(Names, AreAsTheSourceHasThem) {
 }
 
 TEST(Names, AnMpiCallHasOneSpellingInEveryLanguage) {
-  for (const char* entry : {"MPI_Waitall", "PMPI_Waitall", "mpi_waitall_", "pmpi_waitall__",
-                            "MPI_WAITALL", "mpi_waitall_f08_", "ompi_waitall_f"}) {
+  for (const char* entry :
+       {"MPI_Waitall", "PMPI_Waitall", "mpi_waitall_", "pmpi_waitall__", "MPI_WAITALL",
+        "mpi_waitall_f08_", "ompi_waitall_f", "internal_Waitall"}) {
     EXPECT_EQ(mpi_call_of({.function = entry, .module = "libmpi.so.40"}), "MPI_Waitall") << entry;
   }
   EXPECT_FALSE(mpi_call_of({.function = "mpi_setup_", .module = "app"}));

@@ -28,6 +28,16 @@ TEST(Merging, WorldsStayApart) {
             (std::vector<RankSpan>{{0, 0, 1}, {1, 2, 3}}));
 }
 
+TEST(Merging, LaunchesStayApartAndAnAgentCountsOnce) {
+  const RankProcess process{0, 0, "n1", 7, "running"};
+  const NodeAnswer first{"n1", {"a1", "./app", 1, {.processes = {process}}}};
+  const NodeAnswer second{"n1", {"b2", "./app", 1, {{rank_at(0, "n1", 3)}}}};
+  const auto launches = merge_launches({first, second, first});
+  ASSERT_EQ(launches.size(), 2U);
+  EXPECT_THAT(launches[0].ranks.processes, testing::ElementsAre(process));
+  EXPECT_THAT(launches[1].ranks.groups, testing::ElementsAre(rank_at(0, "n1", 3)));
+}
+
 TEST(Merging, ByNodesInAnyOrderEqualsMergingAllRanks) {
   for (unsigned seed = 0; seed < 200; ++seed) {
     std::mt19937 random(seed);

@@ -8,11 +8,13 @@
 
 #include <csignal>
 #include <filesystem>
+#include <fstream>
 #include <thread>
 
 #include "os/files.h"
 #include "os/process.h"
 #include "os/stack_snapshot.h"
+#include "unwind/python_frames.h"
 
 namespace instep::unwind {
 namespace {
@@ -162,6 +164,26 @@ TEST(Stacks, SayWhyThereAreNone) {
   kill(specimen.pid, SIGKILL);
   specimen.await_state('Z');
   EXPECT_EQ(specimen.look().trouble, "has ended");
+}
+
+// What py-spy 0.4.2 prints, less the fields that are not read.
+TEST(PythonFrames, AreThoseOfTheMainThreadOrNone) {
+  const std::string directory = testing::TempDir() + "py-spy." + std::to_string(getpid());
+  std::filesystem::create_directory(directory);
+  const Environment environment{{"PATH", directory}};
+  const auto frames_if = [&](const std::string& script) {
+    std::ofstream(directory + "/py-spy") << "#!/bin/sh\n" << script;
+    std::filesystem::permissions(directory + "/py-spy", std::filesystem::perms::owner_all);
+    return PythonReader(environment, 30s).frames_of(42);
+  };
+  EXPECT_THAT(frames_if(R"(echo '[{"os_thread_id": 43, "thread_name": null, "frames": []},
+      {"os_thread_id": null, "thread_name": "MainThread", "frames": [
+        {"name": "gather", "filename": "wait.py", "line": 3},
+        {"name": "<module>", "filename": "wait.py", "line": 6}]}]')"),
+              ElementsAre(Frame{"<module>", "wait.py", 6}, Frame{"gather", "wait.py", 3}));
+  EXPECT_THAT(frames_if("echo Permission Denied; exit 1"), testing::IsEmpty());
+  EXPECT_THAT(frames_if("echo '[{'"), testing::IsEmpty());
+  std::filesystem::remove_all(directory);
 }
 
 }  // namespace

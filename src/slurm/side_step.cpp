@@ -1,0 +1,64 @@
+#include "slurm/side_step.h"
+
+#include <algorithm>
+#include <cctype>
+
+#include "model/error.h"
+#include "model/text.h"
+
+namespace instep::slurm {
+
+Environment outsiders_environment(Environment environment) {
+  std::erase_if(environment, [](const auto& variable) {
+    const std::string& name = variable.first;
+    return name.starts_with("SQUEUE_") || name.starts_with("SRUN_") ||
+           (name.starts_with("SLURM_") && !name.starts_with("SLURM_CONF") && name != "SLURM_JWT");
+  });
+  return environment;
+}
+
+std::vector<std::string> squeue_arguments(const std::string& job) {
+  return {"--noheader", "--all", "--states=all", "--jobs=" + job, "--format=job %A %i %T %D"};
+}
+
+std::vector<RunningJob> running_components(std::string_view listing, const std::string& job) {
+  std::vector<std::vector<std::string_view>> rows;
+  for (const std::string_view line : split(listing, "\n")) {
+    if (auto row = split(line, " "); row.size() == 5 && row[0] == "job")
+      rows.push_back(std::move(row));
+  }
+  if (rows.empty()) {
+    const auto lines = split(listing, "\n");
+    throw Error(
+        "squeue does not list job " + job + (lines.empty() ? "" : ": " + std::string(lines.back())),
+        "squeue --me lists your jobs");
+  }
+  if (rows.size() > 1 && rows[0][2].find('_') != std::string_view::npos) {
+    throw Error("job " + job + " is an array", "name one of its tasks, such as " + job + "_1");
+  }
+  std::vector<RunningJob> components;
+  for (const auto& row : rows) {
+    std::string state(row[3]);
+    for (char& c : state) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+    if (state != "running") throw Error("job " + job + " is not running: its state is " + state);
+    const auto parts = split(row[2], "+");
+    const bool is_component = parts.size() == 2;
+    components.push_back({std::string(is_component ? parts[0] : row[1]),
+                          std::string(is_component ? parts[1] : ""),
+                          static_cast<int>(to_integer(row[4]).value_or(1))});
+  }
+  return components;
+}
+
+std::vector<std::string> side_step_arguments(const RunningJob& job) {
+  const std::string nodes = std::to_string(job.nodes);
+  std::vector<std::string> arguments{
+      "--jobid=" + job.id,    "--nodes=" + nodes, "--ntasks=" + nodes, "--ntasks-per-node=1",
+      "--cpus-per-task=1",    "--overlap",        "--mem=0",           "--mpi=none",
+      "--kill-on-bad-exit=0", "--wait=0",         "--input=none",      "--chdir=/",
+      "--job-name=stacks"};
+  if (!job.group.empty()) arguments.push_back("--het-group=" + job.group);
+  return arguments;
+}
+
+}  // namespace instep::slurm
