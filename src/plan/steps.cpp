@@ -28,12 +28,16 @@ std::vector<slurm::StepPart> parts_of(const Allocation& job, const Layout& tasks
   std::vector<slurm::StepPart> parts(job.components.size());
   const std::vector<int> counts = tasks.counts();
   std::vector<int> index_in_part;
+  int last_cpus = 0;
   for (std::size_t i = 0; i < counts.size(); ++i) {
     const JobNode& node = job.nodes[i];
     slurm::StepPart& part = parts[node.component];
     index_in_part.push_back(static_cast<int>(part.nodes.size()));
     if (counts[i] == 0) continue;
     part.overcommit |= counts[i] > node.cpus;
+    part.shares_cores |= counts[i] > node.cpus / node.cpus_per_core;
+    part.nodes_differ |= !part.nodes.empty() && node.cpus != last_cpus;
+    last_cpus = node.cpus;
     part.nodes.push_back(node.name);
     part.gpus.push_back(node.gpus);
     if (parts.size() > 1) part.component = node.component;
@@ -69,6 +73,8 @@ void add_step(const Facts& facts, Plan& plan) {
   slurm::Step step{
       path.substr(path.rfind('/') + 1), ranks_are_tasks ? plan.plugin : "none",
       parts_of(*facts.job, ranks_are_tasks ? plan.spec.layout : one_task_for_each_agent(plan))};
+  // Releases after 22.05 set this variable.
+  step.deals_gpus_badly = !facts.environment.contains("SLURM_JOB_START_TIME");
   step.is_supervised = plan.route != Route::direct;
   if (plan.route == Route::direct) {
     step.task = program.argv;

@@ -156,6 +156,7 @@ Facts gather_facts(const cli::CommandLine& line, const Settings& settings,
   if (facts.job) {
     facts.slurm = probe_slurm_site(environment, job.trouble());
     slurm::describe_nodes(facts.slurm.node_lines, *facts.job);
+    slurm::keep_tasks_per_core(environment, *facts.job);
   }
   if (line.explain) read_topology(line.topology_file, facts.machine);
   describe_machine(facts);
@@ -166,6 +167,7 @@ std::optional<Allocation> reread_job(const Environment& environment) {
   std::optional<Allocation> job = JobProbe(environment, JobProbe::Need::news).result();
   if (!job || !job->from_record) return std::nullopt;
   slurm::describe_nodes(probe_slurm_site(environment).node_lines, *job);
+  slurm::keep_tasks_per_core(environment, *job);
   return job;
 }
 

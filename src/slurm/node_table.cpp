@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "model/error.h"
+#include "model/shares.h"
 #include "model/text.h"
 #include "slurm/configuration.h"
 #include "slurm/hostlist.h"
@@ -75,6 +76,25 @@ void describe_nodes(const std::vector<std::string>& node_lines, Allocation& job)
       }
     }
   }
+}
+
+void keep_tasks_per_core(const Environment& environment, Allocation& job) {
+  const long long each = number_of(environment, "SLURM_NTASKS_PER_CORE");
+  if (each <= 0 || job.components.size() != 1) return;
+  std::vector<int> tasks;
+  std::vector<int> room;
+  for (const JobNode& node : job.nodes) {
+    tasks.push_back(node.tasks);
+    const long long most = std::min<long long>(each * (node.cpus / node.cpus_per_core),
+                                               node.cpus / job.components.front().cpus_per_task);
+    room.push_back(node.tasks > 0 ? static_cast<int>(most) : 0);
+  }
+  if (sum_of(tasks) > sum_of(room) ||
+      std::equal(tasks.begin(), tasks.end(), room.begin(), std::less_equal{})) {
+    return;
+  }
+  tasks = deal_in_turn(static_cast<int>(sum_of(tasks)), room);
+  for (std::size_t i = 0; i < tasks.size(); ++i) job.nodes[i].tasks = tasks[i];
 }
 
 }  // namespace instep::slurm

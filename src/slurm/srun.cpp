@@ -21,6 +21,8 @@ std::vector<std::string> regular_distribution(const StepPart& part) {
   if (nodes == 1) return {"--distribution=block"};
   // With more tasks than CPUs, Slurm follows the nodes' CPUs rather than these options.
   if (part.overcommit) return {};
+  // It does the same with more tasks than cores, if the job asked for one task on each.
+  if (part.shares_cores && (part.nodes_differ || part.layout.runs().size() > 1)) return {};
   if (part.layout.runs().size() == 1 && first.rounds == 1) {
     return {"--distribution=block", "--ntasks-per-node=" + std::to_string(first.ranks_each)};
   }
@@ -61,6 +63,23 @@ std::vector<std::string> placement_options(const StepPart& part, Command& comman
   return {arbitrary_distribution, "--nodelist=" + list_or_file(list, file, command)};
 }
 
+// Naming the GPUs also drops the job's binding of them to tasks. --gpu-bind=none would do worse on
+// 22.05, where it unsets CUDA_VISIBLE_DEVICES.
+std::vector<std::string> gpu_options(const Step& step, const StepPart& part) {
+  const std::vector<int>& gpus = part.gpus;
+  if (sum_of(gpus) == 0) return {};
+  if (std::equal(gpus.begin() + 1, gpus.end(), gpus.begin())) {
+    return {"--gres=gpu:" + std::to_string(gpus.front())};
+  }
+  const std::vector<int> tasks = part.layout.counts();
+  const int each = gpus.front() / tasks.front();
+  const auto follows = [&](int count, int on_node) { return count == each * on_node; };
+  if (step.deals_gpus_badly && std::equal(gpus.begin(), gpus.end(), tasks.begin(), follows)) {
+    return {"--gpus-per-task=" + std::to_string(each), "--gpu-bind=closest"};
+  }
+  return {"--gpus=" + std::to_string(sum_of(gpus))};
+}
+
 void add_part(const Step& step, const StepPart& part, Command& command) {
   std::vector<std::string>& argv = command.argv;
   const auto add_number = [&](const char* option, long long number) {
@@ -77,13 +96,7 @@ void add_part(const Step& step, const StepPart& part, Command& command) {
   if (part.overcommit) argv.emplace_back("--overcommit");
   argv.insert(argv.end(), {"--overlap", "--whole", "--mem=0"});
   if (step.is_supervised) argv.insert(argv.end(), {"--cpu-bind=none", "--input=none"});
-  // Naming the GPUs also drops the job's binding of them to tasks. --gpu-bind=none would do worse
-  // on 22.05, where it unsets CUDA_VISIBLE_DEVICES.
-  if (sum_of(part.gpus) > 0) {
-    const bool is_even = std::equal(part.gpus.begin() + 1, part.gpus.end(), part.gpus.begin());
-    add_number(is_even ? "--gres=gpu:" : "--gpus=",
-               is_even ? part.gpus.front() : sum_of(part.gpus));
-  }
+  for (std::string& option : gpu_options(step, part)) argv.push_back(std::move(option));
   argv.insert(argv.end(), step.extra_arguments.begin(), step.extra_arguments.end());
 }
 

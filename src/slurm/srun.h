@@ -17,6 +17,8 @@ struct StepPart {
   bool overcommit = false;  // more tasks than CPUs
   std::vector<int> gpus;    // on each node; all 0: inherit the job's
   std::vector<std::string> excluded;
+  bool shares_cores = false;  // some node has more tasks than cores
+  bool nodes_differ = false;  // in their CPUs
 };
 
 struct Step {
@@ -26,6 +28,7 @@ struct Step {
   std::vector<std::string> task;
   bool is_supervised = true;  // instep binds the ranks, carries their input, and ends the launch
   std::vector<std::string> extra_arguments;
+  bool deals_gpus_badly = false;  // --gpus gives each node but the last only one, as in 22.05
 };
 
 // Every step overlaps the others and holds all that the job has on its nodes. One that named a

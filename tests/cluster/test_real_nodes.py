@@ -102,6 +102,20 @@ def test_a_slice_of_a_job_whose_nodes_differ_in_gpus(boot, job):
     assert sorted(map(str, result.column("CUDA_VISIBLE_DEVICES"))) == ["0", "0,1"]
 
 
+def test_a_gpu_for_each_task_on_nodes_that_differ_in_tasks(boot):
+    lab = boot(gpus=2)
+    lab.app(MPICH, "report")
+    result = lab.run("mpirun ./app", salloc("-N2 -n3 --gpus-per-task=1"),
+                     SHOW="CUDA_VISIBLE_DEVICES").world(3)
+    assert sorted(map(str, result.column("CUDA_VISIBLE_DEVICES"))) == ["0", "0,1", "0,1"]
+
+
+def test_one_task_for_each_core_on_nodes_that_differ_in_cores(boot):
+    lab = boot(cpus=16, threads=2)
+    lab.app(MPICH, "report")
+    lab.run("mpirun -ppn 2 ./app", salloc("-n9 --ntasks-per-core=1")).on("n1 n1 n2 n2")
+
+
 @row(IN_A_JOB)
 def test_ranks_read_the_jobs_values(on):
     on.where = salloc(f"--nodes={len(set(on.hosts))} --ntasks-per-node=2 --mem=700 -J weather")
@@ -249,7 +263,8 @@ def test_a_silent_controller_is_not_waited_for_past_the_timeout_or_by_one_node(b
     lab.reusable = False
     lab.app(MPICH, "report")
     launch = lab.start(f"""echo ready >&2; {HOLD}
-        mpirun --timeout 1 ./app 2>first; echo $? >status; mpirun ./app; touch done""", sbatch("-n2"))
+        mpirun --timeout 1 ./app 2>first; echo $? >status; mpirun ./app; touch done""",
+                       sbatch("-n2"))
     launch.until(lambda: launch.so_far().err, "the job's start")
     controller = lab.cluster.daemon("slurmctld")
     lab.cluster.signal(controller, signal.SIGSTOP)

@@ -19,6 +19,7 @@ OPTIONS = [
     (0.4, [f"--ntasks-per-node={count}" for count in (1, 2, 3, 4, 6)]),
     (0.2, ["--ntasks-per-core=1", "--ntasks-per-socket=1", "--ntasks-per-socket=2"]),
     (0.25, ["--exclusive"]),
+    (0.1, ["--overcommit"]),
     (0.3, ["--hint=nomultithread", "--hint=multithread", "--hint=compute_bound",
            "--threads-per-core=1"]),
     (0.4, ["--mem=0", "--mem=3000", "--mem-per-cpu=300"]),
@@ -54,6 +55,8 @@ ADDED = {
     "SLURM_* SRUN_* TMPDIR HOSTNAME CUDA_* ROCR_* GPU_DEVICE_ORDINAL ZE_*":
         "Slurm gives them to every task, and some of the library's ranks are below none",
 }
+FOLLOW_THE_GPUS = {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL",
+                   "ZE_AFFINITY_MASK", "limit_rss"}
 
 
 def is_listed(name, table):
@@ -89,6 +92,8 @@ class JobShape:
         result = lab.run(f"""
             mkdir -m 777 ours theirs
             timeout 20 mpirun ./app into ours || exit
+            last=$(scontrol show hostnames | tail -n 1)
+            timeout 20 mpirun -n 1 -host $last ./app >slice || exit
             exec 2>peers
             srun --immediate=1 --overlap -c ${{SLURM_CPUS_PER_TASK:-1}} printenv SLURMD_NODENAME
             timeout -k 2 8 {self.library.launcher} ./app into theirs >&2 || rm -r theirs
@@ -99,6 +104,9 @@ class JobShape:
                                 "rank") for pattern in ("ours/*", "theirs/*"))
         assert ours and [(rank["rank"], rank["size"]) for rank in ours] == [
             (rank, len(ours)) for rank in range(len(ours))], f"{self}{result}"
+        alone = records((lab / "slice").read_text(), "rank")
+        assert [(rank["size"], rank["host"]) for rank in alone] == [
+            (1, max(rank["host"] for rank in ours))], f"{self}: {alone}"
         compared = set()
         if tasks := sorted(line for line in result.lines if re.fullmatch(r"n\d+", line)):
             hosts = sorted(rank["host"] for rank in ours)
@@ -115,4 +123,11 @@ class JobShape:
             name: (ours.get(name), theirs.get(name)) for name in ours.keys() | theirs.keys()
             if ours.get(name) != theirs.get(name) and not is_listed(name, INTENDED)
             and (name in theirs or not is_listed(name, ADDED))}
+        # Ranks see all the job's GPUs. A daemon's step has only as many as the job asked for each
+        # node or task, and its memory follows them.
+        our_gpus, their_gpus = (set(str(rank.get("CUDA_VISIBLE_DEVICES")).split(","))
+                                for rank in (ours, theirs))
+        if our_gpus > their_gpus:
+            differing = {name: values for name, values in differing.items()
+                         if name not in FOLLOW_THE_GPUS}
         assert not differing, f"{self}: on {ours['host']}, (ours, theirs) are {differing}"

@@ -64,6 +64,22 @@ TEST_F(Planning, UnusedNodesWithFewerGpusAreExcluded) {
   EXPECT_THAT(command(), AllOf(HasSubstr(" --gres=gpu:2 "), HasSubstr(" --exclude=n3 ")));
 }
 
+TEST_F(Planning, GpusThatFollowTheTasksAreAskedForByTask) {
+  in_job({{2, 2}, {1, 1}});
+  for (JobNode& node : facts.job->nodes) node.gpus = 2 * node.tasks;
+  EXPECT_THAT(command(), HasSubstr(" --gpus-per-task=2 --gpu-bind=closest "));
+  facts.environment["SLURM_JOB_START_TIME"] = "1";
+  EXPECT_THAT(command(), HasSubstr(" --gpus=6 "));
+}
+
+TEST_F(Planning, TasksThatShareTheCoresOfUnlikeNodesAreListedOneByOne) {
+  in_job({{16, 2}, {2, 2}});
+  for (JobNode& node : facts.job->nodes) node.cpus_per_core = 2;
+  EXPECT_THAT(command(), HasSubstr("--distribution=arbitrary --nodelist=n1,n1,n2,n2 "));
+  facts.job->nodes[0].cpus = 2;
+  EXPECT_THAT(command(), HasSubstr("--ntasks-per-node=2"));
+}
+
 TEST_F(Planning, AJobThatOvercommitsGetsAllItsTasks) {
   in_job({{2, 4}, {2, 3}});
   EXPECT_EQ(nodes(), "1111222");

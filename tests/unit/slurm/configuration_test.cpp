@@ -53,6 +53,17 @@ TEST(NodeTable, AJobThatUsesOneThreadOfEachCoreCountsCores) {
   }
 }
 
+TEST(NodeTable, TasksPerCoreAreKeptWhereTheJobsCoresAllow) {
+  const auto dealt = [](int first, const char* per_core) {
+    Allocation job{"7", {{"n1", 16, first, 0, 0, "", 2}, {"n2", 2, 2, 0, 0, "", 2}}, {{}}};
+    keep_tasks_per_core({{"SLURM_NTASKS_PER_CORE", per_core}}, job);
+    return std::pair(job.nodes[0].tasks, job.nodes[1].tasks);
+  };
+  EXPECT_EQ(dealt(7, "1"), std::pair(8, 1));
+  EXPECT_EQ(dealt(7, "2"), std::pair(7, 2));
+  EXPECT_EQ(dealt(16, "1"), std::pair(16, 2));
+}
+
 TEST(Plugins, AreReadInEveryReleasesLayout) {
   const auto expected = testing::ElementsAre("none", "pmi2", "pmix", "pmix_v4");
   EXPECT_THAT(parse_plugin_list(
