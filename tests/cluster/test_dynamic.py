@@ -38,6 +38,13 @@ def test_a_plugin_spawns(lab, where, library):
     assert "merged=4" in result.world(1).lines
 
 
+@for_libraries([OPEN_MPI, OPEN_MPI_5])
+def test_ranks_that_are_dealt_over_the_nodes_spawn_a_larger_world(lab, library):
+    lab.app(library, "spawner")
+    result = lab.run("mpirun --map-by node -n 2 ./app spawn 3", salloc("-N2 --ntasks-per-node=3"))
+    assert "merged=5" in result.on("n1 n2", quiet=False).lines
+
+
 @for_libraries(ON_SRUN)
 def test_a_program_that_imports_none_of_these_calls_stays_on_srun(lab, library):
     lab.app(library)
