@@ -45,7 +45,8 @@ def build(source: Path, library: Library) -> Path:
         run("make", "-C", "util", "libmtest_single.la")
         for folder in FOLDERS:
             run("make", "-k", f"-j{os.cpu_count()}", "-C", folder,
-                "LDADD=../util/libmtest_single.la",  # the other, dtpools, needs MPI-1's datatypes
+                # These tests do not use dtpools, which needs MPI-1's datatypes.
+                "LDADD=../util/libmtest_single.la", "--assume-old=../dtpools/src/libdtpools.la",
                 f"LDFLAGS=-Wl,--wrap=MTestSpawnPossible,{tree}/report_skip.o,"
                 "--allow-multiple-definition", check=False)
     (tree / "built").touch()
