@@ -232,9 +232,11 @@ def test_one_node_runs_in_place_when_slurm_gives_no_step(boot, library, before, 
 
 
 def requests(statistics):
-    """The count of each request in sdiag's output, but for its own."""
+    """The count of each request in sdiag's output, but for its own and the nodes' reports of
+    a step's end, which come singly or together as the nodes' timing has it."""
     return {name: int(count) for name, count in re.findall(
-        r"(REQUEST_\w+) +\( *\d+\) count:(\d+)", statistics) if name != "REQUEST_STATS_INFO"}
+        r"(REQUEST_\w+) +\( *\d+\) count:(\d+)", statistics)
+        if name not in ("REQUEST_STATS_INFO", "REQUEST_STEP_COMPLETE")}
 
 
 @row(IN_A_JOB)

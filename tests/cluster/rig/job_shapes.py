@@ -114,11 +114,11 @@ class JobShape:
             compared.add("srun")
         for rank in {rank["host"]: rank for rank in theirs}.values():
             for same_node in [each for each in ours if each["host"] == rank["host"]][:1]:
-                self.compare(same_node, rank)
+                self.compare(same_node, rank, ours[0]["host"])
                 compared.add("launcher")
         return compared
 
-    def compare(self, ours, theirs):
+    def compare(self, ours, theirs, first_host):
         differing = {
             name: (ours.get(name), theirs.get(name)) for name in ours.keys() | theirs.keys()
             if ours.get(name) != theirs.get(name) and not is_listed(name, INTENDED)
@@ -127,7 +127,9 @@ class JobShape:
         # node or task, and its memory follows them.
         our_gpus, their_gpus = (set(str(rank.get("CUDA_VISIBLE_DEVICES")).split(","))
                                 for rank in (ours, theirs))
-        if our_gpus > their_gpus:
+        # Hydra copies the batch script's list to the other nodes, whose GPUs may be others.
+        is_copied = self.library is MPICH and self.submit is sbatch and ours["host"] != first_host
+        if our_gpus > their_gpus or is_copied:
             differing = {name: values for name, values in differing.items()
                          if name not in FOLLOW_THE_GPUS}
         assert not differing, f"{self}: on {ours['host']}, (ours, theirs) are {differing}"
