@@ -58,6 +58,7 @@ struct LaunchSpec {
   bool slurm_signals_every_process = false;
   int grace_seconds = 10;
   bool relays_pmix = true;           // Workaround::pmix_relay
+  bool mends_universe = false;       // Workaround::pmix_universe
   bool removes_segments = true;      // Workaround::mpich_segments
   bool checks_library = false;       // the ranks may not load the library that was planned for
   bool ranks_start_stopped = false;  // for a debugger

@@ -9,6 +9,8 @@ namespace instep {
 
 enum class Workaround {
   pmix_relay,
+  pmix_universe,
+
   ring_fence,
   pmix_security,
   prrte_padding,
@@ -29,6 +31,9 @@ inline constexpr WorkaroundRow workaround_rows[] = {
     {Workaround::pmix_relay, "pmix_relay", "relays between each rank and Slurm's PMIx plugin",
      "the plugin misses a rank that exits without finalizing, and kills a step that aborts",
      "Slurm 22.05", ""},
+    {Workaround::pmix_universe, "pmix_universe",
+     "mends the universe's size in that relay, and has the ranks use PMIx's hash store for it",
+     "the plugin gives Open MPI the step's size for MPI_UNIVERSE_SIZE", "Slurm 22.05", ""},
     {Workaround::ring_fence, "ring_fence",
      "sets SLURM_PMIX_FENCE=ring, unless the user or mpi.conf names a fence",
      "Slurm's tree fence can let a rank through early, which crashes its peer in MPI_Init",

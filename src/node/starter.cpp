@@ -126,9 +126,7 @@ std::unique_ptr<Wireup> Starter::relay(RankId id, const Environment& given,
   WireupHost& host = *this;
   if (pmi.empty()) {
     std::optional<pmi::UniverseMending> mending;
-    if (spec.route == Route::srun && is_open_mpi(spec.family) &&
-        spec.universe_size != spec.layout.size())
-      mending = {spec.layout.size(), spec.universe_size};
+    if (spec.mends_universe) mending = {spec.layout.size(), spec.universe_size};
     return spec.protocol == Protocol::none || !spec.relays_pmix
                ? nullptr
                : wireup::relay_pmix(loop_, host, given, mending);

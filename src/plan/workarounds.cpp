@@ -14,6 +14,9 @@ bool needs(Workaround workaround, const Facts& facts, const Plan& plan) {
   switch (workaround) {
     case Workaround::pmix_relay:
       return through_slurms_pmix && plan.route == Route::srun;
+    case Workaround::pmix_universe:
+      return uses(Workaround::pmix_relay, facts, plan) && is_open_mpi(library.family) &&
+             plan.spec.universe_size != plan.spec.layout.size();
     case Workaround::ring_fence:
       return through_slurms_pmix && !facts.slurm.names_pmix_fence &&
              !facts.environment.contains("SLURM_PMIX_FENCE");
@@ -38,6 +41,7 @@ bool uses(Workaround workaround, const Facts& facts, const Plan& plan) {
 void choose_workarounds(const Facts& facts, Plan& plan) {
   const Settings& settings = facts.settings;
   plan.spec.relays_pmix = plan.route != Route::srun || is_on(settings, Workaround::pmix_relay);
+  plan.spec.mends_universe = uses(Workaround::pmix_universe, facts, plan);
   plan.spec.removes_segments = is_on(settings, Workaround::mpich_segments);
   for (const WorkaroundRow& row : workaround_rows) {
     if (!needs(row.workaround, facts, plan)) continue;

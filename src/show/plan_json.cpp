@@ -65,15 +65,14 @@ Json decision_json(const Decision& decision) {
   return {{"topic", decision.topic}, {"choice", decision.choice}, {"reason", decision.reason}};
 }
 
-}  // namespace
-
-std::string to_json(const Facts& facts, const Plan& plan) {
+Json plan_json(const Facts& facts, const Plan& plan) {
   Json json = Json::object();
   json.get_ref<Json::object_t&>().reserve(20);
   json["format"] = json_format;
   json["instep"] = INSTEP_VERSION;
   json["job"] = facts.job ? Json(facts.job->job_id) : Json();
   json["route"] = name_of(plan.route);
+  json["bypass"] = false;
   json["plugin"] = or_null(plan.plugin);
   json["library"] = library_json(facts.library);
   json["ranks"] = plan.spec.layout.size();
@@ -89,16 +88,25 @@ std::string to_json(const Facts& facts, const Plan& plan) {
   json["launcher_environment"] = json_list(plan.vendor_environment.changes, change_json);
   json["decisions"] = json_list(plan.decisions, decision_json);
   json["warnings"] = plan.warnings;
+  return json;
+}
+
+std::string as_text(const Json& json) {
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
+}  // namespace
+
+std::string to_json(const Facts& facts, const Plan& plan) {
+  return as_text(plan_json(facts, plan));
+}
+
 std::string bypass_to_json(const std::vector<std::string>& argv, const std::string& reason) {
-  const Json json = {{"format", json_format},
-                     {"instep", INSTEP_VERSION},
-                     {"route", "bypass"},
-                     {"commands", Json::array({command_json({argv})})},
-                     {"decisions", Json::array({decision_json({"route", "bypass", reason})})}};
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+  Json json = plan_json({}, {.route = Route::vendor,
+                             .vendor = Command{argv},
+                             .decisions = {{"route", "bypass", reason}}});
+  json["bypass"] = true;
+  return as_text(json);
 }
 
 }  // namespace instep::show

@@ -33,4 +33,4 @@ def test_an_option_that_needs_the_launcher_alone(lab):
     result = lab.run(f"mpirun {line}", NO_SLURM, **AS_ROOT).ok(quiet=False).says("warning", "--xml")
     assert result.out.count("size=2") == 2 and '<stdout rank="1">' in result.out
     plan = json.loads(lab.run(f"mpirun --dry-run=json {line}", NO_SLURM).out)
-    assert plan["route"] == "bypass" and plan["commands"][0]["argv"][1:] == line.split()[1:]
+    assert plan["bypass"] and plan["commands"][0]["argv"][1:] == line.split()[1:]
