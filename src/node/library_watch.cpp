@@ -3,7 +3,9 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <filesystem>
 
+#include "model/family_traits.h"
 #include "mpi/families.h"
 #include "os/files.h"
 #include "os/process_tree.h"
@@ -29,6 +31,21 @@ bool is_launcher(int pid) {
                                         "prterun", "instep",  "hydra_pmi_proxy", "mpirun.openmpi"};
   const std::string name = os::try_read_file("/proc/" + std::to_string(pid) + "/comm").value_or("");
   return std::count(std::begin(names), std::end(names), name.substr(0, name.find('\n'))) > 0;
+}
+
+// Outside a container and with its wire-up at hand, a process that does not join has not called
+// MPI_Init, as when it only prints its usage.
+bool could_join(const std::string& process, Protocol protocol) {
+  std::error_code gone;
+  if (std::filesystem::read_symlink(process + "/ns/mnt", gone) !=
+          std::filesystem::read_symlink("/proc/self/ns/mnt", gone) &&
+      std::filesystem::exists(process + "/ns/mnt", gone))
+    return false;
+  const std::string variables = os::try_read_file(process + "/environ").value_or("");
+  if (variables.empty() && !std::filesystem::exists(process + "/exe", gone)) return true;
+  if (protocol == Protocol::pmix) return variables.find("PMIX_NAMESPACE=") != std::string::npos;
+  return variables.find("PMI_FD=") != std::string::npos &&
+         std::filesystem::is_socket(process + "/fd/3", gone);
 }
 
 }  // namespace
@@ -76,6 +93,7 @@ void LibraryWatch::look_at(RankId rank, int pid) {
     const std::string path(mpi::mapped_library(maps));
     if (path.empty()) continue;
     sighting_.path = path;
+    could_join_ = could_join(directory, assignment_.spec.protocol);
     sighting_.rank = "rank " + std::to_string(rank.rank) + " on " + assignment_.node.name;
     // Opened now and read only if need be: in a container, the path ends with the process.
     file_ = os::Descriptor(open((directory + "/root" + path).c_str(), O_RDONLY | O_CLOEXEC));
@@ -91,6 +109,8 @@ void LibraryWatch::judge() {
     sighting_.loaded = mpi::family_by_bytes(bytes.value_or(""));
   }
   const LaunchSpec& spec = assignment_.spec;
+  const bool speaks_ours = is_open_mpi(sighting_.loaded) == (spec.protocol == Protocol::pmix);
+  if (could_join_ && speaks_ours && !sighting_.failed) return;
   if (const auto remark = mpi::remark_on(sighting_, spec.family, spec.layout.size())) {
     has_remarked_ = true;
     send_(report::Warning{"library", *remark});

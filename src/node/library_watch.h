@@ -32,6 +32,7 @@ class LibraryWatch {
   bool is_polling_ = false;
   mpi::Sighting sighting_;
   os::Descriptor file_;  // the sighted library
+  bool could_join_ = false;  // the sighted process
   bool has_remarked_ = false;
 };
 

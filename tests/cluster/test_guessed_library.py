@@ -35,3 +35,11 @@ def test_ranks_that_lost_the_wire_up_are_remarked_on(lab):
 
 def test_a_right_guess_is_silent(lab):
     behind_a_script(lab, JOB, "mpich5", "mpich5")().world(2)
+
+
+def test_a_program_that_never_starts_mpi_is_no_singleton(lab):
+    lab.app(LIBRARIES["mpich"], "report")
+    launch = lab.start("mpirun --library=mpich -n 2 sh -c './app hold'", NO_SLURM)
+    launch.holding(2)
+    launch.until_progress()
+    launch.release().world(2)

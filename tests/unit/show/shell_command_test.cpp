@@ -17,15 +17,14 @@ std::string script_on(Route route) {
 
 TEST(ShellCommand, TheDirectRouteIsSrunsLine) {
   EXPECT_EQ(script_on(Route::direct),
-            "env -u PMI_FD 'A=two\nlines' srun --nodelist=/dev/fd/3 task 3<<'END OF FILE'\n"
+            "env -u PMI_FD $'A=two\\x0alines' srun --nodelist=/dev/fd/3 task 3<<'END OF FILE'\n"
             "n1*2\nEND OF FILE\n");
 }
 
 TEST(ShellCommand, OnOtherRoutesOnlyInstepsLineRuns) {
   EXPECT_EQ(script_on(Route::srun),
             "# The environment:\n"
-            "#   env -u PMI_FD 'A=two\n"
-            "#   lines'\n"
+            "#   env -u PMI_FD $'A=two\\x0alines'\n"
             "# The step:\n"
             "#   srun --nodelist=/dev/fd/3 task 3<<'END OF FILE'\n"
             "#   n1*2\n"
