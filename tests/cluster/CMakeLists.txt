@@ -12,4 +12,5 @@ endforeach()
 
 set_tests_properties(cluster.clone PROPERTIES LABELS "cluster;rebuild" RUN_SERIAL ON)
 # These wait longest, so they start first.
-set_tests_properties(cluster.suspend cluster.signals cluster.faults cluster.waiting PROPERTIES COST 20)
+set_tests_properties(cluster.streams cluster.channel cluster.faults cluster.waiting cluster.real_nodes
+                     PROPERTIES COST 20)
