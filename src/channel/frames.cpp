@@ -1,5 +1,6 @@
 #include "channel/frames.h"
 
+#include <algorithm>
 #include <boost/endian/conversion.hpp>
 
 namespace instep::channel {
@@ -29,6 +30,9 @@ void FrameCutter::feed(std::string_view bytes,
       continue;
     }
     const std::string_view part = bytes.substr(0, frame_bytes(unfinished_) - unfinished_.size());
+    // An honest frame of output is then copied once.
+    constexpr std::size_t most_on_trust = 1 << 19;
+    unfinished_.reserve(std::min(frame_bytes(unfinished_), most_on_trust));
     unfinished_.append(part);
     bytes.remove_prefix(part.size());
     if (unfinished_.size() < frame_bytes(unfinished_)) continue;

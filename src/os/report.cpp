@@ -1,5 +1,6 @@
 #include "os/report.h"
 
+#include <malloc.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -39,6 +40,9 @@ int run_main(const std::function<int()>& body) {
   fill_standard_descriptors();
   // A caller that ignores this would have the kernel discard our children's statuses.
   signal(SIGCHLD, SIG_DFL);
+  // Or each buffer of the ranks' output is handed back to the kernel, and faulted in again.
+  mallopt(M_MMAP_THRESHOLD, 1 << 20);
+  mallopt(M_TRIM_THRESHOLD, 4 << 20);
   try {
     return body();
   } catch (const Error& error) {

@@ -71,6 +71,7 @@ int act_as_launcher(int agents, int ranks) {
     plan.nodes.push_back({.name = name_of_node(node), .ranks = ranks, .has_agent = true});
   }
   plan.spec.layout.append({0, agents, ranks, 1});
+  plan.spec.programs = {{agents * ranks, {"true"}, "/"}};
   plan.spec.input_ranks.clear();
   plan.step = Command{{os::own_executable(), std::to_string(agents), std::to_string(ranks)}};
   const int status = launcher::launch(facts, plan).status;
