@@ -126,7 +126,8 @@ void Hub::greet(Ticket ticket, const channel::Hello& hello) {
   try {
     node = admission_.admit(hello);
   } catch (const Error& error) {
-    handlers_.refused(error);
+    hang_up(ticket);
+    return handlers_.refused(error);
   }
   if (!node) return hang_up(ticket);
   caller.role = Caller::Role::agent;
