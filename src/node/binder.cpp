@@ -80,18 +80,18 @@ Placement Binder::complete(CpuSet cpus) {
 
 std::vector<Placement> Binder::place(const std::vector<int>& ranks,
                                      const place::EnvironmentOf& environment_of) {
-  place::Seating seating{std::vector<place::Seat>(ranks.size())};
+  place::NodeBinding on_node{std::vector<place::RankBinding>(ranks.size())};
   if (needs_topology(static_cast<int>(ranks.size()))) {
     look_at_node();
-    seating = place::seat_ranks(*topology_, allowed_, spec_, node_, ranks, environment_of);
-    warning_ = seating.warning;
+    on_node = place::bind_node(*topology_, allowed_, spec_, node_, ranks, environment_of);
+    warning_ = on_node.warning;
     if (spec_.binding.report != Binding::Report::none) {
-      picture_ = place::draw_seating(node_.name, *topology_, seating);
+      picture_ = place::draw_node_binding(node_.name, *topology_, on_node);
     }
   }
   std::vector<Placement> placements;
   for (std::size_t i = 0; i < ranks.size(); ++i) {
-    Placement& placement = placements.emplace_back(complete(seating.seats[i].cpus));
+    Placement& placement = placements.emplace_back(complete(on_node.by_rank[i].cpus));
     if (!topology_) continue;
     if (spec_.binding.report != Binding::Report::none) {
       const bool is_confined = allowed_.size() < topology_->threads.size();
@@ -102,7 +102,7 @@ std::vector<Placement> Binder::place(const std::vector<int>& ranks,
                                 spec_.binding, ranks[i], node_.name, getpid());
     }
     if (!topology_->is_this_node) placement = {.report = std::move(placement.report)};
-    placement.gpus = seating.seats[i].gpus;
+    placement.gpus = on_node.by_rank[i].gpus;
   }
   return placements;
 }

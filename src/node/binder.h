@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "node/assignment.h"
-#include "place/seating.h"
+#include "place/node_binding.h"
 
 namespace instep::node {
 

@@ -6,7 +6,7 @@
 #include "model/error.h"
 #include "model/text.h"
 #include "place/job_cpus.h"
-#include "place/seating.h"
+#include "place/node_binding.h"
 
 namespace instep::show {
 namespace {
@@ -19,10 +19,10 @@ std::string draw_plan_on(const NodeSpec& node, const std::string& title, const F
   };
   NodeSpec titled = node;
   titled.name = title;
-  return place::draw_seating(
+  return place::draw_node_binding(
       title, *machine.topology,
-      place::seat_ranks(*machine.topology, machine.allowed, plan.spec, titled,
-                        plan.spec.layout.ranks_on(node.index), environment_of));
+      place::bind_node(*machine.topology, machine.allowed, plan.spec, titled,
+                       plan.spec.layout.ranks_on(node.index), environment_of));
 }
 
 }  // namespace

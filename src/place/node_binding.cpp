@@ -1,4 +1,4 @@
-#include "place/seating.h"
+#include "place/node_binding.h"
 
 #include <algorithm>
 #include <map>
@@ -124,12 +124,12 @@ bool asks_to_bind(const Binding& binding) {
   return binding.chooses_cpus() && (!binding.unbound || !binding.cpu_list.empty());
 }
 
-Seating seat_ranks(const Topology& topology, const CpuSet& allowed, const LaunchSpec& spec,
-                   const NodeSpec& node, const std::vector<int>& ranks,
-                   const EnvironmentOf& environment_of) {
+NodeBinding bind_node(const Topology& topology, const CpuSet& allowed, const LaunchSpec& spec,
+                      const NodeSpec& node, const std::vector<int>& ranks,
+                      const EnvironmentOf& environment_of) {
   const Threads of_job = threads_of_job(topology, allowed, node.job);
-  Seating seating{.usable = of_job.empty() ? allowed : cpus_of(of_job)};
-  if (ranks.empty()) return seating;
+  NodeBinding on_node{.usable = of_job.empty() ? allowed : cpus_of(of_job)};
+  if (ranks.empty()) return on_node;
 
   const int each = spec.binding.gpus_per_rank;
   const std::vector<VisibleGpus> visible = visible_by_rank(topology, spec, ranks, environment_of);
@@ -138,30 +138,30 @@ Seating seat_ranks(const Topology& topology, const CpuSet& allowed, const Launch
   const CpuChooser chooser(topology, spec, node, ranks,
                            seeks_gpus ? visible[0].gpus : std::vector<VisibleGpu>());
   std::vector<CpuSet> cpus =
-      of_job.empty() ? chooser.without_jobs(allowed, seating.warning) : chooser.among_jobs(of_job);
+      of_job.empty() ? chooser.without_jobs(allowed, on_node.warning) : chooser.among_jobs(of_job);
   for (std::size_t i = 0; i < ranks.size(); ++i) {
-    seating.seats.push_back({ranks[i], cpus[i], {visible[i]}});
+    on_node.by_rank.push_back({ranks[i], cpus[i], {visible[i]}});
   }
-  if (each == 0) return seating;
+  if (each == 0) return on_node;
 
-  std::replace(cpus.begin(), cpus.end(), CpuSet(), seating.usable);
+  std::replace(cpus.begin(), cpus.end(), CpuSet(), on_node.usable);
   std::vector<RankGpus> gpus = choose_gpus(topology, cpus, visible, each,
                                            ranks_before(node, static_cast<int>(ranks.size())));
-  for (std::size_t i = 0; i < ranks.size(); ++i) seating.seats[i].gpus = std::move(gpus[i]);
-  return seating;
+  for (std::size_t i = 0; i < ranks.size(); ++i) on_node.by_rank[i].gpus = std::move(gpus[i]);
+  return on_node;
 }
 
-std::string draw_seating(const std::string& name, const Topology& topology,
-                         const Seating& seating) {
+std::string draw_node_binding(const std::string& name, const Topology& topology,
+                              const NodeBinding& on_node) {
   std::vector<VisibleGpu> gpus;
   std::vector<DrawnRank> ranks;
-  for (const Seat& seat : seating.seats) {
-    ranks.push_back({seat.rank, seat.cpus.empty() ? seating.usable : seat.cpus, seat.gpus.names()});
-    for (const VisibleGpu& gpu : seat.gpus.visible.gpus) {
+  for (const RankBinding& own : on_node.by_rank) {
+    ranks.push_back({own.rank, own.cpus.empty() ? on_node.usable : own.cpus, own.gpus.names()});
+    for (const VisibleGpu& gpu : own.gpus.visible.gpus) {
       if (std::ranges::count(gpus, gpu) == 0) gpus.push_back(gpu);
     }
   }
-  return draw_node(name, topology, seating.usable, gpus, ranks);
+  return draw_node(name, topology, on_node.usable, gpus, ranks);
 }
 
 }  // namespace instep::place
