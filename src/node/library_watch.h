@@ -31,7 +31,7 @@ class LibraryWatch {
   std::size_t polls_ = 0;
   bool is_polling_ = false;
   mpi::Sighting sighting_;
-  os::Descriptor file_;  // the sighted library
+  os::Descriptor file_;      // the sighted library
   bool could_join_ = false;  // the sighted process
   bool has_remarked_ = false;
 };

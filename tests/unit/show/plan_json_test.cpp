@@ -25,7 +25,7 @@ TEST(PlanJson, KeepsItsFormat) {
   auto json = nlohmann::json::parse(to_json(facts, plan_with_every_field()));
   EXPECT_EQ(json.erase("instep"), 1U);
   EXPECT_EQ(json, nlohmann::json::parse(R"({
-    "format": 1, "job": "47", "route": "srun", "plugin": "pmi2", "ranks": 2,
+    "format": 1, "bypass": false, "job": "47", "route": "srun", "plugin": "pmi2", "ranks": 2,
     "library": {"family": "mpich", "version": "4.0.2", "path": null, "in_program": false,
                 "may_spawn": false},
     "programs": [{"ranks": 2, "argv": ["./app"], "directory": null}],
