@@ -45,14 +45,15 @@ std::vector<NodeAnswer> ask_nodes(const std::string& job, bool for_stacks,
     std::vector<std::string> arguments = slurm::side_step_arguments(component);
     arguments.insert(arguments.end(), {os::own_executable(), std::string(ask_agents_argument),
                                        for_stacks ? "stacks" : "ranks", component.id});
-    const channel::AnswerLines read = channel::read_answer_lines(
+    const auto read = channel::read_answer_lines<std::vector<NodeAnswer>>(
         run_slurm_command("srun", arguments, environment, wait_for_slurm + longest_inquiry));
-    if (read.sources < component.nodes) os::write_all(STDERR_FILENO, read.other_text);
-    if (read.sources == 0) {
+    if (std::ssize(read.answers) < component.nodes) os::write_all(STDERR_FILENO, read.other_text);
+    if (read.answers.empty()) {
       throw Error("no node of job " + job + " answered",
                   "the job must be yours, and its nodes must have " + quote(os::own_executable()));
     }
-    answers.insert(answers.end(), read.answers.begin(), read.answers.end());
+    for (const auto& of_node : read.answers)
+      answers.insert(answers.end(), of_node.begin(), of_node.end());
   }
   return answers;
 }

@@ -1,8 +1,5 @@
 #include "channel/answer_lines.h"
 
-#include <map>
-
-#include "channel/codec.h"
 #include "model/text.h"
 
 namespace instep::channel {
@@ -13,8 +10,7 @@ constexpr std::size_t digits_in_a_line = 900;
 
 }  // namespace
 
-std::string to_answer_lines(std::string_view source, const std::vector<NodeAnswer>& answers) {
-  const std::string digits = to_hex(encode(answers));
+std::string cut_into_lines(std::string_view source, std::string_view digits) {
   std::string text;
   for (std::size_t at = 0; at < digits.size(); at += digits_in_a_line) {
     text.append(answer_mark).append(" ").append(source).append(" ");
@@ -23,27 +19,17 @@ std::string to_answer_lines(std::string_view source, const std::vector<NodeAnswe
   return text;
 }
 
-AnswerLines read_answer_lines(std::string_view text) {
-  AnswerLines read;
-  std::map<std::string_view, std::string> digits;
+SortedLines sort_lines(std::string_view text) {
+  SortedLines sorted;
   for (const std::string_view line : split(text, "\n")) {
     const auto words = split(line, " ");
     if (words.size() == 3 && words[0] == answer_mark) {
-      digits[words[1]].append(words[2]);
+      sorted.digits_by_source[words[1]].append(words[2]);
     } else {
-      read.other_text.append(line).append("\n");
+      sorted.other_text.append(line).append("\n");
     }
   }
-  for (const auto& [source, message] : digits) {
-    try {
-      for (NodeAnswer& answer : decode<std::vector<NodeAnswer>>(from_hex(message)))
-        read.answers.push_back(std::move(answer));
-      ++read.sources;
-    } catch (const Malformed&) {
-      continue;  // it was cut short, and its ranks show as having given no answer
-    }
-  }
-  return read;
+  return sorted;
 }
 
 }  // namespace instep::channel

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "channel/answer_lines.h"
 #include "channel/codec.h"
 #include "cli/text_file.h"
 #include "doctor/doctor_findings.h"
@@ -242,7 +243,7 @@ int examine_this_node(const std::vector<std::string>& arguments) {
   NodeReport report = examine_node(programs, environment);
   report.name = lookup(environment, "SLURMD_NODENAME").value_or(os::host_name());
   report.reach_trouble = ring_doorbell(arguments[0], arguments[1]);
-  os::print(to_lines(report));
+  os::print(channel::to_answer_lines(report.name, report));
   return 0;
 }
 

@@ -19,14 +19,6 @@
 namespace instep::doctor {
 namespace {
 
-constexpr std::string_view report_tag = "instep-doctor";
-constexpr std::size_t longest_field = 700;  // srun passes lines of up to 1 KiB whole
-
-constexpr std::string NodeReport::*report_fields[] = {
-    &NodeReport::locked_kilobytes,  &NodeReport::rdma_devices,    &NodeReport::rdma_trouble,
-    &NodeReport::directory_trouble, &NodeReport::missing_program, &NodeReport::missing_libraries,
-    &NodeReport::library,           &NodeReport::reach_trouble};
-
 // Empty if `path` can be used as `mode` says.
 std::string access_trouble(const std::string& path, int mode) {
   if (access(path.c_str(), mode) == 0) return {};
@@ -48,33 +40,6 @@ void examine_rdma(NodeReport& report) {
 }
 
 }  // namespace
-
-std::string to_lines(const NodeReport& report) {
-  std::string text;
-  for (std::size_t i = 0; i < std::size(report_fields); ++i) {
-    std::string value = (report.*report_fields[i]).substr(0, longest_field);
-    std::replace_if(
-        value.begin(), value.end(), [](char c) { return c == '\n' || c == '\t'; }, ' ');
-    text += fmt::format("{}\t{}\t{}\t{}\n", report_tag, report.name, i, value);
-  }
-  return text;
-}
-
-std::vector<NodeReport> reports_in(std::string_view text) {
-  std::map<std::string_view, NodeReport> partial;
-  std::vector<NodeReport> reports;
-  for (const std::string_view line : split(text, "\n")) {
-    const auto words = split(line, "\t");
-    if (words.size() < 3 || words[0] != report_tag) continue;
-    const auto field = static_cast<std::size_t>(to_integer(words[2]).value_or(-1));
-    if (field >= std::size(report_fields)) continue;
-    NodeReport& report = partial[words[1]];
-    report.name = words[1];
-    if (words.size() > 3) report.*report_fields[field] = words[3];
-    if (field + 1 == std::size(report_fields)) reports.push_back(report);
-  }
-  return reports;
-}
 
 NodeReport examine_node(const std::vector<Segment>& programs, const Environment& environment) {
   NodeReport report;

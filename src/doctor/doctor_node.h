@@ -1,7 +1,6 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "model/request.h"
@@ -21,10 +20,6 @@ struct NodeReport {
   std::string reach_trouble;
   bool operator==(const NodeReport&) const = default;
 };
-
-// A report travels as short lines, which srun does not cut.
-std::string to_lines(const NodeReport& report);
-std::vector<NodeReport> reports_in(std::string_view text);
 
 // Looks at this node. Each of `programs` has an absolute directory.
 NodeReport examine_node(const std::vector<Segment>& programs, const Environment& environment);

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "channel/answer_lines.h"
 #include "doctor/doctor_findings.h"
 #include "model/text.h"
 #include "mpi/families.h"
@@ -89,7 +90,8 @@ Findings judge_nodes(const std::vector<NodeReport>& reports, const MpiLibrary& l
 
 Findings judge_survey(const Allocation& job, std::string_view output, const MpiLibrary& library) {
   std::map<std::string, NodeReport> answers;
-  for (const NodeReport& report : reports_in(output)) answers[report.name] = report;
+  const auto read = channel::read_answer_lines<NodeReport>(output);
+  for (const NodeReport& report : read.answers) answers[report.name] = report;
   std::vector<NodeReport> reports;
   std::vector<std::string> silent;
   for (const JobNode& node : job.nodes) {
@@ -102,7 +104,7 @@ Findings judge_survey(const Allocation& job, std::string_view output, const MpiL
   Findings findings = judge_nodes(reports, library);
   if (silent.empty()) return findings;
   std::string what = slurm::compress_hostlist(silent) + " did not answer";
-  const auto lines = split(output, "\n");
+  const auto lines = split(read.other_text, "\n");
   const auto complaint = std::find_if(lines.begin(), lines.end(), [](std::string_view line) {
     return line.find("error") != std::string_view::npos;
   });

@@ -10,7 +10,6 @@ namespace instep {
 enum class Workaround {
   pmix_relay,
   pmix_universe,
-
   ring_fence,
   pmix_security,
   prrte_padding,
@@ -40,13 +39,14 @@ inline constexpr WorkaroundRow workaround_rows[] = {
      "Slurm 22.05", ""},
     {Workaround::pmix_security, "pmix_security", "sets PMIX_MCA_psec=native, unless it is set",
      "a library's own PMIx may lack the security module that Slurm's offers first",
-     "Open MPI 5.0 under Slurm 22.05", ""},
+     "Open MPI 5.0 under Slurm 22.05", "https://github.com/open-mpi/ompi/issues/11557"},
     {Workaround::prrte_padding, "prrte_padding",
      "preloads a module into Open MPI's launcher and daemons",
      "they overrun their heap when spawned ranks connect", "Open MPI 5.0 with PRRTE 3.0", ""},
     {Workaround::prrte_model, "prrte_model",
      "turns PMIx's Open MPI plugin off in the launcher, for several programs",
-     "it crashes if PMIx's settings file has an mca_* line", "Open MPI 5.0 on Debian 13", ""},
+     "it crashes if PMIx's settings file has an mca_* line", "Open MPI 5.0 on Debian 13",
+     "https://github.com/open-mpi/ompi/issues/13303"},
     {Workaround::mpich_segments, "mpich_segments", "removes a failed launch's files from /dev/shm",
      "MPICH removes them only in MPI_Finalize", "MPICH 4.0 and 5.0", ""},
 };

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "model/stacks.h"
 #include "model/text.h"
 
 namespace instep::channel {
@@ -11,7 +12,7 @@ TEST(AnswerLines, SurviveMixingAndANodeThatIsCutShort) {
   const std::string program(3000, 'x');
   std::vector<std::string> texts;
   for (const char* node : {"n1", "n2", "n3"})
-    texts.push_back(to_answer_lines(node, {{node, {"a1", program, 6}}}));
+    texts.push_back(to_answer_lines(node, NodeAnswer{node, {"a1", program, 6}}));
   const std::size_t count = split(texts[0], "\n").size();
   std::string mixed = "srun: a remark\n";
   for (std::size_t line = 0; line < count; ++line) {
@@ -21,8 +22,7 @@ TEST(AnswerLines, SurviveMixingAndANodeThatIsCutShort) {
       mixed.append(text).append("\n");
     }
   }
-  const AnswerLines read = read_answer_lines(mixed + to_answer_lines("idle", {}));
-  EXPECT_EQ(read.sources, 3);
+  const auto read = read_answer_lines<NodeAnswer>(mixed);
   EXPECT_EQ(read.other_text, "srun: a remark\n");
   ASSERT_EQ(read.answers.size(), 2U);
   EXPECT_EQ(read.answers[1].node, "n2");

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "channel/answer_lines.h"
 #include "doctor/doctor_findings.h"
 #include "mpi/families.h"
 
@@ -84,16 +85,10 @@ TEST(Doctor, ANodeMayLoadAnotherMpi) {
               is_only(Grade::fault, "n2: loads Intel MPI 2021.17, not MPICH 4.0.2"));
 }
 
-TEST(Doctor, OnlyWholeReportsAreRead) {
-  const NodeReport full{"n1", "1", "2", "3", "4 4", "5", "6", "7", "8"};
-  const std::string cut = to_lines({"n3"}).substr(0, 60);
-  EXPECT_THAT(reports_in("a prolog's line\n" + to_lines(full) + to_lines({"n2"}) + cut),
-              testing::ElementsAre(full, NodeReport{"n2"}));
-}
-
 TEST(Doctor, ASilentNodeIsAFault) {
   const Allocation job{"47", {{"n1"}, {"n2"}, {"n3"}}};
-  EXPECT_THAT(troubles(judge_survey(job, to_lines({"n1"}) + "srun: error: timed out\n", {})),
+  const std::string report = channel::to_answer_lines("n1", NodeReport{"n1"});
+  EXPECT_THAT(troubles(judge_survey(job, report + "srun: error: timed out\n", {})),
               is_only(Grade::fault, "n[2-3] did not answer: srun: error: timed out"));
 }
 
