@@ -80,6 +80,7 @@ class Mapper {
     placement.per_node = mapping_.per_node.has_value();
     placement.names_hosts = !request.hosts.entries.empty() || mapping_.skip_launch_node;
     std::vector<Slots> shared_room = room_in(request.hosts);
+    if (placement.names_hosts || placement.per_node) placement.listed = shared_room;
     const std::vector<Layout> own = map_programs_with_own_hosts(shared_room, placement);
     count_programs_on_shared_hosts(shared_room, placement.counts);
     checked_rank_count(sum_of(placement.counts));

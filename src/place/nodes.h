@@ -5,13 +5,15 @@
 #include "model/facts.h"
 #include "model/layout.h"
 #include "model/planned_node.h"
+#include "place/hosts.h"
 
 namespace instep::place {
 
 struct Placement {
   std::vector<PlannedNode> nodes;  // with their slots and ranks
   Layout layout;
-  std::vector<int> counts;  // of each program
+  std::vector<int> counts;    // of each program
+  std::vector<Slots> listed;  // the room that the request lists or counts; empty if it does not
   bool names_hosts = false;
   bool per_node = false;  // the request gave a count for each node
 

@@ -125,6 +125,7 @@ void check_named_ranks(const Console& console, int size) {
 CpuUse lay_out(const Facts& facts, const place::Placement& placement, Plan& plan) {
   plan = {};
   plan.nodes = placement.nodes;
+  plan.listed = placement.listed;
   plan.spec = spec_for(facts, placement);
   plan.warnings = facts.request.warnings;
   explain_inputs(facts, plan);

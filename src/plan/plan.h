@@ -11,6 +11,7 @@
 #include "model/launch_spec.h"
 #include "model/layout.h"
 #include "model/planned_node.h"
+#include "place/hosts.h"
 
 namespace instep {
 
@@ -35,7 +36,8 @@ struct Plan {
   std::string plugin;  // srun's --mpi, where the ranks are Slurm's tasks
   // All the job's nodes in Slurm's order, used or not; without a job, the hosts in play.
   std::vector<PlannedNode> nodes;
-  LaunchSpec spec;  // its layout's indexes are into `nodes`
+  LaunchSpec spec;                   // its layout's indexes are into `nodes`
+  std::vector<place::Slots> listed;  // as in place::Placement
 
   Claims claims;
   bool is_crowded = false;  // other launches of the job need some of the CPUs that it needs

@@ -45,6 +45,24 @@ def test_ranks_that_are_dealt_over_the_nodes_spawn_a_larger_world(lab, library):
     assert "merged=5" in result.on("n1 n2", quiet=False).lines
 
 
+# In a job, Hydra alone sorts the hosts, and fails at a spawn on one that has no rank yet.
+@table("options", {
+    "one rank for each node": "-ppn 1 -n 3",
+    "a round that is not full": "-ppn 2 -n 5",
+    "a list of hosts": "-hosts n1:2,n2:1 -n 3",
+    "some of the job's nodes": "-hosts n2,n3 -ppn 2 -n 3",
+})
+def test_spawned_ranks_go_where_hydra_puts_them(lab, options):
+    lab.app(MPICH_5, "spawner")
+
+    def hosts(launcher):
+        result = lab.run(f"{launcher} {options} ./app spawn 3", salloc("-N3 --ntasks-per-node=4"))
+        return {child["child"]: child["host"] for child in result.ok(quiet=False).records("child")}
+
+    theirs = hosts(MPICH_5.launcher)
+    assert len(theirs) == 3 and hosts("mpirun") == theirs
+
+
 @for_libraries(ON_SRUN)
 def test_a_program_that_imports_none_of_these_calls_stays_on_srun(lab, library):
     lab.app(library)
