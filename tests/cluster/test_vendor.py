@@ -60,6 +60,16 @@ def test_spawn_on_two_nodes(lab, library, where):
     assert {child["host"] for child in result.records("child")} == {"n1", "n2"}
 
 
+@for_libraries([OPEN_MPI])
+def test_a_rank_can_launch_again(lab, library):
+    """Open MPI 4 exports its command line's parameters, which name instep's files and programs."""
+    lab.app(library, "report")
+    lab.write("rank", "echo left:$OMPI_COMMAND $OMPI_MCA_orte_fork_agent $OMPI_MCA_plm_rsh_agent\n"
+                      "exec mpirun --oversubscribe -n 2 ./app")
+    result = lab.run("mpirun --route=vendor -host n2 -n 1 sh rank", salloc("-N2 -n4"))
+    assert result.world(2, quiet=False).lines[0] == "left:"
+
+
 @row(["remote"])
 def test_remote_hosts_run_our_layout(on):
     on.lab.app(on.library)
