@@ -65,9 +65,11 @@ def test_a_node_has_one_agent_and_one_connection(on):
     assert sorted(re.search(r"10\.77\.0\.(\d+)", peer)[1] for peer in peers) == ["1", "2"]
     helpers = on.cluster.named("instep-rank")
     assert len(helpers) >= len(ranks)
+    ours = {own for own, _ in on.cluster.sockets(launch.launcher, "established")}
     for helper in helpers:
         assert on.cluster.number(helper.pid, "RssAnon") < 500
-        assert not on.cluster.sockets(helper.pid, "established")
+        # Hydra's daemons leave their own connection open in what they start.
+        assert not ours & {peer for _, peer in on.cluster.sockets(helper.pid, "established")}
     launch.release().world(6)
 
 

@@ -232,7 +232,7 @@ def test_slurm_refuses_the_step(on):
 @row(["remote"], ["openmpi", "ompi5", "impi"])
 def test_a_host_cannot_be_reached(on):
     """MPICH's Hydra waits for ever after ssh's message, with or without instep."""
-    result = on.run("mpirun -host n1,absent -n 2 true")
+    result = on.run("mpirun -host n1:1,absent:1 -n 2 true")
     assert result.says().status != 0, result
     on.lab.assert_nothing_running()
 

@@ -104,11 +104,13 @@ def test_stacks_of_a_job_that_has_none_to_give(lab):
 
 @row(sample=2)
 def test_a_timeout_prints_the_stacks_and_the_ranks(on):
+    # Intel's MPI_Recv leaves no frame.
+    receive = r"\(in MPI\)" if on.library.family == "intel" else "MPI_Recv"
     result = with_patience(
         lambda seconds: on.run(on.app(
             options=f"--timeout {seconds} --get-stack-traces --report-state-on-timeout",
             program="deadlock")),
-        r"MPI_Allreduce +rank 0 on.*exchange  deadlock\.c:8 > MPI_Recv +rank 1 on")
+        rf"MPI_Allreduce +rank 0 on.*exchange  deadlock\.c:8 > {receive} +rank 1 on")
     assert result.status == 110 and result.out == "solving on 2 ranks\n", result
     assert re.search(f"^1 +{on.hosts[1]} +\\d+ +\\w+$", result.err, re.M), result
 
@@ -168,7 +170,7 @@ def test_a_crash_names_the_pid_the_core_and_the_frames(on):
     if pattern.startswith("|"):
         result.says("dumped core to")
     else:
-        result.says("in   read_mesh  halo.c:14\n", "from main  halo.c:")
+        result.says("in   read_mesh  halo.c:15\n", "from main  halo.c:")
         core = Path(re.search(r"dumped core to (\S+)", result.err)[1])
         assert core.read_bytes()[:4] == b"\x7fELF"
         core.unlink()

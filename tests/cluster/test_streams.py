@@ -135,16 +135,17 @@ CTIME = r"\[?\w{3} \w{3} [ \d]\d \d\d:\d\d:\d\d \d{4}\]?"
 @pytest.mark.parametrize("options, out, err", [
     pytest.param(*values, id=values[0].split()[0]) for values in [
         ("--tag-output", [r"\[\S+,1\]<stdout>: ?out1"], [r"\[\S+,1\]<stderr>: ?err1"]),
-        ("--timestamp-output", [CTIME + "<stdout>: ?out1"], [CTIME + "<stderr>: ?err1"]),
+        ("--timestamp-output", [CTIME + "SEPARATORout1"], [CTIME + "SEPARATORerr1"]),
         ("-l", [r"\[1\] out1"], [r"\[1\] err1"]),
         ("-prepend-pattern %r@%h:", ["1@HOST:out1"], ["1@HOST:err1"]),
         ("--merge-stderr-to-stdout", ["err1", "out1"], []),
     ]])
 def test_formats(on, options, out, err):
     result = on.run(on.shells(BOTH_STREAMS, options)).ok(quiet=False)
-    for text, patterns in ((result.out, out), (result.err, err)):
+    for stream, text, patterns in (("stdout", result.out, out), ("stderr", result.err, err)):
         lines = sorted(line for line in text.splitlines() if line.endswith("1"))
-        pattern = "\n".join(patterns).replace("HOST", on.hosts[1])
+        separator = " : " if on.library.family == "intel" else f"<{stream}>: ?"
+        pattern = "\n".join(patterns).replace("HOST", on.hosts[1]).replace("SEPARATOR", separator)
         assert re.fullmatch(pattern, "\n".join(lines)), result
 
 

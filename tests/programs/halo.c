@@ -5,10 +5,11 @@
  *   halo asleep   every rank waits for the pipe, and none calls MPI
  */
 #include <fcntl.h>
-#include <mpi.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
+
+#include "mpi_library.h"
 
 static void read_mesh(int crashes) {
   if (crashes) *(volatile int*)NULL = 1;
@@ -22,10 +23,17 @@ static void exchange(int last) {
   MPI_Waitall(1, &request, &status);
 }
 
+/* Intel MPI's would make a core of gigabytes. */
+static void leave_shared_memory_out_of_cores(void) {
+  FILE* filter = fopen("/proc/self/coredump_filter", "w");
+  if (filter) fputs("0x11", filter), fclose(filter);
+}
+
 int main(int argc, char** argv) {
   const char* mode = argc > 1 ? argv[1] : "";
   if (strcmp(mode, "asleep") == 0) return puts("asleep"), fflush(stdout), read_mesh(0), 0;
 
+  leave_shared_memory_out_of_cores();
   int rank, size;
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);

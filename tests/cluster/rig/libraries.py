@@ -24,7 +24,7 @@ PROGRAMS = {
     "sessions": ("sessions.c", ["-rdynamic"]),
     "report": ("report.c", []),
     "hello": ("hello.c", []),
-    "halo": ("halo.c", ["-g"]),
+    "halo": ("halo.c", ["-g", "-rdynamic"]),
     "deadlock": ("deadlock.c", ["-g"]),
     "pmi2_client": ("pmi2_client.c", ["-lpmi2"]),
     "pmix_barrier": ("pmix_barrier.c", [f"-I/usr/lib/{MULTIARCH}/pmix2/include", "-lpmix"]),
