@@ -73,8 +73,6 @@ void add_step(const Facts& facts, Plan& plan) {
   slurm::Step step{
       path.substr(path.rfind('/') + 1), ranks_are_tasks ? plan.plugin : "none",
       parts_of(*facts.job, ranks_are_tasks ? plan.spec.layout : one_task_for_each_agent(plan))};
-  // Releases after 22.05 set this variable.
-  step.deals_gpus_badly = !facts.environment.contains("SLURM_JOB_START_TIME");
   step.is_supervised = plan.route != Route::direct;
   if (plan.route == Route::direct) {
     step.task = program.argv;

@@ -65,19 +65,15 @@ std::vector<std::string> placement_options(const StepPart& part, Command& comman
 
 // Naming the GPUs also drops the job's binding of them to tasks. --gpu-bind=none would do worse on
 // 22.05, where it unsets CUDA_VISIBLE_DEVICES.
-std::vector<std::string> gpu_options(const Step& step, const StepPart& part) {
+std::vector<std::string> gpu_options(const StepPart& part) {
   const std::vector<int>& gpus = part.gpus;
   if (sum_of(gpus) == 0) return {};
   if (std::equal(gpus.begin() + 1, gpus.end(), gpus.begin())) {
     return {"--gres=gpu:" + std::to_string(gpus.front())};
   }
-  const std::vector<int> tasks = part.layout.counts();
-  const int each = gpus.front() / tasks.front();
-  const auto follows = [&](int count, int on_node) { return count == each * on_node; };
-  if (step.deals_gpus_badly && std::equal(gpus.begin(), gpus.end(), tasks.begin(), follows)) {
-    return {"--gpus-per-task=" + std::to_string(each), "--gpu-bind=closest"};
-  }
-  return {"--gpus=" + std::to_string(sum_of(gpus))};
+  // With --overlap, --gpus gives each node but the last only one. Steps disregard this count, so
+  // it names GPUs without counting them, and each node gives all of the job's.
+  return {"--gpus-per-socket=1"};
 }
 
 void add_part(const Step& step, const StepPart& part, Command& command) {
@@ -96,7 +92,7 @@ void add_part(const Step& step, const StepPart& part, Command& command) {
   if (part.overcommit) argv.emplace_back("--overcommit");
   argv.insert(argv.end(), {"--overlap", "--whole", "--mem=0"});
   if (step.is_supervised) argv.insert(argv.end(), {"--cpu-bind=none", "--input=none"});
-  for (std::string& option : gpu_options(step, part)) argv.push_back(std::move(option));
+  for (std::string& option : gpu_options(part)) argv.push_back(std::move(option));
   argv.insert(argv.end(), step.extra_arguments.begin(), step.extra_arguments.end());
 }
 

@@ -28,7 +28,6 @@ struct Step {
   std::vector<std::string> task;
   bool is_supervised = true;  // instep binds the ranks, carries their input, and ends the launch
   std::vector<std::string> extra_arguments;
-  bool deals_gpus_badly = false;  // --gpus gives each node but the last only one, as in 22.05
 };
 
 // Every step overlaps the others and holds all that the job has on its nodes. One that named a

@@ -102,12 +102,15 @@ def test_a_slice_of_a_job_whose_nodes_differ_in_gpus(boot, job):
     assert sorted(map(str, result.column("CUDA_VISIBLE_DEVICES"))) == ["0", "0,1"]
 
 
-def test_a_gpu_for_each_task_on_nodes_that_differ_in_tasks(boot):
+@pytest.mark.parametrize("route", ["srun", "vendor"])
+@pytest.mark.parametrize("job, hosts", [("-N2 -n3 --gpus-per-task=1", "n1 n1 n2"),
+                                        ("-N2 --ntasks-per-node=2 --gpus=3", "n1 n1 n2 n2")])
+def test_ranks_see_all_the_gpus_of_nodes_that_differ(boot, job, hosts, route):
     lab = boot(gpus=2)
     lab.app(MPICH, "report")
-    result = lab.run("mpirun ./app", salloc("-N2 -n3 --gpus-per-task=1"),
-                     SHOW="CUDA_VISIBLE_DEVICES").world(3)
-    assert sorted(map(str, result.column("CUDA_VISIBLE_DEVICES"))) == ["0", "0,1", "0,1"]
+    result = lab.run(f"mpirun --route={route} ./app", salloc(job), SHOW="CUDA_VISIBLE_DEVICES")
+    visible = {str(gpus) for gpus in result.on(hosts).column("CUDA_VISIBLE_DEVICES")}
+    assert visible == {"0", "0,1"}
 
 
 def test_one_task_for_each_core_on_nodes_that_differ_in_cores(boot):

@@ -127,9 +127,13 @@ class JobShape:
         # node or task, and its memory follows them.
         our_gpus, their_gpus = (set(str(rank.get("CUDA_VISIBLE_DEVICES")).split(","))
                                 for rank in (ours, theirs))
-        # Hydra copies the batch script's list to the other nodes, whose GPUs may be others.
-        is_copied = self.library is MPICH and self.submit is sbatch and ours["host"] != first_host
-        if our_gpus > their_gpus or is_copied:
+        # Hydra copies the batch script's list to its daemons' steps, which may hold fewer GPUs,
+        # and on the other nodes other ones.
+        is_copied = self.library is MPICH and self.submit is sbatch
+        follows_gpus = is_copied and "--mem-per-gpu" in self.options and "limit_rss" in differing
+        if follows_gpus and int(ours["limit_rss"]) > int(theirs["limit_rss"]):
+            del differing["limit_rss"]
+        if our_gpus > their_gpus or (is_copied and ours["host"] != first_host):
             differing = {name: values for name, values in differing.items()
                          if name not in FOLLOW_THE_GPUS}
         assert not differing, f"{self}: on {ours['host']}, (ours, theirs) are {differing}"

@@ -59,17 +59,9 @@ TEST_F(Planning, ASliceHasAllTheJobsMemoryAndGpus) {
 TEST_F(Planning, UnusedNodesWithFewerGpusAreExcluded) {
   in_job({{1, 1}, {1, 1}, {1, 1}});
   for (JobNode& node : facts.job->nodes) node.gpus = node.name == "n3" ? 1 : 2;
-  EXPECT_THAT(command(), AllOf(HasSubstr(" --gpus=5 "), Not(HasSubstr("--exclude"))));
+  EXPECT_THAT(command(), AllOf(HasSubstr(" --gpus-per-socket=1 "), Not(HasSubstr("--exclude"))));
   count(1);
   EXPECT_THAT(command(), AllOf(HasSubstr(" --gres=gpu:2 "), HasSubstr(" --exclude=n3 ")));
-}
-
-TEST_F(Planning, GpusThatFollowTheTasksAreAskedForByTask) {
-  in_job({{2, 2}, {1, 1}});
-  for (JobNode& node : facts.job->nodes) node.gpus = 2 * node.tasks;
-  EXPECT_THAT(command(), HasSubstr(" --gpus-per-task=2 --gpu-bind=closest "));
-  facts.environment["SLURM_JOB_START_TIME"] = "1";
-  EXPECT_THAT(command(), HasSubstr(" --gpus=6 "));
 }
 
 TEST_F(Planning, TasksThatShareTheCoresOfUnlikeNodesAreListedOneByOne) {
