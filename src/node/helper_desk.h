@@ -23,7 +23,7 @@ struct HelperLink {
 class HelperDesk {
  public:
   struct Handlers {
-    std::function<void(HelperLink&, channel::FromHelper)> message;
+    std::function<void(HelperLink&, channel::FromHelper&&)> message;
     std::function<void(HelperLink&)> gone;  // before its release
   };
 

@@ -24,7 +24,7 @@ Node::Node(os::EventLoop& loop, const Assignment& assignment, os::Descriptor lis
       agent_(*this, assignment),
       recipes_(assignment, send_),
       helpers_(loop, std::move(listener),
-               {[this](HelperLink& helper, channel::FromHelper message) {
+               {[this](HelperLink& helper, channel::FromHelper&& message) {
                   hear(helper, std::move(message));
                 },
                 [this](HelperLink& helper) {
@@ -136,7 +136,7 @@ void Node::admit(HelperLink& helper, says::Arrival arrival) {
   if (!helper.rank && assignment_.spec.route == Route::vendor) helper.release({});
 }
 
-void Node::hear(HelperLink& helper, channel::FromHelper message) {
+void Node::hear(HelperLink& helper, channel::FromHelper&& message) {
   if (auto* arrival = std::get_if<says::Arrival>(&message))
     return admit(helper, std::move(*arrival));
   if (const auto* inquiry = std::get_if<Inquiry>(&message)) return answer(helper, *inquiry);

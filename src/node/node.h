@@ -37,7 +37,7 @@ class Node final : private Agent::Actions {
   void close_streams_when_dry() override { ranks_.close_streams_when_dry(); }
 
   std::vector<int> processes();
-  void hear(HelperLink& helper, channel::FromHelper message);
+  void hear(HelperLink& helper, channel::FromHelper&& message);
   void admit(HelperLink& helper, channel::from_helper::Arrival arrival);
 
   void answer(const channel::order::Inquire& order);
