@@ -26,7 +26,7 @@ struct Machine {
   std::string helper;      // the rank helper's path
   std::string agent;
   std::string remote_shell;   // the path of instep-rsh
-  std::string prrte_padding;  // the path of the module that mends Open MPI 5's spawn
+  std::string prrte_padding;  // the path of the module that mends Open MPI 5's daemons
 
   // Only for --explain.
   std::optional<Topology> topology;

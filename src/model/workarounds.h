@@ -42,7 +42,7 @@ inline constexpr WorkaroundRow workaround_rows[] = {
      "Open MPI 5.0 under Slurm 22.05", "https://github.com/open-mpi/ompi/issues/11557"},
     {Workaround::prrte_padding, "prrte_padding",
      "preloads a module into Open MPI's launcher and daemons",
-     "they overrun their heap when spawned ranks connect", "Open MPI 5.0 with PRRTE 3.0", ""},
+     "they overrun their heap when ranks spawn or connect", "Open MPI 5.0 with PRRTE 3.0", ""},
     {Workaround::prrte_model, "prrte_model",
      "turns PMIx's Open MPI plugin off in the launcher, for several programs",
      "it crashes if PMIx's settings file has an mca_* line", "Open MPI 5.0 on Debian 13",

@@ -1,7 +1,6 @@
 #include "plan/workarounds.h"
 
 #include "model/family_traits.h"
-#include "plan/route.h"
 
 namespace instep::plan {
 namespace {
@@ -23,7 +22,7 @@ bool needs(Workaround workaround, const Facts& facts, const Plan& plan) {
     case Workaround::pmix_security:
       return through_slurms_pmix && !facts.environment.contains("PMIX_MCA_psec");
     case Workaround::prrte_padding:
-      return through_prrte && library.major_version == 5 && facts.job && may_spawn(facts);
+      return through_prrte && library.major_version == 5 && facts.job;
     case Workaround::prrte_model:
       return through_prrte && plan.spec.programs.size() > 1;
     case Workaround::mpich_segments:

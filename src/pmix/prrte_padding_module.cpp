@@ -1,4 +1,4 @@
-// Preloaded into Open MPI 5's launcher and daemons. When spawned ranks connect, PRRTE 3.0 makes an
+// Preloaded into Open MPI 5's launcher and daemons. When ranks spawn or connect, PRRTE 3.0 makes an
 // array of one pmix_info_t and then reads and clears a second, which often kills the daemon. This
 // gives such arrays an empty second element.
 #include <dlfcn.h>
