@@ -1,10 +1,12 @@
 """Lines of public scripts start the same ranks under instep as under the library's launcher."""
 
 from rig import LIBRARIES, NO_SLURM
+from rig.libraries import DEBIAN_HAS_OPEN_MPI_4
 from rig.routes import table
 
 LINES = [
-    ("openmpi", "--bind-to core --bind-to none -np 2 -np 1 ./app"),
+    # Later releases refuse a second --bind-to.
+    ("openmpi", "--bind-to core " * DEBIAN_HAS_OPEN_MPI_4 + "--bind-to none -np 2 -np 1 ./app"),
     ("openmpi", "-np 0 ./app"),
     ("openmpi", "-n 2 T=300/app"),
     ("ompi5", "-np 2 -np 1 --output=:raw --append-env 'TEST_A[:]' b ./app"),

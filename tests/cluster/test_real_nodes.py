@@ -258,7 +258,7 @@ def test_a_job_that_shrank_between_launches(boot, library, then):
     lab = boot(ordinary_user=False)
     lab.app(library, "report")
     lab.run(f"""set -e; mpirun ./app >first
-        scontrol update jobid=$SLURM_JOB_ID numnodes=2 >/dev/null; {then}; mpirun ./app""",
+        scontrol update jobid=$SLURM_JOB_ID nodelist=n1,n2 >/dev/null; {then}; mpirun ./app""",
             salloc("-N3 --ntasks-per-node=2")).on("n1 n1 n2 n2")
     assert (lab / "first").read_text().count(" size=6 ") == 6
 

@@ -19,7 +19,7 @@ IN_A_JOB = {
     "mpirun -n 2 ./app : : ./app": (125, ["program"]),
     "mpirun -gtool x ./app": (125, ["-gtool", "openmpi"]),
     "mpirun $'./\\e[2J'": (127, [r"./\x1b[2J"]),
-    "mpirun -soft 1:4 ./app": (125, ["soft"]),
+    "mpirun --library mpich -soft 1:4 ./app": (125, ["soft"]),
     "mpirun -host n3 ./app": (125, ["n3", "n[1-2]"]),
     "mpirun --stdin 9 ./app": (125, ["rank 9", "standard input"]),
     "mpirun -n 1 -outfile-pattern bad/out.%r ./app": (125, ["bad", "Not a directory"]),

@@ -3,6 +3,7 @@
 import json
 
 from rig import LIBRARIES, MPICH, OPEN_MPI, salloc, sbatch
+from rig.libraries import DEBIAN_HAS_OPEN_MPI_4
 from rig.pairings import row
 from rig.routes import SPAWNING, for_libraries, table
 
@@ -54,7 +55,7 @@ def test_spawn_on_two_nodes(lab, library, where):
     lab.app(library, "spawner")
     # Freed memory is scrambled, so that Open MPI 5's daemon would die of its heap overrun.
     result = lab.run("mpirun -n 1 ./app spawn 3", where, MALLOC_PERTURB_="255", SHOW="LD_PRELOAD")
-    result.world(1, quiet=library.name != "ompi5")
+    result.world(1, quiet=library is MPICH or (library is OPEN_MPI and DEBIAN_HAS_OPEN_MPI_4))
     assert "merged=4" in result.lines
     assert "prrte-padding" not in result.out
     assert {child["host"] for child in result.records("child")} == {"n1", "n2"}

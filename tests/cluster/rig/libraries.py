@@ -12,6 +12,7 @@ from .cluster import CACHE, PATIENCE, SOURCE, SYSTEM_PATH, CannotRun
 
 MULTIARCH = sysconfig.get_config_var("MULTIARCH")
 SLURM_HAS_PMIX = any(Path(f"/usr/lib/{MULTIARCH}/slurm-wlm").glob("mpi_pmix*.so"))
+DEBIAN_HAS_OPEN_MPI_4 = any(Path(f"/usr/lib/{MULTIARCH}").glob("libopen-rte.so*"))
 DEBIAN_HAS_OPEN_MPI_6 = any(Path(f"/usr/lib/{MULTIARCH}").glob("libopen_mpi.so*"))
 
 # name: (source, flags)
