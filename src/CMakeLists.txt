@@ -35,6 +35,10 @@ target_compile_definitions(instep_model PUBLIC INSTEP_VERSION="${PROJECT_VERSION
 add_component(slurm instep_model)
 add_component(cli instep_slurm Boost::program_options)
 add_component(settings instep_cli)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 16)
+  # It takes the freeing of a vector of one string for that of a pointer past its start.
+  target_compile_options(instep_settings PRIVATE -Wno-free-nonheap-object)
+endif()
 add_component(mpi instep_model)
 add_component(env instep_model)
 add_component(place instep_slurm)
