@@ -21,6 +21,10 @@ constexpr const char* memory_advice =
 // Only eight bits reach the shell, and a code that is not 0 must not become 0.
 int abort_status(int code) { return code != 0 && (code & 0xff) == 0 ? 1 : code & 0xff; }
 
+// Whether the library may have aborted by itself, on losing a peer. MPICH's own error codes are
+// long, and Open MPI gives its MPI_ERR_UNKNOWN.
+bool is_librarys_code(int code) { return code > 0xff || code == 14; }
+
 std::string name_of_rank(RankId rank, const std::string& node) {
   return (rank.world > 0 ? "spawned rank " : "rank ") + std::to_string(rank.rank) + " on " + node;
 }
@@ -61,9 +65,8 @@ ExitPolicy::Reaction ExitPolicy::observe(const report::Aborted& aborted, const s
                                                         " called MPI_Abort with code " +
                                                         std::to_string(aborted.code)};
   record({outcome, ++events_, true});
-  // MPICH's own error codes are long.
   aborts_[aborted.rank] =
-      aborted.code <= 0xff ? std::optional(Failure{outcome, events_}) : std::nullopt;
+      is_librarys_code(aborted.code) ? std::nullopt : std::optional(Failure{outcome, events_});
   return Reaction::end_now;
 }
 

@@ -53,6 +53,20 @@ TEST_F(Endings, AnAbortYieldsToTheDeathThatCausedIt) {
               StartsWith("1 rank 1 on n2 exited with status 0 without calling MPI_Finalize"));
 }
 
+TEST_F(Endings, OpenMpisAbortForALostPeerYieldsEvenIfItExitsFirst) {
+  aborts(0, 14);
+  ends(0, {.ending = {14}});
+  ends(1, {.ending = {3}});
+  EXPECT_EQ(outcome(), "3 rank 1 on n2 exited with status 3");
+}
+
+TEST_F(Endings, OpenMpisAbortCountsIfNoPeerFailed) {
+  aborts(0, 14);
+  ends(0, {.ending = {14}});
+  ends(1, {.ending = {0, SIGTERM}, .after_order = true});
+  EXPECT_EQ(outcome(), "14 rank 0 on n1 called MPI_Abort with code 14");
+}
+
 TEST_F(Endings, AnAbortThatExitsBeatsTheCrashItCauses) {
   aborts(1, 7);
   ends(0, {.ending = {0, SIGSEGV}});
