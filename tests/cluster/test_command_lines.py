@@ -5,8 +5,8 @@ from rig.libraries import DEBIAN_HAS_OPEN_MPI_4
 from rig.routes import table
 
 LINES = [
-    # Later releases refuse a second --bind-to.
-    ("openmpi", "--bind-to core " * DEBIAN_HAS_OPEN_MPI_4 + "--bind-to none -np 2 -np 1 ./app"),
+    # Open MPI 5 refuses a second --bind-to, and 6 a second -np.
+    ("openmpi", "--bind-to core -np 2 " * DEBIAN_HAS_OPEN_MPI_4 + "--bind-to none -np 1 ./app"),
     ("openmpi", "-np 0 ./app"),
     ("openmpi", "-n 2 T=300/app"),
     ("ompi5", "-np 2 -np 1 --output=:raw --append-env 'TEST_A[:]' b ./app"),

@@ -141,7 +141,7 @@ def test_pythons_interpreter_is_one_frame(lab):
     lab.write("wait.py", "from mpi4py import MPI\nMPI.COMM_WORLD.Recv(bytearray(1))\n")
     with_patience(
         lambda seconds: lab.run(f"mpirun -n 2 --stall-timeout {seconds} python3 wait.py", NO_SLURM),
-        r"\n\(Python\) > MPI_Recv +2 ranks: 0-1\n")
+        r"\n\(Python\) > MPI_Recv(_c)? +2 ranks: 0-1\n")
 
 
 @pytest.mark.parametrize("setting", ["yes", "no"])

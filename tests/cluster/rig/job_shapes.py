@@ -34,6 +34,7 @@ GPU_OPTIONS = [
 # What a rank may see otherwise than under the library's launcher, and why.
 INTENDED = {
     "pid rank size local local_rank host step argument": "where the rank is; checked apart",
+    "SLURM_JOB_NODELIST": "Slurm 26.05 gives daemons their step's nodes; checked apart",
     "cpus": "the nodes claim CPUs that this machine lacks",
     "memlock": "instep raises it to the hard limit, for RDMA",
     "OMP_NUM_THREADS": "instep sets it when CPUs for each task were asked for",
@@ -42,7 +43,8 @@ INTENDED = {
     "PMI_* PMIX_* SLURM_PMI* OMPI_* ORTE_* PRTE_* HYDI_* HYDRA_* MPIR_CVAR_CH3_INTERFACE_HOSTNAME "
     "MPI_LOCAL* HFI_NO_BACKTRACE IPATH_NO_BACKTRACE OPAL_USER_PARAMS_GIVEN":
         "the wire-up, which is another server's",
-    "_ SHLVL OLDPWD PATH LD_LIBRARY_PATH": "the launchers' own shells and directories",
+    "_ SHLVL OLDPWD PATH LD_LIBRARY_PATH DYLD_LIBRARY_PATH":
+        "the launchers' own shells and directories",
     "SLURM_STEP* SLURM_SRUN_COMM_* SLURM_LAUNCH_NODE_IPADDR SLURM_PROCID SLURM_LOCALID "
     "SLURM_NODEID SLURM_GTIDS SLURM_TASK_PID SLURM_TOPOLOGY_* SLURMD_* SLURM_CPU_BIND* "
     "SLURM_CPUS_ON_NODE SLURM_GPUS_ON_NODE SLURM_DISTRIBUTION SLURM_DIST_PLANESIZE SLURM_MPI_TYPE "
@@ -93,6 +95,7 @@ class JobShape:
         lab.app(self.library, "report")
         result = lab.run(f"""
             mkdir -m 777 ours theirs
+            printf %s "$SLURM_JOB_NODELIST" >nodes
             timeout 20 mpirun ./app into ours || exit
             last=$(scontrol show hostnames | tail -n 1)
             timeout 20 mpirun -n 1 -host $last ./app >slice || exit
@@ -106,6 +109,7 @@ class JobShape:
                                 "rank") for pattern in ("ours/*", "theirs/*"))
         assert ours and [(rank["rank"], rank["size"]) for rank in ours] == [
             (rank, len(ours)) for rank in range(len(ours))], f"{self}{result}"
+        assert {rank["SLURM_JOB_NODELIST"] for rank in ours} == {(lab / "nodes").read_text()}, self
         alone = records((lab / "slice").read_text(), "rank")
         assert [(rank["size"], rank["host"]) for rank in alone] == [
             (1, max(rank["host"] for rank in ours))], f"{self}: {alone}"
