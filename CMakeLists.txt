@@ -43,7 +43,7 @@ add_subdirectory(completions)
 include(cmake/packaging.cmake)
 
 add_executable(many_agents EXCLUDE_FROM_ALL tests/bench/many_agents.cpp)
-target_link_libraries(many_agents PRIVATE instep_launcher)
+target_link_libraries(many_agents PRIVATE instep_run)
 set_target_properties(many_agents PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
 if(BUILD_TESTING)

@@ -8,14 +8,14 @@
 #include <iterator>
 #include <map>
 
-#include "cli/implied_options.h"
-#include "cli/option.h"
 #include "env/rules.h"
 #include "model/family_traits.h"
 #include "model/limits.h"
 #include "model/text.h"
 #include "model/workarounds.h"
-#include "settings/settings.h"
+#include "mpirun/cli/implied_options.h"
+#include "mpirun/cli/option.h"
+#include "mpirun/settings/settings.h"
 
 namespace instep::cli {
 namespace {

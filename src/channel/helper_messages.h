@@ -16,7 +16,7 @@
 namespace instep::channel {
 
 // All that it takes to start a rank.
-struct Recipe {
+struct ExecSpec {
   std::string path;
   std::vector<std::string> argv;
   Environment environment;
@@ -38,7 +38,7 @@ struct Release {
 // Under Yama only the rank's ancestors may take its snapshot.
 struct Look {};
 
-using ToHelper = std::variant<Recipe, Release, Look>;
+using ToHelper = std::variant<ExecSpec, Release, Look>;
 
 namespace from_helper {
 
@@ -75,9 +75,10 @@ struct Orphaned {};
 
 }  // namespace from_helper
 
-// An Inquiry comes from `instep --stacks`, on the same socket, and is answered with a NodeAnswer.
+// An StackQuery comes from `instep --stacks`, on the same socket, and is answered with a
+// NodeAnswer.
 using FromHelper = std::variant<from_helper::Arrival, from_helper::Started, from_helper::NotStarted,
                                 from_helper::Ended, from_helper::Signalled, from_helper::Orphaned,
-                                ProcessSnapshot, Inquiry>;
+                                ProcessSnapshot, StackQuery>;
 
 }  // namespace instep::channel

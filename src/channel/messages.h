@@ -76,16 +76,16 @@ struct StartDaemon {
 // The library's launcher has gone, so no more ranks will come.
 struct Close {};
 
-struct Inquire {
+struct QueryStacks {
   int ticket = 0;
-  Inquiry inquiry;
+  StackQuery query;
 };
 
 }  // namespace order
 
-using Order =
-    std::variant<order::Setup, order::Begin, order::Input, order::Credit, order::Signal,
-                 order::Terminate, order::Kill, order::StartDaemon, order::Close, order::Inquire>;
+using Order = std::variant<order::Setup, order::Begin, order::Input, order::Credit, order::Signal,
+                           order::Terminate, order::Kill, order::StartDaemon, order::Close,
+                           order::QueryStacks>;
 
 namespace report {
 
@@ -158,7 +158,7 @@ struct DaemonEnded {
 
 struct Answer {
   int ticket = 0;
-  Whereabouts ranks;
+  StackReport ranks;
 };
 
 // It follows Ended.

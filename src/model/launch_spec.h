@@ -6,6 +6,7 @@
 
 #include "model/binding.h"
 #include "model/console.h"
+#include "model/launch_shape.h"
 #include "model/layout.h"
 #include "model/library.h"
 #include "model/settings.h"
@@ -31,7 +32,7 @@ struct CallerState {
 
 // What every node's agent is told about the launch.
 struct LaunchSpec {
-  Route route = Route::srun;
+  LaunchShape shape;
   Family family = Family::none;
   int library_version = 0;  // the major one
   Dialect dialect = Dialect::openmpi4;
@@ -54,7 +55,6 @@ struct LaunchSpec {
   bool slurm_takes_err = false;
 
   bool in_job = false;
-  bool in_step = false;  // of the launch's own
   bool slurm_signals_every_process = false;
   int grace_seconds = 10;
   bool relays_pmix = true;           // Workaround::pmix_relay

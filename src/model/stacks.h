@@ -46,33 +46,33 @@ struct StackGroup {
   bool operator==(const StackGroup&) const = default;
 };
 
-struct Inquiry {
+struct StackQuery {
   bool stacks = false;
   bool processes = false;
 };
 
 // An agent that is well answers sooner, whatever its ranks do.
-constexpr std::chrono::seconds longest_inquiry(20);
+constexpr std::chrono::seconds longest_stack_query(20);
 
 // What a node, or a whole launch, answers. Only what was asked for is filled in.
-struct Whereabouts {
+struct StackReport {
   std::vector<StackGroup> groups;
   std::vector<RankProcess> processes;
   int longest_pause_microseconds = 0;
 };
 
 // One launch of a job, as --stacks and --list-ranks show it.
-struct LaunchWhereabouts {
+struct LaunchStackReport {
   std::string launch;  // tells it from the job's other launches
   std::string program;
   int size = 0;
-  Whereabouts ranks;
+  StackReport ranks;
 };
 
 // One agent's part of that.
 struct NodeAnswer {
   std::string node;
-  LaunchWhereabouts launch;
+  LaunchStackReport launch;
 };
 
 // What became of a core.

@@ -10,9 +10,9 @@
 #include <deque>
 
 #include "channel/connection.h"
-#include "channel/invitation.h"
+#include "channel/contact_info.h"
 #include "channel/messages.h"
-#include "launcher/launch.h"
+#include "mpirun/run/launch.h"
 #include "os/files.h"
 #include "os/host.h"
 #include "os/loopback.h"
@@ -41,16 +41,16 @@ void act_as_node(channel::Connection& launcher, int node, int ranks, const std::
 // In srun's place. No rank ends until all have started.
 int act_as_agents(int agents, int ranks) {
   os::raise_open_file_limit();
-  const channel::Invitation invitation = channel::invitation_in(os::current_environment());
+  const channel::ContactInfo contact = channel::contact_in(os::current_environment());
   os::EventLoop loop;
   std::deque<channel::Connection> links;
   int messages = 0;
   int closed = 0;
   for (int node = 0; node < agents; ++node) {
-    links.emplace_back(loop, os::connect_to_loopback(invitation.port), channel::longest_order,
+    links.emplace_back(loop, os::connect_to_loopback(contact.port), channel::longest_order,
                        channel::Connection::Handlers{[&](std::string_view) { ++messages; },
                                                      [&](int) { ++closed; }});
-    links.back().send(channel::Hello{.key = invitation.key, .node = name_of_node(node)});
+    links.back().send(channel::Hello{.key = contact.key, .node = name_of_node(node)});
   }
   constexpr int welcome_setup_and_begin = 3;
   while (messages < welcome_setup_and_begin * agents && closed == 0) loop.run_once();
@@ -74,7 +74,7 @@ int act_as_launcher(int agents, int ranks) {
   plan.spec.programs = {{agents * ranks, {"true"}, "/"}};
   plan.spec.input_ranks.clear();
   plan.step = Command{{os::own_executable(), std::to_string(agents), std::to_string(ranks)}};
-  const int status = launcher::launch(facts, plan).status;
+  const int status = run::launch(facts, plan).status;
   rusage use{};
   getrusage(RUSAGE_SELF, &use);
   os::write_all(STDERR_FILENO, fmt::format("peak_kB={}\n", use.ru_maxrss));

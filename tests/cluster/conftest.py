@@ -16,7 +16,7 @@ from rig.pairings import Pairing, covering  # noqa: E402
 
 SWITCHES = {
     "user": "run jobs as an ordinary user",
-    "all": "run each row of the table on every route and library",
+    "all": "run the long tests, and each row of the table on every route and library",
     "no-skips": "fail the tests that this machine cannot run, instead of skipping them",
 }
 
@@ -44,7 +44,7 @@ def pytest_collection_modifyitems(config, items):
                 item.add_marker(pytest.mark.sanitized)
     if config.getoption("all"):
         return
-    dropped = set()
+    dropped = {item for item in items if item.get_closest_marker("long")}
     for file, rows in files.items():
         shapes = [({key[0] for key in row}, {key[1] for key in row}, next(iter(row))[2])
                   for row in rows.values()]

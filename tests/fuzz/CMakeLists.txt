@@ -1,6 +1,6 @@
 # One libFuzzer program for each parser. A parser may throw instep::Error, and nothing else.
 # Each CTest test is a short, seeded run; start a program by hand for a long one.
-set(fuzz_components command_line settings files settings settings settings hostlist slurm pmi_wire pmi
+set(fuzz_components command_line settings files settings settings settings hostlist slurm pmi_wire protocol
                     channel channel)
 add_custom_target(fuzzers)
 while(fuzz_components)

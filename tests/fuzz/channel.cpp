@@ -1,6 +1,6 @@
+#include "channel/contact_info.h"
 #include "channel/frames.h"
 #include "channel/helper_messages.h"
-#include "channel/invitation.h"
 #include "channel/messages.h"
 #include "fuzz.h"
 
@@ -26,7 +26,7 @@ void read_as_any(std::string_view bytes) {
   read_as<channel::Report>(bytes);
   read_as<channel::ToHelper>(bytes);
   read_as<channel::FromHelper>(bytes);
-  read_as<channel::Invitation>(bytes);
+  read_as<channel::ContactInfo>(bytes);
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
-#include "cli/option.h"
 #include "launch.h"
 #include "model/text.h"
+#include "mpirun/cli/option.h"
 
 // The first byte picks the launcher. A word of one high byte stands for a row of the option table,
 // so that the fuzzer spends its time on the values.

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "cli/cli.h"
 #include "fuzz.h"
 #include "model/limits.h"
-#include "settings/settings.h"
+#include "mpirun/cli/cli.h"
+#include "mpirun/settings/settings.h"
 
 // Reads a command under the launcher that `choice` picks, and checks what the planner relies on.
 inline void read_launch(unsigned choice, const std::vector<std::string>& words,

@@ -1,6 +1,6 @@
 #include "fuzz.h"
-#include "pmi/relay.h"
-#include "pmi/server.h"
+#include "pmi/protocol/relay.h"
+#include "pmi/protocol/server.h"
 
 namespace {
 

@@ -1,7 +1,7 @@
-#include "settings/settings.h"
+#include "mpirun/settings/settings.h"
 
-#include "cli/cli.h"
 #include "fuzz.h"
+#include "mpirun/cli/cli.h"
 
 // The first byte picks a key. The rest follows it in the site's file, and is its variable's value.
 void exercise(std::string_view input) {

@@ -12,14 +12,14 @@ foreach(component ${components})
   endif()
 endforeach()
 
-add_dependencies(node_test hwloc_module)
+add_dependencies(agent_test hwloc_module)
 add_subdirectory(probe/specimens)
-target_compile_definitions(show_test PRIVATE DOCS_DIRECTORY="${PROJECT_SOURCE_DIR}/docs")
+target_compile_definitions(explain_test PRIVATE DOCS_DIRECTORY="${PROJECT_SOURCE_DIR}/docs")
 
 target_link_libraries(cli_test PRIVATE instep_settings)
 target_compile_definitions(cli_test PRIVATE INSTEP_TEST_DIRECTORY="${CMAKE_CURRENT_SOURCE_DIR}/cli")
 target_compile_definitions(settings_test PRIVATE INSTEP_TEST_DIRECTORY="${CMAKE_CURRENT_SOURCE_DIR}/settings")
-target_link_libraries(plan_test PRIVATE instep_show)
+target_link_libraries(plan_test PRIVATE instep_explain)
 
 # Optimized, as users' programs are, and never instrumented.
 foreach(specimen stack_specimen stripped_stack_specimen)

@@ -5,8 +5,8 @@
 #include <climits>
 #include <random>
 
+#include "channel/contact_info.h"
 #include "channel/frames.h"
-#include "channel/invitation.h"
 #include "channel/messages.h"
 
 namespace instep::channel {
@@ -87,11 +87,10 @@ TEST(Frames, ALongOneIsRefusedByItsHeader) {
 }
 
 TEST(Invitations, TravelInAVariable) {
-  const Invitation sent{
-      Invitation::Start::as_task, "47", "AB", std::string("\0k", 2), "p", 60001, {"h"}};
-  EXPECT_EQ(encode(invitation_in({{channel_variable, to_text(sent)}})), encode(sent));
-  EXPECT_THROW(invitation_in({}), Error);
-  EXPECT_THROW(invitation_in({{channel_variable, "1"}}), Error);
+  const ContactInfo sent{AgentStart::as_task, "47", "AB", std::string("\0k", 2), "p", 60001, {"h"}};
+  EXPECT_EQ(encode(contact_in({{channel_variable, to_text(sent)}})), encode(sent));
+  EXPECT_THROW(contact_in({}), Error);
+  EXPECT_THROW(contact_in({{channel_variable, "1"}}), Error);
 }
 
 TEST(Complaints, AreFoundBehindSrunsLabel) {

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
-#include "cli/cli.h"
 #include "model/text.h"
+#include "mpirun/cli/cli.h"
 
 namespace instep::cli {
 namespace {

@@ -5,10 +5,10 @@
 #include <map>
 #include <string>
 
-#include "cli/cli.h"
 #include "model/error.h"
 #include "model/text.h"
-#include "settings/settings.h"
+#include "mpirun/cli/cli.h"
+#include "mpirun/settings/settings.h"
 
 namespace instep::cli {
 

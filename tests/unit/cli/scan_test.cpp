@@ -1,7 +1,7 @@
 #include <random>
 
-#include "cli/option.h"
 #include "launcher.h"
+#include "mpirun/cli/option.h"
 
 namespace instep::cli {
 namespace {

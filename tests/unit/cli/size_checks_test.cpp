@@ -1,4 +1,4 @@
-#include "cli/size_checks.h"
+#include "mpirun/cli/size_checks.h"
 
 #include "launcher.h"
 #include "model/limits.h"

@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
 #include "channel/answer_lines.h"
-#include "doctor/doctor_findings.h"
 #include "mpi/families.h"
+#include "mpirun/doctor/doctor_findings.h"
 
 namespace instep::doctor {
 namespace {

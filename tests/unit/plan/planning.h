@@ -3,8 +3,8 @@
 #include <gmock/gmock.h>
 
 #include "model/error.h"
-#include "plan/make_plan.h"
-#include "show/shell_command.h"
+#include "mpirun/explain/shell_command.h"
+#include "mpirun/plan/make_plan.h"
 
 namespace instep::plan {
 
@@ -53,7 +53,7 @@ class Planning : public testing::Test {
     return text;
   }
 
-  std::string command() const { return show::to_shell_command(facts, make_plan(facts)); }
+  std::string command() const { return explain::to_shell_command(facts, make_plan(facts)); }
   Route route() const { return make_plan(facts).route; }
 
   std::string refusal() const {

@@ -1,4 +1,4 @@
-#include "pmix/hand_off.h"
+#include "pmi/pmix/hand_off.h"
 
 #include <gtest/gtest.h>
 #include <poll.h>

@@ -1,4 +1,4 @@
-#include "pmix/upcalls.h"
+#include "pmi/pmix/upcalls.h"
 
 #include <gmock/gmock.h>
 #include <poll.h>

@@ -1,4 +1,4 @@
-#include "probe/ledger.h"
+#include "mpirun/probe/ledger.h"
 
 #include <gmock/gmock.h>
 #include <sys/wait.h>
@@ -9,7 +9,7 @@
 #include <future>
 #include <set>
 
-#include "probe/store.h"
+#include "mpirun/probe/store.h"
 
 namespace instep::probe {
 namespace {

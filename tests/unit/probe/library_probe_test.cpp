@@ -1,4 +1,4 @@
-#include "probe/library_probe.h"
+#include "mpirun/probe/library_probe.h"
 
 #include <gmock/gmock.h>
 #include <sys/stat.h>
@@ -10,10 +10,10 @@
 #include "model/error.h"
 #include "model/text.h"
 #include "mpi/families.h"
+#include "mpirun/probe/linked_libraries.h"
+#include "mpirun/probe/plugin_probe.h"
 #include "os/files.h"
 #include "os/installation.h"
-#include "probe/linked_libraries.h"
-#include "probe/plugin_probe.h"
 
 namespace instep::probe {
 namespace {

@@ -1,4 +1,4 @@
-#include "settings/settings.h"
+#include "mpirun/settings/settings.h"
 
 #include <fstream>
 #include <iterator>

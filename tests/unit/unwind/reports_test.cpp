@@ -1,4 +1,4 @@
-#include "unwind/reports.h"
+#include "stacks/unwind/reports.h"
 
 #include <gmock/gmock.h>
 #include <poll.h>
@@ -14,7 +14,7 @@
 #include "os/files.h"
 #include "os/process.h"
 #include "os/stack_snapshot.h"
-#include "unwind/python_frames.h"
+#include "stacks/unwind/python_frames.h"
 
 namespace instep::unwind {
 namespace {

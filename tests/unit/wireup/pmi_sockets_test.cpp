@@ -1,11 +1,11 @@
 #include <gmock/gmock.h>
 #include <poll.h>
 
-#include "../pmi/recording_host.h"
-#include "pmi/mapping.h"
-#include "pmi/spawn.h"
-#include "wireup/pmi_relay.h"
-#include "wireup/pmi_service.h"
+#include "../protocol/recording_host.h"
+#include "pmi/protocol/mapping.h"
+#include "pmi/protocol/spawn.h"
+#include "pmi/wireup/pmi_relay.h"
+#include "pmi/wireup/pmi_service.h"
 
 namespace instep::wireup {
 namespace {

@@ -1,0 +1,4 @@
+#include "agent/agent_process.h"
+#include "os/report.h"
+
+int main() { return instep::os::run_main(instep::agent::run_agent); }

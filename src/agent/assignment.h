@@ -1,0 +1,16 @@
+#pragma once
+
+#include "channel/contact_info.h"
+#include "model/launch_spec.h"
+
+namespace instep::agent {
+
+// All that an agent knows before it starts a rank.
+struct Assignment {
+  channel::ContactInfo contact;
+  Environment environment;  // the agent's own
+  LaunchSpec spec;
+  NodeSpec node;
+};
+
+}  // namespace instep::agent

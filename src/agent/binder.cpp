@@ -1,0 +1,155 @@
+#include "agent/binder.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "binding/binding_report.h"
+#include "binding/job_cpus.h"
+#include "os/topology.h"
+
+namespace instep::agent {
+namespace {
+
+using binding::asks_to_bind;
+
+bool wants_near_memory(const MemoryPolicy& memory) {
+  using Kind = MemoryPolicy::Kind;
+  return (memory.kind == Kind::bind || memory.kind == Kind::interleave) &&
+         memory.numa_nodes.empty();
+}
+
+std::vector<int> numa_nodes_near(const binding::Threads& threads) {
+  std::vector<int> nodes;
+  for (const Topology::Thread& thread : threads) nodes.push_back(thread.numa_node);
+  std::sort(nodes.begin(), nodes.end());
+  nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
+  return nodes;
+}
+
+}  // namespace
+
+Binder::Binder(const Assignment& assignment, CpuSet allowed)
+    : spec_(assignment.spec),
+      node_(assignment.node),
+      has_other_topology_(assignment.environment.contains("HWLOC_SYNTHETIC") ||
+                          assignment.environment.contains("HWLOC_XMLFILE")),
+      allowed_(std::move(allowed)) {}
+
+// Slurm can be told of CPUs that a node does not have, and then its numbers mean nothing.
+bool Binder::lacks_promised_cpus() const {
+  const long long present =
+      topology_ ? std::ssize(topology_->threads) : sysconf(_SC_NPROCESSORS_CONF);
+  return (topology_ || !has_other_topology_) &&
+         std::max(node_.job.node_threads, node_.job.count) > present;
+}
+
+bool Binder::needs_topology(int ranks) const {
+  const Binding& binding = spec_.binding;
+  if (asks_to_bind(binding) || binding.report != Binding::Report::none ||
+      wants_near_memory(binding.memory) || binding.gpus_per_rank > 0) {
+    return true;
+  }
+  if (lacks_promised_cpus()) return false;
+  const bool has_all = !spec_.in_job || node_.job.count == std::ssize(allowed_);
+  const bool divides = ranks > 1 || node_.cpus_per_rank > 0 || !node_.claimed.empty();
+  return !has_all || (spec_.binds_shares && divides);
+}
+
+void Binder::look_at_node() {
+  if (topology_) return;
+  const bool seeks_gpus =
+      spec_.binding.gpus_per_rank > 0 || spec_.binding.report != Binding::Report::none;
+  topology_ = os::load_topology(seeks_gpus ? os::Devices::gpus : os::Devices::none);
+  if (!topology_->is_this_node) allowed_ = binding::cpus_of(topology_->threads);
+  of_job_ = binding::threads_of_job(*topology_, allowed_, node_.job);
+}
+
+// A rank that is not bound still keeps to the job's CPUs.
+Placement Binder::complete(CpuSet cpus) {
+  for (const int cpu : cpus) ++ranks_on_cpu_[cpu];
+  if (cpus.empty() && of_job_.size() < allowed_.size()) cpus = binding::cpus_of(of_job_);
+  Placement placement{std::move(cpus), spec_.binding.memory};
+  if (topology_ && wants_near_memory(placement.memory)) {
+    placement.memory.numa_nodes = numa_nodes_near(binding::threads_among(
+        topology_->threads, placement.cpus.empty() ? allowed_ : placement.cpus));
+  }
+  return placement;
+}
+
+std::vector<Placement> Binder::place(const std::vector<int>& ranks,
+                                     const binding::EnvironmentOf& environment_of) {
+  binding::NodeBinding on_node{std::vector<binding::RankBinding>(ranks.size())};
+  if (needs_topology(static_cast<int>(ranks.size()))) {
+    look_at_node();
+    on_node = binding::bind_node(*topology_, allowed_, spec_, node_, ranks, environment_of);
+    warning_ = on_node.warning;
+    if (spec_.binding.report != Binding::Report::none) {
+      picture_ = binding::draw_node_binding(node_.name, *topology_, on_node);
+    }
+  }
+  std::vector<Placement> placements;
+  for (std::size_t i = 0; i < ranks.size(); ++i) {
+    Placement& placement = placements.emplace_back(complete(on_node.by_rank[i].cpus));
+    if (!topology_) continue;
+    if (spec_.binding.report != Binding::Report::none) {
+      const bool is_confined = allowed_.size() < topology_->threads.size();
+      const bool shows_allowed =
+          placement.cpus.empty() && is_confined && !spec_.binding.chooses_cpus();
+      placement.report =
+          binding::report_binding(*topology_, shows_allowed ? allowed_ : placement.cpus,
+                                  spec_.binding, ranks[i], node_.name, getpid());
+    }
+    if (!topology_->is_this_node) placement = {.report = std::move(placement.report)};
+    placement.gpus = on_node.by_rank[i].gpus;
+  }
+  return placements;
+}
+
+void Binder::show_gpus(const Placement& placement, Environment& environment) {
+  const int each = spec_.binding.gpus_per_rank;
+  if (each == 0) return;
+  look_at_node();
+  binding::RankGpus own = placement.gpus;
+  // A spawned rank chooses alone, and so does one that Slurm has shown GPUs of its own.
+  if (const auto visible = binding::visible_gpus(*topology_, environment);
+      own.chosen.empty() || own.visible != visible) {
+    binding::require_gpus(visible, each, node_.name);
+    own = binding::choose_gpus(*topology_, {placement.cpus}, {visible}, each, ranks_given_gpus_)[0];
+  }
+  ++ranks_given_gpus_;
+  binding::show_only(own.visible, own.chosen, environment);
+}
+
+Placement Binder::place_spawned() {
+  const bool binds = spec_.binds_shares || asks_to_bind(spec_.binding);
+  if (!lacks_promised_cpus() && (binds || spec_.in_job)) look_at_node();
+  if (!topology_ || !topology_->is_this_node) return {};
+  if (!binds || of_job_.empty()) return complete({});
+  const auto load = [&](const binding::Threads& core) {
+    int ranks = 0;
+    for (const Topology::Thread& thread : core) ranks = std::max(ranks, ranks_on_cpu_[thread.cpu]);
+    return ranks;
+  };
+  const std::vector<binding::Threads> cores = binding::parts_of(of_job_, Level::core);
+  return complete(binding::cpus_of(
+      *std::min_element(cores.begin(), cores.end(),
+                        [&](const auto& a, const auto& b) { return load(a) < load(b); })));
+}
+
+void Binder::vacate(const CpuSet& cpus) {
+  for (const int cpu : cpus) ranks_on_cpu_[cpu] = std::max(ranks_on_cpu_[cpu] - 1, 0);
+}
+
+CpuSet Binder::adopt(const CpuSet& stand_ins) const {
+  if (spec_.binding.chooses_cpus() || spec_.binds_shares) return {};
+  if (topology_ && !topology_->is_this_node) return {};
+  const CpuSet own = of_job_.empty() ? allowed_ : binding::cpus_of(of_job_);
+  CpuSet cpus;
+  std::set_intersection(own.begin(), own.end(), stand_ins.begin(), stand_ins.end(),
+                        std::back_inserter(cpus));
+  return cpus;
+}
+
+}  // namespace instep::agent

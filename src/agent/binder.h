@@ -1,0 +1,65 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "agent/assignment.h"
+#include "binding/node_binding.h"
+
+namespace instep::agent {
+
+// Where one rank runs within its node.
+struct Placement {
+  CpuSet cpus;          // empty: leave as is
+  MemoryPolicy memory;  // with its NUMA nodes filled in
+  std::string report;   // the --report-bindings line with its newline, or empty
+  binding::RankGpus gpus;
+};
+
+// Chooses the CPUs and GPUs of a node's ranks, among the job's. It loads hwloc only if it must.
+class Binder {
+ public:
+  // `allowed` is what this process may use.
+  Binder(const Assignment& assignment, CpuSet allowed);
+
+  // For each of `ranks`, the launched world's on this node in ascending order. Throws Error.
+  std::vector<Placement> place(const std::vector<int>& ranks,
+                               const binding::EnvironmentOf& environment_of);
+
+  // Narrows a rank's variables to its own GPUs, if the launch asks for that. Throws Error.
+  void show_gpus(const Placement& placement, Environment& environment);
+
+  // On the cores that the fewest living ranks use, if the launch binds its ranks at all.
+  Placement place_spawned();
+  void vacate(const CpuSet& cpus);
+
+  // What the library's launcher bound a stand-in to, if the binding is left to it.
+  CpuSet adopt(const CpuSet& stand_ins) const;
+
+  // Why ranks that should be bound are not; empty if they are.
+  const std::string& warning() const { return warning_; }
+
+  // The node with the ranks that were placed, for --report-bindings; else empty.
+  const std::string& picture() const { return picture_; }
+
+ private:
+  bool lacks_promised_cpus() const;
+  bool needs_topology(int ranks) const;
+  void look_at_node();
+  Placement complete(CpuSet cpus);
+
+  const LaunchSpec& spec_;
+  const NodeSpec& node_;
+  bool has_other_topology_;
+  CpuSet allowed_;
+  std::optional<Topology> topology_;
+  binding::Threads of_job_;  // empty: unknown
+  std::map<int, int> ranks_on_cpu_;
+  int ranks_given_gpus_ = 0;
+  std::string warning_;
+  std::string picture_;
+};
+
+}  // namespace instep::agent

@@ -1,0 +1,158 @@
+#include "agent/exec_builder.h"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "model/text.h"
+#include "os/host.h"
+#include "os/own_process.h"
+#include "os/program_search.h"
+#include "slurm/allocation.h"
+
+namespace instep::agent {
+namespace {
+
+using channel::report::Warning;
+
+// The caller's, but with all the locked memory that the node allows, which MPI needs.
+CallerState state_for_ranks(CallerState caller) {
+  auto& limits = caller.limits;
+  std::erase_if(limits, [](const auto& limit) { return limit.resource == RLIMIT_MEMLOCK; });
+  limits.push_back({RLIMIT_MEMLOCK, RLIM_INFINITY});
+  // Ours is raised, so it is put back even if the caller's is unknown.
+  limits.insert(limits.begin(), {RLIMIT_NOFILE, os::raise_open_file_limit()});
+  return caller;
+}
+
+std::optional<Warning> check_threads(const channel::ExecSpec& exec, const NodeSpec& node) {
+  const std::string_view levels = lookup(exec.environment, "OMP_NUM_THREADS").value_or("");
+  const long long threads = to_integer(levels.substr(0, levels.find(','))).value_or(0);
+  const long long cpus = exec.cpus.empty() ? node.job.count : std::ssize(exec.cpus);
+  if (cpus == 0 || threads <= cpus) return std::nullopt;
+  return Warning{"threads", "OMP_NUM_THREADS is " + std::to_string(threads) + ", but a rank on " +
+                                node.name + " has " + counted(cpus, "CPU") +
+                                "; its threads will slow each other down"};
+}
+
+std::optional<Warning> check_locked_memory(const std::string& node) {
+  constexpr unsigned long long enough_for_rdma = 1ULL << 30;
+  const auto locked = os::raise_locked_memory_limit();
+  if (!locked || *locked >= enough_for_rdma || !os::has_rdma_device()) return std::nullopt;
+  return Warning{"locked memory",
+                 node + " has an RDMA device, but a hard limit on locked memory of only " +
+                     std::to_string(*locked / 1024) +
+                     " KiB; its administrator should set LimitMEMLOCK=infinity for slurmd"};
+}
+
+}  // namespace
+
+ExecBuilder::ExecBuilder(const Assignment& assignment, Send send)
+    : assignment_(assignment),
+      send_(std::move(send)),
+      binder_(assignment, os::allowed_cpus()),
+      state_(state_for_ranks(assignment.spec.caller)) {
+  if (const auto warning = check_locked_memory(assignment.node.name)) send_(*warning);
+}
+
+const ExecBuilder::PlacedNode& ExecBuilder::placed(int node, const Environment& given) {
+  if (!placed_.contains(node)) {
+    const std::vector<int> ranks = assignment_.spec.layout.ranks_on(node);
+    const auto environment_of = [&](const Program& program) {
+      return env::program_environment(launch_environment(given), program);
+    };
+    placed_.emplace(node, PlacedNode{ranks, binder_.place(ranks, environment_of)});
+    if (!binder_.warning().empty()) send_(Warning{"binding", binder_.warning()});
+    if (!binder_.picture().empty()) send_(channel::report::Text{binder_.picture()});
+  }
+  return placed_.at(node);
+}
+
+Environment ExecBuilder::launch_environment(Environment given) const {
+  const LaunchSpec& spec = assignment_.spec;
+  if (spec.shape.has_vendor()) {
+    given = env::merge_vendor_environment(std::move(given),
+                                          spec.in_job ? assignment_.environment : spec.environment);
+  }
+  for (const Variable& variable : spec.restored) {
+    given.erase(variable.name);
+    if (variable.value) given.emplace(variable.name, *variable.value);
+  }
+  if (spec.in_job) slurm::describe_own_component(assignment_.node.name, given);
+  if (assignment_.node.threads > 0)
+    given["OMP_NUM_THREADS"] = std::to_string(assignment_.node.threads);
+  return given;
+}
+
+channel::ExecSpec ExecBuilder::compose(const Program& program,
+                                       const std::optional<env::RankPosition>& position,
+                                       Environment given, const Placement& placement) {
+  const LaunchSpec& spec = assignment_.spec;
+  const std::string& node = assignment_.node.name;
+  Environment environment = env::program_environment(launch_environment(std::move(given)), program);
+  environment.erase(channel_variable);
+  environment[launch_id_variable] = assignment_.contact.launch;
+  // A library's launcher sets them itself, unless it is Open MPI's without its PMIx plugin.
+  const bool has_rank_variables =
+      spec.shape.has_vendor() &&
+      (spec.protocol == Protocol::pmi || environment.contains("OMPI_COMM_WORLD_RANK"));
+  if (position && !has_rank_variables) env::add_rank_variables(spec, *position, environment);
+  if (position && spec.gpus_in_order) env::split_gpus(*spec.gpus_in_order, *position, environment);
+  binder_.show_gpus(placement, environment);
+
+  Program here{1, {program.argv.front()}, program.directory, program.search_path};
+  if (program.may_lack_directory && access((here.directory + "/.").c_str(), X_OK) != 0) {
+    const std::string home(lookup(environment, "HOME").value_or("/"));
+    here.directory = access(home.c_str(), X_OK) == 0 ? home : "/";
+    send_(Warning{"directory", node + " lacks the directory " + quote(program.directory) +
+                                   ", so the ranks there start in " + quote(here.directory)});
+  }
+  if (environment.contains("PWD")) environment["PWD"] = here.directory;
+
+  // A search for each rank would load a shared file system for nothing.
+  std::vector<std::string> search = here.search_path;
+  search.insert(search.end(), {here.argv.front(), here.directory,
+                               std::string(lookup(environment, "PATH").value_or(""))});
+  std::string& path = paths_[search];
+  if (path.empty()) path = os::find_program(here, environment, node);
+  channel::ExecSpec exec{path, program.argv};
+  exec.environment = std::move(environment);
+  exec.directory = std::move(here.directory);
+  exec.state = state_;
+  if (program.umask >= 0) exec.state.umask = program.umask;
+  exec.cpus = placement.cpus;
+  exec.memory = placement.memory;
+  // In a job the ranks stay in the step's group, which is all that proctrack/pgid suspends.
+  exec.own_group = !spec.in_job;
+  if (auto warning = check_threads(exec, assignment_.node);
+      warning && !std::exchange(has_warned_of_threads_, true))
+    send_(*warning);
+  exec.node = node;
+  if (!placement.report.empty()) send_(channel::report::Text{placement.report});
+  return exec;
+}
+
+channel::ExecSpec ExecBuilder::for_launched(int rank, Environment given) {
+  const LaunchSpec& spec = assignment_.spec;
+  const PlacedNode& node = placed(spec.layout.node_of(rank), given);
+  const int local_rank = static_cast<int>(
+      std::lower_bound(node.ranks.begin(), node.ranks.end(), rank) - node.ranks.begin());
+  const env::RankPosition position{rank,
+                                   spec.layout.size(),
+                                   local_rank,
+                                   static_cast<int>(node.ranks.size()),
+                                   local_rank,
+                                   assignment_.node.position,
+                                   assignment_.node.nodes};
+  return compose(spec.programs[program_of(spec.programs, rank)], position, std::move(given),
+                 node.placements[local_rank]);
+}
+
+channel::ExecSpec ExecBuilder::for_spawned(const Program& program,
+                                           std::optional<env::RankPosition> position,
+                                           Environment given) {
+  return compose(program, position, std::move(given), binder_.place_spawned());
+}
+
+}  // namespace instep::agent

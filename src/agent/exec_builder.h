@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "agent/binder.h"
+#include "channel/helper_messages.h"
+#include "channel/messages.h"
+#include "env/rank_environment.h"
+
+namespace instep::agent {
+
+using Send = std::function<void(const channel::Report&)>;
+
+// Works out how each rank starts: its program, variables, directory, limits and CPUs. Its streams
+// and its wire-up are for the caller to add. Every call may throw Error.
+class ExecBuilder {
+ public:
+  ExecBuilder(const Assignment& assignment, Send send);
+
+  // `given` has the variables of the rank's task or stand-in, or else the agent's.
+  channel::ExecSpec for_launched(int rank, Environment given);
+  // With no `position`, the library's launcher has set the rank's variables.
+  channel::ExecSpec for_spawned(const Program& program, std::optional<env::RankPosition> position,
+                                Environment given);
+
+  Binder& binder() { return binder_; }
+
+ private:
+  struct PlacedNode {
+    std::vector<int> ranks;
+    std::vector<Placement> placements;
+  };
+
+  const PlacedNode& placed(int node, const Environment& given);
+  Environment launch_environment(Environment given) const;
+  channel::ExecSpec compose(const Program& program,
+                            const std::optional<env::RankPosition>& position, Environment given,
+                            const Placement& placement);
+
+  const Assignment& assignment_;
+  Send send_;
+  Binder binder_;
+  CallerState state_;
+  std::map<std::vector<std::string>, std::string> paths_;  // by all that a search depends on
+  bool has_warned_of_threads_ = false;
+  std::map<int, PlacedNode> placed_;  // several where a host has several names in the plan
+};
+
+}  // namespace instep::agent

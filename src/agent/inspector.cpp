@@ -1,0 +1,135 @@
+#include "agent/inspector.h"
+
+#include <csignal>
+
+#include "os/files.h"
+#include "os/installation.h"
+#include "os/stack_snapshot.h"
+#include "os/streams.h"
+#include "stacks/merge/merging.h"
+#include "stacks/merge/names.h"
+
+namespace instep::agent {
+namespace {
+
+constexpr std::chrono::seconds wait_for_helpers(5);
+constexpr std::chrono::seconds wait_for_unwinding(12);
+// The launcher gives up on a node 7 s after a failure.
+constexpr std::chrono::seconds wait_for_core(5);
+static_assert(wait_for_helpers + wait_for_unwinding < longest_stack_query);
+
+RankProcess describe_process(RankId id, const std::string& node, const ProcessSnapshot& process) {
+  return {id.world, id.rank, node, process.pid, stacks::state_name(process.state)};
+}
+
+}  // namespace
+
+void Inspector::ask(const StackQuery& query, const std::vector<Subject>& subjects, Reply reply) {
+  std::vector<RankProcess> processes;
+  for (const Subject& subject : query.processes ? subjects : std::vector<Subject>()) {
+    processes.push_back(
+        describe_process(subject.id, assignment_.node.name, os::find_working_process(subject.pid)));
+  }
+  if (!query.stacks || subjects.empty()) return reply({.processes = std::move(processes)});
+  replies_.emplace_back([processes, reply = std::move(reply)](StackReport answer) {
+    answer.processes = processes;
+    reply(answer);
+  });
+  if (replies_.size() == 1) look_at(subjects);
+}
+
+void Inspector::look_at(const std::vector<Subject>& subjects) {
+  std::vector<RankId> children;
+  std::vector<int> pids;
+  for (const auto& [id, pid, parent] : subjects) {
+    if (parent == nullptr) {
+      children.push_back(id);
+      pids.push_back(pid);
+      continue;
+    }
+    awaited_.insert(id);
+    snapshots_[id] = {.pid = pid, .trouble = "no stack: its helper did not answer"};
+    parent->connection->send(channel::ToHelper(channel::Look{}));
+  }
+  std::vector<ProcessSnapshot> taken = os::take_snapshots(pids);
+  for (std::size_t i = 0; i < taken.size(); ++i) snapshots_[children[i]] = std::move(taken[i]);
+  if (awaited_.empty()) return unwind_snapshots();
+  loop_.after(wait_for_helpers, [this, look = ++looks_] {
+    if (look == looks_ && !awaited_.empty()) unwind_snapshots();
+  });
+}
+
+void Inspector::hear(RankId id, ProcessSnapshot snapshot) {
+  if (awaited_.erase(id) == 0) return;
+  snapshots_[id] = std::move(snapshot);
+  if (awaited_.empty()) unwind_snapshots();
+}
+
+void Inspector::unwind_snapshots() {
+  awaited_.clear();
+  NodeSnapshot node{assignment_.node.name};
+  std::vector<RankProcess> processes;
+  for (auto& [id, process] : std::exchange(snapshots_, {})) {
+    processes.push_back(describe_process(id, node.name, process));
+    node.ranks.push_back({id.world, id.rank, std::move(process)});
+  }
+  run_unwinder(std::move(node), wait_for_unwinding, [this, processes](const Unwound& unwound) {
+    stacks::Merger merger;
+    if (unwound.trouble.empty()) {
+      merger.add(channel::decode<StackReport>(unwound.bytes));
+    } else {
+      for (const RankProcess& process : processes)
+        merger.add(stacks::group_of(process, {}, "no stack: " + unwound.trouble));
+    }
+    for (const Reply& reply : std::exchange(replies_, {})) reply(merger.result());
+  });
+}
+
+void Inspector::examine_core(const channel::report::Ended& ended,
+                             std::function<void(const CoreReport&)> reply) {
+  if (std::exchange(has_seen_core_, true)) return;
+  is_examining_core_ = true;
+  const std::vector<Program>& programs = assignment_.spec.programs;
+  const Program& program =
+      programs[ended.rank.world > 0 ? 0 : program_of(programs, ended.rank.rank)];
+  run_unwinder(DumpedProcess{ended.pid, program.directory}, wait_for_core,
+               [this, reply = std::move(reply)](const Unwound& unwound) {
+                 is_examining_core_ = false;
+                 if (unwound.trouble.empty()) reply(channel::decode<CoreReport>(unwound.bytes));
+               });
+}
+
+void Inspector::run_unwinder(const UnwindRequest& request, std::chrono::seconds patience,
+                             const std::function<void(const Unwound&)>& done) {
+  try {
+    const os::Descriptor input = os::memory_file(channel::encode(request));
+    const auto output = std::make_shared<os::Descriptor>(os::memory_file({}));
+    const auto errors = std::make_shared<os::Descriptor>(os::memory_file({}));
+    const std::string path = os::private_file("instep-unwind");
+    os::ProcessSpec spec{
+        path, {path}, &assignment_.environment, {input.get(), output->get(), errors->get()}};
+    spec.dies_with_us = true;
+    const int pid = os::start_process(spec);
+    unwinders_.insert(pid);
+    children_.watch(pid, [this, output, errors, done](const os::Reaped& child) {
+      unwinders_.erase(child.pid);
+      const bool succeeded = child.ending.status() == 0;
+      const int file = (succeeded ? output : errors)->get();
+      const auto text = os::try_read_file("/proc/self/fd/" + std::to_string(file));
+      if (succeeded && text) return done({.bytes = *text});
+      done({.trouble = text && !text->empty() ? text->substr(0, text->find('\n'))
+                                              : "instep-unwind ended with status " +
+                                                    std::to_string(child.ending.status())});
+    });
+    loop_.after(patience, [this, pid, done] {
+      if (unwinders_.erase(pid) == 0) return;
+      children_.forget(pid);
+      kill(pid, SIGKILL);
+      done({.trouble = "the program's files were not read in time"});
+    });
+  } catch (const Error& error) {
+    done({.trouble = error.what()});
+  }
+}
+
+}  // namespace instep::agent

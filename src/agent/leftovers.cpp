@@ -1,0 +1,39 @@
+#include "agent/leftovers.h"
+
+#include <filesystem>
+
+#include "mpi/leftovers.h"
+#include "os/files.h"
+#include "os/shared_memory.h"
+
+namespace instep::agent {
+
+Leftovers::~Leftovers() {
+  std::error_code nobody_to_tell;
+  if (!directory_.empty()) std::filesystem::remove_all(directory_, nobody_to_tell);
+  if (!prefixes_.empty() && assignment_.spec.removes_segments) os::remove_shared_memory(prefixes_);
+}
+
+const std::string& Leftovers::directory() {
+  if (directory_.empty()) {
+    directory_ = os::make_private_directory(assignment_.contact.directory_prefix());
+  }
+  return directory_;
+}
+
+void Leftovers::note_segments_being_set_up(const std::vector<int>& processes) {
+  if (assignment_.spec.protocol != Protocol::pmi) return;
+  for (const int pid : processes) {
+    const auto maps = os::try_read_file("/proc/" + std::to_string(pid) + "/maps");
+    for (std::string& name : mpi::segments_being_set_up(maps.value_or(""))) {
+      prefixes_.push_back(std::move(name));
+    }
+  }
+}
+
+void Leftovers::note_store(const std::string& name) {
+  for (std::string& prefix : mpi::shared_memory_prefixes(name))
+    prefixes_.push_back(std::move(prefix));
+}
+
+}  // namespace instep::agent

@@ -1,0 +1,196 @@
+#include "agent/node.h"
+
+#include <unistd.h>
+
+#include <climits>
+#include <csignal>
+
+#include "model/overloaded.h"
+#include "model/text.h"
+
+namespace instep::agent {
+
+namespace order = channel::order;
+namespace says = channel::from_helper;
+Node::Node(os::EventLoop& loop, const Assignment& assignment, os::Descriptor listener, Send send)
+    : loop_(loop),
+      assignment_(assignment),
+      send_(std::move(send)),
+      children_(loop),
+      leftovers_(assignment),
+      library_(loop, assignment, send_),
+      agent_(*this, assignment),
+      builder_(assignment, send_),
+      helpers_(loop, std::move(listener),
+               {[this](HelperLink& helper, channel::FromHelper&& message) {
+                  hear(helper, std::move(message));
+                },
+                [this](HelperLink& helper) {
+                  if (helper.rank) ranks_.helper_lost(*helper.rank);
+                }}),
+      daemons_(children_, assignment, send_),
+      inspector_(loop, children_, assignment),
+      ranks_(loop, children_, assignment, agent_, builder_.binder(), send_),
+      starter_(loop, assignment, agent_, builder_, ranks_, leftovers_, send_),
+      signals_(loop, os::signals_for_ranks(),
+               [this](const os::Signal& signal) { on_signal(signal); }) {
+  if (assignment.contact.start == AgentStart::as_task)
+    parent_.emplace(loop, [this] { on_step_daemon_lost(); });
+}
+
+Node::~Node() {
+  if (agent_.running() > 0) {
+    for (const int pid : processes()) kill(pid, SIGKILL);
+  }
+  if (!agent_.has_unfinalized_ranks()) return;
+  for (const std::string& store : starter_.stores()) leftovers_.note_store(store);
+}
+
+void Node::attempt(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const Error& error) {
+    agent_.failed(error);
+  }
+}
+
+void Node::start() {
+  if (assignment_.spec.shape.wiring == Wiring::agent) attempt([this] { starter_.start_world(); });
+}
+
+void Node::obey(const channel::Order& order) {
+  std::visit(
+      Overloaded{
+          [this](const order::Input& input) { ranks_.feed_input(input.bytes); },
+          [this](const order::Credit& credit) { ranks_.add_credit(credit.is_err, credit.bytes); },
+          [this](const order::Signal& signal) { obey_signal(signal); },
+          [this](const order::Terminate& terminate) {
+            leftovers_.note_segments_being_set_up(processes());
+            agent_.terminate(terminate);
+          },
+          [this](const order::Kill&) { agent_.kill(); },
+          [this](const order::StartDaemon& daemon) { attempt([&] { daemons_.start(daemon); }); },
+          [this](const order::Close&) { agent_.close(); },
+          [this](const order::QueryStacks& query) { answer(query); },
+          [](const order::Setup&) {},
+          [](const order::Begin&) {},
+      },
+      order);
+}
+
+void Node::obey_signal(const order::Signal& order) {
+  if (!order.spares_children) return signal_ranks(order.number);
+  for (const Inspector::Subject& rank : ranks_.running()) kill(rank.pid, order.number);
+}
+
+void Node::report(const channel::Report& report) {
+  library_.observe(report);
+  send_(report);
+  const auto* ended = std::get_if<channel::report::Ended>(&report);
+  if (ended == nullptr || !ended->ending.dumped_core) return;
+  inspector_.examine_core(*ended, [this, rank = ended->rank](const CoreReport& core) {
+    send_(channel::report::Core{rank, core});
+  });
+}
+
+void Node::answer(const order::QueryStacks& order) {
+  inspector_.ask(order.query, ranks_.running(),
+                 [this, ticket = order.ticket](const StackReport& ranks) {
+                   send_(channel::report::Answer{ticket, ranks});
+                 });
+}
+
+void Node::answer(HelperLink& asker, const StackQuery& query) {
+  inspector_.ask(query, ranks_.running(), [this, &asker](const StackReport& ranks) {
+    const LaunchSpec& spec = assignment_.spec;
+    asker.connection->send(
+        NodeAnswer{assignment_.node.name,
+                   {assignment_.contact.launch, quote(spec.programs.front().argv),
+                    spec.layout.size(), ranks}});
+  });
+}
+
+void Node::launcher_lost() {
+  for (const bool is_err : {false, true}) ranks_.add_credit(is_err, LLONG_MAX / 2);
+  ranks_.feed_input({});
+  agent_.launcher_lost();
+}
+
+std::vector<int> Node::processes() {
+  std::set<int> spared = daemons_.processes();
+  spared.insert(inspector_.processes().begin(), inspector_.processes().end());
+  for (const HelperLink& helper : helpers_.links()) {
+    if (helper.connection->is_open()) spared.insert(helper.pid);
+  }
+  return ranks_.processes(spared);
+}
+
+void Node::signal_ranks(int number) {
+  for (const int pid : processes()) kill(pid, number);
+}
+
+void Node::admit(HelperLink& helper, says::Arrival arrival) {
+  if (!agent_.is_ending()) attempt([&] { starter_.admit(helper, std::move(arrival)); });
+  if (!helper.rank && assignment_.spec.shape.has_vendor()) helper.release({});
+}
+
+void Node::hear(HelperLink& helper, channel::FromHelper&& message) {
+  if (auto* arrival = std::get_if<says::Arrival>(&message))
+    return admit(helper, std::move(*arrival));
+  if (const auto* query = std::get_if<StackQuery>(&message)) return answer(helper, *query);
+  if (!helper.rank) return;
+  const RankId rank = *helper.rank;
+  std::visit(Overloaded{
+                 [&](const says::Started& started) { ranks_.started(rank, started.pid); },
+                 [&](const says::NotStarted& why) {
+                   ranks_.not_started(rank, Error(why.message, why.advice, why.status));
+                 },
+                 [&](const says::Ended& ended) { ranks_.ended(rank, ended.ending, ended.use); },
+                 [&](const says::Signalled& signal) {
+                   if (agent_.signalled(signal.number, signal.by_parent))
+                     ranks_.signal_rank(rank, signal.number);
+                 },
+                 [&](const says::Orphaned&) {
+                   assignment_.spec.shape.ranks_are_tasks() ? on_step_daemon_lost()
+                                                            : ranks_.helper_lost(rank);
+                 },
+                 [&](const ProcessSnapshot& snapshot) { inspector_.hear(rank, snapshot); },
+                 [](const StackQuery&) {},
+                 [](const says::Arrival&) {},
+             },
+             message);
+}
+
+void Node::on_step_daemon_lost() {
+  agent_.lost("lost " + assignment_.node.name + ": its slurmstepd has died",
+              "the log of its slurmd may say why");
+}
+
+// Only a task's signals are meant for the ranks. Whoever reaches any other agent reaches the
+// helpers or the launcher too.
+void Node::on_signal(const os::Signal& signal) {
+  if (assignment_.contact.start != AgentStart::as_task) {
+    agent_.signalled(signal.number, false);
+  } else if (!os::is_from_own_group(signal) &&
+             agent_.signalled(signal.number, signal.sender == getppid())) {
+    signal_ranks(signal.number);
+  }
+}
+
+bool Node::has_finished() {
+  ranks_.settle();
+  return !inspector_.is_examining_core() && agent_.has_finished();
+}
+
+Ending Node::leave() {
+  for (HelperLink& helper : helpers_.links()) {
+    helper.release(assignment_.spec.shape.ranks_are_tasks() ? agent_.ending_of(helper.rank)
+                                                            : Ending{});
+  }
+  // A daemon that ends by itself removes its files.
+  loop_.after(std::chrono::seconds(1), [this] { daemons_are_late_ = true; });
+  while (!daemons_.processes().empty() && !daemons_are_late_) loop_.run_once();
+  return agent_.ending_of(std::nullopt);
+}
+
+}  // namespace instep::agent

@@ -1,0 +1,68 @@
+#pragma once
+
+#include "agent/agent.h"
+#include "agent/daemons.h"
+#include "agent/library_watch.h"
+#include "agent/starter.h"
+#include "os/process_tree.h"
+
+namespace instep::agent {
+
+// Joins the Agent to the node: it carries out the launcher's orders, and brings the Agent the news
+// of helpers, signals and children.
+class Node final : private Agent::Actions {
+ public:
+  Node(os::EventLoop& loop, const Assignment& assignment, os::Descriptor listener, Send send);
+  ~Node() override;
+
+  void start();
+  void obey(const channel::Order& order);
+  void launcher_lost();
+
+  // Ask after each turn of the loop.
+  bool has_finished();
+
+  // Lets the helpers go, and returns how the agent should end if it is Slurm's task.
+  Ending leave();
+
+ private:
+  void report(const channel::Report& report) override;
+  void after(std::chrono::milliseconds delay, std::function<void()> callback) override {
+    loop_.after(delay, std::move(callback));
+  }
+  void signal_ranks(int number) override;
+  bool has_processes() override { return !processes().empty(); }
+  bool is_exiting(int pid) override { return os::process_is_exiting(pid); }
+  bool has_open_streams() override { return ranks_.has_open_streams(); }
+  void close_streams_when_dry() override { ranks_.close_streams_when_dry(); }
+
+  std::vector<int> processes();
+  void hear(HelperLink& helper, channel::FromHelper&& message);
+  void admit(HelperLink& helper, channel::from_helper::Arrival arrival);
+
+  void answer(const channel::order::QueryStacks& order);
+  void answer(HelperLink& asker, const StackQuery& query);
+  void obey_signal(const channel::order::Signal& order);
+  void on_step_daemon_lost();
+  void on_signal(const os::Signal& signal);
+  void attempt(const std::function<void()>& work);
+
+  os::EventLoop& loop_;
+  const Assignment& assignment_;
+  Send send_;
+  os::Children children_;
+  Leftovers leftovers_;
+  LibraryWatch library_;
+  Agent agent_;
+  ExecBuilder builder_;
+  HelperServer helpers_;
+  Daemons daemons_;
+  Inspector inspector_;
+  Ranks ranks_;
+  Starter starter_;
+  os::SignalWatch signals_;
+  std::optional<os::ParentWatch> parent_;
+  bool daemons_are_late_ = false;
+};
+
+}  // namespace instep::agent

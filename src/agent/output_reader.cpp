@@ -1,0 +1,128 @@
+#include "agent/output_reader.h"
+
+#include <algorithm>
+#include <array>
+
+#include "model/limits.h"
+#include "os/streams.h"
+
+namespace instep::agent {
+namespace {
+
+constexpr std::size_t usual_pipe_bytes = 65536;
+// A rank that fills its pipe gets a wider one. Few do, since a user's allowance is small.
+constexpr int wide_pipe_bytes = 1 << 18;
+constexpr int most_wide_pipes = 16;
+
+}  // namespace
+
+void OutputWindow::add_credit(long long bytes) {
+  credit_ += bytes;
+  for (std::size_t turns = waiting_.size(); turns > 0 && credit_ > 0; --turns) {
+    OutputReader* reader = waiting_.front();
+    waiting_.pop_front();
+    reader->resume();
+  }
+}
+
+OutputReader::OutputReader(os::EventLoop& loop, OutputWindow& window, os::Descriptor pipe,
+                           const channel::report::Output& source)
+    : loop_(loop), window_(window), pipe_(std::move(pipe)), source_(source) {
+  loop_.on_readable(pipe_.get(), [this] { read_once(); });
+}
+
+void OutputReader::resume() {
+  waiting_ = false;
+  if (!pipe_) return;
+  loop_.on_readable(pipe_.get(), [this] { read_once(); });
+  while (read_once() && last_byte_) continue;
+}
+
+void OutputReader::close_when_dry() {
+  // Bounded, because a process that has escaped us may write for ever.
+  constexpr unsigned long long widest_pipe = 1 << 20;
+  last_byte_ = total_bytes_ + widest_pipe;
+  if (!waiting_) resume();
+}
+
+void OutputReader::close() {
+  loop_.forget(pipe_.get());
+  pipe_.close();
+  release();
+}
+
+bool OutputReader::read_once() {
+  if (!pipe_ || waiting_) return false;
+  if (window_.credit_ <= 0) {
+    waiting_ = true;
+    loop_.forget(pipe_.get());
+    window_.waiting_.push_back(this);
+    return false;
+  }
+  static std::array<char, wide_pipe_bytes> buffer;
+  const auto room = std::min<std::size_t>(buffer.size(), std::max(window_.credit_, 4096LL));
+  const auto count = os::read_some(pipe_.get(), {buffer.data(), room});
+  if (count == 0U || (last_byte_ && (!count || total_bytes_ > *last_byte_))) close();
+  if (!pipe_ || !count) return false;
+  if (*count == usual_pipe_bytes && !std::exchange(is_wide_, true) &&
+      ++window_.wide_pipes_ <= most_wide_pipes) {
+    os::widen_pipe(pipe_.get(), wide_pipe_bytes);
+  }
+  total_bytes_ += *count;
+  take({buffer.data(), *count});
+  check_for_pause();
+  return true;
+}
+
+void OutputReader::take(std::string_view bytes) {
+  const std::size_t whole = window_.is_shared_ ? bytes.rfind('\n') + 1 : bytes.size();
+  if (whole > 0) {
+    const std::size_t before = bytes.substr(0, whole - 1).rfind('\n') + 1;
+    last_line_bytes_ = whole - before + (before == 0 ? unended_.size() : 0);
+    // In one message, or another node's line could come between.
+    const std::size_t rest_of_line =
+        unended_.empty() ? 0 : std::min(bytes.find('\n'), whole - 1) + 1;
+    unended_.append(bytes.substr(0, rest_of_line));
+    release();
+    send(bytes.substr(rest_of_line, whole - rest_of_line));
+  }
+  unended_.append(bytes.substr(whole));
+  if (unended_.size() > limits::whole_line_bytes) release();
+}
+
+void OutputReader::send(std::string_view bytes) {
+  if (bytes.empty()) return;
+  source_.bytes = bytes;
+  window_.credit_ -= std::ssize(bytes);
+  window_.send_(source_);
+  source_.continues_line = !bytes.ends_with('\n');
+}
+
+void OutputReader::release() {
+  send(unended_);
+  constexpr std::size_t worth_keeping = 4096;
+  unended_.capacity() > worth_keeping ? std::string().swap(unended_) : unended_.clear();
+}
+
+// A prompt is short, and stands among short lines. Any other piece, or one that ends where a stdio
+// buffer does, is most likely a line that the rank is still writing.
+bool OutputReader::looks_like_prompt() const {
+  return std::max<unsigned long long>(unended_.size(), last_line_bytes_) < 1024 &&
+         total_bytes_ % 4096 != 0;
+}
+
+void OutputReader::check_for_pause() {
+  if (unended_.empty() || std::exchange(checking_, true)) return;
+  const std::chrono::milliseconds patience(looks_like_prompt() ? 200 : 3000);
+  loop_.after(patience, [this, total_then = total_bytes_] {
+    read_once();
+    checking_ = false;
+    // A short line that only grows, such as a row of dots, is shown as it does.
+    const bool is_idle = total_bytes_ == total_then ||
+                         (unended_.size() > total_bytes_ - total_then && looks_like_prompt());
+    if (is_idle && !waiting_) release();
+    check_for_pause();
+  });
+}
+
+}  // namespace instep::agent

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <chrono>
+#include <deque>
+#include <functional>
+
+#include "channel/messages.h"
+#include "os/descriptor.h"
+#include "os/event_loop.h"
+
+namespace instep::agent {
+
+class OutputReader;
+
+// What the readers of one stream share: the launcher's credit, and the queue for more of it.
+class OutputWindow {
+ public:
+  OutputWindow(long long credit, std::function<void(const channel::Report&)> send)
+      : credit_(credit), send_(std::move(send)) {}
+
+  void add_credit(long long bytes);
+
+  // A lone rank has nobody to be mixed up with, so its lines need not be whole.
+  void set_shared(bool is_shared) { is_shared_ = is_shared; }
+
+ private:
+  friend class OutputReader;
+
+  long long credit_;
+  std::function<void(const channel::Report&)> send_;
+  std::deque<OutputReader*> waiting_;
+  bool is_shared_ = true;
+  int wide_pipes_ = 0;
+};
+
+// Sends what a rank writes to one stream, in whole lines. Without credit nothing is read, so the
+// rank waits when its pipe is full. It must outlive the loop's last turn.
+class OutputReader {
+ public:
+  // `source` says whose it is.
+  OutputReader(os::EventLoop& loop, OutputWindow& window, os::Descriptor pipe,
+               const channel::report::Output& source);
+  OutputReader(const OutputReader&) = delete;
+  OutputReader& operator=(const OutputReader&) = delete;
+  ~OutputReader() { loop_.forget(pipe_.get()); }
+
+  // Sends what is there now, and does not wait for the writers to go.
+  void close_when_dry();
+  bool is_open() const { return static_cast<bool>(pipe_); }
+
+ private:
+  friend class OutputWindow;
+
+  void resume();
+  bool read_once();
+  void take(std::string_view bytes);
+  void send(std::string_view bytes);
+  void release();
+  void close();
+  bool looks_like_prompt() const;
+  void check_for_pause();
+
+  os::EventLoop& loop_;
+  OutputWindow& window_;
+  os::Descriptor pipe_;
+  channel::report::Output source_;
+
+  std::string unended_;
+  bool waiting_ = false;
+  bool checking_ = false;
+  bool is_wide_ = false;
+  unsigned long long total_bytes_ = 0;
+  unsigned long long last_line_bytes_ = 0;
+  std::optional<unsigned long long> last_byte_;  // given: it is to close when dry, or there
+};
+
+}  // namespace instep::agent

@@ -1,0 +1,199 @@
+#include "agent/ranks.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "model/family_traits.h"
+#include "os/process_tree.h"
+#include "os/streams.h"
+#include "rank/start_rank.h"
+
+namespace instep::agent {
+namespace {
+
+constexpr int pmi_descriptor = 3;
+constexpr std::chrono::seconds wait_for_relay(1);
+
+}  // namespace
+
+Ranks::Ranks(os::EventLoop& loop, os::Children& children, const Assignment& assignment,
+             Agent& agent, Binder& binder, const Send& send)
+    : loop_(loop),
+      children_(children),
+      assignment_(assignment),
+      agent_(agent),
+      binder_(binder),
+      out_(assignment.node.output_window, send),
+      err_(assignment.node.output_window, send),
+      input_(loop, [send](long long bytes) { send(channel::report::InputTaken{bytes}); }),
+      memory_kills_(os::out_of_memory_kills_in_group()) {}
+
+std::vector<os::Descriptor> Ranks::open_streams(RankId id, Rank& rank,
+                                                channel::ExecSpec& exec) const {
+  const LaunchSpec& spec = assignment_.spec;
+  std::vector<os::Descriptor> theirs;
+  const auto give = [&](int target, os::Link link) {
+    if (target < pmi_descriptor) rank.pipes[target] = std::move(link.ours);
+    exec.targets.push_back(target);
+    theirs.push_back(std::move(link.theirs));
+  };
+  if (!spec.slurm_takes_input) {
+    const bool reads = id.world == 0 && contains(spec.input_ranks, id.rank);
+    give(STDIN_FILENO, reads ? os::pipe_to_child() : os::Link{{}, os::open_null()});
+  }
+  if (!spec.slurm_takes_out) {
+    give(STDOUT_FILENO,
+         is_open_mpi(spec.family) ? os::terminal_from_child() : os::pipe_from_child());
+  }
+  if (!spec.slurm_takes_err && spec.merge_err_into_out) {
+    give(STDERR_FILENO, {{}, os::Descriptor(fcntl(theirs.back().get(), F_DUPFD_CLOEXEC, 0))});
+  } else if (!spec.slurm_takes_err) {
+    give(STDERR_FILENO, os::pipe_from_child());
+  }
+  if (rank.wireup == nullptr) return theirs;
+  Wireup::Attachment attachment = rank.wireup->attach(id);
+  for (auto& [name, value] : attachment.variables) exec.environment[name] = std::move(value);
+  if (attachment.descriptor >= 0) {
+    give(pmi_descriptor, {{}, os::Descriptor(attachment.descriptor)});
+    exec.environment["PMI_FD"] = std::to_string(pmi_descriptor);
+  }
+  return theirs;
+}
+
+void Ranks::start(Start start) {
+  const RankId id = start.id;
+  if (ranks_.contains(id)) throw Error("rank " + std::to_string(id.rank) + " was started twice");
+  Rank& rank = ranks_[id];
+  rank.cpus = start.exec.cpus;
+  rank.wireup = start.wireup;
+  rank.relay = std::move(start.relay);
+  rank.helper = start.helper;
+  start.exec.starts_stopped = assignment_.spec.ranks_start_stopped && id.world == 0;
+  rank.start_time = os::EventLoop::Clock::now();
+  const bool is_shared = assignment_.spec.layout.size() > 1 || id.world > 0;
+  for (OutputWindow* window : {&out_, &err_}) window->set_shared(is_shared);
+  try {
+    std::vector<os::Descriptor> streams = open_streams(id, rank, start.exec);
+    if (helpers_are_parents()) {
+      rank.helper->connection->enclose(std::move(streams));
+      rank.helper->connection->send(channel::ToHelper(std::move(start.exec)));
+    } else {
+      rank.pid = rank::start_rank(start.exec, streams);
+    }
+  } catch (const Error&) {
+    if (rank.wireup != nullptr) rank.wireup->detach(id);
+    ranks_.erase(id);
+    throw;
+  }
+  if (rank.helper != nullptr) rank.helper->rank = id;
+  agent_.admitted(id, rank.wireup != nullptr);
+  if (helpers_are_parents()) return;
+  children_.watch(rank.pid,
+                  [this, id](const os::Reaped& child) { ended(id, child.ending, child.use); });
+  started(id, rank.pid);
+}
+
+void Ranks::started(RankId id, int pid) {
+  Rank& rank = ranks_.at(id);
+  rank.pid = pid;
+  if (const int missed = agent_.started(id, pid)) signal_rank(id, missed);
+  if (os::Descriptor& pipe = rank.pipes[STDIN_FILENO]) input_.add_reader(id, std::move(pipe));
+  if (os::Descriptor& pipe = rank.pipes[STDOUT_FILENO]) {
+    rank.out.emplace(loop_, out_, std::move(pipe), channel::report::Output{id, pid, false});
+  }
+  if (os::Descriptor& pipe = rank.pipes[STDERR_FILENO]) {
+    rank.err.emplace(loop_, err_, std::move(pipe), channel::report::Output{id, pid, true});
+  }
+}
+
+void Ranks::retire(RankId id, Rank& rank) {
+  rank.has_ended = true;
+  if (rank.wireup != nullptr) rank.wireup->detach(id);
+  input_.remove_reader(id);
+  binder_.vacate(rank.cpus);
+  unsettled_.insert(id);
+  if (rank.relay) loop_.after(wait_for_relay, [&rank] { rank.relay.reset(); });
+}
+
+void Ranks::not_started(RankId id, const Error& error) {
+  retire(id, ranks_.at(id));
+  agent_.gave_up(id, error);
+}
+
+void Ranks::ended(RankId id, const Ending& ending, ResourceUse use) {
+  Rank& rank = ranks_.at(id);
+  retire(id, rank);
+  use.wall_microseconds =
+      (os::EventLoop::Clock::now() - rank.start_time) / std::chrono::microseconds(1);
+  const bool out_of_memory = ending.signal == SIGKILL && !agent_.is_killing() &&
+                             os::out_of_memory_kills_in_group() > memory_kills_;
+  memory_kills_ += out_of_memory ? 1 : 0;
+  agent_.ended(id, ending, use, out_of_memory);
+}
+
+void Ranks::helper_lost(RankId id) {
+  if (!is_running(id) || (!helpers_are_parents() && agent_.is_cancelled())) return;
+  const std::string lost = std::string(id.world > 0 ? "lost spawned rank " : "lost rank ") +
+                           std::to_string(id.rank) + " on " + assignment_.node.name;
+  if (!helpers_are_parents()) {
+    return agent_.lost(lost + ": the library's launcher has dropped it",
+                       "its daemon there may have died");
+  }
+  if (os::out_of_memory_kills_in_group() == memory_kills_) {
+    agent_.lost(lost + ": its helper, instep-rank, was killed", "");
+  }
+  // It has died with its helper.
+  ended(id, {0, SIGKILL}, {});
+}
+
+std::vector<int> Ranks::processes(const std::set<int>& spared) const {
+  std::vector<int> found = os::descendants_of(getpid(), spared);
+  for (const auto& [id, rank] : ranks_) {
+    if (rank.pid != 0 && !rank.has_ended) found.push_back(rank.pid);
+    if (rank.pid == 0 || !helpers_are_parents() || !rank.helper->connection->is_open()) continue;
+    for (const int pid : os::descendants_of(rank.helper->pid, {getpid()})) found.push_back(pid);
+  }
+  std::sort(found.begin(), found.end());
+  found.erase(std::unique(found.begin(), found.end()), found.end());
+  return found;
+}
+
+void Ranks::signal_rank(RankId id, int number) const {
+  const Rank& rank = ranks_.at(id);
+  if (!helpers_are_parents() || rank.pid == 0) return;
+  for (const int pid : os::descendants_of(rank.helper->pid, {getpid()})) kill(pid, number);
+}
+
+std::vector<Inspector::Subject> Ranks::running() const {
+  std::vector<Inspector::Subject> subjects;
+  for (const auto& [id, rank] : ranks_) {
+    if (rank.pid != 0 && !rank.has_ended)
+      subjects.push_back({id, rank.pid, helpers_are_parents() ? rank.helper : nullptr});
+  }
+  return subjects;
+}
+
+void Ranks::settle() {
+  std::erase_if(unsettled_, [this](RankId id) {
+    Rank& rank = ranks_.at(id);
+    if (rank.relay && rank.relay->is_settled()) rank.relay.reset();
+    if (rank.relay || (rank.out && rank.out->is_open()) || (rank.err && rank.err->is_open()))
+      return false;
+    // instep judges how a rank ended, so the library's launcher sees only successes.
+    if (rank.helper != nullptr && !helpers_are_parents()) rank.helper->release({});
+    return true;
+  });
+}
+
+void Ranks::close_streams_when_dry() {
+  for (auto& [id, rank] : ranks_) {
+    if (rank.out) rank.out->close_when_dry();
+    if (rank.err) rank.err->close_when_dry();
+  }
+  settle();
+}
+
+}  // namespace instep::agent

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+
+#include "agent/agent.h"
+#include "agent/exec_builder.h"
+#include "agent/helper_server.h"
+#include "agent/input_feed.h"
+#include "agent/inspector.h"
+#include "agent/output_reader.h"
+#include "model/wireup.h"
+#include "os/children.h"
+
+namespace instep::agent {
+
+// The node's ranks as processes: their starts, their streams and their ends, which it tells the
+// Agent. A rank is the child of its task's helper on the srun route, and otherwise ours.
+class Ranks {
+ public:
+  struct Start {
+    RankId id;
+    channel::ExecSpec exec;
+    Wireup* wireup = nullptr;       // none: its MPI calls go unseen
+    std::unique_ptr<Wireup> relay;  // `wireup`, if that is the rank's alone
+    HelperLink* helper = nullptr;   // its task, or its stand-in
+  };
+
+  Ranks(os::EventLoop& loop, os::Children& children, const Assignment& assignment, Agent& agent,
+        Binder& binder, const Send& send);
+
+  // Throws Error, having started nothing.
+  void start(Start start);
+
+  // What a task's helper says of its rank.
+  void started(RankId id, int pid);
+  void not_started(RankId id, const Error& error);
+  void ended(RankId id, const Ending& ending, ResourceUse use);
+  void helper_lost(RankId id);
+
+  void add_credit(bool is_err, long long bytes) { (is_err ? err_ : out_).add_credit(bytes); }
+  void feed_input(std::string_view bytes) { input_.feed(bytes); }
+
+  // The ranks and all that they have started, outside the branches that begin at `spared`.
+  std::vector<int> processes(const std::set<int>& spared) const;
+  // The same for one task's rank.
+  void signal_rank(RankId id, int number) const;
+
+  std::vector<Inspector::Subject> running() const;
+
+  // Lets the stand-ins go whose ranks are done with. Call it after each turn of the loop.
+  void settle();
+  bool has_open_streams() const { return !unsettled_.empty(); }
+  void close_streams_when_dry();
+
+  bool is_running(RankId id) const { return ranks_.contains(id) && !ranks_.at(id).has_ended; }
+
+ private:
+  struct Rank {
+    int pid = 0;
+    bool has_ended = false;
+    os::EventLoop::Clock::time_point start_time;
+    CpuSet cpus;
+    Wireup* wireup = nullptr;
+    std::unique_ptr<Wireup> relay;
+    HelperLink* helper = nullptr;
+    os::Descriptor pipes[3];  // our ends, until it has started
+    std::optional<OutputReader> out;
+    std::optional<OutputReader> err;
+  };
+
+  std::vector<os::Descriptor> open_streams(RankId id, Rank& rank, channel::ExecSpec& exec) const;
+  void retire(RankId id, Rank& rank);
+  bool helpers_are_parents() const { return assignment_.spec.shape.parent == RankParent::helper; }
+
+  os::EventLoop& loop_;
+  os::Children& children_;
+  const Assignment& assignment_;
+  Agent& agent_;
+  Binder& binder_;
+  OutputWindow out_;
+  OutputWindow err_;
+  InputFeed input_;
+  std::map<RankId, Rank> ranks_;
+  std::set<RankId> unsettled_;  // ended, with a stream or a relay still open
+  long long memory_kills_;      // that are accounted for
+};
+
+}  // namespace instep::agent

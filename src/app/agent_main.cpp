@@ -1,4 +1,0 @@
-#include "node/agent_process.h"
-#include "os/report.h"
-
-int main() { return instep::os::run_main(instep::node::run_agent); }

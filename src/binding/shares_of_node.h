@@ -1,0 +1,16 @@
+#pragma once
+
+#include <vector>
+
+#include "binding/binding_parts.h"
+
+namespace instep::binding {
+
+// Disjoint CPUs for each of `ranks` out of `pool`, in logical order. Each gets `threads_each`
+// hardware threads rounded up to whole cores, or with 0 an even share rounded down to them. Where
+// cores are too few for that, the count of threads is exact. Ranks spread over the node, and stay
+// within one L3 cache, NUMA domain or package if all of them can. If they do not fit, every set is
+// empty.
+std::vector<CpuSet> share_out(const Threads& pool, int ranks, int threads_each);
+
+}  // namespace instep::binding

@@ -1,0 +1,49 @@
+#include "channel/contact_info.h"
+
+#include "channel/codec.h"
+#include "model/launch_spec.h"
+
+namespace instep::channel {
+namespace {
+
+constexpr std::string_view complaint_mark = "instep, on a node: ";
+constexpr std::string_view advice_mark = " -- ";
+
+}  // namespace
+
+std::string agent_sockets_of(const std::string& job) { return "instep/" + job + "/"; }
+
+std::string ContactInfo::agent_socket(std::string_view place) const {
+  // A socket's name has room for 107 bytes.
+  return agent_sockets_of(job) + launch + "/" +
+         std::to_string(std::hash<std::string_view>()(place));
+}
+
+std::string to_text(const ContactInfo& contact) { return to_hex(encode(contact)); }
+
+ContactInfo contact_in(const Environment& environment) {
+  const auto text = lookup(environment, channel_variable);
+  if (!text) {
+    throw Error(
+        std::string("this part of instep was started without ") + channel_variable,
+        "only mpirun starts it; an srun argument or a prolog may have dropped the variable");
+  }
+  return decode<ContactInfo>(from_hex(*text));
+}
+
+std::string to_complaint(const Error& error) {
+  return std::string(complaint_mark).append(error.what()).append(advice_mark) + error.advice() +
+         "\n";
+}
+
+std::optional<Error> complaint_in(std::string_view line) {
+  const std::size_t mark = line.find(complaint_mark);
+  if (mark == std::string_view::npos) return std::nullopt;
+  line = line.substr(mark + complaint_mark.size());
+  const std::size_t end = line.rfind(advice_mark);
+  if (end == std::string_view::npos) return std::nullopt;
+  return Error(std::string(line.substr(0, end)),
+               std::string(line.substr(end + advice_mark.size())));
+}
+
+}  // namespace instep::channel

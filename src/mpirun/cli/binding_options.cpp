@@ -1,0 +1,156 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "model/limits.h"
+#include "model/text.h"
+#include "mpirun/cli/handlers.h"
+#include "mpirun/cli/values.h"
+
+namespace instep::cli {
+namespace {
+
+constexpr std::string_view the_binding = "the binding";
+
+constexpr Keyword<Level> levels[] = {
+    {"hwthread hwthreads thread threads", Level::hwthread},
+    {"core cores", Level::core},
+    {"l1cache l1dcache l1icache l1ucache cache1", Level::l1cache},
+    {"l2cache l2dcache l2icache l2ucache cache2", Level::l2cache},
+    {"l3cache l3dcache l3icache l3ucache cache3 cache", Level::l3cache},
+    {"numa numanode ldoms", Level::numa},
+    {"socket sockets package", Level::package},
+    {"node board machine", Level::node},
+};
+
+constexpr Keyword<void (*)(Binding&)> bind_qualifiers[] = {
+    {"overload-allowed", [](Binding& binding) { binding.overload_allowed = true; }},
+    {"no-overload", [](Binding& binding) { binding.overload_allowed = false; }},
+    {"if-supported", [](Binding& binding) { binding.if_supported = true; }},
+    {"ordered", [](Binding& binding) { binding.cpu_list_ordered = true; }},
+    {"report", [](Binding& binding) { binding.report = Binding::Report::openmpi4; }},
+};
+
+// One set for each rank of a node: "0+2,1+4" for Hydra, "0,2:1,4" for PALS.
+std::vector<CpuSet> parse_cpu_sets(std::string_view text, std::string_view between_ranks) {
+  ListBudget budget;
+  std::vector<CpuSet> sets;
+  for (const std::string_view piece : split(text, between_ranks)) {
+    std::string list(piece);
+    std::replace(list.begin(), list.end(), '+', ',');
+    sets.push_back(as_cpu_set(parse_cpus(list), budget));
+  }
+  if (sets.empty()) throw Error("the list of CPUs is empty");
+  return sets;
+}
+
+// Hydra can bind near a device, which takes its view of the PCI bus.
+bool names_a_device(std::string_view policy) {
+  const std::string kind = lower(policy.substr(0, policy.find_first_of(":0123456789")));
+  constexpr std::string_view devices[] = {"pci", "gpu", "ib", "en", "eth", "hfi", "hsn"};
+  return std::find(std::begin(devices), std::end(devices), kind) != std::end(devices);
+}
+
+}  // namespace
+
+CpuSet as_cpu_set(std::vector<int> cpus, ListBudget& budget) {
+  budget.spend(cpus.size());
+  std::sort(cpus.begin(), cpus.end());
+  cpus.erase(std::unique(cpus.begin(), cpus.end()), cpus.end());
+  return cpus;
+}
+
+void settle_binding(Draft& draft, const Binding& wanted) {
+  for (const CpuSet& cpus : wanted.cpus_by_local_rank) draft.budget.spend(cpus.size());
+  Binding& binding = draft.request.binding;
+  if (!draft.claim(the_binding, binding.unbound == wanted.unbound &&
+                                    binding.bind_to == wanted.bind_to &&
+                                    binding.cpus_by_local_rank == wanted.cpus_by_local_rank)) {
+    return;
+  }
+  binding.unbound = wanted.unbound;
+  binding.bind_to = wanted.bind_to;
+  binding.cpus_by_local_rank = wanted.cpus_by_local_rank;
+  binding.overload_allowed = wanted.overload_allowed;
+  binding.if_supported = wanted.if_supported;
+  binding.cpu_list_ordered |= wanted.cpu_list_ordered;
+  if (!binding.map_by) binding.map_by = wanted.map_by;
+  if (wanted.report != Binding::Report::none) report_bindings(draft, *draft.given);
+}
+
+Level parse_level(std::string_view word) { return parse_keyword(word, levels); }
+
+Binding parse_binding(std::string_view policy) {
+  const auto fields = split(policy, ":,");
+  if (fields.empty()) throw Error("the policy is empty", "try none, core, numa or socket");
+  const std::string kind = lower(fields[0]);
+  Binding binding;
+  if (kind == "user") {
+    binding.cpus_by_local_rank = parse_cpu_sets(policy.substr(policy.find(':') + 1), ",");
+    return binding;
+  }
+  std::size_t next = 1;
+  if (kind == "none") {
+    binding.unbound = true;
+  } else if (kind == "rr") {
+    // The kernel numbers the first thread of every core before any second one.
+    binding.bind_to = Parts{Level::hwthread, 1};
+    binding.map_by = Parts{Level::core, 1};
+  } else if (policy[0] == ':') {
+    next = 0;
+  } else if (kind != "cpu-list" && kind != "cpulist") {
+    binding.bind_to = Parts{parse_level(kind), 1};
+    if (fields.size() > 1 && to_integer(fields[1])) {
+      binding.bind_to->count = parse_number(fields[next++], 1, limits::cpus_per_node);
+    }
+  }
+  for (; next < fields.size(); ++next) parse_keyword(fields[next], bind_qualifiers)(binding);
+  return binding;
+}
+
+void bind_to_policy(Draft& draft, std::string_view policy) {
+  if (!names_a_device(policy)) return settle_binding(draft, parse_binding(policy));
+  if (!draft.claim(the_binding, false)) return;
+  draft.hand_to_vendor({.spelling = "-bind-to", .values = {std::string(policy)}}, mpich_hydra,
+                       true);
+}
+
+void bind_to(Draft& draft, const GivenOption& given) { bind_to_policy(draft, given.values[0]); }
+
+void bind_by_cpu_bind(Draft& draft, const GivenOption& given) {
+  const std::string text = lower(given.values[0]);
+  std::string_view policy = text;
+  if (policy.starts_with("verbose")) {
+    report_bindings(draft, given);
+    policy.remove_prefix(std::min(policy.size(), std::string_view("verbose,").size()));
+    if (policy.empty()) return;
+  }
+  if (policy.starts_with("list:")) {
+    settle_binding(draft, {.cpus_by_local_rank = parse_cpu_sets(policy.substr(5), ":")});
+  } else if (to_integer(policy)) {
+    set_cpus_per_rank(draft, {.values = {std::string(policy)}});
+  } else {
+    bind_to_policy(draft, policy == "depth" ? "core" : policy);
+  }
+}
+
+void bind_memory(Draft& draft, const GivenOption& given) {
+  using Kind = MemoryPolicy::Kind;
+  static constexpr Keyword<Kind> kinds[] = {{"none", Kind::inherited},
+                                            {"firsttouch nexttouch", Kind::first_touch},
+                                            {"bind", Kind::bind},
+                                            {"interleave", Kind::interleave}};
+  const std::string_view text = given.values[0];
+  const auto colon = text.find(':');
+  MemoryPolicy policy{parse_keyword(text.substr(0, colon), kinds), {}};
+  if (colon < text.size() - 1) policy.numa_nodes = parse_cpus(text.substr(colon + 1));
+  draft.budget.spend(policy.numa_nodes.size());
+  draft.settle("the memory policy", draft.request.binding.memory, policy);
+}
+
+void report_bindings(Draft& draft, const GivenOption&) {
+  draft.request.binding.report =
+      draft.dialect == Dialect::openmpi5 ? Binding::Report::openmpi5 : Binding::Report::openmpi4;
+}
+
+}  // namespace instep::cli

@@ -1,0 +1,98 @@
+#include "mpirun/cli/draft.h"
+
+#include <fmt/format.h>
+
+#include "model/family_traits.h"
+#include "mpirun/cli/values.h"
+
+namespace instep::cli {
+
+std::string describe(const GivenOption& given) {
+  std::string text = given.origin.empty() ? given.spelling : given.origin + ": " + given.spelling;
+  const bool is_variable = given.option == nullptr;
+  for (const std::string& value : given.values) text += (is_variable ? "=" : " ") + shown(value);
+  return text;
+}
+
+void Draft::apply(const GivenOption& option, Handler handler, Source from) {
+  source = from;
+  given = &option;
+  const Scope reach = option.option != nullptr ? option.option->scope : Scope::launch;
+  scope = reach == Scope::launch || !in_segment ? &common : &programs.back();
+  if (reach == Scope::leading) widen_if_leading();
+  locating_errors([&] { return describe(option); }, [&] { handler(*this, option); });
+}
+
+void Draft::widen_if_leading() {
+  if (programs.size() == 1) scope = &common;
+}
+
+bool Draft::overridden(std::string_view matter) const {
+  const auto found = scope->claims.find(matter);
+  return found != scope->claims.end() && found->second.source < source;
+}
+
+bool Draft::claim(std::string_view matter, bool agrees) {
+  if (overridden(matter)) return false;
+  Claim& claim = scope->claims[std::string(matter)];
+  const bool is_typed = source <= Source::parameter;
+  if (!claim.by.empty() && claim.source == source && is_typed && !agrees) {
+    if (dialect == Dialect::openmpi4 && in_segment && claim.segment != programs.size()) {
+      request.warnings.push_back(fmt::format("{} has no effect: {} sets {} for every program",
+                                             describe(*given), claim.by, matter));
+      return false;
+    }
+    throw LocatedError(fmt::format("{} contradicts {}", describe(*given), claim.by),
+                       fmt::format("both set {}; keep one of them", matter));
+  }
+  claim = {source, describe(*given), programs.size()};
+  return true;
+}
+
+void Draft::hand_to_vendor(const GivenOption& option, Families families, bool forces_route) {
+  VendorOption handed{{option.spelling}, {}, forces_route};
+  handed.words.insert(handed.words.end(), option.values.begin(), option.values.end());
+  for (const FamilyTraits& row : family_rows) {
+    if (row.kin != Kin::none && (families & only(row.family)) != 0)
+      handed.families.push_back(row.family);
+  }
+  request.vendor_options.push_back(std::move(handed));
+}
+
+void Draft::bypass(const GivenOption& option, Families families) const {
+  if (library.family == Family::none) {
+    throw LocatedError(
+        describe(option) + " needs the MPI library's own launcher, and none was found",
+        "load the MPI's module, or name the library with --library");
+  }
+  if ((families & only(library.family)) == 0) {
+    throw LocatedError(fmt::format("{} is not supported: the launcher of {} lacks it too",
+                                   describe(option), name_of(library.family)));
+  }
+  throw NeedsBypass(describe(option), library);
+}
+
+std::optional<std::string_view> Draft::variable(std::string_view name) const {
+  std::optional<std::string_view> value = lookup(environment, name);
+  const auto look_in = [&](const ProgramDraft& program) {
+    for (const Variable& each : program.segment.variables) {
+      if (each.name == name && each.value) value = *each.value;
+    }
+  };
+  look_in(common);
+  if (!programs.empty()) look_in(programs.front());
+  return value;
+}
+
+void apply_option(Draft& draft, const GivenOption& given, Source from) {
+  const Option& option = *given.option;
+  if (option.apply != nullptr) {
+    draft.apply(given, option.apply, from);
+  } else if (option.disposition() == Disposition::vendor) {
+    draft.hand_to_vendor(given, option.families, true);
+  } else if (option.disposition() == Disposition::bypass) {
+    draft.bypass(given, option.families);
+  }
+}
+
+}  // namespace instep::cli

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "mpirun/cli/cli.h"
+#include "mpirun/cli/host_file.h"
+#include "mpirun/cli/option.h"
+#include "mpirun/cli/rank_file.h"
+
+namespace instep::cli {
+
+// Where a choice comes from, strongest first. Two choices contradict only within one source.
+enum class Source { command_line, app_file, parameter, environment, tune_file, user_file, implied };
+
+// Who has decided each matter so far.
+struct Claim {
+  Source source;
+  std::string by;
+  std::size_t segment = 0;
+};
+using Claims = std::map<std::string, Claim, std::less<>>;
+
+// What has been said of one program, or of them all.
+struct ProgramDraft {
+  Segment segment;
+  std::optional<Inheritance> inheritance;
+  std::vector<HostEntry> listed_hosts;
+  std::optional<HostFile> host_file;
+  Claims claims;
+};
+
+// The parts of a line's prefix. The dialect decides how they are written.
+struct LineLabel {
+  enum class Tag { none, rank, world_and_rank, detailed, full_name };
+  Tag tag = Tag::none;
+  bool timestamp = false;
+  std::optional<std::string> pattern;  // Hydra's: the whole prefix
+};
+
+// A Request in the making, which each option's handler adds to.
+struct Draft {
+  Dialect dialect;
+  const MpiLibrary& library;
+  const Environment& environment;
+  const FileReader& read;
+
+  Request request;
+  ProgramDraft common;
+  std::vector<ProgramDraft> programs;
+  std::vector<Variable> default_variables;  // those that the command line's override
+  std::vector<GivenOption> parameters;      // --mca settings that stand for options
+  std::vector<std::string> tune_files;
+  LineLabel label;
+  bool maps_by_slot = false;  // or by node: a policy that names no part of a node
+  bool sequential = false;    // one rank for each line of the host file
+  std::optional<RankFile> rank_file;
+  ListBudget budget;
+
+  // Of the option that is being applied.
+  Source source = Source::command_line;
+  const GivenOption* given = nullptr;
+  bool in_segment = false;  // false: it is for all programs
+  bool segment_has_count = false;
+  ProgramDraft* scope = &common;
+
+  void apply(const GivenOption& option, Handler handler, Source from);
+
+  // Makes the option count for all programs if it is in the first segment.
+  void widen_if_leading();
+
+  bool speaks_open_mpi() const {
+    return dialect == Dialect::openmpi4 || dialect == Dialect::openmpi5;
+  }
+
+  // Whether a stronger source has decided the matter.
+  bool overridden(std::string_view matter) const;
+
+  // Decides a matter, unless a stronger source has. Throws if the same source decided otherwise.
+  template <typename Field, typename Value>
+  void settle(std::string_view matter, Field& field, Value&& value) {
+    if (claim(matter, field == value)) field = std::forward<Value>(value);
+  }
+  bool claim(std::string_view matter, bool agrees);
+
+  void hand_to_vendor(const GivenOption& option, Families families, bool forces_route);
+
+  // Gives the whole line up to the library's launcher, or refuses it if that lacks the option.
+  [[noreturn]] void bypass(const GivenOption& option, Families families) const;
+
+  // A variable as the first program will have it.
+  std::optional<std::string_view> variable(std::string_view name) const;
+};
+
+// Does what the option table says of the option: honours it, hands it on or refuses it.
+void apply_option(Draft& draft, const GivenOption& given, Source from);
+
+}  // namespace instep::cli

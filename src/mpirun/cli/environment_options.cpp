@@ -1,0 +1,211 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "model/family_traits.h"
+#include "model/text.h"
+#include "mpirun/cli/handlers.h"
+#include "mpirun/cli/implied_options.h"
+#include "mpirun/cli/text_file.h"
+#include "mpirun/cli/values.h"
+
+namespace instep::cli {
+namespace {
+
+void add_variable(Draft& draft, std::string_view name, std::optional<std::string_view> value) {
+  // Shells export names such as BASH_FUNC_module%%, and tools pass every name on.
+  if (name.empty() || name[0] == '-' || name.find_first_of("= \t\n") != std::string_view::npos) {
+    throw Error(fmt::format("{} is not the name of a variable", shown(name)));
+  }
+  auto& variables =
+      draft.source <= Source::parameter ? draft.scope->segment.variables : draft.default_variables;
+  variables.push_back({std::string(name), std::optional<std::string>(value)});
+}
+
+void export_item(Draft& draft, std::string_view item) {
+  const Assignment variable = cut_assignment(item);
+  if (variable.value || !item.ends_with('*')) {
+    return add_variable(draft, variable.name, variable.value);
+  }
+  item.remove_suffix(1);
+  for (auto at = draft.environment.lower_bound(item);
+       at != draft.environment.end() && at->first.starts_with(item); ++at) {
+    draft.budget.spend(1);
+    add_variable(draft, at->first, std::nullopt);
+  }
+}
+
+// The launcher's daemons read these, so they matter only where it starts them itself.
+bool configures_daemons(std::string_view key) {
+  constexpr std::string_view frameworks[] = {"plm", "oob", "routed", "ras", "orte", "prte"};
+  return std::find(std::begin(frameworks), std::end(frameworks), key.substr(0, key.find('_'))) !=
+         std::end(frameworks);
+}
+
+void set_prefixed(Draft& draft, std::string_view prefix, const std::string& key,
+                  std::string_view value) {
+  if (!is_variable_name(key)) {
+    throw Error(fmt::format("{} is not the name of a parameter", shown(key)),
+                "give the name and the value as two words: --mca btl ^openib");
+  }
+  const std::string name = std::string(prefix) + key;
+  if (draft.source == Source::tune_file && lookup(draft.environment, name)) return;
+  const std::string setting = fmt::format("{}={}", name, value);
+  const bool is_repeat = draft.scope->claims.contains(setting);
+  if (!draft.claim(key + " in " + std::string(prefix) + "*", is_repeat)) return;
+  draft.scope->claims.try_emplace(setting);
+  add_variable(draft, name, value);
+}
+
+void set_launcher_parameter(Draft& draft, const GivenOption& given, std::string_view prefix) {
+  const std::string& key = given.values[0];
+  const std::string value(unquoted(given.values[1]));
+  if (find_parameter(key) != nullptr) {
+    draft.parameters.push_back({nullptr, key, {value}, given.origin});
+    return;
+  }
+  set_prefixed(draft, prefix, key, value);
+  if (configures_daemons(key)) pass_on_outside_job(draft, given);
+}
+
+void settle_inheritance(Draft& draft, Inheritance::Mode mode, std::string_view names) {
+  Inheritance inheritance{mode, {}};
+  for (const std::string_view name : split(names, ", ")) inheritance.names.emplace_back(name);
+  draft.settle("which variables are inherited", draft.scope->inheritance, inheritance);
+}
+
+void extend_variable(Draft& draft, std::string_view name, std::string_view addition,
+                     std::string_view separator, bool in_front) {
+  const std::string_view old = draft.variable(name).value_or("");
+  add_variable(draft, name,
+               fmt::format("{}{}{}", in_front ? addition : old, old.empty() ? "" : separator,
+                           in_front ? old : addition));
+}
+
+// "PATH[:]"
+void extend_by_option(Draft& draft, const GivenOption& given, bool in_front) {
+  const std::string_view word = given.values[0];
+  if (word.size() < 4 || !word.ends_with(']') || word[word.size() - 3] != '[') {
+    throw Error("the name has no separator", "write it as PATH[:]");
+  }
+  extend_variable(draft, word.substr(0, word.size() - 3), given.values[1],
+                  word.substr(word.size() - 2, 1), in_front);
+}
+
+}  // namespace
+
+void prepend_to_variable(Draft& draft, const GivenOption& given) {
+  extend_by_option(draft, given, true);
+}
+
+void append_to_variable(Draft& draft, const GivenOption& given) {
+  extend_by_option(draft, given, false);
+}
+
+void preload_ilp64(Draft& draft, const GivenOption&) {
+  extend_variable(draft, "LD_PRELOAD", "libmpi_ilp64.so", ":", true);
+}
+
+void withhold_variable(Draft& draft, const GivenOption& given) {
+  auto& inheritance = draft.scope->inheritance;
+  if (!inheritance) inheritance = draft.common.inheritance.value_or(Inheritance{});
+  const bool lists_kept = inheritance->mode == Inheritance::Mode::only_names;
+  if (!lists_kept) inheritance->mode = Inheritance::Mode::all_but_names;
+  const std::string& pattern = given.values[0];
+  const std::string stem = pattern.substr(0, pattern.find('*'));
+  for (auto at = draft.environment.lower_bound(stem);
+       at != draft.environment.end() && at->first.starts_with(stem); ++at) {
+    if (stem == pattern && at->first != stem) break;
+    draft.budget.spend(1);
+    std::erase(inheritance->names, at->first);
+    if (!lists_kept) inheritance->names.push_back(at->first);
+  }
+}
+
+void display_transports(Draft& draft, const GivenOption& given) {
+  extend_variable(draft, "OMPI_MCA_ompi_display_comm",
+                  lower(given.spelling).ends_with("finalize") ? "mpi_finalize" : "mpi_init", ",",
+                  false);
+}
+
+void export_variable(Draft& draft, const GivenOption& given) {
+  if (draft.dialect == Dialect::openmpi5) draft.widen_if_leading();
+  export_item(draft, given.values[0]);
+}
+
+void export_variable_list(Draft& draft, const GivenOption& given) {
+  std::string_view delimiter =
+      lookup(draft.environment, "OMPI_MCA_mca_base_env_list_delimiter").value_or(";");
+  for (const Variable& variable : draft.common.segment.variables) {
+    if (variable.name == "OMPI_MCA_mca_base_env_list_delimiter" && variable.value) {
+      delimiter = *variable.value;
+    }
+  }
+  if (!draft.claim("mca_base_env_list", true)) return;
+  draft.source = Source::implied;
+  for (const std::string_view item : split(given.values[0], delimiter)) export_item(draft, item);
+}
+
+void set_variable(Draft& draft, const GivenOption& given) {
+  const Assignment variable = given.values.size() == 1
+                                  ? cut_assignment(given.values[0])
+                                  : Assignment{given.values[0], given.values[1]};
+  add_variable(draft, variable.name, variable.value);
+}
+
+void set_parameter(Draft& draft, const GivenOption& given) {
+  set_launcher_parameter(draft, given, "OMPI_MCA_");
+}
+
+void set_prte_parameter(Draft& draft, const GivenOption& given) {
+  set_launcher_parameter(draft, given, "PRTE_MCA_");
+}
+
+void set_pmix_parameter(Draft& draft, const GivenOption& given) {
+  set_prefixed(draft, "PMIX_MCA_", given.values[0], unquoted(given.values[1]));
+}
+
+void set_named_parameter(Draft& draft, std::string_view key, const std::string& value) {
+  set_prefixed(draft, "OMPI_MCA_", std::string(key), value);
+}
+
+void inherit_all(Draft& draft, const GivenOption&) {
+  // It is the default, and scripts give it beside a list.
+  if (!draft.scope->inheritance) draft.scope->inheritance.emplace();
+}
+
+void inherit_none(Draft& draft, const GivenOption&) {
+  settle_inheritance(draft, Inheritance::Mode::only_names, "");
+}
+
+void inherit_only(Draft& draft, const GivenOption& given) {
+  settle_inheritance(draft, Inheritance::Mode::only_names, given.values[0]);
+}
+
+void inherit_all_but(Draft& draft, const GivenOption& given) {
+  settle_inheritance(draft, Inheritance::Mode::all_but_names, given.values[0]);
+}
+
+void set_interface(Draft& draft, const GivenOption& given) {
+  if (!draft.claim("the network interface", true)) return;
+  add_variable(draft, traits_of(draft.library.family).interface_variable, given.values[0]);
+  draft.hand_to_vendor({.spelling = "-iface", .values = given.values}, any_hydra, false);
+}
+
+void add_tune_files(Draft& draft, const GivenOption& given) {
+  if (draft.dialect == Dialect::intel) {
+    return add_variable(draft, "I_MPI_TUNING_BIN", given.values[0]);
+  }
+  for (const std::string_view path : split(given.values[0], ",")) {
+    draft.tune_files.emplace_back(path);
+  }
+}
+
+// In a job, srun must start the daemons, whatever the script says of ssh.
+void pass_on_outside_job(Draft& draft, const GivenOption& given) {
+  if (lookup(draft.environment, "SLURM_JOB_ID")) return;
+  const Families families = given.option->families;
+  draft.hand_to_vendor(given, families != 0 ? families : open_mpi, false);
+}
+
+}  // namespace instep::cli

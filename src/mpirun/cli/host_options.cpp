@@ -1,0 +1,145 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <iterator>
+#include <unordered_set>
+#include <utility>
+
+#include "mpirun/cli/handlers.h"
+#include "mpirun/cli/text_file.h"
+#include "mpirun/cli/values.h"
+
+namespace instep::cli {
+namespace {
+
+// A variable's hosts count only when the command line names none.
+bool yields_to_typed_hosts(const Draft& draft) {
+  const auto has_hosts = [](const ProgramDraft& program) {
+    return !program.listed_hosts.empty() || program.host_file;
+  };
+  return draft.source > Source::parameter &&
+         (has_hosts(draft.common) ||
+          std::all_of(draft.programs.begin(), draft.programs.end(), has_hosts));
+}
+
+void load_host_file(Draft& draft, const std::string& path, bool fixes_placement) {
+  const auto& earlier = draft.scope->host_file;
+  const bool is_repeat = earlier && earlier->path == path;
+  if (yields_to_typed_hosts(draft) || !draft.claim("the host file", is_repeat) || is_repeat) return;
+  const std::string text = path == "HYDRA_USE_LOCALHOST"
+                               ? std::string("localhost")
+                               : read_required(draft.read, path, "host file");
+  std::vector<HostEntry> mentions;
+  try {
+    mentions = parse_host_file(path, text, draft.dialect, draft.budget);
+  } catch (const BindingOfHost& binding) {
+    draft.bypass({.spelling = binding.what()}, any_hydra);
+  }
+  if (!mentions.empty()) {
+    draft.scope->host_file = HostFile{path, std::move(mentions), fixes_placement};
+  } else if (draft.source <= Source::parameter) {
+    throw LocatedError(fmt::format("the host file {} names no host", shown(path)));
+  }
+}
+
+HostRule rule_for(const Draft& draft, const HostFile* file) {
+  if (draft.sequential) return HostRule::sequential;
+  if (draft.speaks_open_mpi()) return file ? HostRule::open_mpi_file : HostRule::open_mpi_list;
+  const bool is_set = draft.dialect == Dialect::intel && !(file && file->fixes_placement);
+  return is_set ? HostRule::as_set : HostRule::in_order;
+}
+
+using HostKeys = std::unordered_set<std::string>;
+
+// Empty if the file has relative hosts, which could be any.
+HostKeys hosts_named_in(const std::optional<HostFile>& file) {
+  HostKeys keys;
+  if (!file) return keys;
+  for (const HostEntry& entry : file->mentions) {
+    if (entry.kind != HostEntry::Kind::named) return {};
+    keys.insert(host_key(entry));
+  }
+  return keys;
+}
+
+// Beside a host file, a list picks some of the file's hosts.
+HostList hosts_of(const Draft& draft, ProgramDraft& program, const HostKeys& in_file) {
+  if (program.listed_hosts.empty()) {
+    if (!program.host_file) return {};
+    return settle_hosts(std::move(program.host_file->mentions),
+                        rule_for(draft, &*program.host_file));
+  }
+  for (const HostEntry& entry : program.listed_hosts) {
+    if (entry.kind != HostEntry::Kind::named || in_file.empty()) continue;
+    if (in_file.contains(host_key(entry))) continue;
+    const HostFile& file = program.host_file ? *program.host_file : *draft.common.host_file;
+    throw Error(fmt::format("{}: {} is not in the host file {}", entry.origin, shown(entry.name),
+                            shown(file.path)),
+                "beside a host file, a host list picks some of its hosts; drop one of the two");
+  }
+  return settle_hosts(std::move(program.listed_hosts), rule_for(draft, nullptr));
+}
+
+}  // namespace
+
+void add_launch_hosts(Draft& draft, const GivenOption& given) {
+  if (yields_to_typed_hosts(draft)) return;
+  const std::string origin = given.origin.empty() ? given.spelling : given.origin;
+  auto mentions = parse_host_list(given.values[0], origin, draft.dialect, draft.budget);
+  std::move(mentions.begin(), mentions.end(), std::back_inserter(draft.scope->listed_hosts));
+}
+
+void add_program_hosts(Draft& draft, const GivenOption& given) {
+  if (draft.dialect == Dialect::hydra) draft.widen_if_leading();
+  add_launch_hosts(draft, given);
+}
+
+void read_host_file(Draft& draft, const GivenOption& given) {
+  load_host_file(draft, given.values[0], false);
+}
+
+void read_machine_file(Draft& draft, const GivenOption& given) {
+  load_host_file(draft, given.values[0], true);
+}
+
+void read_default_host_file(Draft& draft, const GivenOption& given) {
+  if (given.values[0] == "none") return;
+  draft.parameters.push_back({nullptr, "orte_default_hostfile", given.values, given.origin});
+}
+
+void read_machine(Draft& draft, const GivenOption& given) {
+  (draft.dialect == Dialect::intel ? read_machine_file : add_launch_hosts)(draft, given);
+}
+
+void read_rank_file(Draft& draft, const GivenOption& given) {
+  const std::string& path = given.values[0];
+  const bool is_repeat = draft.rank_file && draft.rank_file->path == path;
+  if (!draft.claim("the rank file", is_repeat) || is_repeat) return;
+  draft.rank_file =
+      parse_rank_file(path, read_required(draft.read, path, "rank file"), draft.budget);
+}
+
+void finish_hosts(Draft& draft) {
+  Request& request = draft.request;
+  const HostKeys in_common_file = hosts_named_in(draft.common.host_file);
+  bool has_hosts = false;
+  for (std::size_t at = 0; at < draft.programs.size(); ++at) {
+    ProgramDraft& program = draft.programs[at];
+    request.segments[at].hosts = program.host_file
+                                     ? hosts_of(draft, program, hosts_named_in(program.host_file))
+                                     : hosts_of(draft, program, in_common_file);
+    has_hosts |= !request.segments[at].hosts.entries.empty();
+  }
+  request.hosts = hosts_of(draft, draft.common, in_common_file);
+  if (request.segments.size() == 1 && has_hosts) {
+    request.hosts = std::exchange(request.segments[0].hosts, {});
+  }
+  if (draft.rank_file) {
+    place_by_rank_file(std::move(*draft.rank_file), request);
+  } else if (draft.sequential && !has_hosts && request.hosts.entries.empty()) {
+    throw Error("the sequential mapper has no host file",
+                "add --hostfile FILE, with one line for each rank");
+  }
+}
+
+}  // namespace instep::cli

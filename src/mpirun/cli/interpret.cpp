@@ -1,0 +1,172 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "model/family_traits.h"
+#include "model/limits.h"
+#include "mpirun/cli/cli.h"
+#include "mpirun/cli/handlers.h"
+#include "mpirun/cli/implied_options.h"
+#include "mpirun/cli/values.h"
+
+namespace instep::cli {
+namespace {
+
+bool adds_up(const Option& option) {
+  constexpr Handler adding[] = {add_search_path,       add_program_hosts, add_launch_hosts,
+                                export_variable,       withhold_variable, add_tune_files,
+                                set_output_directives, display,           set_runtime_options};
+  return option.arity != Arity::one || option.disposition() != Disposition::honoured ||
+         std::count(std::begin(adding), std::end(adding), option.apply) > 0;
+}
+
+// Of an option that is given twice, launchers take the last. Open MPI 5 takes a program's first
+// count and directory, and MPICH's refuses the pair.
+std::vector<const GivenOption*> without_repeats(const std::vector<GivenOption>& all,
+                                                Dialect dialect) {
+  std::map<std::pair<const Option*, bool>, const GivenOption*> winners;
+  const auto key = [](const GivenOption& given) {
+    return std::pair(given.option, given.origin.empty());
+  };
+  for (const GivenOption& given : all) {
+    if (dialect == Dialect::hydra || adds_up(*given.option)) continue;
+    const GivenOption*& winner = winners[key(given)];
+    const bool first_wins = dialect == Dialect::openmpi5 && given.option->scope == Scope::program;
+    if (winner == nullptr || !first_wins) winner = &given;
+  }
+  std::vector<const GivenOption*> kept;
+  for (const GivenOption& given : all) {
+    const auto winner = winners.find(key(given));
+    if (winner == winners.end() || winner->second == &given) kept.push_back(&given);
+  }
+  return kept;
+}
+
+// Before anything else, since the rest of such a line is not for us to judge.
+void look_for_bypass(const CommandLine& line, const Draft& draft) {
+  const auto look_in = [&](const std::vector<GivenOption>& all) {
+    for (const GivenOption& given : all) {
+      if (given.option->topic == Topic::bypass) draft.bypass(given, given.option->families);
+    }
+  };
+  look_in(line.shared);
+  for (const GivenSegment& segment : line.segments) look_in(segment.options);
+}
+
+template <typename Filter>
+void apply_command_line(const CommandLine& line, Draft& draft, Filter wanted) {
+  const auto apply_all = [&](const std::vector<GivenOption>& all) {
+    for (const GivenOption* given : without_repeats(all, draft.dialect)) {
+      if (!wanted(*given->option)) continue;
+      apply_option(draft, *given, given->origin.empty() ? Source::command_line : Source::app_file);
+    }
+  };
+  apply_all(line.shared);
+  draft.programs.reserve(line.segments.size());
+  for (const GivenSegment& segment : line.segments) {
+    draft.programs.emplace_back().segment.argv = segment.argv;
+    draft.in_segment = true;
+    draft.segment_has_count =
+        std::any_of(segment.options.begin(), segment.options.end(),
+                    [](const GivenOption& given) { return given.option->apply == set_count; });
+    apply_all(segment.options);
+    draft.programs.back().claims.clear();
+  }
+}
+
+// What is said of all programs is copied into each, so a huge command line could square itself.
+void check_copies(const Draft& draft) {
+  const Segment& common = draft.common.segment;
+  std::size_t bytes = common.directory.size() + common.prefix.size();
+  for (const Variable& variable : common.variables) {
+    bytes += sizeof variable + variable.name.size() + (variable.value ? variable.value->size() : 0);
+  }
+  for (const std::string& directory : common.search_path)
+    bytes += sizeof(std::string) + directory.size();
+  if (draft.common.inheritance) {
+    for (const std::string& name : draft.common.inheritance->names)
+      bytes += sizeof(std::string) + name.size();
+  }
+  if (bytes * draft.programs.size() > limits::copied_bytes) {
+    throw Error(fmt::format("{} programs that share {} bytes of variables are too many",
+                            draft.programs.size(), bytes),
+                "export the variables before the launch; ranks inherit them");
+  }
+}
+
+void finish_programs(Draft& draft) {
+  Segment& common = draft.common.segment;
+  common.variables.insert(common.variables.begin(), draft.default_variables.begin(),
+                          draft.default_variables.end());
+  check_copies(draft);
+  long long ranks = 0;
+  draft.request.segments.reserve(draft.programs.size());
+  for (ProgramDraft& program : draft.programs) {
+    Segment& own = draft.request.segments.emplace_back(std::move(program.segment));
+    if (!own.count) own.count = common.count;
+    if (!own.umask) own.umask = common.umask;
+    if (own.directory.empty()) own.directory = common.directory;
+    if (own.prefix.empty()) own.prefix = common.prefix;
+    own.search_path.insert(own.search_path.end(), common.search_path.begin(),
+                           common.search_path.end());
+    own.variables.insert(own.variables.begin(), common.variables.begin(), common.variables.end());
+    const auto& inheritance = program.inheritance ? program.inheritance : draft.common.inheritance;
+    if (inheritance) own.inheritance = *inheritance;
+    ranks += own.count.value_or(0);
+  }
+  if (ranks > limits::ranks) {
+    throw Error(
+        fmt::format("the programs have {} ranks together; the limit is {}", ranks, limits::ranks));
+  }
+}
+
+// Before the hosts, which may take seconds to read.
+void check_counts(const CommandLine& line, const Draft& empty) {
+  Draft draft{empty.dialect, empty.library, empty.environment, empty.read};
+  apply_command_line(line, draft, [](const Option& option) { return option.apply == set_count; });
+  finish_programs(draft);
+}
+
+}  // namespace
+
+Dialect dialect_of(std::string_view called_as, const MpiLibrary& library) {
+  if (called_as == "orterun") return Dialect::openmpi4;
+  if (called_as == "prterun") return Dialect::openmpi5;
+  if (called_as == "mpirun_rsh") return Dialect::rsh;
+  const FamilyTraits& traits = traits_of(library.family);
+  // Intel's launcher is called mpiexec.hydra too.
+  if (traits.kin == Kin::hydra) return traits.dialect;
+  if (called_as == "mpiexec.hydra") return Dialect::hydra;
+  return library.major_version >= 5 ? Dialect::openmpi5 : Dialect::openmpi4;
+}
+
+std::vector<Segment> programs_of(const CommandLine& line) {
+  const MpiLibrary unknown;
+  const Environment nothing;
+  const FileReader no_files;
+  Draft draft{dialect_of(line.called_as, unknown), unknown, nothing, no_files};
+  apply_command_line(line, draft, [](const Option& option) {
+    const Handler handler = option.apply;
+    return handler == set_directory || handler == add_search_path || handler == set_prefix ||
+           handler == export_variable || handler == set_variable;
+  });
+  finish_programs(draft);
+  return std::move(draft.request.segments);
+}
+
+Request interpret(const CommandLine& line, Dialect dialect, const MpiLibrary& library,
+                  const Environment& environment, const FileReader& read) {
+  Draft draft{dialect, library, environment, read};
+  draft.request.dialect = dialect;
+  look_for_bypass(line, draft);
+  check_counts(line, draft);
+  apply_command_line(line, draft, [](const Option&) { return true; });
+  apply_implied_options(draft);
+  finish_programs(draft);
+  finish_hosts(draft);
+  finish_mapping(draft);
+  finish_console(draft);
+  return std::move(draft.request);
+}
+
+}  // namespace instep::cli

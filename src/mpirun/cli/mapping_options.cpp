@@ -1,0 +1,284 @@
+#include <fmt/format.h>
+
+#include "model/limits.h"
+#include "model/text.h"
+#include "mpirun/cli/handlers.h"
+#include "mpirun/cli/values.h"
+
+namespace instep::cli {
+namespace {
+
+constexpr std::string_view the_mapping = "the mapping";
+constexpr std::string_view the_ranks_per_node = "the ranks on each node";
+
+enum class MapKind { slot, node, part, pattern, sequential, rank_file, cpu_list, distance };
+constexpr Keyword<MapKind> map_kinds[] = {
+    {"slot", MapKind::slot},
+    {"node", MapKind::node},
+    {"hwthread", MapKind::part},
+    {"core", MapKind::part},
+    {"l1cache l1dcache l1ucache", MapKind::part},
+    {"l2cache l2dcache l2ucache", MapKind::part},
+    {"l3cache l3dcache l3ucache", MapKind::part},
+    {"numa", MapKind::part},
+    {"socket package", MapKind::part},
+    {"board machine", MapKind::part},
+    {"ppr", MapKind::pattern},
+    {"seq sequential", MapKind::sequential},
+    {"rankfile", MapKind::rank_file},
+    {"pe-list", MapKind::cpu_list},
+    {"dist", MapKind::distance},
+};
+
+struct MapPolicy {
+  std::optional<MapKind> kind;
+  Parts parts;
+  bool span = false;
+  std::string file;
+};
+
+std::string_view required_value(const Assignment& field) {
+  if (field.value.value_or("").empty()) {
+    throw Error(fmt::format("{} needs a value after =", shown(field.name)));
+  }
+  return *field.value;
+}
+
+void settle_cpus_per_rank(Draft& draft, std::string_view count) {
+  draft.settle("the CPUs of each rank", draft.request.binding.cpus_per_rank,
+               parse_number(count, 1, limits::cpus_per_node));
+}
+
+void settle_cpu_list(Draft& draft, std::string_view list) {
+  std::vector<int> cpus = parse_cpus(list);
+  draft.budget.spend(cpus.size());
+  draft.settle("the CPU list", draft.request.binding.cpu_list, std::move(cpus));
+}
+
+void settle_oversubscription(Draft& draft, bool allowed) {
+  draft.settle("oversubscription", draft.request.mapping.oversubscribe, allowed);
+}
+
+void settle_cpu_kind(Draft& draft, bool threads) {
+  draft.settle("what counts as a CPU", draft.request.binding.hwthreads_as_cpus, threads);
+}
+
+void settle_per_node(Draft& draft, int ranks, bool wraps) {
+  if (draft.overridden(the_ranks_per_node)) return;
+  draft.settle(the_ranks_per_node, draft.request.mapping.per_node, ranks);
+  draft.request.mapping.per_node_wraps = wraps;
+}
+
+int parse_per_node(std::string_view text) { return parse_number(text, 1, limits::ranks_per_node); }
+
+using Qualify = void (*)(Draft&, MapPolicy&, const Assignment&);
+constexpr Keyword<Qualify> map_qualifiers[] = {
+    {"pe",
+     [](Draft& d, MapPolicy&, const Assignment& field) {
+       if (!d.overridden(the_mapping)) settle_cpus_per_rank(d, required_value(field));
+     }},
+    {"span", [](Draft&, MapPolicy& policy, const Assignment&) { policy.span = true; }},
+    {"oversubscribe",
+     [](Draft& d, MapPolicy&, const Assignment&) { settle_oversubscription(d, true); }},
+    {"nooversubscribe",
+     [](Draft& d, MapPolicy&, const Assignment&) { settle_oversubscription(d, false); }},
+    {"nolocal",
+     [](Draft& d, MapPolicy&, const Assignment&) { d.request.mapping.skip_launch_node = true; }},
+    {"hwtcpus", [](Draft& d, MapPolicy&, const Assignment&) { settle_cpu_kind(d, true); }},
+    {"corecpus", [](Draft& d, MapPolicy&, const Assignment&) { settle_cpu_kind(d, false); }},
+    {"pe-list",
+     [](Draft& d, MapPolicy&, const Assignment& field) {
+       if (!d.overridden(the_mapping)) settle_cpu_list(d, required_value(field));
+     }},
+    {"ordered",
+     [](Draft& d, MapPolicy&, const Assignment&) { d.request.binding.cpu_list_ordered = true; }},
+    {"file", [](Draft&, MapPolicy& policy,
+                const Assignment& field) { policy.file = required_value(field); }},
+    // These concern spawned worlds, and the device that `dist` measures from.
+    {"inherit noinherit device", [](Draft&, MapPolicy&, const Assignment&) {}},
+};
+
+// Colons separate the fields. So do Open MPI 4's commas, except inside a list or a file's name.
+std::vector<std::string_view> map_fields(std::string_view policy) {
+  std::vector<std::string_view> fields;
+  for (const std::string_view piece : split(policy, ":")) {
+    const std::string name = lower(cut_assignment(piece).name);
+    for (const auto field : split(piece, name == "pe-list" || name == "file" ? "" : ",")) {
+      fields.push_back(field);
+    }
+  }
+  return fields;
+}
+
+MapPolicy read_map_policy(Draft& draft, std::string_view text) {
+  const auto fields = map_fields(text);
+  if (fields.empty()) throw Error("the policy is empty", "try slot, node, socket or ppr:2:node");
+  MapPolicy policy;
+  std::size_t next = 0;
+  if (text[0] != ':') policy.kind = parse_keyword(cut_assignment(fields[next++]).name, map_kinds);
+  if (policy.kind == MapKind::cpu_list) {
+    next = 0;
+  } else if (policy.kind == MapKind::pattern) {
+    if (fields.size() < 3) throw Error("ppr needs a count and a part", "write it as ppr:2:socket");
+    policy.parts = {parse_level(fields[2]), parse_per_node(fields[1])};
+    next = 3;
+  } else if (policy.kind == MapKind::part) {
+    policy.parts.level = parse_level(fields[0]);
+    if (fields.size() > 1 && to_integer(fields[1])) {
+      policy.parts.count = parse_number(fields[next++], 1, limits::cpus_per_node);
+    }
+  }
+  for (; next < fields.size(); ++next) {
+    const Assignment field = cut_assignment(fields[next]);
+    parse_keyword(field.name, map_qualifiers)(draft, policy, field);
+  }
+  return policy;
+}
+
+void map_by_file(Draft& draft, const MapPolicy& policy) {
+  const bool is_rank_file = policy.kind == MapKind::rank_file;
+  if (!policy.file.empty()) {
+    (is_rank_file ? read_rank_file : read_host_file)(draft, {.values = {policy.file}});
+  } else if (is_rank_file && !draft.rank_file) {
+    throw Error("no rank file is named", "write it as rankfile:file=PATH");
+  }
+}
+
+}  // namespace
+
+void map_by_policy(Draft& draft, std::string_view text) {
+  const MapPolicy policy = read_map_policy(draft, text);
+  if (!policy.kind || policy.kind == MapKind::cpu_list || draft.overridden(the_mapping)) return;
+  const bool is_pattern = policy.kind == MapKind::pattern;
+  if (is_pattern && draft.overridden(the_ranks_per_node)) return;
+  const bool is_per_node = is_pattern && policy.parts.level == Level::node;
+
+  Mapping::Order order = policy.span ? Mapping::Order::balanced : Mapping::Order::fill;
+  if (policy.kind == MapKind::node) order = Mapping::Order::by_node;
+  const auto part = policy.kind == MapKind::part ? std::optional(policy.parts) : std::nullopt;
+  const bool sequential = policy.kind == MapKind::sequential;
+  Request& request = draft.request;
+  draft.claim(the_mapping, request.mapping.order == order && request.binding.map_by == part &&
+                               draft.sequential == sequential);
+  request.mapping.order = order;
+  request.binding.map_by = part;
+  draft.sequential = sequential;
+  draft.maps_by_slot = policy.kind == MapKind::slot || policy.kind == MapKind::node;
+
+  if (is_per_node) {
+    settle_per_node(draft, policy.parts.count, false);
+  } else if (is_pattern) {
+    draft.settle("the ranks on each part", request.binding.ranks_per_part, policy.parts);
+  } else if (sequential || policy.kind == MapKind::rank_file) {
+    map_by_file(draft, policy);
+  } else if (policy.kind == MapKind::distance) {
+    draft.hand_to_vendor({.spelling = "--map-by", .values = {std::string(text)}}, open_mpi, true);
+  }
+}
+
+void map_by(Draft& draft, const GivenOption& given) { map_by_policy(draft, given.values[0]); }
+
+void map_by_pattern(Draft& draft, const GivenOption& given) {
+  map_by_policy(draft, "ppr:" + given.values[0]);
+}
+
+void rank_by(Draft& draft, const GivenOption& given) {
+  enum class Key { slot, node, fill, span, part };
+  static constexpr Keyword<Key> keys[] = {
+      {"slot", Key::slot},    {"node", Key::node},     {"fill", Key::fill},
+      {"span", Key::span},    {"hwthread", Key::part}, {"core", Key::part},
+      {"l1cache", Key::part}, {"l2cache", Key::part},  {"l3cache", Key::part},
+      {"numa", Key::part},    {"board", Key::part},    {"socket package", Key::part},
+  };
+  const auto fields = split(given.values[0], ":,");
+  if (fields.empty()) throw Error("the policy is empty", "try slot, node or socket");
+  auto numbering = Mapping::Numbering::by_slot;
+  std::optional<Level> level;
+  bool fill = false;
+  bool span = false;
+  for (const std::string_view field : fields) {
+    const Key key = parse_keyword(field, keys);
+    if (key == Key::node) numbering = Mapping::Numbering::by_node;
+    if (key == Key::part) level = parse_level(field);
+    fill |= key == Key::fill;
+    span |= key == Key::span;
+  }
+  Request& request = draft.request;
+  if (!draft.claim("the ranks' order", request.mapping.numbering == numbering &&
+                                           request.binding.rank_by == level &&
+                                           request.binding.rank_by_fill == fill)) {
+    return;
+  }
+  request.mapping.numbering = numbering;
+  request.binding.rank_by = level;
+  request.binding.rank_by_fill = fill;
+  if (span) {
+    request.warnings.push_back(describe(given) +
+                               ": ranks are numbered within each node, not across the nodes");
+  }
+}
+
+// Under Open MPI, a policy that names no part of a node still orders the ranks within it.
+void finish_mapping(Draft& draft) {
+  if (!draft.speaks_open_mpi()) return;
+  const Mapping& mapping = draft.request.mapping;
+  Binding& binding = draft.request.binding;
+  const bool maps_parts = binding.map_by || binding.ranks_per_part;
+  if (!maps_parts && binding.bind_to && (draft.maps_by_slot || mapping.per_node))
+    binding.map_by = Parts{Level::node, 1};
+  const bool numbers_by_slot = mapping.numbering != Mapping::Numbering::as_mapped &&
+                               !binding.rank_by && !binding.rank_by_fill;
+  if (maps_parts && numbers_by_slot && draft.dialect == Dialect::openmpi5)
+    binding.rank_by = Level::node;
+}
+
+// Hydra folds case, so its -N is -n. Beside a real -n, which Hydra would refuse, it cannot be.
+void set_capital_n(Draft& draft, const GivenOption& given) {
+  const bool is_total =
+      draft.dialect == Dialect::hydra && draft.in_segment && !draft.segment_has_count;
+  if (is_total) draft.scope = &draft.programs.back();
+  (is_total ? set_count : set_per_node)(draft, given);
+}
+
+void set_per_node(Draft& draft, const GivenOption& given) {
+  settle_per_node(draft, given.values.empty() ? 1 : parse_per_node(given.values[0]), false);
+}
+
+void set_per_node_wrapping(Draft& draft, const GivenOption& given) {
+  const std::string count = given.values.empty() ? "1" : lower(given.values[0]);
+  if (count == "all" || count == "allcores") return;
+  settle_per_node(draft, parse_per_node(count), true);
+}
+
+void set_per_socket(Draft& draft, const GivenOption& given) {
+  draft.settle("the ranks on each part", draft.request.binding.ranks_per_part,
+               Parts{Level::package, parse_per_node(given.values[0])});
+  if (draft.dialect == Dialect::openmpi5) return;
+  draft.source = Source::implied;
+  bind_to_policy(draft, "socket");
+}
+
+void set_cpus_per_rank(Draft& draft, const GivenOption& given) {
+  // Without a number, -d is Open MPI's debugging flag.
+  if (!given.values.empty()) settle_cpus_per_rank(draft, given.values[0]);
+}
+
+void set_cpu_list(Draft& draft, const GivenOption& given) {
+  settle_cpu_list(draft, given.values[0]);
+}
+
+void allow_oversubscription(Draft& draft, const GivenOption&) {
+  settle_oversubscription(draft, true);
+}
+
+void forbid_oversubscription(Draft& draft, const GivenOption&) {
+  settle_oversubscription(draft, false);
+}
+
+void skip_launch_node(Draft& draft, const GivenOption&) {
+  draft.request.mapping.skip_launch_node = true;
+}
+
+void count_hardware_threads(Draft& draft, const GivenOption&) { settle_cpu_kind(draft, true); }
+
+}  // namespace instep::cli

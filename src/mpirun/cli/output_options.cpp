@@ -1,0 +1,199 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "model/limits.h"
+#include "model/text.h"
+#include "mpirun/cli/handlers.h"
+#include "mpirun/cli/values.h"
+
+namespace instep::cli {
+namespace {
+
+using Tag = LineLabel::Tag;
+
+// What Open MPI 5 calls a world.
+constexpr std::string_view world_name = "prterun-%H-%L@%j";
+
+std::string as_literal_pattern(std::string_view text) {
+  std::string pattern;
+  for (const char c : text) pattern.append(c == '%' ? 2 : 1, c);
+  return pattern;
+}
+
+// Hydra's escapes are ours too, but Intel's %t is the time of day.
+std::string from_hydra_pattern(std::string_view text, Dialect dialect) {
+  std::string pattern(text);
+  for (auto at = pattern.find('%'); at != std::string::npos; at = pattern.find('%', at + 2)) {
+    if (std::string_view("rgpht%").find(pattern[at + 1]) == std::string_view::npos) {
+      throw Error(fmt::format("{} is not an escape", shown(pattern.substr(at, 2))),
+                  "use %r (rank), %g (world), %p (node's index), %h (host), %t (time) or %%");
+    }
+    if (pattern[at + 1] == 't' && dialect == Dialect::intel) pattern[at + 1] = 'T';
+  }
+  return pattern;
+}
+
+void settle_file(Draft& draft, StreamFormat& stream, std::string file, bool to_console) {
+  if (file.empty()) throw Error("the file's name is empty");
+  const bool is_out = &stream == &draft.request.console.out;
+  if (!draft.claim(is_out ? "the output's file" : "the error output's file", stream.file == file)) {
+    return;
+  }
+  stream.file = std::move(file);
+  stream.to_console = to_console;
+}
+
+// "NAME[:nocopy][:nojobid]", as a tree of directories or as the stem of files.
+void settle_files(Draft& draft, std::string_view text, bool as_tree) {
+  bool to_console = true;
+  bool names_world = true;
+  for (auto colon = text.rfind(':'); colon != std::string_view::npos; colon = text.rfind(':')) {
+    const std::string tail = lower(text.substr(colon + 1));
+    const auto words = split(tail, ",");
+    const auto count = [&](std::string_view word) {
+      return std::count(words.begin(), words.end(), word);
+    };
+    if (count("nocopy") + count("nojobid") + count("copy") + count("raw") != std::ssize(words))
+      break;
+    to_console &= count("nocopy") == 0;
+    names_world &= count("nojobid") == 0;
+    text = text.substr(0, colon);
+  }
+  if (text.empty()) throw Error("the file's name is empty");
+  const std::string_view world = draft.dialect == Dialect::openmpi5 ? world_name : "%j";
+  const char separator = as_tree ? '/' : '.';
+  std::string stem = as_literal_pattern(text) + separator;
+  if (names_world) stem.append(world) += separator;
+  stem += as_tree ? "rank.%R/std" : "%R.";
+  settle_file(draft, draft.request.console.out, stem + "out", to_console);
+  settle_file(draft, draft.request.console.err, stem + "err", to_console);
+}
+
+void settle_tag(Draft& draft, Tag tag) {
+  if (draft.claim("the lines' prefix", !draft.label.pattern)) {
+    draft.label.tag = std::max(draft.label.tag, tag);
+  }
+}
+
+using Direct = void (*)(Draft&, std::string_view value);
+constexpr Keyword<Direct> output_directives[] = {
+    {"tag", [](Draft& d, std::string_view) { settle_tag(d, Tag::world_and_rank); }},
+    {"tag-detailed", [](Draft& d, std::string_view) { settle_tag(d, Tag::detailed); }},
+    {"tag-fullname", [](Draft& d, std::string_view) { settle_tag(d, Tag::full_name); }},
+    {"rank", [](Draft& d, std::string_view) { settle_tag(d, Tag::rank); }},
+    {"timestamp", [](Draft& d, std::string_view) { d.label.timestamp = true; }},
+    {"merge-stderr-to-stdout", [](Draft& d, std::string_view) { merge_streams(d, *d.given); }},
+    {"directory", [](Draft& d, std::string_view name) { settle_files(d, name, true); }},
+    {"filename", [](Draft& d, std::string_view name) { settle_files(d, name, false); }},
+    {"raw copy nocopy", [](Draft&, std::string_view) {}},
+    {"xml", [](Draft& d, std::string_view) { d.bypass(*d.given, open_mpi); }},
+};
+
+constexpr Keyword<Handler> displays[] = {
+    {"map map-devel", display_map},
+    {"bindings", report_bindings},
+    {"allocation", display_allocation},
+    {"topo cpus",
+     [](Draft& d, const GivenOption& given) {
+       d.request.warnings.push_back(describe(given) + ": the topology is not shown; run lstopo");
+     }},
+};
+
+std::string open_mpi_prefix(const Draft& draft, std::string_view stream) {
+  const LineLabel& label = draft.label;
+  if (label.tag == Tag::none && !label.timestamp) return "";
+  constexpr std::string_view tags[] = {"", "[%r]", "[%j,%r]", "[%j,%r][%h:%P]",
+                                       "[prterun-%H-%L@%j,%r]"};
+  const bool is_fifth = draft.dialect == Dialect::openmpi5;
+  return fmt::format("{}{}<{}>:{}",
+                     !label.timestamp ? ""
+                     : is_fifth       ? "[%T]"
+                                      : "%T",
+                     tags[static_cast<int>(label.tag)], stream, is_fifth ? " " : "");
+}
+
+}  // namespace
+
+void set_input_ranks(Draft& draft, const GivenOption& given) {
+  // Without a value, -s asks Open MPI to copy the program to the nodes.
+  if (given.values.empty()) draft.bypass(given, open_mpi);
+  const std::string ranks = lower(given.values[0]);
+  draft.settle("who reads standard input", draft.request.console.input_ranks,
+               ranks == "all"    ? std::vector{all_ranks}
+               : ranks == "none" ? std::vector<RankRange>()
+                                 : parse_ranges(ranks, limits::ranks - 1));
+}
+
+void tag_output(Draft& draft, const GivenOption&) { settle_tag(draft, Tag::world_and_rank); }
+
+void timestamp_output(Draft& draft, const GivenOption&) { draft.label.timestamp = true; }
+
+void set_prefix_pattern(Draft& draft, std::string_view pattern) {
+  draft.settle("the lines' prefix", draft.label.pattern,
+               from_hydra_pattern(pattern, draft.dialect));
+}
+
+void merge_streams(Draft& draft, const GivenOption&) {
+  draft.request.console.merge_err_into_out = true;
+}
+
+void set_output_filename(Draft& draft, const GivenOption& given) {
+  settle_files(draft, given.values[0], draft.dialect != Dialect::openmpi5);
+}
+
+void set_output_directory(Draft& draft, const GivenOption& given) {
+  settle_files(draft, given.values[0], true);
+}
+
+void set_output_directives(Draft& draft, const GivenOption& given) {
+  for (const std::string_view piece : split(given.values[0], ",")) {
+    const Assignment directive = cut_assignment(piece);
+    const std::string_view name = directive.name.substr(0, directive.name.find(':'));
+    if (name.empty()) continue;  // qualifiers alone, as in :raw
+    parse_keyword(name, output_directives)(draft, directive.value.value_or(""));
+  }
+}
+
+void set_out_pattern(Draft& draft, const GivenOption& given) {
+  settle_file(draft, draft.request.console.out, from_hydra_pattern(given.values[0], draft.dialect),
+              false);
+}
+
+void set_err_pattern(Draft& draft, const GivenOption& given) {
+  settle_file(draft, draft.request.console.err, from_hydra_pattern(given.values[0], draft.dialect),
+              false);
+}
+
+void set_only_rank(Draft& draft, const GivenOption& given) {
+  draft.settle("whose output is shown", draft.request.console.only_rank,
+               parse_number(given.values[0], 0, limits::ranks - 1));
+}
+
+void display(Draft& draft, const GivenOption& given) {
+  for (const std::string_view piece : split(given.values[0], ",")) {
+    parse_keyword(piece.substr(0, piece.find_first_of(":=")), displays)(draft, given);
+  }
+}
+
+void display_map(Draft& draft, const GivenOption&) { draft.request.display_map = true; }
+
+void display_allocation(Draft& draft, const GivenOption&) {
+  draft.request.display_allocation = true;
+}
+
+void be_quiet(Draft& draft, const GivenOption&) { draft.request.quiet = true; }
+
+void finish_console(Draft& draft) {
+  Console& console = draft.request.console;
+  if (const auto& pattern = draft.label.pattern) {
+    console.out.prefix = console.err.prefix = (draft.label.timestamp ? "%T : " : "") + *pattern;
+  } else if (draft.dialect == Dialect::intel && draft.label.tag == Tag::none) {
+    console.out.prefix = console.err.prefix = draft.label.timestamp ? "%T : " : "";
+  } else {
+    console.out.prefix = open_mpi_prefix(draft, "stdout");
+    console.err.prefix = open_mpi_prefix(draft, "stderr");
+  }
+}
+
+}  // namespace instep::cli

@@ -1,0 +1,256 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "model/text.h"
+#include "mpirun/cli/cli.h"
+#include "mpirun/cli/option.h"
+#include "mpirun/cli/scanner.h"
+#include "mpirun/cli/size_checks.h"
+#include "mpirun/cli/text_file.h"
+#include "mpirun/cli/values.h"
+
+namespace instep::cli {
+namespace {
+
+bool is(const GivenOption& given, std::string_view name) { return given.option->name() == name; }
+
+bool names_app_file(const GivenOption& given) {
+  return is(given, "--app") || is(given, "-configfile") || is(given, "-config");
+}
+
+void move_options(std::vector<GivenOption>& from, std::vector<GivenOption>& to) {
+  std::move(from.begin(), from.end(), std::back_inserter(to));
+  from.clear();
+}
+
+// mpirun_rsh [OPTIONS] [HOST...] [NAME=value...] PROGRAM: hosts are there if no file names them and
+// there is a word for each rank before the program.
+GivenSegment scan_rsh(Words words, const FileReader& read) {
+  GivenSegment segment{take_options(words, "", true), {}};
+  long long count = 0;
+  bool has_hosts = false;
+  for (const GivenOption& given : segment.options) {
+    if (is(given, "-n")) count = to_integer(given.values[0]).value_or(0);
+    has_hosts |= given.option->topic == Topic::hosts && given.option->offer != Offer::nothing;
+  }
+  const auto could_be_host = [](const std::string& word) {
+    return !word.starts_with('-') && word.find_first_of("/=") == std::string::npos;
+  };
+  if (!has_hosts && count > 0 && count < std::ssize(words) &&
+      std::all_of(words.begin(), words.begin() + count, could_be_host)) {
+    std::string list;
+    for (const std::string& host : words.first(count)) list += (list.empty() ? "" : ",") + host;
+    segment.options.push_back({find_option("-hosts"), "the host list", {list}, ""});
+    words = words.subspan(count);
+  }
+  take_assignments(words, "", read, segment.options);
+  segment.argv.assign(words.begin(), words.end());
+  return segment;
+}
+
+Error missing_program(const GivenSegment& segment) {
+  if (segment.options.empty() || segment.options.back().values.empty()) {
+    return Error("no program to run", "write it after the options: mpirun -n 4 ./app");
+  }
+  const GivenOption& last = segment.options.back();
+  return Error("no program to run", fmt::format("{} was taken as the value of {}",
+                                                shown(last.values.back()), last.spelling));
+}
+
+// Open MPI's // comments. A word that goes on like a path is not one.
+void drop_slash_comment(std::vector<std::string>& words) {
+  const auto starts_comment = [&](const std::string& word) {
+    return word.starts_with("//") &&
+           (&word == words.data() || word.find('/', 2) == std::string::npos);
+  };
+  words.erase(std::find_if(words.begin(), words.end(), starts_comment), words.end());
+}
+
+// A line is a segment. A line of options alone is for all the programs.
+void read_app_file(const GivenOption& naming, const FileReader& read, CommandLine& line) {
+  const std::string& path = naming.values[0];
+  const bool is_open_mpi = is(naming, "--app");
+  std::vector<std::string> words;
+  std::string start;
+  const auto end_segment = [&] {
+    const auto colon = std::find(words.begin(), words.end(), ":");
+    if (is(naming, "-config") && colon != words.end()) words.erase(colon);
+    std::size_t at = line.segments.size();
+    scan_segments(words, start, read, line.segments);
+    words.clear();
+    for (; at < line.segments.size(); ++at) {
+      GivenSegment& segment = line.segments[at];
+      const auto& given = segment.options;
+      if (std::any_of(given.begin(), given.end(), names_app_file)) {
+        throw Error("one app file cannot name another");
+      }
+      if (!segment.argv.empty()) continue;
+      const bool has_count =
+          std::any_of(given.begin(), given.end(), [](const GivenOption& g) { return is(g, "-n"); });
+      if (has_count || at + 1 < line.segments.size()) throw missing_program(segment);
+      move_options(segment.options, line.shared);
+      line.segments.pop_back();
+    }
+  };
+  const auto read_line = [&](std::string_view text, const std::string& origin) {
+    if (words.empty()) start = origin;
+    auto more = words_of(text, is_open_mpi ? Quotes::literal : Quotes::group);
+    if (is_open_mpi) drop_slash_comment(more);
+    const bool continues = !more.empty() && more.back() == "\\";
+    std::move(more.begin(), more.end() - continues, std::back_inserter(words));
+    if (!continues) end_segment();
+  };
+  const std::string text = read_required(read, path, "app file");
+  locating_errors([&] { return path; }, [&] { check_size_of_app_file(text); });
+  for_each_line(path, text, read_line);
+  locating_errors([&] { return start; }, end_segment);
+}
+
+void expand_app_file(CommandLine& line, const FileReader& read) {
+  std::optional<GivenOption> naming;
+  for (const GivenSegment& segment : line.segments) {
+    for (const GivenOption& given : segment.options) {
+      if (!names_app_file(given)) continue;
+      if (naming) {
+        throw Error(fmt::format("{} contradicts {}", describe(given), describe(*naming)),
+                    "a launch has one app file");
+      }
+      naming = given;
+    }
+  }
+  if (!naming) return;
+  std::vector<GivenSegment> typed = std::exchange(line.segments, {});
+  const bool has_program = std::any_of(typed.begin(), typed.end(),
+                                       [](const GivenSegment& s) { return !s.argv.empty(); });
+  if (!has_program) {
+    for (GivenSegment& segment : typed) move_options(segment.options, line.shared);
+  }
+  read_app_file(*naming, read, line);
+  if (has_program && !line.segments.empty()) {
+    throw Error(fmt::format("both the command line and {} name programs", shown(naming->values[0])),
+                "put them all in one place");
+  }
+  if (has_program) line.segments = std::move(typed);
+  if (line.segments.empty()) {
+    throw Error(fmt::format("the app file {} names no program", shown(naming->values[0])),
+                "give each program a line, such as: -n 4 ./app");
+  }
+}
+
+// As squeue prints it: 4711, an array's 4711_3, or a heterogeneous job's 4711+1.
+bool is_job_id(std::string_view text) {
+  const auto is_number = [](std::string_view part) {
+    return !part.empty() && part.find_first_not_of("0123456789") == std::string_view::npos;
+  };
+  const auto sign = text.find_first_of("_+");
+  return is_number(text.substr(0, sign)) &&
+         (sign == std::string_view::npos || is_number(text.substr(sign + 1)));
+}
+
+void note_job(const GivenOption& given, CommandLine& line) {
+  if (!line.job.empty()) throw Error("give one job, to either --stacks or --list-ranks");
+  line.job = trim(given.values[0]);
+  if (!is_job_id(line.job)) {
+    throw Error(describe(given) + ": this is not a job's id", "squeue --me lists your jobs");
+  }
+}
+
+void check_inspection(const CommandLine& line) {
+  if (line.action >= Action::help) return;
+  if (!line.topology_file.empty() && line.action != Action::dry_run &&
+      line.action != Action::dry_run_json) {
+    throw Error("--topology goes with --dry-run", "a launch reads each node's own topology");
+  }
+  if (line.json && line.job.empty()) {
+    throw Error("--json goes with --stacks or --list-ranks",
+                "for a launch there are --dry-run=json and --summary-file");
+  }
+  if (!line.job.empty() && !line.segments.empty()) {
+    throw Error("--stacks and --list-ranks look at a running job, and start no program",
+                "for a launch there are --stall-timeout, and --timeout with --get-stack-traces");
+  }
+}
+
+void note_action(const GivenOption& given, CommandLine& line) {
+  static constexpr Keyword<Action> formats[] = {{"text", Action::dry_run},
+                                                {"json", Action::dry_run_json}};
+  Action action = Action::launch;
+  const std::string value = given.values.empty() ? "" : given.values[0];
+  if (is(given, "--explain")) {
+    line.explain = true;
+  } else if (is(given, "--topology")) {
+    if (value.empty()) throw Error(describe(given) + ": the file's name is empty");
+    line.explain = true;
+    line.topology_file = value;
+  } else if (is(given, "--dry-run")) {
+    locating_errors([&] { return given.spelling; },
+                    [&] { action = parse_keyword(value.empty() ? "text" : value, formats); });
+  } else if (is(given, "--runtime-options")) {
+    const std::string all = lower(value);
+    for (const std::string_view item : split(all, ",")) {
+      if (item == "donotlaunch" || item == "donotlaunch=true") action = Action::dry_run;
+    }
+  } else if (is(given, "--doctor")) {
+    action = Action::doctor;
+  } else if (is(given, "--stacks") || is(given, "--list-ranks")) {
+    action = is(given, "--stacks") ? Action::stacks : Action::list_ranks;
+    note_job(given, line);
+  } else if (is(given, "--json")) {
+    line.json = true;
+  } else if (is(given, "--help")) {
+    action = Action::help;
+    line.help_topic = value;
+  } else if (is(given, "--version") ||
+             (is(given, "--verbose") && line.called_as == "mpirun_rsh" && given.spelling == "-v")) {
+    action = Action::version;
+  }
+  line.action = std::max(line.action, action);
+}
+
+bool has_bypassing_option(const CommandLine& line) {
+  return line.segments.size() == 1 &&
+         std::any_of(line.segments[0].options.begin(), line.segments[0].options.end(),
+                     [](const GivenOption& given) { return given.option->topic == Topic::bypass; });
+}
+
+void note_actions(CommandLine& line) {
+  for (const GivenOption& given : line.shared) note_action(given, line);
+  for (const GivenSegment& segment : line.segments) {
+    for (const GivenOption& given : segment.options) note_action(given, line);
+  }
+}
+
+}  // namespace
+
+CommandLine scan(std::string_view called_as, const std::vector<std::string>& arguments,
+                 const Environment&, const FileReader& read) {
+  CommandLine line{.called_as = std::string(called_as), .arguments = arguments};
+  if (called_as == "mpirun_rsh") {
+    line.segments.push_back(scan_rsh(arguments, read));
+  } else {
+    scan_segments(arguments, "", read, line.segments);
+  }
+  expand_app_file(line, read);
+  note_actions(line);
+  if (line.action == Action::dry_run) line.arguments = arguments;
+
+  const bool needs_program = line.action < Action::doctor && !has_bypassing_option(line);
+  if (!needs_program && line.segments.size() == 1 && line.segments[0].argv.empty()) {
+    move_options(line.segments[0].options, line.shared);
+    line.segments.clear();
+  }
+  check_inspection(line);
+  if (line.segments.empty() && needs_program) throw missing_program({});
+  for (const GivenSegment& segment : line.segments) {
+    if (segment.argv.empty()) throw missing_program(segment);
+    if (segment.argv[0].empty()) {
+      throw Error("the program's name is empty", "is a variable in the command unset?");
+    }
+  }
+  return line;
+}
+
+}  // namespace instep::cli

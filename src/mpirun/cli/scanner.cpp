@@ -1,0 +1,200 @@
+#include "mpirun/cli/scanner.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "model/text.h"
+#include "mpirun/cli/option.h"
+#include "mpirun/cli/size_checks.h"
+#include "mpirun/cli/values.h"
+
+namespace instep::cli {
+namespace {
+
+// What word processors and web pages make of a hyphen: U+2010 to U+2015, and the minus sign.
+constexpr std::string_view long_dashes[] = {"\u2010", "\u2011", "\u2012", "\u2013",
+                                            "\u2014", "\u2015", "\u2212"};
+
+std::string with_plain_dashes(std::string_view word) {
+  std::string plain;
+  while (!word.empty()) {
+    const auto* dash = std::find_if(std::begin(long_dashes), std::end(long_dashes),
+                                    [&](std::string_view d) { return word.starts_with(d); });
+    const bool is_dash = dash != std::end(long_dashes);
+    plain += is_dash ? '-' : word[0];
+    word.remove_prefix(is_dash ? dash->size() : 1);
+  }
+  return plain;
+}
+
+bool looks_like_option(std::string_view word) {
+  return word.size() > 1 && with_plain_dashes(word.substr(0, 3)).starts_with('-');
+}
+
+Error unknown_option(std::string_view spelling) {
+  if (const std::string plain = with_plain_dashes(spelling); plain != spelling) {
+    return Error(fmt::format("{} has a long dash, as pasted from a document", shown(spelling)),
+                 fmt::format("type it with a plain hyphen: {}", shown(plain)));
+  }
+  const std::string what = "unknown option " + shown(spelling);
+  if (spelling.find_first_of(" \t") != std::string_view::npos ||
+      spelling.find("\u00a0") != std::string_view::npos) {
+    return Error(what, "it has a space inside: give the option and its value as two words");
+  }
+  const auto digit = spelling.find_first_of("0123456789");
+  if (digit != std::string_view::npos && find_option(spelling.substr(0, digit)) != nullptr) {
+    return Error(what, fmt::format("did you mean {} {}?", spelling.substr(0, digit),
+                                   shown(spelling.substr(digit))));
+  }
+  std::vector<std::string_view> known;
+  for (const Option& option : options()) {
+    for (const std::string_view name : split(option.spellings, " ")) known.push_back(name);
+  }
+  const auto guess = nearest(spelling, known);
+  return Error(what, (guess ? fmt::format("did you mean {}? --help all lists every option", *guess)
+                            : "--help all lists every option; --srun-arg passes one to srun") +
+                         "\nif the library's own launcher has it, INSTEP_BYPASS=1 runs that");
+}
+
+bool is_rank_list(std::string_view word) {
+  return word == "all" || word == "none" ||
+         (!word.empty() && word[0] != '-' &&
+          word.find_first_not_of("0123456789,-") == std::string_view::npos);
+}
+
+// How many values the option has in all, given the first word that could be one.
+std::size_t value_count(Arity arity, const std::string* first, bool is_attached) {
+  switch (arity) {
+    case Arity::none:
+      return 0;
+    case Arity::one:
+      return 1;
+    case Arity::two:
+      return 2;
+    case Arity::pair_or_assignment:
+      return first != nullptr && first->find('=') != std::string::npos ? 1 : 2;
+    case Arity::attached:
+      return is_attached;
+    case Arity::word_if_any:
+      return first != nullptr;
+    case Arity::number_if_any:
+      return is_attached || (first != nullptr && to_integer(*first));
+    case Arity::ranks_if_any:
+      return is_attached || (first != nullptr && is_rank_list(*first));
+  }
+  return 0;
+}
+
+GivenOption take_option(Words& words, const std::string& origin) {
+  const Assignment word = cut_assignment(words.front());
+  words = words.subspan(1);
+  const Option* option = word.name[0] == '-' ? find_option(word.name) : nullptr;
+  if (option == nullptr) throw unknown_option(word.name);
+  GivenOption given{option, std::string(word.name), {}, origin};
+  if (word.value) given.values.emplace_back(*word.value);
+
+  // Hydra's way of asking about one option.
+  const Option* help = find_option("--help");
+  if (words.size() == 1 && !option->value.empty() && given.values.empty() &&
+      words[0].starts_with('-') && find_option(words[0]) == help) {
+    words = {};
+    return {help, "--help", {given.spelling}, origin};
+  }
+
+  const std::string* first = word.value ? &given.values[0] : words.empty() ? nullptr : &words[0];
+  const std::size_t count = value_count(option->arity, first, word.value.has_value());
+  if (given.values.size() > count) throw Error(given.spelling + " takes no value");
+  const std::size_t missing = count - given.values.size();
+  if (missing > words.size()) {
+    throw Error(fmt::format("{} needs {}", given.spelling, counted(count, "value")),
+                fmt::format("write it as {} {}", given.spelling, option->value));
+  }
+  given.values.insert(given.values.end(), words.begin(), words.begin() + missing);
+  words = words.subspan(missing);
+  return given;
+}
+
+bool exists(const std::string& path, const FileReader& read) {
+  try {
+    return read && read(path);
+  } catch (const Error&) {
+    return true;  // though it cannot be read
+  }
+}
+
+// T=300/app looks like an assignment, and parameter sweeps name their directories so.
+bool is_path_of_program(Words words, const std::vector<GivenOption>& options,
+                        const FileReader& read) {
+  const std::string& word = words.front();
+  if (word.find('/') == std::string::npos) return false;
+  if (words.size() == 1 || words[1] == ":" || exists(word, read)) return true;
+  return std::any_of(options.begin(), options.end(), [&](const GivenOption& given) {
+    return given.option->offer == Offer::directory && exists(given.values[0] + "/" + word, read);
+  });
+}
+
+}  // namespace
+
+std::vector<GivenOption> take_options(Words& words, const std::string& origin, bool is_mpirun_rsh) {
+  std::vector<GivenOption> taken;
+  while (!words.empty() && looks_like_option(words.front())) {
+    if (words.front() == "--") {
+      words = words.subspan(1);
+      break;
+    }
+    if (is_mpirun_rsh && words.front() == "-rsh") {  // Intel's option of that name has a value
+      words = words.subspan(1);
+    } else {
+      taken.push_back(take_option(words, origin));
+    }
+  }
+  return taken;
+}
+
+std::vector<GivenOption> scan_options(Words words, const std::string& origin) {
+  auto taken = take_options(words, origin);
+  if (!words.empty()) throw Error(fmt::format("{} is not an option", shown(words.front())));
+  return taken;
+}
+
+void take_assignments(Words& words, const std::string& origin, const FileReader& read,
+                      std::vector<GivenOption>& options) {
+  for (; !words.empty(); words = words.subspan(1)) {
+    const Assignment variable = cut_assignment(words.front());
+    if (!variable.value || !is_variable_name(variable.name)) return;
+    if (is_path_of_program(words, options, read)) return;
+    options.push_back({find_option("-env"), "-env", {words.front()}, origin});
+  }
+}
+
+void scan_segments(Words words, const std::string& origin, const FileReader& read,
+                   std::vector<GivenSegment>& segments) {
+  while (!words.empty()) {
+    check_program_count(segments.size() + 1);
+    GivenSegment segment{take_options(words, origin), {}};
+    take_assignments(words, origin, read, segment.options);
+    const auto colon = std::find(words.begin(), words.end(), ":");
+    segment.argv.assign(words.begin(), colon);
+    words = words.subspan(std::min(words.size(), segment.argv.size() + 1));
+    segments.push_back(std::move(segment));
+  }
+}
+
+std::vector<std::string> arguments_for_launcher(const CommandLine& line) {
+  std::vector<std::string> kept;
+  for (Words words = line.arguments; !words.empty();) {
+    const Words before = words;
+    bool is_ours = false;
+    if (looks_like_option(words.front()) && words.front() != "--" && words.front() != "-rsh") {
+      is_ours = take_option(words, "").option->topic == Topic::instep;
+    } else {
+      const auto length = std::find(words.begin(), words.end(), ":") - words.begin();
+      words = words.subspan(std::min(length + 1, std::ssize(words)));
+    }
+    if (!is_ours) kept.insert(kept.end(), before.begin(), before.end() - std::ssize(words));
+  }
+  return kept;
+}
+
+}  // namespace instep::cli

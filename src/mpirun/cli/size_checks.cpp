@@ -1,0 +1,144 @@
+#include "mpirun/cli/size_checks.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "model/error.h"
+#include "model/limits.h"
+#include "slurm/hostlist.h"
+
+namespace instep::cli {
+namespace {
+
+bool is_space(char c) { return c == ' ' || c == '\t'; }
+
+template <typename Visit>
+void for_each_uncommented_line(std::string_view text, Visit visit) {
+  while (!text.empty()) {
+    std::string_view line = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
+    while (!line.empty() && is_space(line.front())) line.remove_prefix(1);
+    while (!line.empty() && (is_space(line.back()) || line.back() == '\r')) line.remove_suffix(1);
+    if (!line.empty() && line[0] != '#' && line[0] != '/') visit(line);
+  }
+}
+
+constexpr auto ends_name = [] {
+  std::array<bool, 256> table{};
+  for (const unsigned char c : std::string_view("\n\r \t#/,:[")) table[c] = true;
+  return table;
+}();
+
+// The names before each line's first blank or comment, without their counts.
+template <typename Visit>
+void for_each_host(std::string_view text, Visit visit) {
+  const char* at = text.data();
+  const char* const end = at + text.size();
+  const auto skip_name = [&] {
+    while (at != end && !ends_name[static_cast<unsigned char>(*at)]) ++at;
+  };
+  while (at != end) {
+    while (at != end && is_space(*at)) ++at;
+    const char* const start = at;
+    bool is_range = false;
+    for (skip_name(); at != end && *at == '['; skip_name()) {
+      is_range = true;
+      at = std::find_if(at, end, [](char c) { return c == ']' || c == '\n'; });
+    }
+    if (at != start) visit(std::string_view(start, at), is_range);
+    for (; at != end && *at == ':'; skip_name()) ++at;
+    if (at != end && *at != ',') at = std::find(at, end, '\n');
+    if (at != end) ++at;
+  }
+}
+
+// The same for a host in any case, with or without its domain.
+std::uint64_t hash_of_host(std::string_view name) {
+  std::uint64_t hash = 14695981039346656037U;
+  for (const char c : name) {
+    if (c == '.' && name[0] > '9') break;
+    hash = (hash ^ static_cast<unsigned char>(c | ' ')) * 1099511628211U;
+  }
+  return hash ^ hash >> 29;
+}
+
+void check_node_count(const std::vector<std::uint64_t>& hashes) {
+  constexpr std::size_t slots = 1 << 21;
+  constexpr std::size_t ahead = 16;
+  static_assert(slots > std::size_t{2} * limits::nodes);
+  std::vector<std::uint32_t> marks(slots);
+  int nodes = 0;
+  for (std::size_t at = 0; at < hashes.size(); ++at) {
+    if (at + ahead < hashes.size()) __builtin_prefetch(&marks[hashes[at + ahead] % slots]);
+    const auto mark = static_cast<std::uint32_t>(hashes[at] >> 32) | 1U;
+    std::size_t slot = hashes[at] % slots;
+    while (marks[slot] != 0 && marks[slot] != mark) slot = (slot + 1) % slots;
+    if (std::exchange(marks[slot], mark) == 0 && ++nodes > limits::nodes) {
+      throw Error(fmt::format("the hosts are past the limit of {} nodes", limits::nodes));
+    }
+  }
+}
+
+// A fault in a range is the parser's to report, with its line.
+std::size_t names_in_range(std::string_view range) {
+  try {
+    return slurm::count_hostlist(range);
+  } catch (const Error&) {
+    return 0;
+  }
+}
+
+}  // namespace
+
+void check_program_count(std::size_t programs) {
+  if (programs <= limits::programs) return;
+  throw Error(fmt::format("the launch has more than {} programs", limits::programs),
+              "give ranks that run the same command one segment, with -n");
+}
+
+void check_list_items(std::size_t items) {
+  if (items <= limits::list_items) return;
+  throw Error(
+      fmt::format("the launch's lists name more than {} hosts and CPUs", limits::list_items),
+      "name each host once, with a count");
+}
+
+void check_size_of_hosts(std::string_view text) {
+  if (text.find("/*") != std::string_view::npos) return;
+  std::size_t mentions = 0;
+  for_each_host(text, [&](std::string_view name, bool is_range) {
+    check_list_items(mentions += is_range ? names_in_range(name) : 1);
+  });
+  if (mentions <= limits::nodes) return;
+  std::vector<std::uint64_t> hashes;
+  hashes.reserve(mentions);
+  const auto add = [&](std::string_view name) { hashes.push_back(hash_of_host(name)); };
+  for_each_host(text, [&](std::string_view name, bool is_range) {
+    if (!is_range) return add(name);
+    if (names_in_range(name) > 0) slurm::for_each_in_hostlist(name, add);
+  });
+  check_node_count(hashes);
+}
+
+void check_size_of_rank_file(std::string_view text) {
+  std::size_t lines = 0;
+  for_each_uncommented_line(text, [&](std::string_view) { check_list_items(++lines); });
+}
+
+// Only a line that begins with a count or a program is sure to be one.
+void check_size_of_app_file(std::string_view text) {
+  std::size_t programs = 0;
+  bool is_continued = false;
+  for_each_uncommented_line(text, [&](std::string_view line) {
+    const bool is_program = line[0] != '-' || line.starts_with("-n ") || line.starts_with("-np ");
+    if (is_program && !is_continued) check_program_count(++programs);
+    is_continued = line.find('\\') != std::string_view::npos;
+  });
+}
+
+}  // namespace instep::cli

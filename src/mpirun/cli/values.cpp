@@ -1,0 +1,177 @@
+#include "mpirun/cli/values.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
+#include <climits>
+#include <numeric>
+
+#include "model/limits.h"
+#include "model/text.h"
+
+namespace instep::cli {
+namespace {
+
+// Insertions, deletions, changes and swaps of neighbours.
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> before_last(b.size() + 1), last(b.size() + 1), row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (std::size_t i = 1; i <= a.size(); ++i) {
+    before_last.swap(last);
+    last.swap(row);
+    row[0] = i;
+    for (std::size_t j = 1; j <= b.size(); ++j) {
+      row[j] = std::min({last[j] + 1, row[j - 1] + 1, last[j - 1] + (a[i - 1] != b[j - 1])});
+      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) {
+        row[j] = std::min(row[j], before_last[j - 2] + 1);
+      }
+    }
+  }
+  return row.back();
+}
+
+std::string comparable(std::string_view word) {
+  constexpr std::size_t longer_than_any_name = 64;
+  word.remove_prefix(std::min(word.find_first_not_of('-'), word.size()));
+  return lower(word.substr(0, longer_than_any_name));
+}
+
+}  // namespace
+
+std::string lower(std::string_view text) {
+  std::string result(text);
+  for (char& c : result) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return result;
+}
+
+std::string_view trim(std::string_view text) {
+  const auto first = text.find_first_not_of(blanks);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(blanks) - first + 1);
+}
+
+std::string shown(std::string_view text) {
+  constexpr std::size_t longest = 120;
+  std::string visible;
+  for (const char c : text.substr(0, longest)) {
+    const auto byte = static_cast<unsigned char>(c);
+    visible += byte < ' ' || byte == 0x7f ? fmt::format("\\x{:02x}", byte) : std::string(1, c);
+  }
+  // What documents paste in for a space, or for nothing.
+  boost::replace_all(visible, "\u00a0", "<no-break space>");
+  boost::replace_all(visible, "\u200b", "<zero-width space>");
+  return quote(text.size() > longest ? visible + "..." : visible);
+}
+
+std::optional<std::string_view> nearest(std::string_view word,
+                                        const std::vector<std::string_view>& candidates) {
+  const std::string typed = comparable(word);
+  std::optional<std::string_view> best;
+  std::size_t least = typed.size() / 2 + 1;
+  for (const std::string_view candidate : candidates) {
+    const std::size_t distance = edit_distance(typed, comparable(candidate));
+    if (distance < least) {
+      least = distance;
+      best = candidate;
+    }
+  }
+  return best;
+}
+
+int parse_number(std::string_view text, int least, int most) {
+  // Some versions of wc and bc pad their numbers, and scripts pass them on in quotes.
+  const auto number = to_integer(trim(text));
+  if (!number || *number < least || *number > most) {
+    throw Error(fmt::format("{} is not a whole number from {} to {}", shown(text), least, most));
+  }
+  return static_cast<int>(*number);
+}
+
+bool parse_truth(std::string_view text) {
+  static constexpr Keyword<bool> truths[] = {{"yes true on enabled 1", true},
+                                             {"no false off disabled 0", false}};
+  return parse_keyword(trim(text), truths);
+}
+
+std::optional<int> parse_time_limit(std::string_view text) {
+  if (text == "-1") return std::nullopt;
+  constexpr long long units[] = {1, 60, 3600, 86400};
+  const auto fields = split(text, ":");
+  if (fields.empty() || fields.size() > std::size(units)) {
+    throw Error("this is not a time", "give seconds, or HOURS:MINUTES:SECONDS");
+  }
+  long long seconds = 0;
+  for (std::size_t at = 0; at < fields.size(); ++at) {
+    seconds += units[fields.size() - 1 - at] * parse_number(fields[at], 0, INT_MAX);
+  }
+  if (seconds == 0) return std::nullopt;
+  return static_cast<int>(std::min<long long>(seconds, INT_MAX));
+}
+
+std::vector<RankRange> parse_ranges(std::string_view text, int most) {
+  std::vector<RankRange> ranges;
+  for (const std::string_view piece : split(text, ",")) {
+    const auto dash = piece.find('-', 1);
+    const int first = parse_number(piece.substr(0, dash), 0, most);
+    const bool single = dash == std::string_view::npos;
+    ranges.push_back({first, single ? first : parse_number(piece.substr(dash + 1), first, most)});
+  }
+  if (ranges.empty()) throw Error("the list is empty", "write numbers and ranges, as in 0-3,8");
+  return ranges;
+}
+
+std::vector<int> parse_cpus(std::string_view text) {
+  std::vector<int> cpus;
+  for (const RankRange& range : parse_ranges(text, limits::cpus_per_node - 1)) {
+    for (int cpu = range.first; cpu <= range.last; ++cpu) cpus.push_back(cpu);
+    if (cpus.size() > limits::cpus_per_node) {
+      throw Error(fmt::format("the list has more than {} CPUs", limits::cpus_per_node));
+    }
+  }
+  return cpus;
+}
+
+bool is_variable_name(std::string_view text) {
+  const auto is_letter = [](char c) {
+    return c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+  };
+  return !text.empty() && is_letter(text[0]) && std::all_of(text.begin(), text.end(), [&](char c) {
+    return is_letter(c) || (c >= '0' && c <= '9');
+  });
+}
+
+Assignment cut_assignment(std::string_view text) {
+  const auto sign = text.find('=');
+  if (sign == std::string_view::npos) return {text, std::nullopt};
+  return {text.substr(0, sign), text.substr(sign + 1)};
+}
+
+std::optional<std::size_t> match_keyword(std::string_view word,
+                                         const std::vector<std::string_view>& keywords) {
+  const std::string typed = lower(word);
+  std::vector<std::size_t> begun;
+  for (std::size_t index = 0; index < keywords.size() && !typed.empty(); ++index) {
+    for (const std::string_view spelling : split(keywords[index], " ")) {
+      if (spelling == typed) return index;
+      if (spelling.starts_with(typed)) begun.push_back(index);
+    }
+  }
+  if (begun.empty() || begun.front() != begun.back()) return std::nullopt;
+  return begun.front();
+}
+
+Error unknown_keyword(std::string_view word, const std::vector<std::string_view>& keywords) {
+  std::vector<std::string_view> usual;
+  for (const std::string_view spellings : keywords) {
+    usual.push_back(spellings.substr(0, spellings.find(' ')));
+  }
+  const auto guess = nearest(word, usual);
+  return Error(fmt::format("{} is not known here", shown(word)),
+               fmt::format("{}the choices are {}",
+                           guess ? fmt::format("did you mean {}? ", *guess) : std::string(),
+                           fmt::join(usual, ", ")));
+}
+
+}  // namespace instep::cli

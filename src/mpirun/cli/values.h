@@ -1,0 +1,87 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/console.h"
+#include "model/error.h"
+#include "mpirun/cli/cli.h"
+
+// The small grammars that options, variables and files share. An Error from here says what is
+// wrong with the value; the caller adds where the value came from.
+namespace instep::cli {
+
+constexpr std::string_view blanks = " \t\v\f";
+
+std::string lower(std::string_view text);
+std::string_view trim(std::string_view text);
+
+// A user's text inside a message: quoted, cut short, and with control characters made visible.
+std::string shown(std::string_view text);
+
+// The candidate that `word` is most likely a misspelling of, ignoring case and leading dashes.
+std::optional<std::string_view> nearest(std::string_view word,
+                                        const std::vector<std::string_view>& candidates);
+
+int parse_number(std::string_view text, int least, int most);
+bool parse_truth(std::string_view text);
+
+// Seconds, or [[days:]hours:]minutes:seconds. Zero and Hydra's -1 mean no limit.
+std::optional<int> parse_time_limit(std::string_view text);
+
+// "0-3,8", with no number above `most`.
+std::vector<RankRange> parse_ranges(std::string_view text, int most);
+std::vector<int> parse_cpus(std::string_view text);
+
+bool is_variable_name(std::string_view text);
+
+// "name=value" cut at its first sign.
+struct Assignment {
+  std::string_view name;
+  std::optional<std::string_view> value;
+};
+Assignment cut_assignment(std::string_view text);
+
+// A word of a closed set. `spellings` has the usual one first and its aliases after it.
+template <typename Meaning>
+struct Keyword {
+  std::string_view spellings;
+  Meaning meaning;
+};
+
+// The position of the keyword that `word` is, in any case, or else of the only one that it begins.
+std::optional<std::size_t> match_keyword(std::string_view word,
+                                         const std::vector<std::string_view>& keywords);
+Error unknown_keyword(std::string_view word, const std::vector<std::string_view>& keywords);
+
+template <typename Meaning, std::size_t count>
+Meaning parse_keyword(std::string_view word, const Keyword<Meaning> (&keywords)[count]) {
+  std::vector<std::string_view> spellings;
+  for (const auto& keyword : keywords) spellings.push_back(keyword.spellings);
+  if (const auto found = match_keyword(word, spellings)) return keywords[*found].meaning;
+  throw unknown_keyword(word, spellings);
+}
+
+// An Error that already says where the fault is.
+class LocatedError : public Error {
+ public:
+  using Error::Error;
+};
+
+// Runs `work`, and puts `place()` before the text of an Error that has no place yet.
+template <typename Place, typename Work>
+void locating_errors(Place place, Work work) {
+  try {
+    work();
+  } catch (const LocatedError&) {
+    throw;
+  } catch (const NeedsBypass&) {
+    throw;
+  } catch (const Error& error) {
+    throw LocatedError(place() + ": " + error.what(), error.advice(), error.status());
+  }
+}
+
+}  // namespace instep::cli

@@ -1,0 +1,250 @@
+#include "mpirun/doctor/doctor.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "channel/answer_lines.h"
+#include "channel/codec.h"
+#include "env/rules.h"
+#include "model/text.h"
+#include "mpirun/cli/text_file.h"
+#include "mpirun/doctor/doctor_findings.h"
+#include "mpirun/doctor/doctor_reach.h"
+#include "mpirun/plan/hosts.h"
+#include "mpirun/plan/make_plan.h"
+#include "mpirun/probe/facts.h"
+#include "mpirun/probe/installed_mpi.h"
+#include "mpirun/probe/library_probe.h"
+#include "mpirun/probe/linked_libraries.h"
+#include "mpirun/probe/program_probe.h"
+#include "mpirun/probe/slurm_probe.h"
+#include "mpirun/settings/settings.h"
+#include "os/files.h"
+#include "os/host.h"
+#include "os/installation.h"
+#include "os/query.h"
+#include "os/report.h"
+
+namespace instep::doctor {
+namespace {
+
+constexpr std::chrono::seconds doctors_patience(30);
+
+// Enough to pass any wrappers; the program's own arguments do not matter here.
+constexpr std::size_t most_checked_words = 64;
+
+// The distinct programs, as they would be looked for. With none named, instep stands in.
+std::vector<Segment> programs_to_check(std::vector<Segment> programs,
+                                       const Environment& environment) {
+  if (programs.empty()) programs.push_back({{os::own_executable()}});
+  const std::string here = os::current_directory(environment);
+  for (Segment& program : programs) {
+    program.argv.resize(std::min(program.argv.size(), most_checked_words));
+    program.directory =
+        program.directory.empty() ? here : probe::path_from(here, program.directory);
+  }
+  programs.erase(std::unique(programs.begin(), programs.end(), probe::same_search), programs.end());
+  return programs;
+}
+
+// One task on every node of the job, beside whatever else runs there.
+std::vector<std::string> survey_command(const Facts& facts, const std::vector<Segment>& programs,
+                                        int port) {
+  std::vector<Program> checked;
+  for (const Segment& segment : programs) {
+    Program& program = checked.emplace_back(Program{1, segment.argv, segment.directory});
+    for (const auto& [name, value] : probe::search_environment(segment, facts.environment)) {
+      if (lookup(facts.environment, name) != value) program.variables.push_back({name, value});
+    }
+  }
+  const std::string encoded = channel::to_hex(channel::encode(checked));
+  std::vector<std::string> argv{facts.slurm.srun, "--job-name=doctor",    "--mpi=none",
+                                "--export=ALL",   "--kill-on-bad-exit=0", "--wait=0"};
+  const Allocation& job = *facts.job;
+  for (int component = 0; component < std::ssize(job.components); ++component) {
+    const auto nodes = std::count_if(job.nodes.begin(), job.nodes.end(), [&](const JobNode& node) {
+      return node.component == component;
+    });
+    if (component > 0) argv.emplace_back(":");
+    if (job.components.size() > 1) argv.push_back(fmt::format("--het-group={}", component));
+    argv.insert(argv.end(),
+                {fmt::format("--nodes={}", nodes), fmt::format("--ntasks={}", nodes),
+                 "--ntasks-per-node=1", "--overlap", "--mem=0", "--cpu-bind=none", "--chdir=/",
+                 os::own_executable(), "--doctor-on-node", os::host_name(), std::to_string(port)});
+    argv.push_back(encoded);
+  }
+  return argv;
+}
+
+Finding fault_of(const char* topic, const Error& error) {
+  return {Finding::Grade::fault, topic, error.what(),
+          error.advice().empty() ? "correct that, and try again" : error.advice()};
+}
+
+// In place of a program, the doctor takes a file of settings: one that is named so, or plain text.
+bool names_settings_file(const cli::CommandLine& line) {
+  if (line.segments.size() != 1 || line.segments[0].argv.size() != 1) return false;
+  const std::string& path = line.segments[0].argv[0];
+  if (path.ends_with(".conf")) return true;
+  if (os::is_executable_file(path)) return false;
+  const auto text = os::try_read_file(path);
+  return text && !text->starts_with("#!") && text->find('\0') == std::string::npos;
+}
+
+Findings examine_settings_file(const std::string& path) {
+  Findings findings;
+  try {
+    const std::string text = cli::read_required(os::read_file, path, "file of settings");
+    for (const Error& fault : settings::faults_in_site_file(path, text)) {
+      findings.push_back(fault_of("settings", fault));
+    }
+  } catch (const Error& error) {
+    findings.push_back(fault_of("settings", error));
+  }
+  if (findings.empty()) findings.push_back({Finding::Grade::ok, "settings", quote(path)});
+  return findings;
+}
+
+// Each check's Error becomes a finding, so that one run shows all that is wrong.
+class Examination {
+ public:
+  Examination(const cli::CommandLine& line, const Environment& environment) : line_(line) {
+    facts_.environment = environment;
+  }
+
+  Findings run() {
+    const Environment& environment = facts_.environment;
+    bool can_plan = check("settings", [&] {
+      facts_.settings =
+          settings::read_settings(line_, environment, os::installation_prefix(), os::read_file);
+    });
+    for (const std::string& warning : facts_.settings.warnings)
+      add({fault_of("settings", Error(warning))});
+    check("Slurm", [&] { examine_slurm(); });
+    can_plan &= check("job", [&] { examine_job(); });
+    can_plan &= check("library", [&] { examine_library(); });
+    examine_environment();
+    if (can_plan && !programs_.empty()) check("launch", [&] { examine_launch(); });
+    check("nodes", [&] { examine_nodes(); });
+    return findings_;
+  }
+
+ private:
+  template <typename Step>
+  bool check(const char* topic, Step step) {
+    try {
+      step();
+      return true;
+    } catch (const cli::NeedsBypass& bypass) {
+      findings_.push_back({Finding::Grade::warning, topic, bypass.what(),
+                           "leave that out, or that launcher runs the line without instep"});
+      return true;
+    } catch (const Error& error) {
+      findings_.push_back(fault_of(topic, error));
+      return false;
+    }
+  }
+
+  void add(const Findings& more) { findings_.insert(findings_.end(), more.begin(), more.end()); }
+
+  void examine_slurm() {
+    facts_.slurm = probe::probe_slurm_site(facts_.environment);
+    std::string version;
+    if (!facts_.slurm.srun.empty()) {
+      os::Query query({facts_.slurm.srun, "--version"}, facts_.environment);
+      query.wait(doctors_patience);
+      version = query.text();
+    }
+    add(judge_slurm(facts_.slurm, version, facts_.environment.contains("SLURM_JOB_ID")));
+  }
+
+  void examine_job() {
+    facts_.job = probe::JobProbe(facts_.environment, probe::JobProbe::Need::record).result();
+    add({{Finding::Grade::ok, "job",
+          facts_.job ? plan::describe_room(facts_) : "none, so only this host is checked"}});
+  }
+
+  void examine_library() {
+    programs_ = cli::programs_of(line_);
+    facts_.library =
+        probe::find_library(programs_, facts_.settings.library.value, facts_.environment);
+    facts_.vendor_launcher = probe::find_vendor_launcher(facts_.library, facts_.environment);
+    add({judge_library(facts_)});
+  }
+
+  void examine_environment() {
+    for (const char* name : {"mpirun", "mpiexec"}) {
+      const auto found = os::find_on_path(name, facts_.environment);
+      add({judge_path(name, found, found && probe::is_instep(*found),
+                      os::installation_prefix() + "/libexec/instep")});
+    }
+    // A bare name is left to the dynamic loader's search.
+    const std::string pmi(lookup(facts_.environment, "I_MPI_PMI_LIBRARY").value_or(""));
+    add(judge_variables(facts_.environment, facts_.settings.environment_rules,
+                        pmi.find('/') == std::string::npos || access(pmi.c_str(), R_OK) == 0));
+  }
+
+  void examine_launch() {
+    const Plan plan =
+        plan::make_plan(probe::gather_facts(line_, facts_.settings, facts_.environment));
+    add({{Finding::Grade::ok, "launch",
+          fmt::format("{} by the {} route", counted(plan.spec.layout.size(), "rank"),
+                      name_of(plan.route))}});
+  }
+
+  void examine_nodes() {
+    const std::vector<Segment> programs = programs_to_check(programs_, facts_.environment);
+    if (!facts_.job || facts_.slurm.srun.empty()) {
+      NodeReport report = examine_node(programs, facts_.environment);
+      report.name = os::host_name();
+      Findings here = judge_nodes({report}, facts_.library);
+      std::erase_if(here, [](const Finding& finding) { return finding.topic == "network"; });
+      return add(here);
+    }
+    Environment environment = facts_.environment;
+    for (const auto& change : env::clean(environment, {Route::srun, Protocol::none, true}, {})) {
+      environment.erase(change.name);
+    }
+    if (facts_.job->components.size() == 1) environment.erase("SLURM_HET_SIZE");
+    const Doorbell bell = open_doorbell();
+    os::Query survey(survey_command(facts_, programs, bell.port), environment);
+    survey.wait(doctors_patience);
+    add(judge_survey(*facts_.job, survey.text(), facts_.library));
+  }
+
+  const cli::CommandLine& line_;
+  Facts facts_;
+  std::vector<Segment> programs_;
+  Findings findings_;
+};
+
+}  // namespace
+
+int examine(const cli::CommandLine& line, const Environment& environment) {
+  const Findings findings = names_settings_file(line)
+                                ? examine_settings_file(line.segments[0].argv[0])
+                                : Examination(line, environment).run();
+  os::print(format_findings(findings));
+  const auto is_fault = [](const Finding& each) { return each.grade == Finding::Grade::fault; };
+  return std::any_of(findings.begin(), findings.end(), is_fault) ? 1 : 0;
+}
+
+int examine_this_node(const std::vector<std::string>& arguments) {
+  if (arguments.size() < 3) throw Error("--doctor-on-node is instep's own", "use --doctor");
+  std::vector<Segment> programs;
+  for (Program& program : channel::decode<std::vector<Program>>(channel::from_hex(arguments[2]))) {
+    programs.push_back({.argv = std::move(program.argv),
+                        .directory = std::move(program.directory),
+                        .variables = std::move(program.variables)});
+  }
+  const Environment environment = os::current_environment();
+  NodeReport report = examine_node(programs, environment);
+  report.name = lookup(environment, "SLURMD_NODENAME").value_or(os::host_name());
+  report.reach_trouble = ring_doorbell(arguments[0], arguments[1]);
+  os::print(channel::to_answer_lines(report.name, report));
+  return 0;
+}
+
+}  // namespace instep::doctor

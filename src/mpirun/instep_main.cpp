@@ -1,0 +1,85 @@
+#include "binding/binding.h"
+#include "model/text.h"
+#include "mpirun/bypass.h"
+#include "mpirun/cli/option.h"
+#include "mpirun/doctor/doctor.h"
+#include "mpirun/inspect_command.h"
+#include "mpirun/launch_command.h"
+#include "mpirun/probe/facts.h"
+#include "mpirun/probe/library_probe.h"
+#include "mpirun/settings/settings.h"
+#include "os/files.h"
+#include "os/host.h"
+#include "os/installation.h"
+#include "os/report.h"
+#include "os/topology.h"
+
+namespace instep::mpirun {
+namespace {
+
+int obey(std::string_view called_as, const std::vector<std::string>& arguments,
+         const Environment& environment, SiteRecord& record) {
+  // Under its own name it may be asked for the doctor, say, which no other launcher has.
+  const cli::Option* first = arguments.empty() ? nullptr : cli::find_option(arguments[0]);
+  const bool is_for_instep =
+      called_as == "instep" && first != nullptr && first->topic == cli::Topic::instep;
+  if (is_bypassed(environment) && !is_for_instep) bypass(called_as, arguments, environment, record);
+
+  record.reason = "the command line";
+  const cli::CommandLine line = cli::scan(called_as, arguments, environment, os::read_file);
+  if (line.action != cli::Action::launch) record.discard();
+  if (line.action == cli::Action::stacks || line.action == cli::Action::list_ranks)
+    return inspect_command(line, environment);
+  if (line.action == cli::Action::doctor) return doctor::examine(line, environment);
+  if (line.action == cli::Action::help) {
+    os::print(cli::help_text(line.help_topic));
+    return 0;
+  }
+  if (!line.segments.empty()) record.program = line.segments.front().argv.front();
+  record.reason = "the settings";
+  const Settings settings =
+      settings::read_settings(line, environment, os::installation_prefix(), os::read_file);
+  if (line.action == cli::Action::version) {
+    const MpiLibrary library =
+        probe::find_library(cli::programs_of(line), settings.library.value, environment);
+    os::print(cli::version_text(called_as, library));
+    return 0;
+  }
+  for (const std::string& warning : settings.warnings) os::print_warning(warning);
+  record.reason = "the plan";
+  try {
+    return launch_command(line, settings, environment, record);
+  } catch (const cli::NeedsBypass& need) {
+    return bypass_for_option(line, need, environment, record);
+  }
+}
+
+int run(std::string_view called_as, const std::vector<std::string>& arguments) {
+  if (arguments.size() == 2 && arguments[0] == probe::count_parts_argument) {
+    const auto level = static_cast<Level>(to_integer(arguments[1]).value_or(0));
+    os::print(std::to_string(binding::count_parts(os::load_topology(), level)) + "\n");
+    return 0;
+  }
+  if (!arguments.empty() && arguments[0] == ask_agents_argument) {
+    return ask_agents_here({arguments.begin() + 1, arguments.end()});
+  }
+  if (!arguments.empty() && arguments[0] == "--doctor-on-node") {
+    return doctor::examine_this_node({arguments.begin() + 1, arguments.end()});
+  }
+  const Environment environment = os::current_environment();
+  SiteRecord record(environment);
+  const int status = os::run_main([&] { return obey(called_as, arguments, environment, record); });
+  record.write(status);
+  return status;
+}
+
+}  // namespace
+}  // namespace instep::mpirun
+
+int main(int argc, char** argv) {
+  using namespace instep;
+  return os::run_main([&] {
+    const std::string_view path = argc > 0 ? argv[0] : "instep";
+    return mpirun::run(path.substr(path.rfind('/') + 1), {argv + std::min(argc, 1), argv + argc});
+  });
+}

@@ -1,0 +1,116 @@
+#include "mpirun/launch_command.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <filesystem>
+#include <set>
+
+#include "env/rank_environment.h"
+#include "model/text.h"
+#include "mpirun/explain/display.h"
+#include "mpirun/explain/explain.h"
+#include "mpirun/explain/plan_json.h"
+#include "mpirun/explain/shell_command.h"
+#include "mpirun/plan/other_sites.h"
+#include "mpirun/probe/facts.h"
+#include "mpirun/run_plan.h"
+#include "os/program_search.h"
+#include "os/report.h"
+#include "os/streams.h"
+
+namespace instep::mpirun {
+namespace {
+
+// Where each node usually has files of its own, which sbcast or a prolog may have put there.
+bool is_node_local(const std::string& path, const Environment& environment) {
+  const auto is_under = [&](std::string_view directory) {
+    return !directory.empty() && path.starts_with(directory);
+  };
+  constexpr std::string_view usual[] = {"/tmp/",    "/var/tmp/", "/dev/shm/", "/local",
+                                        "/scratch", "/lscratch", "/mnt/"};
+  return std::any_of(std::begin(usual), std::end(usual), is_under) ||
+         is_under(lookup(environment, "TMPDIR").value_or("")) ||
+         is_under(lookup(environment, "SLURM_TMPDIR").value_or(""));
+}
+
+// A missing program is refused here, before a step is made, unless only other nodes need have it.
+void check_programs(const Facts& facts, const Plan& plan) {
+  if (plan::container_request(facts)) return;
+  std::set<std::pair<std::string, std::string>> checked;
+  int first_rank = 0;
+  for (const Program& program : plan.spec.programs) {
+    const int first_node =
+        plan.spec.layout.node_of(std::exchange(first_rank, first_rank + program.count));
+    const std::string& name = program.argv.front();
+    if (!checked.emplace(program.directory, name).second) continue;
+    const bool runs_here = plan.nodes[first_node].name == facts.machine.name;
+    const bool in_own_directory = program.directory != facts.machine.directory;
+    if (!runs_here && (!facts.job || is_node_local(name, facts.environment) ||
+                       (in_own_directory && is_node_local(program.directory, facts.environment)))) {
+      continue;
+    }
+    os::find_program(program, env::program_environment(plan.environment.variables, program),
+                     facts.machine.name);
+  }
+}
+
+// As far as a pattern is known before the ranks start, its directory is made and tried now.
+void check_output_directory(const std::string& pattern) {
+  if (pattern.empty()) return;
+  const std::string known = pattern.substr(0, pattern.find('%'));
+  if (known == pattern && access(known.c_str(), W_OK) == 0) return;
+  const std::string directory = std::filesystem::absolute(known + "file").parent_path();
+  std::error_code failure;
+  std::filesystem::create_directories(directory, failure);
+  if (failure) errno = failure.value();
+  if (failure || access(directory.c_str(), W_OK) != 0)
+    throw os::system_error("write output files in " + quote(directory));
+}
+
+void report_pid(const std::string& where) {
+  const std::string line = std::to_string(getpid()) + "\n";
+  const bool is_stream = where == "-" || where == "+";
+  const os::Descriptor file = is_stream ? os::Descriptor() : os::open_output_file(where, false);
+  const int descriptor = !is_stream ? file.get() : where == "-" ? STDOUT_FILENO : STDERR_FILENO;
+  if (descriptor < 0 || !os::write_all(descriptor, line))
+    throw os::system_error("write the process id to " + quote(where));
+}
+
+}  // namespace
+
+int launch_command(const cli::CommandLine& line, const Settings& settings,
+                   const Environment& environment, SiteRecord& record) {
+  Facts facts = probe::gather_facts(line, settings, environment);
+  record.library = facts.library;
+  const bool is_dry =
+      line.action == cli::Action::dry_run || line.action == cli::Action::dry_run_json;
+  std::optional<probe::Ledger> ledger;
+  Plan plan = plan_launch(facts, ledger, !is_dry);
+  if (line.explain) {
+    const bool colour = isatty(STDERR_FILENO) != 0 &&
+                        lookup(environment, "NO_COLOR").value_or("").empty() &&
+                        lookup(environment, "TERM") != "dumb";
+    os::write_all(STDERR_FILENO, explain::explain(facts, plan, colour));
+  }
+  check_programs(facts, plan);
+  for (const std::string& warning : plan.warnings) {
+    if (!facts.request.quiet) os::print_warning(warning);
+  }
+  if (line.action == cli::Action::dry_run_json) {
+    os::print(explain::to_json(facts, plan));
+    return 0;
+  }
+  os::print(explain::requested_displays(facts, plan));
+  if (line.action == cli::Action::dry_run) {
+    os::print(explain::to_shell_command(facts, plan));
+    return 0;
+  }
+  check_output_directory(facts.request.console.out.file);
+  check_output_directory(facts.request.console.err.file);
+  if (!facts.request.report_pid.empty()) report_pid(facts.request.report_pid);
+  return run_plan(facts, plan, ledger, record);
+}
+
+}  // namespace instep::mpirun

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "mpirun/cli/cli.h"
+#include "mpirun/site_record.h"
+
+namespace instep::mpirun {
+
+// Plans a launch, then runs or prints it. Returns the exit status.
+int launch_command(const cli::CommandLine& line, const Settings& settings,
+                   const Environment& environment, SiteRecord& record);
+
+}  // namespace instep::mpirun

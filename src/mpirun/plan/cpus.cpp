@@ -1,0 +1,165 @@
+#include "mpirun/plan/cpus.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "model/error.h"
+#include "model/text.h"
+#include "mpirun/plan/hosts.h"
+
+namespace instep::plan {
+namespace {
+
+// The first node that lacks `width` CPUs for each of its ranks.
+const PlannedNode* crowded_node(const Plan& plan, int width) {
+  const auto found =
+      std::find_if(plan.nodes.begin(), plan.nodes.end(), [&](const PlannedNode& node) {
+        return node.cpus > 0 && 1LL * node.ranks * width > node.cpus;
+      });
+  return found == plan.nodes.end() ? nullptr : &*found;
+}
+
+std::string describe_crowding(const Facts& facts, const Plan& plan, const PlannedNode& crowded,
+                              int width) {
+  long long cpus = 0;
+  for (const PlannedNode& node : plan.nodes) cpus += node.cpus;
+  const std::string each = width > 1 ? " of " + counted(width, "CPU") : "";
+  if (1LL * plan.spec.layout.size() * width > cpus) {
+    return fmt::format("{}{} do not fit {}", counted(plan.spec.layout.size(), "rank"), each,
+                       describe_room(facts));
+  }
+  return fmt::format("{}{} do not fit {}, where the launch has {}", counted(crowded.ranks, "rank"),
+                     each, crowded.name, counted(crowded.cpus, "CPU"));
+}
+
+Oversubscription oversubscription_policy(const Facts& facts) {
+  const Oversubscription site = facts.settings.oversubscription.value;
+  if (const auto asked = facts.request.mapping.oversubscribe) {
+    return *asked ? Oversubscription::allow : Oversubscription::refuse;
+  }
+  if (site != Oversubscription::by_dialect) return site;
+  const Dialect dialect = facts.request.dialect;
+  const bool is_openmpi = dialect == Dialect::openmpi4 || dialect == Dialect::openmpi5;
+  return facts.job && is_openmpi ? Oversubscription::refuse : Oversubscription::warn;
+}
+
+// The node is crowded because Slurm itself put more tasks than CPUs there.
+bool job_overcommits(const Facts& facts, const Plan& plan) {
+  return facts.job &&
+         std::all_of(plan.nodes.begin(), plan.nodes.end(), [](const PlannedNode& node) {
+           return node.ranks <= std::max(node.cpus, node.slots);
+         });
+}
+
+void judge_oversubscription(const Facts& facts, const PlannedNode& crowded, Plan& plan) {
+  const std::string what = describe_crowding(facts, plan, crowded, 1);
+  const auto policy =
+      job_overcommits(facts, plan) ? Oversubscription::allow : oversubscription_policy(facts);
+  if (policy == Oversubscription::refuse) {
+    throw Error(what, facts.job
+                          ? fmt::format("ask Slurm for more (--ntasks={}), or add --oversubscribe",
+                                        plan.spec.layout.size())
+                          : "start fewer ranks, or add --oversubscribe");
+  }
+  if (policy == Oversubscription::warn) plan.warnings.push_back(what + ", so they share CPUs");
+  plan.decisions.push_back({"CPUs", "shared", what});
+}
+
+bool is_slice(const Facts& facts, const Placement& placement) {
+  if (!facts.job || facts.job->components.size() > 1 || placement.per_node) return false;
+  return facts.job->components.front().task_count_named &&
+         placement.layout.size() < placement.slots();
+}
+
+void give_each_rank(int width, Plan& plan) {
+  for (PlannedNode& node : plan.nodes) node.cpus_per_rank = node.ranks > 0 ? width : 0;
+}
+
+// OMP_NUM_THREADS as the first program's ranks would see it; 0 if it is not set.
+int threads_asked_for(const Facts& facts) {
+  std::string_view value = lookup(facts.environment, "OMP_NUM_THREADS").value_or("");
+  for (const Variable& variable : facts.request.segments.front().variables) {
+    if (variable.name == "OMP_NUM_THREADS" && variable.value) value = *variable.value;
+  }
+  const auto levels = split(value, ", ");
+  return static_cast<int>(std::clamp<long long>(
+      levels.empty() ? 0 : to_integer(levels.front()).value_or(0), 0, limits::cpus_per_node));
+}
+
+void share_out_slice(const Facts& facts, CpuUse& use, Plan& plan) {
+  const int by_job = facts.job->components.front().cpus_per_task;
+  const int threads = threads_asked_for(facts);
+  const bool by_threads = threads > by_job && crowded_node(plan, threads) == nullptr;
+  const int width = by_threads ? threads : crowded_node(plan, by_job) == nullptr ? by_job : 1;
+  give_each_rank(width, plan);
+  use.width = width;
+  use.width_is_named |= threads > 0 && threads <= width;
+  plan.decisions.push_back(
+      {"CPUs", fmt::format("{} for each rank", width),
+       fmt::format(
+           "the launch is a slice of the job, and takes {}",
+           by_threads ? "OMP_NUM_THREADS" : "the job's CPUs for each task, as far as they fit")});
+}
+
+void share_out_nodes(const Allocation& job, CpuUse& use, Plan& plan) {
+  std::vector<bool> by_job;
+  for (const JobComponent& component : job.components)
+    by_job.push_back(component.cpus_per_task_named);
+  for (const PlannedNode& node : plan.nodes) {
+    if (1LL * node.ranks * job.components[node.component].cpus_per_task > node.cpus)
+      by_job[node.component] = false;
+  }
+  std::vector<int> widths;
+  for (PlannedNode& node : plan.nodes) {
+    if (node.ranks == 0) continue;
+    node.cpus_per_rank = by_job[node.component] ? job.components[node.component].cpus_per_task
+                                                : node.cpus / node.ranks;
+    node.even_share = !by_job[node.component];
+    widths.push_back(node.cpus_per_rank);
+  }
+  if (by_job.size() == 1 && by_job.front()) use.width = job.components.front().cpus_per_task;
+  const auto range = std::minmax_element(widths.begin(), widths.end());
+  const std::string most =
+      *range.first == *range.second ? "" : fmt::format(" to {}", *range.second);
+  plan.decisions.push_back({"CPUs", fmt::format("{}{} for each rank", *range.first, most),
+                            by_job.front() ? "the job's --cpus-per-task"
+                                           : "an even share of the job's CPUs on each node"});
+}
+
+}  // namespace
+
+CpuUse share_cpus(const Facts& facts, const Placement& placement, Plan& plan) {
+  const Binding& binding = facts.request.binding;
+  CpuUse use;
+  use.width_is_named =
+      binding.cpus_per_rank || (facts.job && facts.job->components.front().cpus_per_task_named);
+  if (const PlannedNode* crowded = crowded_node(plan, binding.cpus_per_rank.value_or(1))) {
+    if (binding.cpus_per_rank > 1 && !facts.request.mapping.oversubscribe.value_or(false)) {
+      throw Error(describe_crowding(facts, plan, *crowded, *binding.cpus_per_rank),
+                  "start fewer ranks, or give each fewer CPUs");
+    }
+    judge_oversubscription(facts, *crowded, plan);
+    use.oversubscribed = true;
+    return use;
+  }
+  use.is_slice = is_slice(facts, placement);
+  if (binding.cpus_per_rank) {
+    give_each_rank(use.width = *binding.cpus_per_rank, plan);
+    plan.decisions.push_back(
+        {"CPUs", fmt::format("{} for each rank", use.width), "the command line asks for it"});
+  } else if (use.is_slice) {
+    share_out_slice(facts, use, plan);
+  } else if (facts.job) {
+    share_out_nodes(*facts.job, use, plan);
+  }
+  if (binding.unbound) {
+    if (facts.job || binding.cpus_per_rank) plan.decisions.pop_back();
+    give_each_rank(0, plan);
+    plan.decisions.push_back(
+        {"CPUs", "all on the rank's node", "the ranks were asked to be unbound"});
+  }
+  return use;
+}
+
+}  // namespace instep::plan

@@ -1,0 +1,141 @@
+#include "mpirun/plan/environment.h"
+
+#include <algorithm>
+
+#include "env/gpu_choice.h"
+#include "env/rules.h"
+#include "model/family_traits.h"
+#include "model/text.h"
+#include "mpirun/plan/workarounds.h"
+#include "pmi/protocol/mapping.h"
+
+namespace instep::plan {
+namespace {
+
+// Whether the user, or a rule of the user's or the site's, has had a say.
+bool is_settled(const PlannedEnvironment& environment, std::string_view name) {
+  return environment.variables.contains(name) ||
+         std::any_of(environment.changes.begin(), environment.changes.end(),
+                     [&](const EnvironmentChange& change) { return change.name == name; });
+}
+
+void set_library_defaults(const Facts& facts, Plan& plan) {
+  PlannedEnvironment& environment = plan.environment;
+  const LaunchSpec& spec = plan.spec;
+  const auto set_default = [&](const std::string& name, const std::string& value,
+                               const char* reason) {
+    if (!is_settled(environment, name)) environment.change(name, value, reason);
+  };
+  const Family family = facts.library.family;
+  const FamilyTraits& traits = traits_of(family);
+  const bool by_slurm = !plan.plugin.empty();
+  if (uses(Workaround::ring_fence, facts, plan)) {
+    set_default("SLURM_PMIX_FENCE", "ring", "the workaround ring_fence");
+  }
+  if (uses(Workaround::pmix_security, facts, plan)) {
+    set_default("PMIX_MCA_psec", "native", "the workaround pmix_security");
+  }
+  if (by_slurm && spec.protocol == Protocol::pmi && traits.loads_pmi_library) {
+    if (!pmi::process_mapping(spec.layout, pmi::Rounds::all) && plan.route == Route::srun) {
+      environment.change("I_MPI_PMI_LIBRARY", {},
+                         "through libpmi2 Intel MPI insists on a process map, and this one is too "
+                         "long for a PMI value");
+    } else if (lookup(environment.variables, "I_MPI_PMI_LIBRARY").value_or("").find("libpmi2") ==
+               std::string_view::npos) {
+      environment.change("I_MPI_PMI_LIBRARY", facts.slurm.libpmi2,
+                         "Intel MPI reaches Slurm's pmi2 plugin only through it");
+    }
+  }
+  if (is_open_mpi(family) && spec.oversubscribed) {
+    set_default("OMPI_MCA_mpi_yield_when_idle", "1",
+                "ranks that share CPUs must not spin while they wait");
+  }
+  if (traits.kin == Kin::hydra) {
+    set_default("GFORTRAN_UNBUFFERED_PRECONNECTED", "y",
+                "Fortran's output shows as it is written, as under Hydra");
+  }
+  const char* keeps_binding = "the library's own pinning would undo instep's binding";
+  const bool binds = spec.binding.chooses_cpus() || spec.binds_shares;
+  for (const std::string_view name : split(binds ? traits.pinning_switches : "", " ")) {
+    set_default(std::string(name), "0", keeps_binding);
+  }
+}
+
+// Where CPUs for each rank were asked for: the fewest that a rank of each component has.
+void set_thread_counts(const Facts& facts, Plan& plan) {
+  if (is_settled(plan.environment, "OMP_NUM_THREADS")) return;
+  std::map<int, int> by_component;
+  for (const PlannedNode& node : plan.nodes) {
+    if (node.ranks == 0) continue;
+    const JobComponent part = facts.job ? facts.job->components[node.component] : JobComponent{};
+    const int unbound = std::max(std::min(part.cpus_per_task, node.cpus / node.ranks), 1);
+    const bool is_asked = facts.request.binding.cpus_per_rank || part.cpus_per_task_named;
+    const int width = !is_asked ? 0 : node.cpus_per_rank > 0 ? node.cpus_per_rank : unbound;
+    int& fewest = by_component.try_emplace(node.component, width).first->second;
+    fewest = std::min(fewest, width);
+  }
+  if (by_component.size() > 1) {
+    for (PlannedNode& node : plan.nodes) node.threads = by_component[node.component];
+  } else if (const int threads = by_component.begin()->second; threads > 0) {
+    plan.environment.change("OMP_NUM_THREADS", std::to_string(threads),
+                            "the CPUs that each rank was given");
+  }
+}
+
+void list_restored(const Facts& facts, Plan& plan) {
+  const auto restore = [&](std::string_view name) {
+    if (const auto value = lookup(facts.environment, name)) {
+      plan.spec.restored.push_back({std::string(name), std::string(*value)});
+    }
+  };
+  for (const EnvironmentChange& change : plan.environment.changes) {
+    if (change.only_for_srun) restore(change.name);
+  }
+  restore("SLURM_JOB_NAME");
+  // A step of agents has one task on each node, which says nothing about the ranks.
+  if (plan.route != Route::srun) {
+    for (const char* name : {"SLURM_NTASKS", "SLURM_NPROCS", "SLURM_TASKS_PER_NODE"}) restore(name);
+  }
+  for (const std::string_view name : env::gpu_lists_chosen_by_script(facts.environment)) {
+    if (plan.environment.variables.contains(name)) restore(name);
+  }
+}
+
+}  // namespace
+
+void prepare_environment(const Facts& facts, Plan& plan) {
+  PlannedEnvironment& environment = plan.environment;
+  environment.variables = facts.environment;
+  const env::Launch launch{plan.route, plan.spec.protocol, plan.spec.shape.has_step};
+  environment.changes = env::clean(facts.environment, launch, facts.settings.environment_rules);
+  for (const EnvironmentChange& change : environment.changes) {
+    environment.variables.erase(change.name);
+    if (change.value) environment.variables.emplace(change.name, *change.value);
+  }
+  if (facts.job && facts.job->components.size() == 1) {
+    environment.change("SLURM_HET_SIZE", {},
+                       "is left from a heterogeneous job, and this one is not");
+  }
+  set_library_defaults(facts, plan);
+  set_thread_counts(facts, plan);
+  if (plan.spec.shape.has_step) list_restored(facts, plan);
+
+  // What the user passes on by name is the caller's value, whatever Slurm makes of it.
+  for (Program& program : plan.spec.programs) {
+    for (Variable& variable : program.variables) {
+      if (variable.value) continue;
+      const bool is_slurms = variable.name.starts_with("SLURM_");
+      if (!is_slurms || !environment.variables.contains(variable.name)) {
+        variable.value =
+            lookup(is_slurms ? facts.environment : environment.variables, variable.name);
+      }
+    }
+  }
+  if (plan.route != Route::direct) return;
+  for (const Variable& variable : plan.spec.programs.front().variables) {
+    if (variable.value)
+      environment.change(variable.name, variable.value, "the command line sets it");
+  }
+}
+
+}  // namespace instep::plan

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/facts.h"
+#include "model/planned_node.h"
+
+namespace instep::plan {
+
+// Room for consecutive ranks on one node.
+struct Slots {
+  int node = 0;
+  int count = 0;
+  std::optional<int> most;  // even when oversubscribing
+};
+
+// The nodes that a launch can use, and the way from a user's names to them.
+class Hosts {
+ public:
+  // The job's nodes, or this host.
+  explicit Hosts(const Facts& facts);
+
+  // The room that `list` offers, in its order. Outside a job, a new name becomes a new node.
+  // Throws Error for a host outside the job.
+  std::vector<Slots> resolve(const HostList& list);
+
+  const std::vector<PlannedNode>& nodes() const { return nodes_; }
+
+  // The node that instep runs on, if it is one.
+  std::optional<int> launch_node() { return find(facts_.machine.name); }
+
+ private:
+  std::optional<int> find(const std::string& name);
+  int node_of(const HostEntry& entry);
+  Slots slots_of(const HostEntry& entry, int node) const;
+
+  const Facts& facts_;
+  std::vector<PlannedNode> nodes_;
+  std::map<std::string, int> by_name_;  // lower case; filled when first needed
+};
+
+// "job 4711, which has 4 CPUs on n[1-2]", or the like for this host.
+std::string describe_room(const Facts& facts);
+
+}  // namespace instep::plan

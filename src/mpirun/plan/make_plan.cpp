@@ -1,0 +1,193 @@
+#include "mpirun/plan/make_plan.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "model/error.h"
+#include "model/family_traits.h"
+#include "model/text.h"
+#include "mpirun/plan/binding_choice.h"
+#include "mpirun/plan/claims.h"
+#include "mpirun/plan/cpus.h"
+#include "mpirun/plan/environment.h"
+#include "mpirun/plan/hosts.h"
+#include "mpirun/plan/nodes.h"
+#include "mpirun/plan/route.h"
+#include "mpirun/plan/steps.h"
+#include "mpirun/plan/workarounds.h"
+
+namespace instep::plan {
+namespace {
+
+void explain_inputs(const Facts& facts, Plan& plan) {
+  const MpiLibrary& library = facts.library;
+  const std::string version = library.version.empty() ? "" : " " + library.version;
+  plan.decisions.push_back(
+      {"library", std::string(name_of(library.family)) + version, library.evidence});
+  if (facts.job) {
+    plan.decisions.push_back({"allocation", describe_room(facts),
+                              facts.job->from_record
+                                  ? "the job's record, and the variables that agree with it"
+                                  : "the SLURM_* variables alone"});
+  }
+  const auto& segments = facts.request.segments;
+  const bool counted_by_user =
+      std::all_of(segments.begin(), segments.end(),
+                  [](const Segment& segment) { return segment.count.has_value(); });
+  const char* by_default = facts.request.mapping.per_node ? "the count for each node"
+                           : facts.job && facts.request.hosts.entries.empty()
+                               ? "no count was given, so the job's tasks"
+                               : "no count was given, so the hosts' slots";
+  plan.decisions.push_back({"ranks", std::to_string(plan.spec.layout.size()),
+                            counted_by_user ? "the command line asks for it" : by_default});
+}
+
+// Puts a directory of the program's --prefix before those of a search path.
+Variable prefixed(const Facts& facts, const Segment& segment, const std::string& name,
+                  const char* directory) {
+  std::optional<std::string> value(lookup(facts.environment, name));
+  for (const Variable& variable : segment.variables) {
+    if (variable.name == name && variable.value) value = variable.value;
+  }
+  return {name, segment.prefix + directory + (value && !value->empty() ? ":" + *value : "")};
+}
+
+Program program_for(const Facts& facts, const Segment& segment, int count) {
+  Program program{count,
+                  segment.argv,
+                  segment.directory,
+                  segment.search_path,
+                  segment.variables,
+                  segment.inheritance,
+                  segment.umask.value_or(-1)};
+  // Always named, because srun would fall back to /tmp on a node that lacks the directory.
+  if (!program.directory.starts_with('/')) {
+    program.directory =
+        facts.machine.directory + (program.directory.empty() ? "" : "/" + program.directory);
+  }
+  // Hydra stops where a node lacks the caller's directory. The other launchers go on.
+  program.may_lack_directory =
+      segment.directory.empty() && traits_of(facts.library.family).goes_on_without_directory;
+  if (!segment.prefix.empty()) {
+    program.variables.push_back(prefixed(facts, segment, "PATH", "/bin"));
+    program.variables.push_back(prefixed(facts, segment, "LD_LIBRARY_PATH", "/lib"));
+  }
+  return program;
+}
+
+// Also where env may have taken the wire-up's variables away.
+bool may_load_another_library(const Facts& facts) {
+  const MpiLibrary& library = facts.library;
+  const std::string& program = facts.request.segments.front().argv.front();
+  return (library.is_guess && (library.insight != Insight::full || library.in_program)) ||
+         facts.settings.library.value || program == "env" || program.ends_with("/env");
+}
+
+LaunchSpec spec_for(const Facts& facts, const Placement& placement) {
+  const Request& request = facts.request;
+  LaunchSpec spec;
+  spec.family = facts.library.family;
+  spec.library_version = facts.library.major_version;
+  spec.dialect = request.dialect;
+  for (std::size_t i = 0; i < request.segments.size(); ++i) {
+    spec.programs.push_back(program_for(facts, request.segments[i], placement.counts[i]));
+  }
+  spec.layout = placement.layout;
+  long long slots = 0;
+  for (const PlannedNode& node : placement.nodes) slots += std::max(node.slots, node.ranks);
+  spec.slots = static_cast<int>(std::min<long long>(slots, limits::ranks));
+  const bool has_no_universe = !traits_of(spec.family).sets_universe_size;
+  spec.universe_size = request.universe_size.value_or(has_no_universe ? 0 : spec.slots);
+  spec.binding = request.binding;
+  spec.gpus_in_order = request.gpus_in_order;
+  spec.input_ranks = request.console.input_ranks;
+  spec.merge_err_into_out = request.console.merge_err_into_out;
+  spec.in_job = facts.job.has_value();
+  spec.slurm_signals_every_process = facts.job && facts.slurm.signals_every_process;
+  spec.grace_seconds = facts.settings.grace_seconds.value;
+  spec.caller = facts.caller;
+  spec.checks_library = may_load_another_library(facts);
+  return spec;
+}
+
+void check_named_ranks(const Console& console, int size) {
+  const auto check = [&](int rank, std::string_view purpose) {
+    if (rank < size) return;
+    throw Error(
+        fmt::format("rank {} cannot {}: the launch has {}", rank, purpose, counted(size, "rank")),
+        "ranks are numbered from 0");
+  };
+  for (const RankRange& range : console.input_ranks) check(range.first, "read standard input");
+  check(console.only_rank.value_or(0), "be the one whose output is shown");
+}
+
+CpuUse lay_out(const Facts& facts, const Placement& placement, Plan& plan) {
+  plan = {};
+  plan.nodes = placement.nodes;
+  plan.listed = placement.listed;
+  plan.spec = spec_for(facts, placement);
+  plan.warnings = facts.request.warnings;
+  explain_inputs(facts, plan);
+  return share_cpus(facts, placement, plan);
+}
+
+LaunchShape shape_of(const Facts& facts, const Plan& plan) {
+  switch (plan.route) {
+    case Route::srun:
+      return shapes::srun;
+    case Route::direct:
+      return shapes::direct;
+    case Route::vendor:
+      return facts.job ? shapes::vendor_in_step : shapes::vendor_no_job;
+    case Route::native:
+      break;
+  }
+  if (!facts.job) return shapes::native_no_job;
+  return runs_in_place(facts, plan) ? shapes::native_in_place : shapes::native_in_step;
+}
+
+void explain_lack_of_step(const Facts& facts, Plan& plan) {
+  const std::string& trouble = facts.slurm.trouble;
+  plan.decisions.push_back({"step", "none",
+                            !trouble.empty() ? trouble
+                            : facts.slurm.srun.empty()
+                                ? "srun is not on PATH"
+                                : facts.settings.in_place.origin + " asks for it"});
+  if (!trouble.empty()) {
+    plan.warnings.push_back("the ranks run in no step of their own, because " + trouble);
+  }
+}
+
+}  // namespace
+
+Plan make_plan(const Facts& facts) {
+  const Placement alone = place_ranks(facts);
+  check_named_ranks(facts.request.console, alone.layout.size());
+  Plan plan;
+  CpuUse use = lay_out(facts, alone, plan);
+  if (facts.job) {
+    if (const auto moved = place_beside_others(facts, alone, use))
+      use = lay_out(facts, *moved, plan);
+    claim_cpus(facts, use, plan);
+  }
+  choose_route(facts, plan);
+  choose_binding(facts, use, plan);
+
+  plan.spec.shape = shape_of(facts, plan);
+  // Ranks may be spawned on any node with slots, and Open MPI's universe is its daemons' slots.
+  const bool reaches_all =
+      plan.route == Route::vendor && (may_spawn(facts) || plan.spec.protocol == Protocol::pmix);
+  for (PlannedNode& node : plan.nodes)
+    node.has_agent = node.ranks > 0 || (reaches_all && node.slots > 0);
+  choose_workarounds(facts, plan);
+  prepare_environment(facts, plan);
+  if (plan.spec.shape.has_step) {
+    add_step(facts, plan);
+  } else if (facts.job) {
+    explain_lack_of_step(facts, plan);
+  }
+  return plan;
+}
+
+}  // namespace instep::plan

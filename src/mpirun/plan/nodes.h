@@ -1,0 +1,27 @@
+#pragma once
+
+#include <vector>
+
+#include "model/facts.h"
+#include "model/layout.h"
+#include "model/planned_node.h"
+#include "mpirun/plan/hosts.h"
+
+namespace instep::plan {
+
+struct Placement {
+  std::vector<PlannedNode> nodes;  // with their slots and ranks
+  Layout layout;
+  std::vector<int> counts;    // of each program
+  std::vector<Slots> listed;  // the room that the request lists or counts; empty if it does not
+  bool names_hosts = false;
+  bool per_node = false;  // the request gave a count for each node
+
+  long long slots() const;
+};
+
+// Puts each rank on a node. Whether they fit the CPUs there is the planner's question.
+// `room`, if given, is how many ranks each of the job's nodes may take, in place of its slots.
+Placement place_ranks(const Facts& facts, const std::vector<int>& room = {});
+
+}  // namespace instep::plan

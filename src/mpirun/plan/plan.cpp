@@ -1,0 +1,43 @@
+#include "mpirun/plan/plan.h"
+
+#include <algorithm>
+
+namespace instep {
+
+void PlannedEnvironment::change(const std::string& name, std::optional<std::string> value,
+                                std::string reason) {
+  if (lookup(variables, name) == value) return;
+  if (value) {
+    variables[name] = *value;
+  } else {
+    variables.erase(name);
+  }
+  std::erase_if(changes, [&](const EnvironmentChange& earlier) { return earlier.name == name; });
+  changes.push_back({name, std::move(value), std::move(reason)});
+}
+
+std::vector<NodeSpec> node_specs(const Facts& facts, const Plan& plan) {
+  const auto has_ranks = [](const PlannedNode& node) { return node.ranks > 0; };
+  const int used = static_cast<int>(std::count_if(plan.nodes.begin(), plan.nodes.end(), has_ranks));
+  // The launcher holds at most two windows for each node, however slow its reader is.
+  const int window = std::clamp((32 << 20) / used, 4 << 10, 1 << 20);
+  std::vector<NodeSpec> specs;
+  int position = 0;
+  for (const PlannedNode& node : plan.nodes) {
+    const int index = static_cast<int>(specs.size());
+    NodeSpec& spec = specs.emplace_back(NodeSpec{node.name, index, position, used});
+    if (facts.job) {
+      const JobNode& own = facts.job->nodes[index];
+      spec.job = {own.cpus, own.cpu_ids, own.configured_threads,
+                  facts.job->components[own.component].one_thread_per_core};
+    }
+    spec.claimed = node.claimed;
+    spec.cpus_per_rank = node.even_share ? 0 : node.cpus_per_rank;
+    spec.threads = node.threads;
+    spec.output_window = window;
+    position += has_ranks(node) ? 1 : 0;
+  }
+  return specs;
+}
+
+}  // namespace instep

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/claim.h"
+#include "model/command.h"
+#include "model/environment.h"
+#include "model/facts.h"
+#include "model/launch_spec.h"
+#include "model/layout.h"
+#include "model/planned_node.h"
+#include "mpirun/plan/hosts.h"
+
+namespace instep {
+
+struct Decision {
+  std::string topic;   // "route", "library", "ranks"
+  std::string choice;  // "srun"
+  std::string reason;
+};
+
+// A command's variables, and how they differ from those that it was planned from.
+struct PlannedEnvironment {
+  Environment variables;
+  std::vector<EnvironmentChange> changes;
+
+  // Sets or removes a variable, and records why if that changes it.
+  void change(const std::string& name, std::optional<std::string> value, std::string reason);
+};
+
+// A launch, decided. --dry-run prints it, and a launch runs it.
+struct Plan {
+  Route route = Route::srun;
+  std::string plugin;  // srun's --mpi, where the ranks are Slurm's tasks
+  // All the job's nodes in Slurm's order, used or not; without a job, the hosts in play.
+  std::vector<PlannedNode> nodes;
+  LaunchSpec spec;                  // its layout's indexes are into `nodes`
+  std::vector<plan::Slots> listed;  // as in plan::Placement
+
+  Claims claims;
+  bool is_crowded = false;  // other launches of the job need some of the CPUs that it needs
+
+  std::optional<Command> step;  // srun; none: the launch makes no step
+  PlannedEnvironment environment;
+  std::optional<Command> vendor;          // the library's launcher
+  PlannedEnvironment vendor_environment;  // planned from `environment`
+
+  std::vector<Decision> decisions;
+  std::vector<std::string> warnings;  // one line each
+};
+
+// The part of each of the plan's nodes, for its agent.
+std::vector<NodeSpec> node_specs(const Facts& facts, const Plan& plan);
+
+}  // namespace instep

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "mpirun/plan/plan.h"
+
+namespace instep::plan {
+
+// Sets the route, the plugin and the protocol of a plan whose layout is settled, and says why the
+// other routes were passed over. Throws Error if none can serve, or the forced one cannot.
+void choose_route(const Facts& facts, Plan& plan);
+
+// Whether a call of MPI_Comm_spawn cannot be ruled out.
+bool may_spawn(const Facts& facts);
+
+// Whether a native launch runs in no step of its own.
+bool runs_in_place(const Facts& facts, const Plan& plan);
+
+}  // namespace instep::plan

@@ -1,0 +1,174 @@
+#include "mpirun/probe/facts.h"
+
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "binding/binding.h"
+#include "binding/binding_parts.h"
+#include "env/rules.h"
+#include "model/text.h"
+#include "mpi/families.h"
+#include "mpirun/probe/library_probe.h"
+#include "mpirun/probe/slurm_probe.h"
+#include "os/files.h"
+#include "os/host.h"
+#include "os/installation.h"
+#include "os/topology.h"
+#include "slurm/allocation.h"
+#include "slurm/node_table.h"
+
+namespace instep::probe {
+namespace {
+
+bool names_hosts(const Request& request) {
+  return !request.hosts.entries.empty() ||
+         std::any_of(request.segments.begin(), request.segments.end(),
+                     [](const Segment& segment) { return !segment.hosts.entries.empty(); });
+}
+
+// Slurm's name for this host, which may not be the host's own.
+std::string node_name(const Facts& facts) {
+  std::string host = os::host_name();
+  if (!facts.job) return host;
+  const std::string short_name = host.substr(0, host.find('.'));
+  // The variable may have come along from another node, to a login node.
+  const std::string by_slurm(
+      facts.job->on_node ? lookup(facts.environment, "SLURMD_NODENAME").value_or("") : "");
+  for (const std::string& name : {by_slurm, host, short_name}) {
+    for (const JobNode& node : facts.job->nodes) {
+      if (!name.empty() && (node.name == name || node.host_name == name)) return node.name;
+    }
+  }
+  return host;
+}
+
+// A login node need not be built like the job's nodes, so from there one of those is asked.
+int parts_per_node(const Facts& facts, Level level) {
+  if (!facts.machine.topology_file.empty())
+    return binding::count_parts(*facts.machine.topology, level);
+  const auto is_here = [&](const JobNode& node) { return node.name == facts.machine.name; };
+  if (facts.job && !facts.slurm.srun.empty() &&
+      std::none_of(facts.job->nodes.begin(), facts.job->nodes.end(), is_here) &&
+      facts.job->from_record) {
+    Environment environment = facts.environment;
+    for (const auto& change : env::clean(environment, {Route::srun, Protocol::none, true}, {}))
+      environment.erase(change.name);
+    os::Query query({facts.slurm.srun, "--nodes=1", "--ntasks=1", "--overlap", "--mem=0",
+                     "--mpi=none", "--export=ALL", os::own_executable(),
+                     std::string(count_parts_argument), std::to_string(static_cast<int>(level))},
+                    environment);
+    query.wait(std::chrono::seconds(60));
+    const auto lines = split(query.text(), "\n");
+    if (const auto count = lines.empty() ? std::nullopt : to_integer(lines.back()))
+      return static_cast<int>(*count);
+    throw Error("cannot learn how the job's nodes are built: " + query.text(),
+                "give a count for each node instead");
+  }
+  return binding::count_parts(os::load_topology(), level);
+}
+
+void read_topology(const std::string& file, Machine& machine) {
+  machine.topology_file = file;
+  machine.topology =
+      file.empty() ? os::load_topology(os::Devices::gpus) : os::read_topology_file(file);
+  machine.allowed = machine.topology->is_this_node ? os::allowed_cpus()
+                                                   : binding::cpus_of(machine.topology->threads);
+}
+
+void describe_machine(Facts& facts) {
+  Machine& machine = facts.machine;
+  machine.name = node_name(facts);
+  if (names_hosts(facts.request)) {
+    machine.addresses = os::host_addresses();
+    machine.addresses.push_back(os::host_name());
+  }
+  if (!machine.topology_file.empty()) {
+    machine.cpus = static_cast<int>(machine.allowed.size());
+    machine.cores = binding::count_parts(*machine.topology, Level::core);
+  } else if (!facts.job) {
+    const CpuSet cpus = os::allowed_cpus();
+    machine.cpus = static_cast<int>(cpus.size());
+    machine.cores = os::count_cores(cpus);
+  }
+  if (const auto& parts = facts.request.binding.ranks_per_part)
+    machine.parts_per_node = parts_per_node(facts, parts->level);
+  machine.directory = os::current_directory(facts.environment);
+  machine.helper = os::private_file("instep-rank");
+  machine.agent = os::private_file("instep-agent");
+  machine.remote_shell = os::private_file("instep-rsh");
+  machine.prrte_padding = os::private_file("prrte-padding.so");
+}
+
+CallerState describe_caller() {
+  CallerState caller;
+  for (int resource = 0; resource < RLIM_NLIMITS; ++resource) {
+    rlimit limit{};
+    if (getrlimit(static_cast<decltype(RLIMIT_CPU)>(resource), &limit) == 0) {
+      caller.limits.push_back({resource, limit.rlim_cur});
+    }
+  }
+  caller.niceness = getpriority(PRIO_PROCESS, 0);
+  const mode_t mask = umask(0);
+  umask(mask);
+  caller.umask = static_cast<int>(mask);
+  return caller;
+}
+
+// By the same name, since that may choose the dialect.
+std::vector<std::string> invocation_of(const cli::CommandLine& line) {
+  const std::string shim = os::installation_prefix() + "/libexec/instep/" + line.called_as;
+  std::vector<std::string> words = cli::arguments_to_launch(line);
+  words.insert(words.begin(), os::is_executable_file(shim) ? shim : os::own_executable());
+  return words;
+}
+
+bool may_need_vendor_launcher(const Facts& facts) {
+  return facts.settings.route.value || names_hosts(facts.request) ||
+         !facts.request.vendor_options.empty() || !mpi::why_too_old(facts.library).empty() ||
+         facts.library.uses_sessions || facts.library.insight == Insight::interpreted;
+}
+
+JobProbe::Need need_of(const cli::CommandLine& line, const Settings& settings) {
+  if (line.action != cli::Action::launch) return JobProbe::Need::record_if_any;
+  return settings.in_place.value ? JobProbe::Need::variables : JobProbe::Need::stored_record;
+}
+
+}  // namespace
+
+Facts gather_facts(const cli::CommandLine& line, const Settings& settings,
+                   const Environment& environment) {
+  JobProbe job(environment, need_of(line, settings));
+  Facts facts;
+  facts.settings = settings;
+  facts.environment = environment;
+  facts.caller = describe_caller();
+  if (line.action == cli::Action::dry_run) facts.invocation = invocation_of(line);
+  facts.library = find_library(cli::programs_of(line), settings.library.value, environment);
+  facts.request = cli::interpret(line, cli::dialect_of(line.called_as, facts.library),
+                                 facts.library, environment, os::read_file);
+  if (slurm::job_id_of(environment) || line.explain || line.action != cli::Action::launch ||
+      may_need_vendor_launcher(facts)) {
+    facts.vendor_launcher = find_vendor_launcher(facts.library, environment);
+  }
+  facts.job = job.result(facts.request.end.timeout_seconds);
+  if (facts.job) {
+    facts.slurm = probe_slurm_site(environment, job.trouble());
+    slurm::describe_nodes(facts.slurm.node_lines, *facts.job);
+    slurm::keep_tasks_per_core(environment, *facts.job);
+  }
+  if (line.explain) read_topology(line.topology_file, facts.machine);
+  describe_machine(facts);
+  return facts;
+}
+
+std::optional<Allocation> reread_job(const Environment& environment) {
+  std::optional<Allocation> job = JobProbe(environment, JobProbe::Need::news).result();
+  if (!job || !job->from_record) return std::nullopt;
+  slurm::describe_nodes(probe_slurm_site(environment).node_lines, *job);
+  slurm::keep_tasks_per_core(environment, *job);
+  return job;
+}
+
+}  // namespace instep::probe

@@ -1,0 +1,141 @@
+#include "mpirun/probe/ledger.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "channel/codec.h"
+#include "model/text.h"
+#include "mpirun/probe/store.h"
+#include "os/files.h"
+#include "os/liveness_fifo.h"
+
+// Launches are numbered as they come. One that waits has the fifo N.waits. One that runs has
+// the fifo N.holds, and its claims in N.holds.claims.
+namespace instep::probe {
+namespace {
+
+constexpr const char* waits = ".waits";
+constexpr const char* holds = ".holds";
+constexpr const char* claims_suffix = ".claims";
+
+void remove_entry(const std::string& path) {
+  unlink((path + claims_suffix).c_str());
+  unlink(path.c_str());
+}
+
+void add_claims_of(const std::string& holder, Claims& claims) {
+  try {
+    const std::string bytes = os::try_read_file(holder + claims_suffix).value_or("");
+    for (NodeClaim& claim : channel::decode<Claims>(bytes)) claims.push_back(std::move(claim));
+  } catch (const channel::Malformed&) {
+    return;  // it is just leaving, or is another release of instep
+  }
+}
+
+}  // namespace
+
+Ledger::Ledger(const Allocation& job, const Environment& environment) {
+  const auto store = store_directory();
+  if (!store) return;
+  const std::string_view cluster = lookup(environment, "SLURM_CLUSTER_NAME").value_or("");
+  directory_ = *store + "/" + name_in_store("ledger", job.job_id, cluster);
+}
+
+Ledger::~Ledger() { leave(); }
+
+Claims Ledger::lock_and_read() {
+  holders_.clear();
+  ahead_.clear();
+  last_number_ = 0;
+  if (directory_.empty()) return {};
+  if (!lock_) {
+    mkdir(directory_.c_str(), S_IRWXU);
+    lock_ = os::Descriptor(open(directory_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  }
+  while (lock_ && flock(lock_.get(), LOCK_EX) != 0) {
+    if (errno != EINTR) lock_.close();
+  }
+  if (!lock_) return {};
+
+  Claims claims;
+  long long number_ahead = 0;
+  for (const std::string& name : os::list_directory(directory_)) {
+    const long long number = to_integer(name.substr(0, name.find('.'))).value_or(0);
+    last_number_ = std::max(last_number_, number);
+    std::string path = directory_ + "/" + name;
+    if (name.ends_with(claims_suffix) || (own_ && own_->path == path)) continue;
+    if (!os::watch_liveness_fifo(path)) {
+      if (errno == 0) remove_entry(path);
+    } else if (name.ends_with(holds)) {
+      add_claims_of(path, claims);
+      holders_.push_back(std::move(path));
+    } else if (number > number_ahead && (!own_ || number < own_->number)) {
+      number_ahead = number;
+      ahead_ = std::move(path);
+    }
+  }
+  return claims;
+}
+
+void Ledger::enter(const char* suffix) {
+  leave();
+  const long long number = ++last_number_;
+  std::string path = directory_ + "/" + std::to_string(number) + suffix;
+  os::Descriptor fifo = os::hold_liveness_fifo(path);
+  if (fifo) own_ = {number, std::move(path), std::move(fifo)};
+}
+
+void Ledger::leave() {
+  if (own_) remove_entry(own_->path);
+  own_.reset();
+}
+
+void Ledger::hold(const Claims& claims) {
+  if (!lock_) lock_and_read();
+  if (lock_) enter(holds);
+  if (lock_ && own_) {
+    const os::Descriptor file(open((own_->path + claims_suffix).c_str(),
+                                   O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR));
+    if (!file || !os::write_all(file.get(), channel::encode(claims))) leave();
+  }
+  unlock();
+}
+
+void Ledger::unlock() {
+  // A child that has not yet called exec shares the descriptor, so closing it is not enough.
+  if (lock_) flock(lock_.get(), LOCK_UN);
+  lock_.close();
+}
+
+bool Ledger::wait_for_change(std::optional<std::chrono::steady_clock::time_point> deadline) {
+  using Clock = std::chrono::steady_clock;
+  if (lock_ && !(own_ && own_->path.ends_with(waits))) enter(waits);
+  std::vector<os::Descriptor> watched;
+  bool has_changed = false;
+  bool sees_all = true;
+  for (const std::string& path : ahead_.empty() ? holders_ : std::vector{ahead_}) {
+    os::Descriptor fifo = os::watch_liveness_fifo(path);
+    if (fifo) {
+      watched.push_back(std::move(fifo));
+    } else if (errno == 0 || errno == ENOENT) {
+      has_changed = true;
+    } else {
+      sees_all = false;
+    }
+  }
+  unlock();
+  if (deadline && Clock::now() >= *deadline) return false;
+  if (has_changed) return true;
+  if (sees_all && !watched.empty()) return os::wait_for_liveness_fifos(watched, deadline);
+  // There are more launches than we may have descriptors, so we look again soon.
+  const Clock::time_point soon = Clock::now() + std::chrono::seconds(1);
+  return os::wait_for_liveness_fifos(watched, std::min(soon, deadline.value_or(soon))) ||
+         !deadline || soon < *deadline;
+}
+
+}  // namespace instep::probe

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/allocation.h"
+#include "model/claim.h"
+#include "model/environment.h"
+#include "os/descriptor.h"
+
+namespace instep::probe {
+
+// What the launches of one job that were called on this host hold of it. Where the user's directory
+// in /dev/shm cannot be used, it is always empty.
+class Ledger {
+ public:
+  explicit Ledger(const Allocation& job, const Environment& environment);
+  Ledger(const Ledger&) = delete;
+  Ledger& operator=(const Ledger&) = delete;
+  ~Ledger();
+
+  // The claims of the other launches. None can add to them until we unlock.
+  Claims lock_and_read();
+
+  // Whether, at that reading, a launch that came before us was waiting for CPUs. A launch that
+  // queues waits behind it even if there is room, so that small ones cannot starve a large one.
+  bool is_behind_others() const { return !ahead_.empty(); }
+
+  // Writes our claims in place of any earlier ones, and unlocks. They last until the Ledger is
+  // destroyed or this process ends, however it ends.
+  void hold(const Claims& claims);
+
+  void unlock();
+
+  // Takes a place in the queue, unlocks, and waits until the launch ahead has left the queue or,
+  // at its head, until a claim ends. False at the deadline.
+  bool wait_for_change(std::optional<std::chrono::steady_clock::time_point> deadline);
+
+ private:
+  // Our fifo in the ledger's directory.
+  struct Entry {
+    long long number = 0;
+    std::string path;
+    os::Descriptor fifo;
+  };
+
+  void enter(const char* suffix);
+  void leave();
+
+  std::string directory_;
+  os::Descriptor lock_;
+  std::optional<Entry> own_;
+  // As last read.
+  long long last_number_ = 0;
+  std::vector<std::string> holders_;
+  std::string ahead_;
+};
+
+}  // namespace instep::probe

@@ -1,0 +1,248 @@
+#include "mpirun/probe/linked_libraries.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <climits>
+#include <cstdlib>
+#include <deque>
+#include <set>
+
+#include "model/family_traits.h"
+#include "model/text.h"
+#include "mpi/families.h"
+#include "mpi/loader.h"
+#include "os/elf.h"
+#include "os/files.h"
+
+namespace instep::probe {
+namespace {
+
+using Directories = std::vector<std::string>;
+using os::ElfFile;
+
+std::string directory_part(const std::string& path) {
+  const auto slash = path.rfind('/');
+  return slash == std::string::npos ? "." : path.substr(0, slash);
+}
+
+// Where ld.so looks last.
+class SystemLibraries {
+ public:
+  std::vector<std::string> candidates(std::string_view soname) {
+    if (!cache_) cache_ = os::try_read_file("/etc/ld.so.cache").value_or("");
+    std::vector<std::string> paths = mpi::cached_paths(*cache_, soname);
+    for (const char* directory : {"/lib64/", "/usr/lib64/", "/lib/" INSTEP_MULTIARCH "/",
+                                  "/usr/lib/" INSTEP_MULTIARCH "/", "/lib/", "/usr/lib/"}) {
+      paths.push_back(std::string(directory).append(soname));
+    }
+    return paths;
+  }
+
+ private:
+  std::optional<std::string> cache_;
+};
+
+// Adds what only the files beside a library tell.
+void look_beside(MpiLibrary& library) {
+  const std::string directory = directory_part(library.path);
+  if (library.version.empty()) {
+    const std::string name(traits_of(library.family).pkg_config_name);
+    const auto text = os::try_read_file(directory + "/pkgconfig/" + name + ".pc");
+    if (text) mpi::set_version(library, mpi::pkg_config_version(*text));
+  }
+  if (is_open_mpi(library.family) && library.major_version <= 4 && library.protocols.size() == 1 &&
+      access((directory + "/openmpi/mca_pmix_s2.so").c_str(), F_OK) == 0) {
+    library.protocols.push_back(Protocol::pmi);
+  }
+}
+
+std::vector<mpi::Symbol> symbols_of(const ElfFile& file, ElfFile::Table table,
+                                    bool (*wanted)(std::string_view)) {
+  std::vector<mpi::Symbol> symbols;
+  for (const ElfFile::Symbol& symbol : file.symbols(table, wanted)) {
+    symbols.push_back({symbol.name, symbol.defined, symbol.bytes});
+  }
+  return symbols;
+}
+
+mpi::Binary describe_binary(const ElfFile& file, ElfFile::Table table) {
+  return {file.linkage().needed, symbols_of(file, table, mpi::is_telling), file.section(".rodata")};
+}
+
+// A static program shows no imports, so it may do anything.
+bool may_start_other_code(const ElfFile& file) {
+  return file.linkage().needed.empty() ||
+         !file.symbols(ElfFile::Table::dynamic, mpi::starts_other_code).empty();
+}
+
+std::optional<MpiLibrary> identify_file(const mpi::Binary& binary, const std::string& path) {
+  auto library = mpi::identify(binary);
+  if (mpi::is_crays(path) && (!library || !is_open_mpi(library->family))) {
+    if (!library) library = mpi::typical(Family::mpich);
+    library->is_crays = true;
+  }
+  if (library) {
+    library->path = path;
+    look_beside(*library);
+  }
+  return library;
+}
+
+// Breadth first, as ld.so loads: of two MPIs, the one met first provides the symbols.
+class LinkWalk {
+ public:
+  LinkWalk(const std::string& directory, const Environment& environment, Depth depth)
+      : directory_(directory), environment_(environment), depth_(depth) {}
+
+  Linked run(ElfFile program, const std::string& path) {
+    architecture_ = program.architecture();
+    queue_.push_back({std::move(program), path, {}, mpi::Role::other});
+    for (std::size_t i = 0; i < queue_.size(); ++i) visit(queue_[i], i == 0);
+    if (!linked_.library) look_inside(queue_.front().file);
+    // An MPI library loads plugins of its own, so beside one only the program itself tells.
+    linked_.starts_other_code =
+        linked_.library
+            ? !queue_.front().file.symbols(ElfFile::Table::dynamic, mpi::loads_plugins).empty()
+            : std::any_of(queue_.begin(), queue_.end(),
+                          [](const Object& object) { return may_start_other_code(object.file); });
+    return linked_;
+  }
+
+ private:
+  struct Object {
+    ElfFile file;
+    std::string path;
+    Directories inherited_rpath;
+    mpi::Role role;
+  };
+
+  void visit(const Object& object, bool is_program) {
+    if (object.role == mpi::Role::mpi && !linked_.library) {
+      linked_.library =
+          identify_file(describe_binary(object.file, ElfFile::Table::dynamic), object.path);
+    }
+    if (object.role == mpi::Role::other) {
+      linked_.calls |= mpi::calls_among(
+          symbols_of(object.file, ElfFile::Table::dynamic, mpi::tells_of_calls), false);
+    }
+    if (object.role == mpi::Role::mpi && linked_.library && depth_ == Depth::to_mpi) return;
+
+    ElfFile::Linkage linkage = object.file.linkage();
+    if (is_program) {
+      const auto preloads = split(lookup(environment_, "LD_PRELOAD").value_or(""), ": ");
+      linkage.needed.insert(linkage.needed.begin(), preloads.begin(), preloads.end());
+    }
+    std::erase_if(linkage.needed, [&](std::string_view name) {
+      return (depth_ == Depth::to_mpi && mpi::role_of(name) == mpi::Role::system) ||
+             !seen_.emplace(name).second;
+    });
+    if (!linkage.needed.empty()) load_needs(object, linkage, is_program);
+  }
+
+  void load_needs(const Object& object, const ElfFile::Linkage& linkage, bool is_program) {
+    const std::string origin = directory_part(is_program ? real_path(object.path) : object.path);
+    const auto append = [&](Directories& to, std::optional<std::string_view> list) {
+      for (const std::string& each : mpi::search_directories(list.value_or(""), origin)) {
+        to.push_back(path_from(directory_, each));
+      }
+    };
+    // An RPATH also serves what this object's libraries need. A RUNPATH does not, and switches
+    // the RPATHs off for the object that has it.
+    Directories rpath;
+    if (!linkage.runpath) append(rpath, linkage.rpath);
+    rpath.insert(rpath.end(), object.inherited_rpath.begin(), object.inherited_rpath.end());
+    Directories directories = linkage.runpath ? Directories() : rpath;
+    append(directories, lookup(environment_, "LD_LIBRARY_PATH"));
+    append(directories, linkage.runpath);
+
+    for (const std::string_view needed : linkage.needed) {
+      const std::string name(needed);
+      const auto load = [&](const std::string& path) {
+        auto file = ElfFile::open(path);
+        if (!file || file->architecture() != architecture_) return false;
+        queue_.push_back({std::move(*file), path, rpath, mpi::role_of(name)});
+        return true;
+      };
+      const auto load_from = [&](const std::string& each) { return load(each + "/" + name); };
+      if (name.find('/') != std::string::npos) {
+        if (load(path_from(directory_, name))) continue;
+      } else {
+        if (std::any_of(directories.begin(), directories.end(), load_from)) continue;
+        const auto paths = system_.candidates(name);
+        if (std::any_of(paths.begin(), paths.end(), load)) continue;
+      }
+      linked_.missing.push_back(name);
+    }
+  }
+
+  // An MPI that was linked statically.
+  void look_inside(const ElfFile& program) {
+    const mpi::Binary binary = describe_binary(program, ElfFile::Table::full);
+    linked_.library = mpi::identify(binary);
+    if (linked_.library) linked_.calls |= mpi::calls_among(binary.symbols, true);
+  }
+
+  const std::string& directory_;
+  const Environment& environment_;
+  Depth depth_;
+  int architecture_ = 0;
+  SystemLibraries system_;
+  std::deque<Object> queue_;
+  std::set<std::string_view> seen_;
+  Linked linked_;
+};
+
+}  // namespace
+
+std::string real_path(const std::string& path) {
+  char resolved[PATH_MAX];
+  return realpath(path.c_str(), resolved) != nullptr ? resolved : path;
+}
+
+std::string path_from(const std::string& directory, const std::string& path) {
+  return directory.empty() || path.starts_with('/') ? path : directory + "/" + path;
+}
+
+std::optional<Linked> follow_links(const std::string& path, const std::string& directory,
+                                   const Environment& environment, Depth depth) {
+  auto file = ElfFile::open(path);
+  if (!file) return std::nullopt;
+  return LinkWalk(directory, environment, depth).run(std::move(*file), path);
+}
+
+bool is_system_library(std::string_view name) {
+  const auto paths = SystemLibraries().candidates(name);
+  return std::any_of(paths.begin(), paths.end(),
+                     [](const std::string& path) { return access(path.c_str(), R_OK) == 0; });
+}
+
+std::optional<MpiLibrary> identify_library(const std::string& path) {
+  const auto file = ElfFile::open(path);
+  if (!file) return std::nullopt;
+  return identify_file(describe_binary(*file, ElfFile::Table::dynamic), path);
+}
+
+std::optional<MpiLibrary> find_unlinked_library(const std::vector<std::string>& directories,
+                                                bool system_too, Family family) {
+  std::optional<MpiLibrary> library;
+  const auto suits = [&](const std::string& path) {
+    library = identify_library(path);
+    return library &&
+           (family == Family::none || traits_of(family).kin == traits_of(library->family).kin);
+  };
+  for (const std::string& directory : directories) {
+    for (const std::string_view name : mpi::library_names(family)) {
+      if (suits((directory + "/").append(name))) return library;
+    }
+  }
+  if (!system_too) return std::nullopt;
+  SystemLibraries system;
+  for (const std::string_view name : mpi::library_names(family)) {
+    const auto paths = system.candidates(name);
+    if (std::any_of(paths.begin(), paths.end(), suits)) return library;
+  }
+  return std::nullopt;
+}
+
+}  // namespace instep::probe

@@ -1,0 +1,143 @@
+#include "mpirun/probe/program_probe.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <array>
+
+#include "model/text.h"
+#include "mpi/wrappers.h"
+#include "mpirun/probe/interpreters.h"
+#include "mpirun/probe/linked_libraries.h"
+#include "os/descriptor.h"
+#include "os/files.h"
+
+namespace instep::probe {
+namespace {
+
+// A script can name itself as its interpreter.
+constexpr int most_wrappers = 16;
+
+constexpr std::string_view search_variables[] = {
+    "PATH",       "LD_LIBRARY_PATH", "LD_PRELOAD",       "HOME",
+    "PYTHONPATH", "PYTHONUSERBASE",  "PYTHONNOUSERSITE", "MPI4PY_LIBMPI",
+    "R_LIBS",     "R_LIBS_USER",     "R_LIBS_SITE"};
+
+// As under mpirun, a bare name is also looked for in the rank's directory.
+std::string locate_command(const RankCommand& command) {
+  const std::string& name = command.argv[0];
+  std::vector<std::string> candidates;
+  if (name.find('/') == std::string::npos) {
+    candidates = os::path_directories(command.environment);
+    for (std::string& candidate : candidates) candidate.append("/").append(name);
+  }
+  candidates.push_back(name);
+  for (const std::string& candidate : candidates) {
+    std::string path = path_from(command.directory, candidate);
+    if (os::is_executable_file(path)) return path;
+  }
+  return {};
+}
+
+std::vector<std::string> interpreter_of_file(const std::string& path) {
+  const os::Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  std::array<char, 256> head{};  // as much as the kernel reads
+  return mpi::interpreter_of({head.data(), os::read_some(file.get(), head).value_or(0)});
+}
+
+}  // namespace
+
+Environment search_environment(const Segment& segment, const Environment& caller) {
+  Environment result;
+  for (const std::string_view name : search_variables) {
+    if (const auto value = lookup(caller, name)) result.emplace(name, *value);
+    for (const Variable& variable : segment.variables) {
+      if (variable.name == name && variable.value) result[variable.name] = *variable.value;
+    }
+  }
+  const auto prepend = [&](const std::string& name, const std::string& directory) {
+    std::string& list = result[name];
+    list = list.empty() ? directory : directory + ":" + list;
+  };
+  if (!segment.prefix.empty()) {
+    prepend("PATH", segment.prefix + "/bin");
+    prepend("LD_LIBRARY_PATH", segment.prefix + "/lib");
+  }
+  std::for_each(segment.search_path.rbegin(), segment.search_path.rend(),
+                [&](const std::string& directory) { prepend("PATH", directory); });
+  return result;
+}
+
+RankCommand innermost_command(const Segment& segment, const Environment& environment) {
+  RankCommand command{segment.argv, segment.directory, search_environment(segment, environment)};
+  for (int depth = 0; depth < most_wrappers && !command.argv.empty(); ++depth) {
+    command.file = locate_command(command);
+    if (command.file.empty() && command.missing.empty()) command.missing = command.argv[0];
+    if (auto wrapped = mpi::unwrap(command.argv)) {
+      command.argv = std::move(wrapped->argv);
+      if (!wrapped->directory.empty()) {
+        command.directory = path_from(command.directory, wrapped->directory);
+      }
+      for (const Variable& variable : wrapped->variables) {
+        command.environment.erase(variable.name);
+        if (variable.value) command.environment.emplace(variable.name, *variable.value);
+      }
+      continue;
+    }
+    if (command.file.empty() || is_interpreter(command)) break;
+    const std::vector<std::string> interpreter = interpreter_of_file(command.file);
+    if (interpreter.empty()) break;
+    command.argv[0] = real_path(command.file);
+    command.argv.insert(command.argv.begin(), interpreter.begin(), interpreter.end());
+  }
+  return command;
+}
+
+bool same_search(const Segment& first, const Segment& second) {
+  return first.argv == second.argv && first.directory == second.directory &&
+         search_environment(first, {}) == search_environment(second, {});
+}
+
+namespace {
+
+ProgramFacts probe_command(const Segment& segment, const Environment& environment) {
+  const RankCommand command = innermost_command(segment, environment);
+  if (command.file.empty()) return {};
+  if (auto facts = probe_interpreter(command)) return *facts;
+  auto linked = follow_links(command.file, command.directory, command.environment);
+  if (!linked) return {};
+  if (auto& library = linked->library) {
+    library->evidence = quote(command.argv[0]) +
+                        (library->path.empty() ? " has it linked in" : " loads " + library->path);
+  }
+  const bool is_seen = linked->missing.empty() && !linked->starts_other_code;
+  return {.library = std::move(linked->library),
+          .calls = linked->calls,
+          .insight = is_seen ? Insight::full : Insight::opaque,
+          .transparent =
+              linked->missing.empty() && command.argv == segment.argv && command.argv.size() == 1};
+}
+
+}  // namespace
+
+ProgramFacts probe_program(const Segment& segment, const Environment& environment) {
+  ProgramFacts facts = probe_command(segment, environment);
+  // A wrapper of the user's own, as in `./set-gpu.sh ./app`, most likely runs one of its arguments.
+  constexpr std::size_t most_arguments_tried = 8;
+  const std::size_t end = std::min(segment.argv.size(), 1 + most_arguments_tried);
+  for (std::size_t first = 1; !facts.library && first < end; ++first) {
+    if (segment.argv[first].starts_with('-')) continue;
+    Segment rest = segment;
+    rest.argv.erase(rest.argv.begin(), rest.argv.begin() + static_cast<long>(first));
+    ProgramFacts wrapped = probe_command(rest, environment);
+    const bool tells_more =
+        wrapped.insight == Insight::interpreted && facts.insight == Insight::opaque;
+    if (!wrapped.library && !tells_more) continue;
+    facts = std::move(wrapped);
+    facts.tentative = true;
+    facts.transparent = false;
+  }
+  return facts;
+}
+
+}  // namespace instep::probe

@@ -1,0 +1,258 @@
+#include "mpirun/probe/slurm_probe.h"
+
+#include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <filesystem>
+
+#include "model/launch_spec.h"
+#include "model/text.h"
+#include "mpirun/probe/plugin_probe.h"
+#include "mpirun/probe/store.h"
+#include "os/elf.h"
+#include "os/files.h"
+#include "os/host.h"
+#include "os/process_tree.h"
+#include "os/report.h"
+#include "slurm/allocation.h"
+#include "slurm/configuration.h"
+
+namespace instep::probe {
+namespace {
+
+using std::chrono::seconds;
+namespace fs = std::filesystem;
+
+bool read_configuration(const fs::path& file, slurm::Configuration& configuration, int depth = 0) {
+  constexpr int deepest_include = 8;
+  const auto text = depth < deepest_include ? os::try_read_file(file) : std::nullopt;
+  if (!text) return false;
+  for (const std::string& included : slurm::parse_configuration(*text, configuration)) {
+    read_configuration(file.parent_path() / included, configuration, depth + 1);
+  }
+  return true;
+}
+
+std::string output_of(const std::vector<std::string>& argv, const Environment& environment) {
+  os::Query query(argv, environment);
+  query.wait(seconds(20));
+  return query.text();
+}
+
+// slurm.conf, as a command of the Slurm that `program` belongs to would find it.
+std::optional<fs::path> find_configuration_file(const Environment& environment,
+                                                const fs::path& program) {
+  if (const auto named = lookup(environment, "SLURM_CONF"); named && !named->empty()) return *named;
+  for (const fs::path& file :
+       {program.parent_path().parent_path() / "etc/slurm.conf", fs::path("/etc/slurm/slurm.conf"),
+        fs::path("/run/slurm/conf/slurm.conf")}) {
+    if (access(file.c_str(), R_OK) == 0) return file;
+  }
+  return std::nullopt;
+}
+
+// Slurm's commands wait a minute for a file that SLURM_CONF names, and then fail.
+std::string trouble_with_configuration(const Environment& environment) {
+  const std::string file(lookup(environment, "SLURM_CONF").value_or(""));
+  if (file.empty() || access(file.c_str(), R_OK) == 0) return {};
+  const std::string cause = std::strerror(errno);
+  return "slurm.conf cannot be read (SLURM_CONF is " + quote(file) + ": " + cause + ")";
+}
+
+// Tells this job, as it is now, from an earlier one with its number and from itself before it was
+// requeued or resized.
+std::string stored_name(std::string_view kind, const Environment& environment,
+                        const fs::path& program) {
+  std::string identity;
+  for (const char* name :
+       {"SLURM_CLUSTER_NAME", "SLURM_JOB_START_TIME", "SLURM_RESTART_COUNT", "SLURM_JOB_NODELIST",
+        "SLURM_JOB_CPUS_PER_NODE", "SLURM_HET_SIZE", "SLURM_SUBMIT_DIR", "SLURM_SUBMIT_HOST"}) {
+    identity.append(lookup(environment, name).value_or("")).push_back('\0');
+  }
+  struct stat status {};
+  const auto file = find_configuration_file(environment, program);
+  if (file && stat(file->c_str(), &status) == 0) {
+    identity += fmt::format("{} {} {}.{}", status.st_dev, status.st_ino, status.st_mtim.tv_sec,
+                            status.st_mtim.tv_nsec);
+  }
+  return name_in_store(kind, lookup(environment, "SLURM_JOB_ID").value_or(""), identity);
+}
+
+slurm::Configuration find_configuration(const Environment& environment, const fs::path& srun,
+                                        bool may_ask) {
+  slurm::Configuration configuration;
+  const auto file = find_configuration_file(environment, srun);
+  if (file && read_configuration(*file, configuration)) {
+    for (const char* name : {"cgroup.conf", "mpi.conf"}) {
+      read_configuration(file->parent_path() / name, configuration);
+    }
+    return configuration;
+  }
+  const auto scontrol = os::find_on_path("scontrol", environment);
+  if (!scontrol || !may_ask) return configuration;
+  const bool in_job = environment.contains("SLURM_JOB_ID");
+  const std::string name = stored_name("config", environment, srun);
+  std::optional<std::string> text = in_job ? read_from_store(name) : std::nullopt;
+  if (!text) {
+    os::Query query({*scontrol, "show", "config"}, environment);
+    query.wait(seconds(20));
+    text = query.text();
+    if (in_job && query.succeeded()) write_to_store(name, *text);
+  }
+  slurm::parse_configuration(*text, configuration);
+  return configuration;
+}
+
+// Slurm's programs are linked against a library in the plugin directory, so they name it.
+std::vector<std::string> plugin_directories(const slurm::Configuration& configuration,
+                                            const std::string& srun) {
+  const auto configured = configuration.find("plugindir");
+  std::string list;
+  if (configured != configuration.end()) {
+    list = configured->second;
+  } else if (const auto file = os::ElfFile::open(srun)) {
+    const os::ElfFile::Linkage linkage = file->linkage();
+    list = linkage.runpath.value_or(linkage.rpath.value_or(""));
+  }
+  const auto directories = split(list, ":");
+  return {directories.begin(), directories.end()};
+}
+
+// Without the variable, which a script may have dropped, the process tree still shows it.
+bool is_in_rank(const Environment& environment, bool inside_step) {
+  return environment.contains(launch_id_variable) ||
+         (inside_step && os::title_of_ancestor("instep-rank"));
+}
+
+std::string last_line_of(const std::string& text) {
+  const auto lines = split(text, "\n");
+  return lines.empty() ? "it does not answer" : std::string(lines.back());
+}
+
+}  // namespace
+
+JobProbe::JobProbe(const Environment& environment, Need need)
+    : environment_(environment), need_(need), job_id_(slurm::job_id_of(environment)) {
+  if (!job_id_) return;
+  const auto scontrol = os::find_on_path("scontrol", environment);
+  const auto enclosing = slurm::parse_step_title(os::title_of_ancestor("slurmstepd").value_or(""));
+  inside_step_ = slurm::is_inside_step(environment, enclosing);
+  on_node_ = enclosing ? enclosing->job_id == *job_id_ : !scontrol;
+  if (!scontrol) return;
+  trouble_ = trouble_with_configuration(environment);
+  if (!trouble_.empty()) return;
+  stored_name_ = stored_name("job", environment, *scontrol);
+  if (need == Need::stored_record || need == Need::variables) {
+    records_ = slurm::parse_job_records(read_from_store(stored_name_).value_or(""), *job_id_);
+  }
+  // The variables can be trusted only in the job's own batch script.
+  if (!records_.empty() || (need == Need::variables && on_node_ && !inside_step_)) return;
+  query_.emplace(
+      std::vector<std::string>{*scontrol, "--details", "--local", "show", "job", *job_id_},
+      slurm::with_numeric_times(environment));
+}
+
+bool JobProbe::can_do_without_controller() const {
+  if (need_ == Need::record) return false;
+  const std::string host = os::host_name();
+  const auto nodes = lookup(environment_, "SLURM_JOB_NODELIST");
+  return !environment_.contains("SLURM_HET_SIZE") && nodes &&
+         (nodes == host || nodes == host.substr(0, host.find('.')) ||
+          (on_node_ && nodes == lookup(environment_, "SLURMD_NODENAME")));
+}
+
+void JobProbe::wait_for_controller(std::optional<int> timeout_seconds) {
+  constexpr seconds moment(3);
+  const seconds patience = need_ == Need::record_if_any  ? moment
+                           : need_ == Need::news         ? seconds(10)
+                           : can_do_without_controller() ? seconds(5)
+                                                         : seconds(120);
+  const seconds limit = timeout_seconds ? std::min(seconds(*timeout_seconds), patience) : patience;
+  if (query_->wait(std::min(limit, moment))) return;
+  if (patience > seconds(10) && limit > moment) {
+    os::write_all(
+        STDERR_FILENO,
+        os::format_message("waiting for the Slurm controller to describe job " + *job_id_));
+  }
+  if (query_->wait(limit - moment) || need_ == Need::record_if_any) return;
+  if (timeout_seconds && seconds(*timeout_seconds) == limit) {
+    throw Error(fmt::format("the timeout of {} s ran out while the Slurm controller did not answer",
+                            *timeout_seconds),
+                "see whether it is up with scontrol ping", exit_status::timed_out);
+  }
+}
+
+void JobProbe::take_answer() {
+  if (query_->succeeded()) {
+    records_ = slurm::parse_job_records(query_->text(), *job_id_);
+    const auto runs = [](const slurm::JobRecord& record) { return record.state == "RUNNING"; };
+    if (!records_.empty() && std::all_of(records_.begin(), records_.end(), runs)) {
+      return write_to_store(stored_name_, query_->text());
+    }
+    return remove_from_store(stored_name_);
+  }
+  if (need_ == Need::record_if_any) return;
+  const std::string said = last_line_of(query_->text());
+  if (said.find("Invalid job id") != std::string::npos) {
+    remove_from_store(stored_name_);
+    throw Error("job " + *job_id_ + " has ended: the Slurm controller no longer knows it",
+                "get a new allocation, or unset SLURM_JOB_ID to run on this host");
+  }
+  if (need_ != Need::news && !can_do_without_controller()) {
+    throw Error("cannot ask the Slurm controller about job " + *job_id_ + ": " + said,
+                "no step can start without it; see whether it is up with scontrol ping");
+  }
+  trouble_ = "the Slurm controller cannot be asked (" + said + ")";
+}
+
+std::optional<Allocation> JobProbe::result(std::optional<int> timeout_seconds) {
+  if (!job_id_) return std::nullopt;
+  if (need_ == Need::record && !trouble_.empty()) {
+    throw Error(trouble_, "name a file that this host has, or unset the variable");
+  }
+  if (query_) {
+    wait_for_controller(timeout_seconds);
+    take_answer();
+    query_.reset();
+  }
+  Allocation job = slurm::read_allocation(environment_, records_, inside_step_);
+  job.on_node = on_node_;
+  job.is_nested = is_in_rank(environment_, inside_step_);
+  return job;
+}
+
+SlurmSite probe_slurm_site(const Environment& environment, const std::string& trouble) {
+  SlurmSite site;
+  site.srun = os::find_on_path("srun", environment).value_or("");
+  if (site.srun.empty()) return site;
+  site.srun = fs::absolute(site.srun);
+  site.trouble = trouble.empty() ? trouble_with_configuration(environment) : trouble;
+  const fs::path prefix = fs::path(site.srun).parent_path().parent_path();
+  const slurm::Configuration configuration =
+      find_configuration(environment, site.srun, site.trouble.empty());
+  slurm::describe_site(configuration, site);
+  std::vector<fs::path> library_directories = {prefix / "lib64", prefix / "lib",
+                                               "/usr/lib/" INSTEP_MULTIARCH};
+  for (const std::string& directory : plugin_directories(configuration, site.srun)) {
+    for (std::string& plugin : slurm::plugins_in(os::list_directory(directory))) {
+      const bool loads = !plugin.starts_with("pmix") ||
+                         pmix_plugin_can_load(directory + "/mpi_" + plugin + ".so", environment);
+      if (loads) site.plugins.push_back(std::move(plugin));
+    }
+    library_directories.insert(library_directories.begin(),
+                               {directory, fs::path(directory).parent_path()});
+  }
+  if (site.plugins.empty() && site.trouble.empty())
+    site.plugins = slurm::parse_plugin_list(output_of({site.srun, "--mpi=list"}, environment));
+  for (const fs::path& directory : library_directories) {
+    const fs::path library = directory / "libpmi2.so.0";
+    if (site.libpmi2.empty() && access(library.c_str(), R_OK) == 0) site.libpmi2 = library;
+  }
+  return site;
+}
+
+}  // namespace instep::probe

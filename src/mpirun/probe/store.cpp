@@ -1,0 +1,83 @@
+#include "mpirun/probe/store.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <filesystem>
+
+#include "os/descriptor.h"
+#include "os/files.h"
+#include "os/liveness_fifo.h"
+
+namespace instep::probe {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A launch may run for longer than a day, and its job's ledger then stays.
+bool is_in_use(const fs::path& entry) {
+  const std::vector<std::string> names = os::list_directory(entry);
+  return std::any_of(names.begin(), names.end(), [&](const std::string& name) {
+    return static_cast<bool>(os::watch_liveness_fifo(entry / name));
+  });
+}
+
+void remove_old_entries(const fs::path& directory) {
+  const auto yesterday = fs::file_time_type::clock::now() - std::chrono::hours(24);
+  for (const std::string& name : os::list_directory(directory)) {
+    const fs::path entry = directory / name;
+    std::error_code failure;
+    const bool is_known =
+        name.starts_with("job-") || name.starts_with("config-") || name.starts_with("ledger-");
+    if (is_known && fs::last_write_time(entry, failure) < yesterday && !failure &&
+        !is_in_use(entry)) {
+      fs::remove_all(entry, failure);
+    }
+  }
+}
+
+}  // namespace
+
+std::optional<std::string> store_directory() {
+  std::string path = "/dev/shm/instep-" + std::to_string(geteuid());
+  // The caller's umask must not take our own rights away.
+  if (mkdir(path.c_str(), S_IRWXU) == 0) chmod(path.c_str(), S_IRWXU);
+  struct stat status {};
+  if (lstat(path.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) || status.st_uid != geteuid() ||
+      (status.st_mode & (S_IRWXG | S_IRWXO)) != 0) {
+    return std::nullopt;
+  }
+  return path;
+}
+
+std::string name_in_store(std::string_view kind, std::string_view job_id,
+                          std::string_view identity) {
+  return fmt::format("{}-{}-{:x}", kind, job_id, std::hash<std::string_view>{}(identity));
+}
+
+std::optional<std::string> read_from_store(const std::string& name) {
+  const auto directory = store_directory();
+  return directory ? os::try_read_file(*directory + "/" + name) : std::nullopt;
+}
+
+void write_to_store(const std::string& name, std::string_view text) {
+  const auto directory = store_directory();
+  if (!directory) return;
+  remove_old_entries(*directory);
+  const std::string path = *directory + "/" + name;
+  std::string draft = path + ".XXXXXX";
+  const os::Descriptor file(mkostemp(draft.data(), O_CLOEXEC));
+  if (file && (!os::write_all(file.get(), text) || rename(draft.c_str(), path.c_str()) != 0)) {
+    unlink(draft.c_str());
+  }
+}
+
+void remove_from_store(const std::string& name) {
+  if (const auto directory = store_directory()) unlink((*directory + "/" + name).c_str());
+}
+
+}  // namespace instep::probe

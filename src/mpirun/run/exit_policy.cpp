@@ -1,0 +1,194 @@
+#include "mpirun/run/exit_policy.h"
+
+#include <algorithm>
+#include <csignal>
+
+#include "model/error.h"
+#include "model/text.h"
+#include "mpirun/explain/stack_tree.h"
+#include "os/signals.h"
+
+namespace instep::run {
+namespace {
+
+namespace report = channel::report;
+
+constexpr int killed_status = exit_status::signal_base + SIGKILL;
+
+constexpr const char* memory_advice =
+    "ask Slurm for more with --mem or --mem-per-cpu, or put fewer ranks on each node";
+
+// Only eight bits reach the shell, and a code that is not 0 must not become 0.
+int abort_status(int code) { return code != 0 && (code & 0xff) == 0 ? 1 : code & 0xff; }
+
+// Whether the library may have aborted by itself, on losing a peer. MPICH's own error codes are
+// long, and Open MPI gives its MPI_ERR_UNKNOWN.
+bool is_librarys_code(int code) { return code > 0xff || code == 14; }
+
+std::string name_of_rank(RankId rank, const std::string& node) {
+  return (rank.world > 0 ? "spawned rank " : "rank ") + std::to_string(rank.rank) + " on " + node;
+}
+
+std::string advice_on_kill(const report::Ended& ended) {
+  if (ended.out_of_memory) return memory_advice;
+  constexpr int crashes[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP, SIGSYS};
+  const std::string process = "pid " + std::to_string(ended.pid);
+  if (ended.ending.dumped_core) return process + " dumped core";
+  if (std::count(std::begin(crashes), std::end(crashes), ended.ending.signal) == 0) return {};
+  return process + " left no core; that takes ulimit -c unlimited, and a directory to write in";
+}
+
+Outcome left_others_waiting(const std::string& name, const char* call) {
+  return {exit_status::unfinalized,
+          name + " exited with status 0 without calling " + call + ", and left the others waiting"};
+}
+
+}  // namespace
+
+void ExitPolicy::record(Failure failure) {
+  if (!first_failure_ || failure.precedes(*first_failure_)) first_failure_ = std::move(failure);
+}
+
+void ExitPolicy::observe(const report::Started& started) {
+  running_ += started.rank.world > 0 ? 1 : 0;
+  if (policy_.print_all_statuses) statuses_[started.rank];
+}
+
+ExitPolicy::Reaction ExitPolicy::observe(const report::Initialized& /*initialized*/) {
+  return !std::exchange(any_initialized_, true) && uninitialized_ ? Reaction::end_soon
+                                                                  : Reaction::none;
+}
+
+ExitPolicy::Reaction ExitPolicy::observe(const report::Aborted& aborted, const std::string& node) {
+  if (!counts(aborted.after_order)) return Reaction::end_now;
+  const Outcome outcome{abort_status(aborted.code), name_of_rank(aborted.rank, node) +
+                                                        " called MPI_Abort with code " +
+                                                        std::to_string(aborted.code)};
+  record({outcome, ++events_, true});
+  aborts_[aborted.rank] =
+      is_librarys_code(aborted.code) ? std::nullopt : std::optional(Failure{outcome, events_});
+  return Reaction::end_now;
+}
+
+ExitPolicy::Reaction ExitPolicy::observe(const report::Failed& failed) {
+  if (failed.is_loss && interrupt_ != 0) {
+    cut_short_ = true;
+  } else if (counts(failed.after_order)) {
+    record({{failed.status, failed.message, failed.advice}, ++events_, false, 0, failed.is_loss});
+  }
+  return Reaction::end_now;
+}
+
+ExitPolicy::Reaction ExitPolicy::observe(const report::Ended& ended, const std::string& node) {
+  --running_;
+  ++events_;
+  if (policy_.print_all_statuses) statuses_[ended.rank] = ended.ending.status();
+  if (const auto abort = aborts_.find(ended.rank); abort != aborts_.end()) {
+    // Only a rank that exits after its abort can bring others down before we act.
+    if (abort->second && ended.ending.signal == 0) record(*abort->second);
+    return Reaction::none;
+  }
+  if (!counts(ended.after_order)) return Reaction::none;
+  const std::string name = name_of_rank(ended.rank, node);
+  return ended.ending.signal != 0 ? judge_kill(ended, name) : judge_exit(ended, name);
+}
+
+void ExitPolicy::observe(const report::Core& core) {
+  if (!first_failure_ || first_failure_->signal == 0 || first_failure_->rank != core.rank) return;
+  first_failure_->outcome.advice = explain::core_text(core.core, first_failure_->pid);
+}
+
+ExitPolicy::Reaction ExitPolicy::judge_kill(const report::Ended& ended, const std::string& name) {
+  const int signal = ended.ending.signal;
+  // After the user's signal, SIGKILL is ours, at the end of the grace.
+  if (signal == SIGKILL && !ended.out_of_memory && interrupt_ != 0) {
+    cut_short_ = true;
+    return Reaction::none;
+  }
+  const std::string cause = ended.out_of_memory ? "the kernel, because it ran out of memory"
+                                                : os::describe_signal(signal);
+  record({{ended.ending.status(), name + " was killed by " + cause, advice_on_kill(ended)},
+          events_,
+          false,
+          signal,
+          false,
+          ended.rank,
+          ended.pid});
+  return policy_.any_failure_ends_launch ? Reaction::end_now : Reaction::none;
+}
+
+ExitPolicy::Reaction ExitPolicy::judge_exit(const report::Ended& ended, const std::string& name) {
+  const bool may_end = policy_.any_failure_ends_launch;
+  if (const int code = ended.ending.code; code != 0) {
+    record({{code, name + " exited with status " + std::to_string(code)}, events_});
+    if (!may_end || !(ended.unfinalized || policy_.nonzero_exit_ends_launch)) return Reaction::none;
+    end_after_wait_ = true;
+    return ended.unfinalized ? Reaction::end_now : Reaction::end_soon;
+  }
+  if (!may_end || !policy_.unfinalized_exit_fails || interrupt_ != 0) return Reaction::none;
+  if (ended.unfinalized && !unfinalized_) {
+    unfinalized_ = {left_others_waiting(name, "MPI_Finalize"), events_};
+    return Reaction::end_soon;
+  }
+  if (ended.never_initialized && !uninitialized_) {
+    uninitialized_ = {left_others_waiting(name, "MPI_Init"), events_};
+    if (any_initialized_) return Reaction::end_soon;
+  }
+  return Reaction::none;
+}
+
+bool ExitPolicy::must_end_after_wait() {
+  if (running_ == 0) return end_after_wait_;
+  if (unfinalized_) record(*unfinalized_);
+  if (uninitialized_ && any_initialized_) record(*uninitialized_);
+  return true;
+}
+
+void ExitPolicy::interrupt(int signal) {
+  if (interrupt_ == 0 && !first_failure_) interrupt_ = signal;
+}
+
+void ExitPolicy::overrule(Outcome outcome) {
+  if (!overruling_ && !first_failure_) overruling_ = std::move(outcome);
+}
+
+bool ExitPolicy::explain_loss(const std::string& message, const std::string& advice) {
+  if (!first_failure_ || !first_failure_->is_loss) return false;
+  first_failure_->outcome = {first_failure_->outcome.status, message, advice};
+  return true;
+}
+
+std::optional<Ending> ExitPolicy::first_failure() const {
+  if (!first_failure_) return std::nullopt;
+  const int signal = first_failure_->signal;
+  return Ending{signal != 0 ? 0 : first_failure_->outcome.status, signal};
+}
+
+Outcome ExitPolicy::outcome() const {
+  if (overruling_) return *overruling_;
+  const int interrupted_status = exit_status::signal_base + interrupt_;
+  if (interrupt_ != 0 && (first_failure_ ? first_failure_->outcome.status == interrupted_status
+                                         : running_ > 0 || cut_short_)) {
+    return {interrupted_status, "the launch was ended by " + os::describe_signal(interrupt_)};
+  }
+  if (!first_failure_ && running_ > 0) {
+    return {exit_status::refused, "no end was heard of " + counted(running_, "rank"),
+            "mpirun --doctor looks for the cause"};
+  }
+  if (!first_failure_) return {};
+  const Outcome& first = first_failure_->outcome;
+  if (step_out_of_memory_ && first.status == killed_status && first.advice != memory_advice) {
+    return {killed_status, first.message + ", because the step ran out of memory", memory_advice};
+  }
+  // A rank that lost a peer may fail before the wait for that peer is over.
+  return unfinalized_ && unfinalized_->precedes(*first_failure_) ? unfinalized_->outcome : first;
+}
+
+std::string ExitPolicy::describe_statuses() const {
+  std::string text = "exit statuses by rank:";
+  for (const auto& rank : statuses_)
+    text += " " + (rank.second ? std::to_string(*rank.second) : "?");
+  return text;
+}
+
+}  // namespace instep::run

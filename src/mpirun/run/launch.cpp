@@ -1,0 +1,329 @@
+#include "mpirun/run/launch.h"
+
+#include <unistd.h>
+
+#include <csignal>
+
+#include "model/overloaded.h"
+#include "mpirun/run/agent_server.h"
+#include "mpirun/run/input_pump.h"
+#include "mpirun/run/line_formatter.h"
+#include "mpirun/run/output_credit.h"
+#include "mpirun/run/output_writer.h"
+#include "mpirun/run/rank_monitor.h"
+#include "mpirun/run/subprocess.h"
+#include "mpirun/run/supervisor.h"
+#include "mpirun/run/suspension_watch.h"
+#include "os/host.h"
+#include "os/process_tree.h"
+#include "os/report.h"
+#include "os/shared_memory.h"
+#include "os/streams.h"
+#include "slurm/srun_messages.h"
+
+namespace instep::run {
+namespace {
+
+namespace report = channel::report;
+using Kinship = os::WatchedProcess::Kinship;
+
+constexpr std::size_t most_backlog = 1 << 18;
+
+Supervisor::Sender sender_of(const os::Signal& signal, bool in_job) {
+  if (signal.from_terminal) return Supervisor::Sender::terminal;
+  // Only root may signal us from a process that is hidden from us.
+  const bool is_slurm = in_job && (os::process_is_named(signal.sender, "slurmstepd") ||
+                                   os::process_is_hidden(signal.sender));
+  return is_slurm ? Supervisor::Sender::slurm : Supervisor::Sender::user;
+}
+
+// Joins the Supervisor to the world: the channel, srun, the library's launcher and our streams.
+class Launch final : private Supervisor::Actions {
+ public:
+  Launch(const Facts& facts, const Plan& plan);
+  LaunchResult run();
+
+ private:
+  void order(int agent, const channel::Order& order) override { server_.order(agent, order); }
+  void order_all(const channel::Order& order) override { server_.order_all(order); }
+  void after(std::chrono::milliseconds delay, std::function<void()> callback) override {
+    loop_.after(delay, std::move(callback));
+  }
+  void say(std::string_view what, std::string_view advice) override {
+    pass_on(true, {});
+    pass_on(true, (output_.is_in_line() ? "\n" : "") + os::format_message(what, advice));
+  }
+  void stop_input() override { input_.stop(); }
+  void show_ranks(const StackQuery& query, std::function<void()> then) override {
+    monitor_.show_ranks(query, std::move(then));
+  }
+  void signal_step(int number) override {
+    if (step_) step_->send(number);
+  }
+  void signal_vendor(int number) override {
+    if (vendor_) vendor_->send(number);
+  }
+  void stop_self() override { raise(SIGSTOP); }
+  bool is_output_waiting() override { return output_.backlog(false) + output_.backlog(true) > 0; }
+
+  Environment with_contact(Environment environment) const;
+  Kinship kinship() const;
+  void start_step();
+  void start_vendor();
+  void on_joined(int agent);
+  void on_report(int agent, const channel::Report& report);
+  void on_step_line(bool is_err, std::string_view line);
+  void on_step_ended(int status);
+  void on_vendor_line(bool is_err, std::string_view line);
+  bool took_complaint(std::string_view line);
+  void pass_on(bool is_err, std::string_view text);
+  void take_turn();
+  void flush_to_the_end();
+  int conclude();
+
+  const Facts& facts_;
+  const Plan& plan_;
+  const LaunchShape& shape_ = plan_.spec.shape;
+  os::EventLoop loop_;
+  os::Children children_{loop_};
+  Supervisor supervisor_;
+  os::SignalWatch signals_;
+  AgentServer server_;
+  OutputWriter output_;
+  OutputCredit credit_;
+  LineFormatter lines_;
+  InputPump input_;
+  RankMonitor monitor_;
+  std::vector<Origin> origins_;
+  std::optional<Subprocess> step_;
+  std::optional<Subprocess> vendor_;
+  std::optional<SuspensionWatch> suspension_;
+  // What srun says before the step starts is no news if another plan is tried.
+  std::string unsaid_;
+  int step_number_ = -1;
+  bool was_resumed_ = false;
+  bool has_lost_agent_ = false;
+};
+
+Launch::Launch(const Facts& facts, const Plan& plan)
+    : facts_(facts),
+      plan_(plan),
+      supervisor_(*this, facts, plan),
+      signals_(loop_, os::signals_for_ranks(),
+               [this](const os::Signal& signal) {
+                 monitor_.signalled(signal.number);
+                 supervisor_.signalled(signal.number, sender_of(signal, plan_.spec.in_job));
+               }),
+      server_(loop_, facts, plan,
+              {[this](int agent) { on_joined(agent); },
+               [this](int agent, const channel::Report& report) { on_report(agent, report); },
+               [this](int agent, int code) {
+                 has_lost_agent_ = true;
+                 supervisor_.agent_lost(agent, code);
+                 monitor_.agent_lost(agent);
+               },
+               [this](const Error& error) { supervisor_.complained(error); }}),
+      output_(loop_, [this](const std::string& place,
+                            int code) { supervisor_.output_failed(place, code); }),
+      credit_(plan.nodes.size(), server_.output_window(),
+              [this](int agent, const channel::order::Credit& credit) {
+                server_.order(agent, credit);
+              }),
+      lines_(facts.request.console,
+             {plan.spec.layout.size(), getpid(), os::host_name(), os::microseconds_now},
+             [this](const std::string& file, bool is_err, std::string_view bytes) {
+               output_.write(file, is_err, bytes);
+             }),
+      input_(loop_, plan.spec,
+             [this](const std::vector<int>& agents, const channel::Order& order) {
+               server_.order(agents, order);
+             }),
+      monitor_(loop_, children_, facts, plan,
+               {[this](const channel::Order& order) { server_.order_all(order); },
+                [this](std::string_view text) { pass_on(true, text); }}) {
+  os::block_input_output_signals();
+  int position = 0;
+  for (const PlannedNode& node : plan.nodes) {
+    origins_.push_back({node.name, position});
+    position += node.ranks > 0 ? 1 : 0;
+  }
+}
+
+Environment Launch::with_contact(Environment environment) const {
+  environment[channel_variable] = channel::to_text(server_.contact());
+  return environment;
+}
+
+// srun answers SIGTERM by killing its tasks, and repeats SIGUSR1 to them, so it must get neither.
+// Its own process group is enough, except from the tracker that follows descent.
+Kinship Launch::kinship() const {
+  return shape_.has_step && facts_.slurm.tracker == "linuxproc" ? Kinship::orphan : Kinship::child;
+}
+
+void Launch::start_step() {
+  const Subprocess::Manner manner{kinship(), !shape_.shares_process_group,
+                                  plan_.spec.slurm_takes_input};
+  step_.emplace(loop_, children_, plan_.step.value_or(Command{{facts_.machine.agent}}),
+                with_contact(plan_.environment.variables), manner,
+                Subprocess::Handlers{
+                    [this](bool is_err, std::string_view line) { on_step_line(is_err, line); },
+                    [this](int status) { on_step_ended(status); }});
+  if (!shape_.has_step) return;
+  suspension_.emplace(loop_, children_, facts_.job->job_id, facts_.environment,
+                      SuspensionWatch::Handlers{[this] { supervisor_.set_suspended(true); },
+                                                [this] {
+                                                  was_resumed_ = true;
+                                                  step_->send(SIGTERM);
+                                                }});
+}
+
+// SIGTERM, unlike SIGKILL, lets it remove its files.
+void Launch::start_vendor() {
+  vendor_.emplace(loop_, children_, *plan_.vendor, with_contact(plan_.vendor_environment.variables),
+                  Subprocess::Manner{kinship(), true, false, SIGTERM},
+                  Subprocess::Handlers{
+                      [this](bool is_err, std::string_view line) { on_vendor_line(is_err, line); },
+                      [this](int status) { supervisor_.vendor_ended(status); }});
+}
+
+void Launch::on_joined(int agent) {
+  if (suspension_ && !supervisor_.has_any_agent()) {
+    suspension_->stop();
+    supervisor_.set_suspended(false);
+  }
+  supervisor_.agent_joined(agent);
+  monitor_.agent_joined(agent);
+  pass_on(true, {});
+}
+
+void Launch::on_report(int agent, const channel::Report& report) {
+  std::visit(Overloaded{
+                 [&](const report::Started& started) {
+                   step_number_ = started.step;
+                   lines_.observe(started, origins_[agent]);
+                   input_.observe(agent, started);
+                 },
+                 [&](const report::Output& output) {
+                   lines_.observe(output, origins_[agent]);
+                   credit_.received(agent, output.is_err, output.bytes.size());
+                 },
+                 [&](const report::InputTaken& taken) { input_.observe(agent, taken); },
+                 [&](const report::Text& text) { pass_on(true, text.text); },
+                 [](const auto& /*not about the streams*/) {},
+             },
+             report);
+  supervisor_.hear(agent, report);
+  monitor_.hear(agent, report);
+}
+
+bool Launch::took_complaint(std::string_view line) {
+  const auto complaint = channel::complaint_in(line);
+  if (complaint) supervisor_.complained(*complaint);
+  return complaint.has_value();
+}
+
+void Launch::on_step_line(bool is_err, std::string_view line) {
+  if (!is_err) return pass_on(false, line);
+  if (took_complaint(line)) return;
+  const slurm::SrunMessage kind =
+      shape_.has_step ? slurm::classify(line) : slurm::SrunMessage::other;
+  if (kind == slurm::SrunMessage::out_of_memory) supervisor_.step_ran_out_of_memory();
+  if (kind == slurm::SrunMessage::task_failed) return supervisor_.task_failed(line);
+  if (kind == slurm::SrunMessage::routine) return;
+  // The library's daemons write here too, and mourn the ranks that we end.
+  if (shape_.has_vendor() && supervisor_.is_ending() &&
+      line.find("error: ") == std::string_view::npos)
+    return;
+  unsaid_.append(line);
+  if (supervisor_.has_any_agent() || unsaid_.size() > most_backlog) pass_on(true, {});
+}
+
+void Launch::on_step_ended(int status) {
+  if (suspension_) suspension_->stop();
+  if (status == slurm::srun_out_of_memory) supervisor_.step_ran_out_of_memory();
+  supervisor_.step_ended(status);
+  server_.fail_remote_shells();
+}
+
+void Launch::on_vendor_line(bool is_err, std::string_view line) {
+  const bool is_routine = is_err && slurm::classify(line) == slurm::SrunMessage::routine;
+  if (!took_complaint(line) && !is_routine && !supervisor_.is_ending()) pass_on(is_err, line);
+}
+
+void Launch::pass_on(bool is_err, std::string_view text) {
+  if (is_err) output_.write({}, true, std::exchange(unsaid_, {}));
+  output_.write({}, is_err, text);
+}
+
+void Launch::take_turn() {
+  output_.flush();
+  for (const bool is_err : {false, true}) {
+    const bool is_full = output_.backlog(is_err) >= most_backlog;
+    if (!is_full) credit_.grant(is_err);
+    if (step_) step_->hold(is_err, is_full);
+    if (vendor_) vendor_->hold(is_err, is_full);
+  }
+  loop_.run_once();
+}
+
+void Launch::flush_to_the_end() {
+  for (output_.flush(); is_output_waiting() && !supervisor_.is_out_of_patience(); output_.flush()) {
+    loop_.run_once();
+  }
+}
+
+int Launch::conclude() {
+  pass_on(true, {});
+  if (facts_.request.end.print_all_statuses) say(supervisor_.policy().describe_statuses(), {});
+  // A write may yet fail, and then that is the outcome.
+  if (supervisor_.policy().outcome().status == 0) flush_to_the_end();
+  supervisor_.announce();
+  const Outcome outcome = supervisor_.policy().outcome();
+  const int status = monitor_.summarize(outcome.status);
+  flush_to_the_end();
+  return status;
+}
+
+LaunchResult Launch::run() {
+  supervisor_.start();
+  if (shape_.starts_agents()) start_step();
+  try {
+    if (shape_.has_vendor()) start_vendor();
+  } catch (const Error& error) {
+    supervisor_.complained(error);
+    supervisor_.vendor_ended(error.status());
+  }
+  // For the agents' connections and output files. Not sooner, since srun passes its limits on.
+  os::raise_open_file_limit();
+  while (!supervisor_.has_finished()) take_turn();
+  input_.stop();
+  if (has_lost_agent_) {
+    // If it was on this host, it has left its ranks' children and its directory.
+    os::kill_processes_with(launch_id_variable + ("=" + server_.contact().launch));
+    os::remove_shared_memory({server_.contact().directory_prefix()});
+  }
+  if (!supervisor_.step_never_started())
+    return {LaunchResult::Kind::ran, conclude(), "", step_number_};
+  const Outcome outcome = supervisor_.policy().outcome();
+  monitor_.write_summary_file(outcome.status);
+  flush_to_the_end();
+  return {was_resumed_ ? LaunchResult::Kind::resumed : LaunchResult::Kind::no_step, outcome.status,
+          unsaid_ + os::format_message(outcome.message, outcome.advice)};
+}
+
+}  // namespace
+
+LaunchResult launch(const Facts& facts, const Plan& plan) { return Launch(facts, plan).run(); }
+
+void become_srun(const Plan& plan) {
+  const Command& command = *plan.step;
+  os::ProcessSpec spec{
+      command.argv.front(), command.argv, &plan.environment.variables, {-1, -1, -1}};
+  std::vector<os::Descriptor> files;
+  for (const std::string& text : command.files) {
+    spec.descriptors.push_back(files.emplace_back(os::memory_file(text)).get());
+  }
+  os::become_process(spec);
+}
+
+}  // namespace instep::run

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "os/descriptor.h"
+#include "os/event_loop.h"
+
+namespace instep::run {
+
+// The launcher's standard output and error, and the ranks' output files. A reader that stalls
+// stalls neither the loop nor another stream.
+class OutputWriter {
+ public:
+  // Told once for each place that cannot be written to, with errno's code.
+  using Failed = std::function<void(const std::string& place, int code)>;
+
+  OutputWriter(os::EventLoop& loop, Failed failed);
+
+  // To `file`, or to the console's stream if that is empty.
+  void write(const std::string& file, bool is_err, std::string_view bytes);
+
+  // Passes on what can be taken now.
+  void flush();
+
+  // Bytes of the stream that are waiting.
+  std::size_t backlog(bool is_err) const { return backlogs_[is_err ? 1 : 0]; }
+
+  // The last line that went to the console's standard error has no end yet.
+  bool is_in_line() const { return is_in_line_; }
+
+ private:
+  struct Piece {
+    bool is_err = false;
+    std::string bytes;
+    std::size_t sent = 0;
+  };
+
+  struct Sink {
+    std::string path;  // empty: the console
+    os::Descriptor file;
+    std::deque<Piece> pieces;
+    bool created = false;
+    bool waiting = false;
+    bool broken = false;
+  };
+
+  bool open(Sink& sink);
+  std::size_t write_now(Sink& sink, bool is_err, std::string_view bytes);
+  void fail(Sink& sink, bool is_err);
+
+  os::EventLoop& loop_;
+  Failed failed_;
+  // Streams that are one pipe share a queue, which keeps their order and their lines.
+  bool console_is_one_;
+  Sink console_[2];
+  std::map<std::string, Sink> files_;
+  std::set<Sink*> unflushed_;
+  std::size_t backlogs_[2] = {};
+  bool is_in_line_ = false;
+};
+
+}  // namespace instep::run

@@ -1,0 +1,163 @@
+#include "mpirun/run/rank_monitor.h"
+
+#include <csignal>
+#include <ctime>
+
+#include "env/rank_environment.h"
+#include "model/overloaded.h"
+#include "model/text.h"
+#include "mpirun/explain/report_json.h"
+#include "mpirun/explain/stack_tree.h"
+#include "mpirun/explain/summary.h"
+#include "mpirun/run/debugger_table.h"
+#include "os/files.h"
+#include "os/program_search.h"
+#include "os/report.h"
+#include "os/streams.h"
+#include "slurm/job_record.h"
+
+namespace instep::run {
+namespace {
+
+NodeHolding holding_of(const PlannedNode& node) {
+  const int claimed = node.claimed.empty() ? node.cpus : static_cast<int>(node.claimed.size());
+  int held = node.cpus_per_rank > 0 ? node.ranks * node.cpus_per_rank : claimed;
+  if (node.cpus > 0) held = std::min(held, node.cpus);
+  return {node.name, node.cpus, node.ranks > 0 ? held : 0, node.ranks};
+}
+
+// As this host finds it. Only the nodes may have it.
+std::string executable_of(const Program& program, const Environment& environment) {
+  try {
+    const std::string path =
+        os::find_program(program, env::program_environment(environment, program), {});
+    return path.starts_with('/') ? path : program.directory + "/" + path;
+  } catch (const Error&) {
+    return program.argv.front();
+  }
+}
+
+}  // namespace
+
+RankMonitor::RankMonitor(os::EventLoop& loop, os::Children& children, const Facts& facts,
+                         const Plan& plan, Handlers handlers)
+    : loop_(loop),
+      children_(children),
+      facts_(facts),
+      plan_(plan),
+      handlers_(std::move(handlers)),
+      queries_(plan.spec.layout.size(), {handlers_.order_all, [&loop](auto delay, auto callback) {
+                                           loop.after(delay, std::move(callback));
+                                         }}) {
+  if (const std::string& path = facts.request.end.summary_file; !path.empty()) {
+    summary_file_ = os::open_output_file(path, false);
+    if (!summary_file_) throw os::system_error("write the summary to " + quote(path));
+  }
+  begin_debugger_table(plan.spec.layout.size());
+  if (facts.settings.stacks_at_time_limit.value && facts.job && facts.job->end_time > 0)
+    time_limit_.start(facts.job->end_time);
+}
+
+void RankMonitor::hear(int agent, const channel::Report& report) {
+  namespace says = channel::report;
+  std::visit(Overloaded{
+                 [&](const says::Started& started) { on_started(agent, started); },
+                 [&](const says::Ended& ended) {
+                   if (!keeps_usage()) return;
+                   usage_.push_back({ended.rank.world, ended.rank.rank, plan_.nodes[agent].name,
+                                     ended.ending.status(), ended.use});
+                 },
+                 [&](const says::Answer& answer) { queries_.hear(agent, answer); },
+                 [&](const says::Signalled& signal) { signalled(signal.number); },
+                 [&](const says::Finished&) { queries_.agent_left(agent); },
+                 [](const auto& /*nothing to tell*/) {},
+             },
+             report);
+}
+
+void RankMonitor::on_started(int agent, const channel::report::Started& started) {
+  if (started.rank.world != 0) return;
+  const std::size_t index = program_of(plan_.spec.programs, started.rank.rank);
+  std::string& executable = executables_[index];
+  if (executable.empty())
+    executable = executable_of(plan_.spec.programs[index], facts_.environment);
+  if (add_to_debugger_table(started.rank.rank, plan_.nodes[agent].name, executable, started.pid) &&
+      plan_.spec.ranks_start_stopped) {
+    handlers_.order_all(channel::order::Signal{SIGCONT});
+  }
+}
+
+// At once, since Slurm kills what is left of a batch script as soon as its shell has died.
+void RankMonitor::signalled(int number) {
+  const auto sighting = number == SIGTERM ? time_limit_.stop() : std::nullopt;
+  if (!sighting) return;
+  handlers_.write_error(os::format_message("job " + facts_.job->job_id +
+                                           " is at its time limit; this is where the ranks were " +
+                                           counted(now() - sighting->time, "second") + " ago") +
+                        explain::stack_tree(sighting->groups));
+}
+
+void RankMonitor::show_ranks(const StackQuery& query, std::function<void()> then) {
+  queries_.ask(query, [this, query, then = std::move(then)](const StackReport& ranks) {
+    if (query.processes) handlers_.write_error(explain::rank_table(ranks.processes));
+    if (query.stacks) handlers_.write_error(explain::stack_tree(ranks.groups));
+    then();
+  });
+}
+
+LaunchUsage RankMonitor::usage_of_launch(int status) const {
+  LaunchUsage launch{facts_.job ? facts_.job->job_id : "",
+                     status,
+                     (os::EventLoop::Clock::now() - start_time_) / std::chrono::microseconds(1),
+                     plan_.spec.layout.size(),
+                     {},
+                     usage_};
+  for (const PlannedNode& node : plan_.nodes) launch.nodes.push_back(holding_of(node));
+  return launch;
+}
+
+int RankMonitor::summarize(int status) {
+  if (facts_.request.end.print_summary)
+    handlers_.write_error(explain::summary_text(usage_of_launch(status)));
+  return write_summary_file(status) || status != 0 ? status : exit_status::refused;
+}
+
+bool RankMonitor::write_summary_file(int status) {
+  if (!summary_file_ ||
+      os::write_all(summary_file_.get(), explain::summary_json(usage_of_launch(status))))
+    return true;
+  handlers_.write_error(os::format_message(
+      os::system_error("write the summary to " + quote(facts_.request.end.summary_file)).what()));
+  return false;
+}
+
+long long RankMonitor::now() { return std::time(nullptr); }
+
+void RankMonitor::after(std::chrono::seconds delay, std::function<void()> callback) {
+  loop_.after(delay, std::move(callback));
+}
+
+void RankMonitor::ask_end_time(std::function<void(std::optional<long long>)> reply) {
+  const std::string& job = facts_.job->job_id;
+  const auto judge = [this, &job, reply](int /*status*/) {
+    const auto records = slurm::parse_job_records(std::exchange(job_record_, {}), job);
+    reply(records.empty() ? std::nullopt : std::optional(records.front().end_time));
+  };
+  const auto scontrol = os::find_on_path("scontrol", facts_.environment);
+  if (!scontrol) return reply(std::nullopt);
+  try {
+    scontrol_.emplace(
+        loop_, children_, Command{{*scontrol, "--local", "show", "job", job}},
+        slurm::with_numeric_times(facts_.environment),
+        Subprocess::Manner{.signal_at_our_death = SIGKILL},
+        Subprocess::Handlers{[this](bool, std::string_view line) { job_record_ += line; }, judge});
+  } catch (const Error&) {
+    reply(std::nullopt);
+  }
+}
+
+void RankMonitor::take_stacks(std::function<void(const StackReport&)> reply) {
+  queries_.ask({.stacks = true}, std::move(reply));
+}
+
+}  // namespace instep::run

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "mpirun/plan/plan.h"
+#include "mpirun/run/stack_queries.h"
+#include "mpirun/run/subprocess.h"
+#include "mpirun/run/time_limit_watch.h"
+
+namespace instep::run {
+
+// Tells what a launch's ranks are doing and have done: their stacks, their summary, and the
+// debugger's table. It has no say in the launch's course.
+class RankMonitor final : private TimeLimitWatch::Actions {
+ public:
+  struct Handlers {
+    std::function<void(const channel::Order&)> order_all;
+    std::function<void(std::string_view)> write_error;
+  };
+
+  // Throws Error if the summary's file cannot be written.
+  RankMonitor(os::EventLoop& loop, os::Children& children, const Facts& facts, const Plan& plan,
+              Handlers handlers);
+
+  void agent_joined(int agent) { queries_.agent_joined(agent); }
+  void agent_lost(int agent) { queries_.agent_left(agent); }
+  void hear(int agent, const channel::Report& report);
+  void signalled(int number);
+
+  // Prints where the ranks are, and then calls back.
+  void show_ranks(const StackQuery& query, std::function<void()> then);
+
+  // Returns the launch's status, which a file that cannot be written changes from 0.
+  int summarize(int status);
+  bool write_summary_file(int status);
+
+ private:
+  long long now() override;
+  void after(std::chrono::seconds delay, std::function<void()> callback) override;
+  void ask_end_time(std::function<void(std::optional<long long>)> reply) override;
+  void take_stacks(std::function<void(const StackReport&)> reply) override;
+
+  void on_started(int agent, const channel::report::Started& started);
+  LaunchUsage usage_of_launch(int status) const;
+  bool keeps_usage() const { return facts_.request.end.print_summary || summary_file_; }
+
+  os::EventLoop& loop_;
+  os::Children& children_;
+  const Facts& facts_;
+  const Plan& plan_;
+  Handlers handlers_;
+  StackQueries queries_;
+  TimeLimitWatch time_limit_{*this};
+  std::optional<Subprocess> scontrol_;
+  std::string job_record_;
+  std::map<std::size_t, std::string> executables_;  // by program
+  os::Descriptor summary_file_;
+  os::EventLoop::Clock::time_point start_time_ = os::EventLoop::Clock::now();
+  std::vector<RankUsage> usage_;
+};
+
+}  // namespace instep::run

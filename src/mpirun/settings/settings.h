@@ -1,0 +1,35 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/settings.h"
+#include "mpirun/cli/cli.h"
+
+namespace instep::settings {
+
+// A key of instep.conf.
+struct SettingKey {
+  std::string_view key;
+  std::string_view variable;  // empty: only the site's file may set it
+  std::string_view option;    // empty: none
+  bool is_repeatable;         // then the variable holds words, each one value
+  void (*set)(Settings&, std::string_view value, const std::string& origin);
+};
+
+std::span<const SettingKey> setting_keys();
+
+Settings read_settings(const cli::CommandLine& line, const Environment& environment,
+                       const std::string& installation_prefix, const cli::FileReader& read);
+
+// Everything that is wrong in a file, unknown keys included.
+std::vector<Error> faults_in_site_file(const std::string& path, std::string_view text);
+
+// Whether the installed site's file says `syslog = yes`, or the one that INSTEP_SITE_CONFIG names.
+// So no variable turns the record off, and no fault in a file makes this fail.
+bool site_keeps_record(const Environment& environment, const std::string& installation_prefix,
+                       const cli::FileReader& read);
+
+}  // namespace instep::settings

@@ -1,8 +1,0 @@
-#pragma once
-
-namespace instep::node {
-
-// The body of instep-agent, which does one node's part of a launch.
-int run_agent();
-
-}  // namespace instep::node

@@ -1,0 +1,69 @@
+#include "pmi/pmix/info.h"
+
+#include <utility>
+
+namespace instep::pmix {
+
+std::shared_ptr<pmix_value_t> copy_of(const pmix_value_t& value) {
+  std::shared_ptr<pmix_value_t> copy(new pmix_value_t{}, [](pmix_value_t* owned) {
+    PMIx_Value_destruct(owned);
+    delete owned;
+  });
+  PMIx_Value_xfer(copy.get(), &value);
+  return copy;
+}
+
+const pmix_value_t* find(Infos infos, std::string_view key) {
+  for (const pmix_info_t& info : infos) {
+    if (key == info.key) return &info.value;
+  }
+  return nullptr;
+}
+
+bool find_flag(Infos infos, std::string_view key) {
+  const pmix_value_t* value = find(infos, key);
+  return value != nullptr && (value->type != PMIX_BOOL || value->data.flag);
+}
+
+std::optional<std::string> find_text(Infos infos, std::string_view key) {
+  const pmix_value_t* value = find(infos, key);
+  if (value == nullptr || value->type != PMIX_STRING || value->data.string == nullptr) {
+    return std::nullopt;
+  }
+  return value->data.string;
+}
+
+std::optional<int> find_integer(Infos infos, std::string_view key) {
+  const pmix_value_t* value = find(infos, key);
+  switch (value != nullptr ? value->type : PMIX_UNDEF) {
+    case PMIX_INT:
+    case PMIX_INT32:
+    case PMIX_UINT:
+    case PMIX_UINT32:
+      return value->data.integer;
+    case PMIX_PERSIST:
+      return value->data.persist;
+    default:
+      return std::nullopt;
+  }
+}
+
+InfoList::~InfoList() {
+  if (array_.array != nullptr) PMIx_Data_array_destruct(&array_);
+  if (list_ != nullptr) PMIx_Info_list_release(list_);
+}
+
+void InfoList::add(const char* key, const void* value, pmix_data_type_t type) {
+  PMIx_Info_list_add(list_, key, value, type);
+}
+
+pmix_data_array_t& InfoList::array() {
+  if (list_ != nullptr) {
+    PMIx_Info_list_convert(list_, &array_);
+    // The array may outlive the server, but not the list: finalizing frees its destructors.
+    PMIx_Info_list_release(std::exchange(list_, nullptr));
+  }
+  return array_;
+}
+
+}  // namespace instep::pmix

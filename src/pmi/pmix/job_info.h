@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/binding.h"
+#include "model/world.h"
+#include "pmi/pmix/info.h"
+
+namespace instep::pmix {
+
+struct JobPlace {
+  std::string name_space;
+  std::string host_name;
+  std::string session_directory;  // Open MPI may remove these two, with all that is in them
+  std::string job_directory;
+};
+
+// Adds all that MPI asks about a world. The server must be running.
+void describe_job(InfoList& info, const JobPlace& place, const World& world,
+                  const std::vector<CpuSet>& cpus);
+
+}  // namespace instep::pmix

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "channel/contact_info.h"
+#include "os/descriptor.h"
+
+namespace instep::rank {
+
+// The agent's descriptor for the socket that its first helper made.
+constexpr int inherited_listener = 3;
+
+// The name of the socket on which this node's agent meets the helpers.
+std::string socket_of_agent(const channel::ContactInfo& contact, const Environment& environment);
+
+struct FoundAgent {
+  os::Descriptor socket;
+  int child = 0;  // the agent's process id, if we started it
+};
+
+// Connects to the node's agent. Where helpers are to start it, the first one does.
+FoundAgent find_agent(const channel::ContactInfo& contact, const Environment& environment);
+
+}  // namespace instep::rank

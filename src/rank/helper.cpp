@@ -1,0 +1,131 @@
+#include "rank/helper.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "channel/connection.h"
+#include "channel/messages.h"
+#include "model/overloaded.h"
+#include "model/text.h"
+#include "os/children.h"
+#include "os/own_process.h"
+#include "os/process_tree.h"
+#include "os/stack_snapshot.h"
+#include "rank/find_agent.h"
+#include "rank/start_rank.h"
+
+namespace instep::rank {
+namespace {
+
+namespace says = channel::from_helper;
+
+class Helper {
+ public:
+  Helper(FoundAgent agent, bool is_task)
+      : is_task_(is_task),
+        own_agent_(agent.child),
+        agent_(loop_, std::move(agent.socket), channel::longest_order,
+               {[this](std::string_view bytes) { obey(channel::decode<channel::ToHelper>(bytes)); },
+                [](int /*code*/) {}}) {
+    if (own_agent_ != 0) children_.watch(own_agent_, [this](const os::Reaped&) { own_agent_ = 0; });
+  }
+
+  Ending run(const says::Arrival& arrival, std::vector<os::Descriptor> pmi) {
+    agent_.enclose(std::move(pmi));
+    say(arrival);
+    while (agent_.is_open()) loop_.run_once();
+    if (!release_) {
+      for (const int pid : os::descendants_of(getpid(), {own_agent_})) kill(pid, SIGKILL);
+    }
+    // Slurm kills what is left of a step when its last task ends.
+    while (is_task_ && own_agent_ != 0) loop_.run_once();
+    return release_.value_or(rank_ != 0 ? Ending{0, SIGKILL} : Ending{exit_status::refused});
+  }
+
+ private:
+  void say(const channel::FromHelper& message) { agent_.send(message); }
+
+  void obey(const channel::ToHelper& order) {
+    std::visit(
+        Overloaded{[this](const channel::ExecSpec& exec) { start(exec); },
+                   [this](const channel::Look&) { say(os::take_snapshots({rank_}).front()); },
+                   [this](const channel::Release& release) {
+                     release_ = release.ending;
+                     agent_.close();
+                   }},
+        order);
+  }
+
+  void start(const channel::ExecSpec& exec) {
+    try {
+      const int pid = start_rank(exec, agent_.take_descriptors());
+      rank_ = pid;
+      children_.watch(pid, [this](const os::Reaped& rank) {
+        say(says::Ended{rank.ending, rank.use});
+      });
+      say(says::Started{pid});
+    } catch (const Error& error) {
+      say(says::NotStarted{error.status(), error.what(), error.advice()});
+    }
+  }
+
+  void on_signal(const os::Signal& signal) {
+    if (is_task_ && !os::is_from_own_group(signal)) {
+      say(says::Signalled{signal.number, signal.sender == getppid()});
+    }
+  }
+
+  bool is_task_;
+  int own_agent_;
+  int rank_ = 0;
+  std::optional<Ending> release_;
+  os::EventLoop loop_;
+  os::Children children_{loop_};
+  channel::Connection agent_;
+  os::SignalWatch signals_{loop_, os::signals_for_ranks(),
+                           [this](const os::Signal& signal) { on_signal(signal); }};
+  os::ParentWatch parent_{loop_, [this] { say(says::Orphaned{}); }};
+};
+
+std::vector<os::Descriptor> take_pmi_socket(const Environment& environment) {
+  std::vector<os::Descriptor> sockets;
+  const int number =
+      static_cast<int>(to_integer(lookup(environment, "PMI_FD").value_or("")).value_or(-1));
+  if (number > STDERR_FILENO && fcntl(number, F_SETFD, FD_CLOEXEC) == 0)
+    sockets.emplace_back(number);
+  return sockets;
+}
+
+// Where the library's launcher spawns through us without passing our variable on.
+[[noreturn]] void become_program(std::vector<std::string> words) {
+  std::vector<char*> argv;
+  for (std::string& word : words) argv.push_back(word.data());
+  argv.push_back(nullptr);
+  execvp(argv.front(), argv.data());
+  throw os::system_error("run " + quote(words.front()));
+}
+
+}  // namespace
+
+int run_helper(const std::vector<std::string>& arguments) {
+  const Environment environment = os::current_environment();
+  if (!environment.contains(channel_variable) && !arguments.empty()) become_program(arguments);
+  os::block_all_signals();
+  try {
+    const channel::ContactInfo contact = channel::contact_in(environment);
+    const bool is_task = contact.start == AgentStart::by_task;
+    if (is_task) os::adopt_orphans();
+    std::vector<os::Descriptor> pmi = take_pmi_socket(environment);
+    const says::Arrival arrival{environment, arguments,
+                                is_task ? "" : os::current_directory(environment),
+                                os::allowed_cpus()};
+    os::end_like(Helper(find_agent(contact, environment), is_task).run(arrival, std::move(pmi)));
+  } catch (const Error& error) {
+    os::write_all(STDERR_FILENO, channel::to_complaint(error));
+    return error.status();
+  }
+}
+
+}  // namespace instep::rank

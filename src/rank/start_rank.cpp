@@ -1,0 +1,127 @@
+#include "rank/start_rank.h"
+
+#include <fcntl.h>
+#include <linux/mempolicy.h>
+#include <sched.h>
+#include <sys/ptrace.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <climits>
+#include <csignal>
+
+#include "os/process.h"
+
+namespace instep::rank {
+namespace {
+
+using KernelMask = std::vector<unsigned long>;
+constexpr std::size_t mask_word_bits = sizeof(unsigned long) * CHAR_BIT;
+
+KernelMask kernel_mask(const std::vector<int>& numbers) {
+  KernelMask mask;
+  for (const std::size_t number : numbers) {
+    mask.resize(std::max(mask.size(), number / mask_word_bits + 1));
+    mask[number / mask_word_bits] |= 1UL << number % mask_word_bits;
+  }
+  return mask;
+}
+
+bool bind_cpus(const KernelMask& cpus) noexcept {
+  return cpus.empty() || sched_setaffinity(0, cpus.size() * sizeof cpus[0],
+                                           reinterpret_cast<const cpu_set_t*>(cpus.data())) == 0;
+}
+
+bool bind_memory(MemoryPolicy::Kind kind, const KernelMask& nodes) noexcept {
+  using Kind = MemoryPolicy::Kind;
+  if (kind == Kind::inherited) return true;
+  if (kind == Kind::first_touch) return syscall(SYS_set_mempolicy, MPOL_LOCAL, nullptr, 0UL) == 0;
+  // The kernel reads one bit fewer than it is told.
+  return syscall(SYS_set_mempolicy, kind == Kind::bind ? MPOL_BIND : MPOL_INTERLEAVE, nodes.data(),
+                 nodes.size() * mask_word_bits + 1) == 0;
+}
+
+// As far as the node allows.
+void take_on(const CallerState& state) noexcept {
+  for (const CallerState::Limit& wanted : state.limits) {
+    rlimit limit{};
+    getrlimit(wanted.resource, &limit);
+    limit.rlim_cur = std::min<rlim_t>(wanted.soft, limit.rlim_max);
+    setrlimit(wanted.resource, &limit);
+  }
+  if (state.niceness > getpriority(PRIO_PROCESS, 0)) setpriority(PRIO_PROCESS, 0, state.niceness);
+  if (state.umask >= 0) umask(state.umask);
+}
+
+// A traced child traps once its program is loaded, and is left stopped there.
+int start_as_asked(const os::ProcessSpec& spec, bool stopped) {
+  const int pid = os::start_process(spec);
+  siginfo_t trap{};
+  if (stopped && waitid(P_PID, pid, &trap, WSTOPPED) == 0)
+    ptrace(PTRACE_DETACH, pid, 0, long{SIGSTOP});
+  return pid;
+}
+
+std::string first_line_of(const std::string& path) {
+  const os::Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  std::string start(256, '\0');
+  start.resize(os::read_some(file.get(), start).value_or(0));
+  return start.substr(0, start.find('\n'));
+}
+
+std::string advice_on_exec(int code, const std::string& first_line) {
+  if (code == ENOEXEC) return "it was built for another kind of machine, or is damaged";
+  if (code != ENOENT) return {};
+  if (first_line.ends_with('\r'))
+    return "its #! line ends in a carriage return; save it with Unix line ends";
+  return first_line.starts_with("#!") ? "its interpreter is missing: " + first_line
+                                      : "its dynamic loader is missing";
+}
+
+}  // namespace
+
+int start_rank(const channel::ExecSpec& exec, const std::vector<os::Descriptor>& descriptors) {
+  if (descriptors.size() != exec.targets.size()) {
+    throw Error("cannot pass a rank its streams on " + exec.node,
+                "raise the hard limit on open files (ulimit -Hn)");
+  }
+  os::ProcessSpec spec{exec.path, exec.argv, &exec.environment, {-1, -1, -1}};
+  for (std::size_t i = 0; i < descriptors.size(); ++i) {
+    const std::size_t target = exec.targets[i];
+    spec.descriptors.resize(std::max(spec.descriptors.size(), target + 1), -1);
+    spec.descriptors[target] = descriptors[i].get();
+  }
+  spec.own_group = exec.own_group;
+  spec.dies_with_us = true;
+  const KernelMask cpus = kernel_mask(exec.cpus);
+  const KernelMask numa_nodes = kernel_mask(exec.memory.numa_nodes);
+  spec.prepare = [&]() -> const char* {
+    take_on(exec.state);
+    if (exec.starts_stopped && ptrace(PTRACE_TRACEME, 0, 0, 0) != 0) return "hold for the debugger";
+    if (chdir(exec.directory.c_str()) != 0) return "enter the directory of";
+    return bind_cpus(cpus) && bind_memory(exec.memory.kind, numa_nodes)
+               ? nullptr
+               : "bind the CPUs or the memory of";
+  };
+  try {
+    return start_as_asked(spec, exec.starts_stopped);
+  } catch (const os::StartError& error) {
+    const std::string what = error.what() + (" on " + exec.node);
+    if (!error.in_exec()) throw Error(what);
+    const std::string first_line = first_line_of(exec.path);
+    if (error.code() != ENOEXEC || first_line.find('\0') != std::string::npos) {
+      throw Error(what, advice_on_exec(error.code(), first_line), exit_status::cannot_run);
+    }
+  }
+  // A script with no #! line, which execvp and so Hydra give to the shell.
+  spec.argv.front() = exec.path;
+  spec.argv.insert(spec.argv.begin(), spec.path = "/bin/sh");
+  return start_as_asked(spec, exec.starts_stopped);
+}
+
+}  // namespace instep::rank

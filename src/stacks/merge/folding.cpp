@@ -1,0 +1,122 @@
+#include "stacks/merge/folding.h"
+
+#include <algorithm>
+
+#include "stacks/merge/names.h"
+
+namespace instep::stacks {
+namespace {
+
+template <Owner owner>
+bool belongs_to(const Frame& frame) {
+  return owner_of(frame.module) == owner;
+}
+
+bool is_in_mpi(const Frame& frame) { return belongs_to<Owner::mpi>(frame) || mpi_call_of(frame); }
+
+void drop_startup(Frames& frames) {
+  const auto is_main = [](const Frame& frame) { return frame.function == "main"; };
+  auto first = std::find_if(frames.begin(), frames.end(), is_main);
+  if (first == frames.end() && frames.size() > 2) {
+    // A stripped program's _start comes before the C library's frames; a thread starts with them.
+    const bool has_start = frames[1].function.starts_with("__libc_start");
+    first =
+        std::find_if_not(frames.begin() + has_start, frames.end(), belongs_to<Owner::c_runtime>);
+  }
+  if (first == frames.end()) return;
+  // Fortran's main program is called by a main that the compiler wrote.
+  if (first + 1 != frames.end() && first[1].function == "MAIN") ++first;
+  frames.erase(frames.begin(), first);
+}
+
+void fold_mpi(Frames& frames) {
+  const auto entry = std::find_if(frames.begin(), frames.end(), is_in_mpi);
+  if (entry == frames.end()) return;
+  // After a tail call the entry point's frame is gone, and only the library is known.
+  Frame call{.module = entry->module};
+  for (auto at = entry; at != frames.end() && call.function.empty(); ++at)
+    call.function = mpi_call_of(*at).value_or("");
+  if (call.function.empty()) call.function = "(in MPI)";
+  *entry = std::move(call);
+  frames.erase(entry + 1, frames.end());
+}
+
+void fold_c_runtime(Frames& frames) {
+  const auto entry =
+      std::find_if_not(frames.rbegin(), frames.rend(), belongs_to<Owner::c_runtime>).base();
+  if (entry == frames.end()) return;
+  const auto named =
+      std::find_if(entry, frames.end(), [](const Frame& f) { return !f.function.empty(); });
+  Frame call{.function = named == frames.end() ? "(in the C library)" : named->function,
+             .module = entry->module};
+  for (const std::string_view prefix : {"__libc_", "_IO_", "__"}) {
+    if (call.function.starts_with(prefix)) call.function.erase(0, prefix.size());
+  }
+  *entry = std::move(call);
+  frames.erase(entry + 1, frames.end());
+}
+
+void fold_python(Frames& frames) {
+  const auto first = std::find_if(frames.begin(), frames.end(), belongs_to<Owner::python>);
+  if (first == frames.end()) return;
+  const auto end = std::find_if(frames.rbegin(), frames.rend(), belongs_to<Owner::python>).base();
+  *first = {.function = "(Python)", .module = "python"};
+  frames.erase(first + 1, end);
+}
+
+void fold_recursion(Frames& frames) {
+  Frames kept;
+  for (Frame& frame : frames) {
+    frame.recursive = !kept.empty() && kept.back().recursive;
+    if (!kept.empty() && kept.back() == frame) {
+      kept.back().recursive = true;
+    } else {
+      frame.recursive = false;
+      kept.push_back(std::move(frame));
+    }
+  }
+  frames = std::move(kept);
+}
+
+}  // namespace
+
+Frames trimmed(Frames frames) {
+  drop_startup(frames);
+  fold_recursion(frames);
+  return frames;
+}
+
+Frames folded(Frames frames) {
+  frames = trimmed(std::move(frames));
+  fold_mpi(frames);
+  fold_c_runtime(frames);
+  fold_python(frames);
+  return frames;
+}
+
+Frames telling_stack(const std::vector<Frames>& threads) {
+  for (const Frames& thread : threads) {
+    Frames frames = folded(thread);
+    // The library's own progress threads make no call.
+    if (!frames.empty() && (&thread == threads.data() ? is_in_mpi(frames.back())
+                                                      : mpi_call_of(frames.back()).has_value())) {
+      return frames;
+    }
+  }
+  return threads.empty() ? Frames() : folded(threads.front());
+}
+
+bool runs_python(const Frames& frames) {
+  return std::any_of(frames.begin(), frames.end(), belongs_to<Owner::python>);
+}
+
+Frames with_script(const Frames& frames, Frames script) {
+  const auto interpreter = std::find_if(frames.begin(), frames.end(), belongs_to<Owner::python>);
+  if (script.empty() || interpreter == frames.end()) return frames;
+  fold_recursion(script);
+  script.insert(script.begin(), frames.begin(), interpreter);
+  script.insert(script.end(), interpreter + 1, frames.end());
+  return script;
+}
+
+}  // namespace instep::stacks

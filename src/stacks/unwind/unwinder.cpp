@@ -1,0 +1,215 @@
+#include "stacks/unwind/unwinder.h"
+
+#include <elfutils/libdwfl.h>
+#include <fcntl.h>
+#include <sys/auxv.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstring>
+#include <filesystem>
+#include <memory>
+
+#include "os/descriptor.h"
+#include "stacks/merge/names.h"
+#include "stacks/unwind/symbols.h"
+
+namespace instep::unwind {
+namespace {
+
+using Session = std::unique_ptr<Dwfl, decltype(&dwfl_end)>;
+
+constexpr std::size_t most_frames = 4096;
+
+#ifdef __aarch64__
+constexpr int stack_register = 31;
+#else
+constexpr int stack_register = 7;
+#endif
+
+// The file as the process sees it, which may be in a container, or a program since rebuilt.
+int open_mapped_file(int pid, const std::string& name) {
+  const std::string process = "/proc/" + std::to_string(pid);
+  std::error_code unknown;
+  const bool is_program = std::filesystem::read_symlink(process + "/exe", unknown) == name;
+  for (const std::string& path : {is_program ? process + "/exe" : process + "/root" + name, name}) {
+    if (std::filesystem::is_regular_file(path, unknown))
+      return open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  }
+  return -1;
+}
+
+int find_elf(Dwfl_Module*, void** pid, const char* name, Dwarf_Addr, char** file, Elf** elf) {
+  if (!std::string_view(name).starts_with("[vdso")) {
+    const int descriptor = open_mapped_file(*static_cast<const int*>(*pid), name);
+    if (descriptor >= 0) *file = strdup(name);
+    return descriptor;
+  }
+  // The kernel gives every process the same vDSO, so ours serves for a rank's that we may not read.
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel passes the address as a number.
+  if (const auto* header = reinterpret_cast<const Elf64_Ehdr*>(getauxval(AT_SYSINFO_EHDR))) {
+    const auto* bytes = reinterpret_cast<const char*>(header);
+    static std::string image(bytes, header->e_shoff + header->e_shnum * header->e_shentsize);
+    *elf = elf_memory(image.data(), image.size());
+  }
+  return -1;
+}
+
+// Frames inside MPI and the runtimes are folded away, and their debug information is large.
+int find_debug_file(Dwfl_Module* module, void** data, const char* name, Dwarf_Addr base,
+                    const char* file, const char* link, GElf_Word checksum, char** found) {
+  if (stacks::owner_of(base_name(name)) != stacks::Owner::user) return -1;
+  return dwfl_standard_find_debuginfo(module, data, name, base, file, link, checksum, found);
+}
+
+constexpr Dwfl_Callbacks process_callbacks{find_elf, find_debug_file};
+constexpr Dwfl_Callbacks core_callbacks{dwfl_build_id_find_elf, find_debug_file};
+
+const ThreadSnapshot& current_thread(void* argument) {
+  return **static_cast<const ThreadSnapshot**>(argument);
+}
+
+constexpr Dwfl_Thread_Callbacks snapshot_callbacks{
+    .next_thread = [](Dwfl*, void*, void**) { return 0; },
+    .get_thread =
+        [](Dwfl*, pid_t, void* argument, void** thread_argument) {
+          *thread_argument = argument;
+          return true;
+        },
+    .memory_read =
+        [](Dwfl*, Dwarf_Addr address, Dwarf_Word* word, void* argument) {
+          const ThreadSnapshot& thread = current_thread(argument);
+          const auto& addresses = thread.addresses;
+          const auto at = std::lower_bound(addresses.begin(), addresses.end(), address);
+          if (at == addresses.end() || *at != address) return false;
+          *word = thread.words.at(at - addresses.begin());
+          return true;
+        },
+    .set_initial_registers =
+        [](Dwfl_Thread* handle, void* argument) {
+          const ThreadSnapshot& thread = current_thread(argument);
+          dwfl_thread_state_register_pc(handle, thread.program_counter);
+          return thread.registers.empty()
+                     ? dwfl_thread_state_registers(handle, stack_register, 1, &thread.stack_pointer)
+                     : dwfl_thread_state_registers(handle, 0, thread.registers.size(),
+                                                   thread.registers.data());
+        }};
+
+// As it was just before it called a stub, such as those for which lld and mold write no rules.
+ThreadSnapshot before_call(ThreadSnapshot thread) {
+#ifdef __aarch64__
+  constexpr int link_register = 30;
+  thread.program_counter = thread.registers.at(link_register) - 1;
+#else
+  const auto top =
+      std::find(thread.addresses.begin(), thread.addresses.end(), thread.stack_pointer);
+  if (top == thread.addresses.end()) return thread;
+  thread.program_counter = thread.registers.back() =
+      thread.words[top - thread.addresses.begin()] - 1;
+  thread.registers[stack_register] += sizeof(std::uint64_t);
+#endif
+  return thread;
+}
+
+void report_modules(Dwfl* session, std::string maps, int& pid) {
+  if (FILE* text = fmemopen(maps.data(), maps.size(), "r")) {
+    dwfl_linux_proc_maps_report(session, text);
+    std::fclose(text);
+  }
+  if (const auto name = maps.find("[vdso]"); name != std::string::npos) {
+    char* rest = nullptr;
+    const Dwarf_Addr start = std::strtoull(&maps[maps.rfind('\n', name) + 1], &rest, 16);
+    dwfl_report_module(session, "[vdso]", start, std::strtoull(rest + 1, nullptr, 16));
+  }
+  dwfl_report_end(session, nullptr, nullptr);
+  const auto note_owner = [](Dwfl_Module*, void** data, const char*, Dwarf_Addr, void* owner) {
+    *data = owner;
+    return static_cast<int>(DWARF_CB_OK);
+  };
+  dwfl_getmodules(session, note_owner, &pid, 0);
+}
+
+}  // namespace
+
+std::vector<Frame> Unwinder::frames_of(Dwfl* session, int thread, bool without_handlers) {
+  struct Walk {
+    std::vector<Dwarf_Addr> addresses;
+    std::ptrdiff_t in_handlers = 0;
+  } walk;
+  const auto note = [](Dwfl_Frame* frame, void* argument) -> int {
+    auto& [list, in_handlers] = *static_cast<Walk*>(argument);
+    Dwarf_Addr address = 0;
+    bool is_exact = false;
+    if (!dwfl_frame_pc(frame, &address, &is_exact)) return DWARF_CB_ABORT;
+    // Only a frame that was interrupted has one. A return address is that of the next instruction.
+    if (is_exact) in_handlers = std::ssize(list);
+    list.push_back(is_exact ? address : address - 1);
+    return list.size() < most_frames ? DWARF_CB_OK : DWARF_CB_ABORT;
+  };
+  dwfl_getthread_frames(session, thread, note, &walk);
+  auto& addresses = walk.addresses;
+  if (without_handlers) addresses.erase(addresses.begin(), addresses.begin() + walk.in_handlers);
+
+  std::vector<Frame> frames;
+  for (auto address = addresses.rbegin(); address != addresses.rend(); ++address) {
+    Dwfl_Module* module = dwfl_addrmodule(session, *address);
+    if (module == nullptr) {
+      frames.push_back({.function = "(in no file)"});
+      continue;
+    }
+    Dwarf_Addr start = 0;
+    const char* path =
+        dwfl_module_info(module, nullptr, &start, nullptr, nullptr, nullptr, nullptr, nullptr);
+    std::vector<Frame>& here = named_[{path, *address - start}];
+    if (here.empty()) here = frames_at(module, *address);
+    frames.insert(frames.end(), here.begin(), here.end());
+  }
+  return frames;
+}
+
+std::vector<std::vector<Frame>> Unwinder::unwind(const ProcessSnapshot& process) {
+  std::vector<std::vector<Frame>> stacks;
+  const Session session(dwfl_begin(&process_callbacks), dwfl_end);
+  if (!session || process.threads.empty()) return stacks;
+  int pid = process.pid;
+  report_modules(session.get(), process.maps, pid);
+  const ThreadSnapshot* current = nullptr;
+  if (!dwfl_attach_state(session.get(), nullptr, process.pid, &snapshot_callbacks,
+                         static_cast<void*>(&current))) {
+    return stacks;
+  }
+  for (const ThreadSnapshot& thread : process.threads) {
+    current = &thread;
+    stacks.push_back(frames_of(session.get(), thread.id, false));
+    if (stacks.back().size() > 1 || thread.registers.empty()) continue;
+    const ThreadSnapshot caller = before_call(thread);
+    current = &caller;
+    if (auto frames = frames_of(session.get(), thread.id, false); frames.size() > 1)
+      stacks.back() = std::move(frames);
+  }
+  return stacks;
+}
+
+std::optional<std::vector<Frame>> Unwinder::unwind_core(const std::string& path, int pid) {
+  elf_version(EV_CURRENT);
+  const os::Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  const std::unique_ptr<Elf, decltype(&elf_end)> core(
+      elf_begin(file.get(), ELF_C_READ_MMAP, nullptr), elf_end);
+  const Session session(dwfl_begin(&core_callbacks), dwfl_end);
+  if (!core || !session || dwfl_core_file_report(session.get(), core.get(), nullptr) < 0 ||
+      dwfl_report_end(session.get(), nullptr, nullptr) != 0 ||
+      dwfl_core_file_attach(session.get(), core.get()) != pid) {
+    return std::nullopt;
+  }
+  // The kernel writes the thread that crashed first.
+  int crashed = pid;
+  const auto take_first = [](Dwfl_Thread* thread, void* id) -> int {
+    *static_cast<int*>(id) = dwfl_thread_tid(thread);
+    return DWARF_CB_ABORT;
+  };
+  dwfl_getthreads(session.get(), take_first, &crashed);
+  // MPI libraries catch the signal, print, and raise it again.
+  return frames_of(session.get(), crashed, true);
+}
+
+}  // namespace instep::unwind

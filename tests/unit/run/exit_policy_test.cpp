@@ -1,0 +1,130 @@
+#include "mpirun/run/exit_policy.h"
+
+#include <gmock/gmock.h>
+
+#include <csignal>
+
+namespace instep::run {
+namespace {
+
+using testing::StartsWith;
+namespace report = channel::report;
+
+// Rank 0 is on n1, and rank 1 on n2.
+class Endings : public testing::Test {
+ protected:
+  using Reaction = ExitPolicy::Reaction;
+
+  static std::string node_of(int rank) { return "n" + std::to_string(rank + 1); }
+
+  Reaction ends(int rank, report::Ended ended) {
+    ended.rank = {0, rank};
+    return policy.observe(ended, node_of(rank));
+  }
+
+  void aborts(int rank, int code) {
+    policy.observe(report::Aborted{{0, rank}, code}, node_of(rank));
+  }
+
+  std::string outcome() const {
+    const Outcome result = policy.outcome();
+    return std::to_string(result.status) + " " + result.message;
+  }
+
+  ExitPolicy policy{{}, 2};
+};
+
+TEST_F(Endings, TheFirstFailureToBeHeardCounts) {
+  ends(1, {.ending = {3}});
+  EXPECT_EQ(ends(0, {.ending = {0, SIGSEGV}}), Reaction::end_now);
+  EXPECT_EQ(outcome(), "3 rank 1 on n2 exited with status 3");
+}
+
+TEST_F(Endings, RanksThatWeEndedDoNotCount) {
+  aborts(1, 7);
+  ends(0, {.ending = {0, SIGTERM}, .after_order = true});
+  EXPECT_EQ(outcome(), "7 rank 1 on n2 called MPI_Abort with code 7");
+}
+
+TEST_F(Endings, AnAbortYieldsToTheDeathThatCausedIt) {
+  aborts(0, 14);
+  ends(1, {.unfinalized = true});
+  EXPECT_THAT(outcome(),
+              StartsWith("1 rank 1 on n2 exited with status 0 without calling MPI_Finalize"));
+}
+
+TEST_F(Endings, OpenMpisAbortForALostPeerYieldsEvenIfItExitsFirst) {
+  aborts(0, 14);
+  ends(0, {.ending = {14}});
+  ends(1, {.ending = {3}});
+  EXPECT_EQ(outcome(), "3 rank 1 on n2 exited with status 3");
+}
+
+TEST_F(Endings, OpenMpisAbortCountsIfNoPeerFailed) {
+  aborts(0, 14);
+  ends(0, {.ending = {14}});
+  ends(1, {.ending = {0, SIGTERM}, .after_order = true});
+  EXPECT_EQ(outcome(), "14 rank 0 on n1 called MPI_Abort with code 14");
+}
+
+TEST_F(Endings, AnAbortThatExitsBeatsTheCrashItCauses) {
+  aborts(1, 7);
+  ends(0, {.ending = {0, SIGSEGV}});
+  ends(1, {.ending = {7}, .after_order = true});
+  EXPECT_EQ(outcome(), "7 rank 1 on n2 called MPI_Abort with code 7");
+}
+
+TEST_F(Endings, AnAbortNeverWrapsRoundToSuccess) {
+  aborts(0, 256);
+  EXPECT_EQ(policy.outcome().status, 1);
+}
+
+TEST_F(Endings, NotFinalizingFailsOnlyIfOthersWait) {
+  EXPECT_EQ(ends(0, {.unfinalized = true}), Reaction::end_soon);
+  ends(1, {.unfinalized = true});
+  EXPECT_FALSE(policy.must_end_after_wait());
+  EXPECT_EQ(outcome(), "0 ");
+}
+
+TEST_F(Endings, SkippingMpiInitFailsOnceAnotherRankCallsIt) {
+  EXPECT_EQ(ends(0, {.never_initialized = true}), Reaction::none);
+  EXPECT_EQ(policy.observe(report::Initialized{}), Reaction::end_soon);
+  EXPECT_TRUE(policy.must_end_after_wait());
+  EXPECT_THAT(outcome(),
+              StartsWith("1 rank 0 on n1 exited with status 0 without calling MPI_Init"));
+}
+
+TEST_F(Endings, TheOthersMayBeLeftToRun) {
+  policy = {{.nonzero_exit_ends_launch = false}, 2};
+  EXPECT_EQ(ends(0, {.ending = {3}}), Reaction::none);
+  ends(1, {});
+  EXPECT_EQ(policy.outcome().status, 3);
+}
+
+TEST_F(Endings, AfterASignalTheStatusIsTheSignalsUnlessAllEndWell) {
+  for (const int signal : {SIGKILL, 0}) {
+    policy = {{}, 2};
+    policy.interrupt(SIGINT);
+    ends(0, {.after_order = true, .unfinalized = true});
+    ends(1, {.ending = {0, signal}, .after_order = true});
+    EXPECT_EQ(policy.outcome().status, signal != 0 ? 130 : 0);
+  }
+}
+
+TEST_F(Endings, LackOfMemoryIsNamedOnlyOnEvidence) {
+  ends(1, {.ending = {0, SIGKILL}});
+  EXPECT_THAT(outcome(), testing::Not(testing::HasSubstr("memory")));
+  policy.step_ran_out_of_memory();
+  EXPECT_THAT(outcome(), testing::EndsWith("because the step ran out of memory"));
+  policy = {{}, 2};
+  ends(1, {.ending = {0, SIGKILL}, .out_of_memory = true});
+  EXPECT_EQ(outcome(), "137 rank 1 on n2 was killed by the kernel, because it ran out of memory");
+}
+
+TEST_F(Endings, ARankThatWasNeverHeardToEndIsNoSuccess) {
+  ends(0, {});
+  EXPECT_EQ(policy.outcome().status, 125);
+}
+
+}  // namespace
+}  // namespace instep::run

@@ -1,0 +1,239 @@
+#include "mpirun/run/supervisor.h"
+
+#include <gmock/gmock.h>
+
+#include <csignal>
+
+#include "../fake_timers.h"
+#include "model/overloaded.h"
+
+namespace instep::run {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+namespace report = channel::report;
+using Sender = Supervisor::Sender;
+
+// A step with one rank on each of n1 and n2.
+class TwoNodes : public testing::Test, protected Supervisor::Actions {
+ protected:
+  TwoNodes() {
+    for (const char* name : {"n1", "n2"})
+      plan.nodes.push_back({.name = name, .ranks = 1, .has_agent = true});
+    plan.spec.layout.append({0, 2, 1, 1});
+    plan.spec.programs = {{2, {"./app"}}};
+    plan.spec.in_job = true;
+    plan.step = Command{{"srun"}};
+  }
+
+  void begin(int agents = 2) {
+    supervisor.emplace(static_cast<Supervisor::Actions&>(*this), facts, plan);
+    supervisor->start();
+    for (int agent = 0; agent < agents; ++agent) {
+      supervisor->agent_joined(agent);
+      supervisor->hear(agent, report::Started{{0, agent}});
+    }
+  }
+
+  void finish(int agent, Ending ending = {}) {
+    supervisor->hear(agent, report::Ended{{0, agent}, 0, ending, supervisor->is_ending()});
+    supervisor->hear(agent, report::Finished{});
+  }
+
+  Outcome outcome() const { return supervisor->policy().outcome(); }
+
+  void order(int agent, const channel::Order& order) override {
+    order_all(order);
+    done.back() += " to " + std::to_string(agent);
+  }
+  void order_all(const channel::Order& order) override {
+    namespace orders = channel::order;
+    done.push_back(std::visit(
+        Overloaded{
+            [](const orders::Terminate& end) { return "terminate " + std::to_string(end.signal); },
+            [](const orders::Signal& signal) { return "signal " + std::to_string(signal.number); },
+            [](const orders::Kill&) { return std::string("kill"); },
+            [](const orders::Close&) { return std::string("close"); },
+            [](const auto&) { return std::string("another order"); }},
+        order));
+  }
+  void after(std::chrono::milliseconds delay, std::function<void()> callback) override {
+    timers.after(delay, std::move(callback));
+  }
+  void say(std::string_view what, std::string_view advice) override {
+    said.push_back(std::string(what).append("; ").append(advice));
+  }
+  void stop_input() override {}
+  void show_ranks(const StackQuery& query, std::function<void()> then) override {
+    done.emplace_back(query.stacks ? "show stacks" : "show ranks");
+    timers.after(1s, std::move(then));
+  }
+  void signal_step(int number) override { done.push_back("srun " + std::to_string(number)); }
+  void signal_vendor(int number) override { done.push_back("vendor " + std::to_string(number)); }
+  void stop_self() override { done.emplace_back("stop"); }
+  bool is_output_waiting() override { return output_waits; }
+
+  Facts facts;
+  Plan plan;
+  std::optional<Supervisor> supervisor;
+  FakeTimers timers;
+  std::vector<std::string> done;
+  std::vector<std::string> said;
+  bool output_waits = false;
+};
+
+TEST_F(TwoNodes, ASlowEpilogRunsToItsEndInSilence) {
+  begin();
+  finish(0);
+  finish(1);
+  timers.pass(25s);
+  EXPECT_FALSE(supervisor->has_finished());
+  supervisor->step_ended(0);
+  EXPECT_TRUE(supervisor->has_finished());
+  EXPECT_EQ(outcome().status, 0);
+  EXPECT_THAT(done, IsEmpty());
+  EXPECT_THAT(said, IsEmpty());
+}
+
+TEST_F(TwoNodes, ACrashEndsTheOthersAndThenKillsThem) {
+  begin();
+  finish(1, {0, SIGSEGV});
+  EXPECT_THAT(done, ElementsAre("terminate 15"));
+  timers.pass(2s);
+  EXPECT_THAT(done, ElementsAre("terminate 15", "kill"));
+  EXPECT_EQ(outcome().status, 139);
+}
+
+TEST_F(TwoNodes, AnAgentThatComesLateIsToldToEnd) {
+  begin(1);
+  finish(0, {0, SIGSEGV});
+  supervisor->agent_joined(1);
+  EXPECT_EQ(done.back(), "terminate 15 to 1");
+}
+
+TEST_F(TwoNodes, TheTimeoutIsSaidAtOnceAndSkipsASuspension) {
+  facts.request.end.timeout_seconds = 2;
+  output_waits = true;
+  begin();
+  supervisor->hear(0, report::Signalled{SIGTSTP});
+  timers.pass(1h);
+  supervisor->hear(0, report::Signalled{SIGCONT});
+  EXPECT_THAT(said, IsEmpty());
+  timers.pass(2s);
+  EXPECT_THAT(said, ElementsAre(HasSubstr("time limit of 2 seconds")));
+  EXPECT_EQ(outcome().status, 110);
+}
+
+TEST_F(TwoNodes, OnlySilenceIsAStall) {
+  facts.settings.stall_seconds.value = 3;
+  begin();
+  for (int second = 0; second < 10; ++second) {
+    supervisor->hear(0, report::Output{});
+    timers.pass(1s);
+  }
+  output_waits = true;
+  timers.pass(10s);
+  EXPECT_FALSE(supervisor->is_ending());
+  output_waits = false;
+  timers.pass(3s);
+  EXPECT_EQ(outcome().status, 110);
+}
+
+TEST_F(TwoNodes, AStallShowsTheStacksOnceBeforeTheRanksAreEnded) {
+  facts.settings.stall_seconds.value = 2;
+  facts.request.end.timeout_seconds = 3;
+  begin();
+  timers.pass(2s);
+  EXPECT_THAT(done, ElementsAre("show stacks"));
+  timers.pass(1s);
+  EXPECT_THAT(done, ElementsAre("show stacks", "terminate 15"));
+}
+
+TEST_F(TwoNodes, OnlyATerminalsInterruptIsLeftToADebugger) {
+  plan.spec.programs = {{2, {"/usr/bin/gdb", "--args", "./app", "-batch"}}};
+  begin();
+  supervisor->signalled(SIGINT, Sender::terminal);
+  supervisor->signalled(SIGINT, Sender::terminal);
+  supervisor->signalled(SIGINT, Sender::user);
+  EXPECT_THAT(done, ElementsAre("signal 2", "signal 2", "terminate 2"));
+}
+
+TEST_F(TwoNodes, ADebuggerWithoutAPromptIsInterruptedLikeAnyProgram) {
+  plan.spec.programs = {{2, {"gdb", "-batch", "./app"}}};
+  begin();
+  supervisor->signalled(SIGINT, Sender::terminal);
+  EXPECT_THAT(done, ElementsAre("terminate 2"));
+}
+
+TEST_F(TwoNodes, TheEndOfTheGraceIsSaid) {
+  begin();
+  supervisor->signalled(SIGTERM, Sender::user);
+  finish(0);
+  timers.pass(10s);
+  EXPECT_THAT(said, ElementsAre(testing::AllOf(HasSubstr("1 rank"), HasSubstr("--grace"))));
+  EXPECT_EQ(done.back(), "kill");
+}
+
+TEST_F(TwoNodes, ASignalOfSlurmsArrivesOnce) {
+  begin();
+  supervisor->signalled(SIGUSR1, Sender::slurm);
+  supervisor->hear(1, report::Signalled{SIGUSR1});
+  timers.pass(5s);
+  EXPECT_THAT(done, IsEmpty());
+  supervisor->signalled(SIGUSR1, Sender::slurm);
+  timers.pass(5s);
+  EXPECT_THAT(done, ElementsAre("signal " + std::to_string(SIGUSR1)));
+}
+
+TEST_F(TwoNodes, ADeadLinkNamesItsRanksAndSrunIsNotWaitedFor) {
+  begin();
+  supervisor->agent_lost(1, ETIMEDOUT);
+  finish(0, {0, SIGTERM});
+  timers.pass(7s);
+  EXPECT_TRUE(supervisor->has_finished());
+  EXPECT_EQ(done.back(), "srun 9");
+  EXPECT_THAT(outcome().message, HasSubstr("lost rank 1 on n2"));
+}
+
+TEST_F(TwoNodes, ASilentNodeIsBlamedForTheLossOfTheOthers) {
+  begin();
+  supervisor->agent_lost(0, 0);
+  timers.pass(7s);
+  EXPECT_TRUE(supervisor->has_finished());
+  EXPECT_THAT(outcome().message, HasSubstr("no answer from n2"));
+  EXPECT_THAT(said, IsEmpty());
+}
+
+TEST_F(TwoNodes, AfterAFailureASlowReaderStillGetsItsLines) {
+  begin();
+  finish(1, {0, SIGSEGV});
+  supervisor->hear(0, report::Ended{{0, 0}, 0, {0, SIGTERM}, true});
+  output_waits = true;
+  timers.pass(1h);
+  EXPECT_FALSE(supervisor->has_finished());
+}
+
+TEST_F(TwoNodes, WithNoStepTheLibrarysLauncherIsEnded) {
+  plan.spec.shape = shapes::vendor_in_step;
+  plan.vendor = Command{{"mpiexec.hydra"}};
+  begin(0);
+  supervisor->step_ended(1);
+  EXPECT_TRUE(supervisor->step_never_started());
+  EXPECT_THAT(done, testing::Contains("vendor 15"));
+  EXPECT_EQ(outcome().status, 125);
+}
+
+TEST_F(TwoNodes, ALauncherThatLeavesBeforeItsRanksStartIsNoSuccess) {
+  plan.spec.shape = shapes::vendor_in_step;
+  plan.vendor = Command{{"prterun"}};
+  begin(1);
+  supervisor->vendor_ended(0);
+  EXPECT_EQ(outcome().status, 125);
+  EXPECT_THAT(outcome().message, HasSubstr("prterun"));
+}
+
+}  // namespace
+}  // namespace instep::run
