@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <string>
 #include <vector>
 
@@ -43,6 +44,15 @@ struct Allocation {
   bool operator==(const Allocation&) const = default;
 };
 
+// Of Slurm: 22.05.8 is {22, 5, 8}. All zero: unknown.
+struct SlurmVersion {
+  int major = 0;
+  int minor = 0;
+  int micro = 0;
+  // NOLINTNEXTLINE(modernize-use-nullptr): it takes the comparison's own 0 for a pointer
+  auto operator<=>(const SlurmVersion&) const = default;
+};
+
 // What this cluster's Slurm can do.
 struct SlurmSite {
   std::string srun;                    // its path; empty: there is none on PATH
@@ -56,6 +66,9 @@ struct SlurmSite {
   std::string libpmi2;                  // the path of Slurm's PMI-2 client library; empty: none
   std::string default_plugin;           // MpiDefault; empty: none
   bool names_pmix_fence = false;        // mpi.conf has PMIxCollFence
+  SlurmVersion version;
+  int slurmd_timeout_seconds = 300;  // after which a silent node is dead; 0: never
+  bool uses_tls = false;             // for its own traffic
 };
 
 }  // namespace instep

@@ -55,6 +55,10 @@ void describe_site(const Configuration& configuration, SlurmSite& site) {
   if (const std::string plugin = setting("mpidefault"); is_given(plugin))
     site.default_plugin = plugin;
   site.names_pmix_fence = is_given(setting("pmixcollfence"));
+  const std::string tls = setting("tlstype");
+  site.uses_tls = is_given(tls) && tls != "tls/none";
+  site.slurmd_timeout_seconds =
+      static_cast<int>(to_integer(setting("slurmdtimeout")).value_or(site.slurmd_timeout_seconds));
   const std::string range = setting("srunportrange");
   if (const auto ends = split(range, "-"); ends.size() == 2) {
     site.first_port = static_cast<int>(to_integer(ends[0]).value_or(0));
@@ -62,6 +66,17 @@ void describe_site(const Configuration& configuration, SlurmSite& site) {
   }
   const auto lines = split(lookup(configuration, "nodename").value_or(""), "\n");
   site.node_lines.assign(lines.begin(), lines.end());
+}
+
+SlurmVersion parse_version(std::string_view text) {
+  for (const std::string_view word : split(text, " \n")) {
+    const auto parts = split(word, ".-");
+    const auto part = [&](int index) {
+      return static_cast<int>(to_integer(parts[index]).value_or(0));
+    };
+    if (parts.size() >= 3 && part(0) > 0) return {part(0), part(1), part(2)};
+  }
+  return {};
 }
 
 std::vector<std::string> plugins_in(const std::vector<std::string>& file_names) {

@@ -22,6 +22,9 @@ void parse_assignments(std::string_view line, Configuration& fields);
 // Fills in how Slurm tracks and signals tasks, its nodes, and the ports that srun may listen on.
 void describe_site(const Configuration& configuration, SlurmSite& site);
 
+// From "22.05.8", or from what `srun --version` prints.
+SlurmVersion parse_version(std::string_view text);
+
 // The values that --mpi takes, from the names in Slurm's plugin directory.
 std::vector<std::string> plugins_in(const std::vector<std::string>& file_names);
 // The same from what `srun --mpi=list` prints, on either stream and in any release's layout.

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "model/text.h"
 #include "mpi/loader.h"
@@ -41,6 +42,17 @@ bool pmix_plugin_can_load(const std::string& path, const Environment& environmen
     return (name.starts_with('/') && is_there(std::string(name))) ||
            std::any_of(directories.begin(), directories.end(), is_in) || is_system_library(name);
   });
+}
+
+SlurmVersion version_of_plugin(const std::string& path) {
+  const auto file = os::ElfFile::open(path);
+  if (!file) return {};
+  const auto symbols = file->symbols(
+      os::ElfFile::Table::dynamic, [](std::string_view name) { return name == "plugin_version"; });
+  int number = 0;
+  if (symbols.empty() || symbols.front().bytes.size() != sizeof number) return {};
+  std::memcpy(&number, symbols.front().bytes.data(), sizeof number);
+  return {number >> 16, (number >> 8) & 0xff, number & 0xff};
 }
 
 }  // namespace instep::probe

@@ -239,15 +239,18 @@ SlurmSite probe_slurm_site(const Environment& environment, const std::string& tr
                                                "/usr/lib/" INSTEP_MULTIARCH};
   for (const std::string& directory : plugin_directories(configuration, site.srun)) {
     for (std::string& plugin : slurm::plugins_in(os::list_directory(directory))) {
-      const bool loads = !plugin.starts_with("pmix") ||
-                         pmix_plugin_can_load(directory + "/mpi_" + plugin + ".so", environment);
-      if (loads) site.plugins.push_back(std::move(plugin));
+      const std::string path = fmt::format("{}/mpi_{}.so", directory, plugin);
+      if (site.version.major == 0) site.version = version_of_plugin(path);
+      if (!plugin.starts_with("pmix") || pmix_plugin_can_load(path, environment))
+        site.plugins.push_back(std::move(plugin));
     }
     library_directories.insert(library_directories.begin(),
                                {directory, fs::path(directory).parent_path()});
   }
   if (site.plugins.empty() && site.trouble.empty())
     site.plugins = slurm::parse_plugin_list(output_of({site.srun, "--mpi=list"}, environment));
+  if (site.version.major == 0 && site.trouble.empty())
+    site.version = slurm::parse_version(output_of({site.srun, "--version"}, environment));
   for (const fs::path& directory : library_directories) {
     const fs::path library = directory / "libpmi2.so.0";
     if (site.libpmi2.empty() && access(library.c_str(), R_OK) == 0) site.libpmi2 = library;

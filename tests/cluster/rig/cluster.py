@@ -46,6 +46,8 @@ class Shape:
     gpus: int = 0
     rdma: str = ""
     conf: str = ""
+    setup: str = ""
+    node_setup: str = ""
 
     @property
     def synthetic_topology(self):

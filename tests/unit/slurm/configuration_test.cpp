@@ -31,6 +31,24 @@ TEST(Configuration, GivesSrunsPorts) {
   EXPECT_EQ(site_of("SrunPortRange           = 0-0").first_port, 0);
 }
 
+TEST(Configuration, SaysHowLongASilentNodeLives) {
+  EXPECT_EQ(site_of("").slurmd_timeout_seconds, 300);
+  EXPECT_EQ(site_of("SlurmdTimeout=0").slurmd_timeout_seconds, 0);
+  EXPECT_EQ(site_of("SlurmdTimeout           = 600 sec").slurmd_timeout_seconds, 600);
+}
+
+TEST(Configuration, SaysWhetherSlurmUsesTls) {
+  EXPECT_FALSE(site_of("").uses_tls);
+  EXPECT_FALSE(site_of("TLSType = tls/none").uses_tls);
+  EXPECT_TRUE(site_of("TLSType=tls/s2n").uses_tls);
+}
+
+TEST(Version, IsReadAsSrunPrintsIt) {
+  EXPECT_EQ(parse_version("slurm-wlm 22.05.8\n"), (SlurmVersion{22, 5, 8}));
+  EXPECT_EQ(parse_version("slurm 26.05.0-0rc1\n"), (SlurmVersion{26, 5, 0}));
+  EXPECT_EQ(parse_version("srun: fatal: no config."), SlurmVersion{});
+}
+
 TEST(NodeTable, GivesHostNamesAndThreads) {
   Allocation job{"7", {{"n1", 4, 2, 0, 0, "0-3"}, {"n3", 2, 2, 0, 0, "0-1"}, {"cloud", 2}}, {{}}};
   describe_nodes(site_of("NodeName=DEFAULT Sockets=2 CoresPerSocket=4 ThreadsPerCore=2\r\n"
