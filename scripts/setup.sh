@@ -52,7 +52,7 @@ install_packages() {
   log=$(as_root "${apt[@]}" install -y --no-install-recommends "${missing[@]}" 2>&1) ||
     { echo "$log" >&2 && return 1; }
   [[ -d /run/systemd/system ]] || return 0
-  for package in munge slurmd slurmctld; do
+  for package in munge slurmd slurmctld slurmdbd; do
     [[ " ${missing[*]} " != *" $package "* ]] || as_root systemctl --quiet disable "$package"
   done
 }

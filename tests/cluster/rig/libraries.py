@@ -27,6 +27,8 @@ PROGRAMS = {
     "hello": ("hello.c", []),
     "halo": ("halo.c", ["-g", "-rdynamic"]),
     "deadlock": ("deadlock.c", ["-g"]),
+    "single_copy": ("single_copy.c", []),
+    "verbs": ("verbs.c", ["-libverbs"]),
     "pmi2_client": ("pmi2_client.c", ["-lpmi2"]),
     "pmix_barrier": ("pmix_barrier.c", [f"-I/usr/lib/{MULTIARCH}/pmix2/include", "-lpmix"]),
 }
