@@ -69,7 +69,7 @@ add_component(pmi/wireup instep_os instep_protocol)
 target_include_directories(instep_wireup PRIVATE ${PROJECT_BINARY_DIR}/headers/pmix)
 add_component(rank instep_channel)
 add_component(agent instep_slurm instep_rank instep_wireup instep_merge instep_env instep_mpi instep_binding)
-add_component(mpirun/run instep_channel instep_explain)
+add_component(mpirun/run instep_channel instep_explain instep_probe)
 # Debuggers read the table's layout from the debug information.
 set_source_files_properties(mpirun/run/debugger_table.cpp PROPERTIES COMPILE_OPTIONS -g SKIP_UNITY_BUILD_INCLUSION ON)
 add_component(mpirun/probe instep_channel instep_os instep_cli instep_mpi instep_env instep_binding)

@@ -1,11 +1,7 @@
 #include "agent/inspector.h"
 
-#include <csignal>
-
-#include "os/files.h"
 #include "os/installation.h"
 #include "os/stack_snapshot.h"
-#include "os/streams.h"
 #include "stacks/merge/merging.h"
 #include "stacks/merge/names.h"
 
@@ -101,35 +97,32 @@ void Inspector::examine_core(const channel::report::Ended& ended,
 
 void Inspector::run_unwinder(const UnwindRequest& request, std::chrono::seconds patience,
                              const std::function<void(const Unwound&)>& done) {
+  const int run = ++runs_;
+  const auto ended = [this, run, done](int status) {
+    const auto unwinder = unwinders_.extract(run);
+    const std::string& said = unwinder.mapped().text(status != 0);
+    if (status == 0) return done({.bytes = said});
+    done({.trouble = said.empty() ? "instep-unwind ended with status " + std::to_string(status)
+                                  : said.substr(0, said.find('\n'))});
+  };
   try {
-    const os::Descriptor input = os::memory_file(channel::encode(request));
-    const auto output = std::make_shared<os::Descriptor>(os::memory_file({}));
-    const auto errors = std::make_shared<os::Descriptor>(os::memory_file({}));
-    const std::string path = os::private_file("instep-unwind");
-    os::ProcessSpec spec{
-        path, {path}, &assignment_.environment, {input.get(), output->get(), errors->get()}};
-    spec.dies_with_us = true;
-    const int pid = os::start_process(spec);
-    unwinders_.insert(pid);
-    children_.watch(pid, [this, output, errors, done](const os::Reaped& child) {
-      unwinders_.erase(child.pid);
-      const bool succeeded = child.ending.status() == 0;
-      const int file = (succeeded ? output : errors)->get();
-      const auto text = os::try_read_file("/proc/self/fd/" + std::to_string(file));
-      if (succeeded && text) return done({.bytes = *text});
-      done({.trouble = text && !text->empty() ? text->substr(0, text->find('\n'))
-                                              : "instep-unwind ended with status " +
-                                                    std::to_string(child.ending.status())});
-    });
-    loop_.after(patience, [this, pid, done] {
-      if (unwinders_.erase(pid) == 0) return;
-      children_.forget(pid);
-      kill(pid, SIGKILL);
-      done({.trouble = "the program's files were not read in time"});
-    });
+    unwinders_.try_emplace(
+        run, loop_, children_, Command{{os::private_file("instep-unwind")}},
+        assignment_.environment,
+        os::Subprocess::Manner{.own_group = false, .input = channel::encode(request)},
+        os::Subprocess::Handlers{.ended = ended});
   } catch (const Error& error) {
-    done({.trouble = error.what()});
+    return done({.trouble = error.what()});
   }
+  loop_.after(patience, [this, run, done] {
+    if (unwinders_.erase(run) > 0) done({.trouble = "the program's files were not read in time"});
+  });
+}
+
+std::set<int> Inspector::processes() const {
+  std::set<int> pids;
+  for (const auto& [run, unwinder] : unwinders_) pids.insert(unwinder.pid());
+  return pids;
 }
 
 }  // namespace instep::agent

@@ -8,7 +8,7 @@
 #include "agent/helper_server.h"
 #include "channel/messages.h"
 #include "model/snapshot.h"
-#include "os/children.h"
+#include "os/subprocess.h"
 
 namespace instep::agent {
 
@@ -35,7 +35,7 @@ class Inspector {
                     std::function<void(const CoreReport&)> reply);
   bool is_examining_core() const { return is_examining_core_; }
 
-  const std::set<int>& processes() const { return unwinders_; }
+  std::set<int> processes() const;
 
  private:
   struct Unwound {
@@ -55,7 +55,8 @@ class Inspector {
   std::map<RankId, ProcessSnapshot> snapshots_;
   std::set<RankId> awaited_;
   int looks_ = 0;
-  std::set<int> unwinders_;
+  int runs_ = 0;
+  std::map<int, os::Subprocess> unwinders_;  // by run
   bool has_seen_core_ = false;
   bool is_examining_core_ = false;
 };

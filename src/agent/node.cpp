@@ -118,7 +118,7 @@ void Node::launcher_lost() {
 
 std::vector<int> Node::processes() {
   std::set<int> spared = daemons_.processes();
-  spared.insert(inspector_.processes().begin(), inspector_.processes().end());
+  spared.merge(inspector_.processes());
   for (const HelperLink& helper : helpers_.links()) {
     if (helper.connection->is_open()) spared.insert(helper.pid);
   }

@@ -12,7 +12,6 @@
 #include "model/text.h"
 #include "mpirun/explain/report_json.h"
 #include "mpirun/explain/stack_tree.h"
-#include "os/files.h"
 #include "os/local_socket.h"
 #include "os/own_process.h"
 #include "os/query.h"
@@ -27,10 +26,7 @@ constexpr std::chrono::seconds wait_for_slurm(20);
 
 std::string run_slurm_command(const std::string& name, std::vector<std::string> arguments,
                               const Environment& environment, std::chrono::seconds patience) {
-  const auto path = os::find_on_path(name, environment);
-  if (!path)
-    throw Error("there is no " + name + " on PATH", "run this on a login node of the cluster");
-  arguments.insert(arguments.begin(), *path);
+  arguments.insert(arguments.begin(), name);
   os::Query query(arguments, environment);
   if (query.wait(patience)) return query.text();
   return query.text() + "\n" + name + " did not end in " + counted(patience.count(), "second");

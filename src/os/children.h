@@ -1,3 +1,4 @@
+// Reports the ends of this process's children through the loop.
 #pragma once
 
 #include <csignal>
@@ -9,7 +10,6 @@
 
 namespace instep::os {
 
-// Reports the ends of this process's children through the loop. A process has one.
 class Children {
  public:
   using Ended = std::function<void(const Reaped&)>;
@@ -27,7 +27,8 @@ class Children {
     }
   }
 
-  std::map<int, Ended> watched_;
+  // Whichever loop is running reaps for all of them.
+  static inline std::map<int, Ended> watched_;
   SignalWatch signal_;
 };
 

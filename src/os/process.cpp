@@ -1,3 +1,4 @@
+// Boost.Process with vfork, and the child's set-up between that and exec.
 #include "os/process.h"
 
 #include <fcntl.h>

@@ -1,3 +1,4 @@
+// Starts, becomes and reaps processes.
 #pragma once
 
 #include <functional>

@@ -1,33 +1,37 @@
+// A Subprocess for callers that have no event loop: it is run for what it prints, and waited for.
 #pragma once
 
 #include <chrono>
-#include <string>
-#include <vector>
+#include <optional>
 
-#include "model/environment.h"
-#include "os/descriptor.h"
+#include "os/subprocess.h"
 
 namespace instep::os {
 
-// A command that is run for what it prints, on either stream, while we do something else.
+// Runs the loop until `is_done`, or for that long at most. Time spent suspended does not count.
+bool run_until(EventLoop& loop, std::chrono::milliseconds patience,
+               const std::function<bool()>& is_done);
+
 class Query {
  public:
-  Query(const std::vector<std::string>& argv, const Environment& environment);
-  Query(const Query&) = delete;
-  Query& operator=(const Query&) = delete;
-  ~Query();
+  Query(const std::vector<std::string>& argv, const Environment& environment)
+      : process_(loop_, children_, {argv}, environment, {.own_group = false},
+                 {.ended = [this](int status) { status_ = status; }}) {}
 
   // Whether it has ended, after waiting that long at most.
-  bool wait(std::chrono::milliseconds patience);
+  bool wait(std::chrono::milliseconds patience) {
+    return run_until(loop_, patience, [this] { return status_.has_value(); });
+  }
 
-  const std::string& text() const { return text_; }
-  bool succeeded() const { return succeeded_; }
+  // Its standard error, and then its standard output.
+  std::string text() const { return process_.text(true) + process_.text(false); }
+  bool succeeded() const { return status_ == 0; }
 
  private:
-  int pid_ = 0;
-  Descriptor output_;
-  std::string text_;
-  bool succeeded_ = false;
+  EventLoop loop_;
+  Children children_{loop_};
+  std::optional<int> status_;
+  Subprocess process_;
 };
 
 }  // namespace instep::os

@@ -53,11 +53,6 @@ void read_share(std::string_view line, JobRecord& record) {
 
 }  // namespace
 
-Environment with_numeric_times(Environment environment) {
-  environment["SLURM_TIME_FORMAT"] = "%s";
-  return environment;
-}
-
 std::vector<JobRecord> parse_job_records(std::string_view text, std::string_view id) {
   std::vector<JobRecord> records;
   std::vector<std::string> leaders;

@@ -5,8 +5,6 @@
 #include <string_view>
 #include <vector>
 
-#include "model/environment.h"
-
 namespace instep::slurm {
 
 // What `scontrol --details show job` says of a job, or of one component of a heterogeneous job.
@@ -30,9 +28,6 @@ struct JobRecord {
   int component = 0;
   std::map<std::string, Share> shares;  // by node
 };
-
-// For the scontrol whose text is parsed.
-Environment with_numeric_times(Environment environment);
 
 // The components of job `id`, in order. Empty if the text does not describe that job.
 std::vector<JobRecord> parse_job_records(std::string_view text, std::string_view id);

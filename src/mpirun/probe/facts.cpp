@@ -15,6 +15,7 @@
 #include "os/files.h"
 #include "os/host.h"
 #include "os/installation.h"
+#include "os/query.h"
 #include "os/topology.h"
 #include "slurm/allocation.h"
 #include "slurm/node_table.h"

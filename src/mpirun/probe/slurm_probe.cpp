@@ -17,6 +17,7 @@
 #include "os/files.h"
 #include "os/host.h"
 #include "os/process_tree.h"
+#include "os/query.h"
 #include "os/report.h"
 #include "slurm/allocation.h"
 #include "slurm/configuration.h"
@@ -151,9 +152,8 @@ JobProbe::JobProbe(const Environment& environment, Need need)
   }
   // The variables can be trusted only in the job's own batch script.
   if (!records_.empty() || (need == Need::variables && on_node_ && !inside_step_)) return;
-  query_.emplace(
-      std::vector<std::string>{*scontrol, "--details", "--local", "show", "job", *job_id_},
-      slurm::with_numeric_times(environment));
+  has_asked_ = true;
+  query_.ask(JobQuery::Detail::shares, [this](const auto& answer) { answer_ = answer; });
 }
 
 bool JobProbe::can_do_without_controller() const {
@@ -172,13 +172,14 @@ void JobProbe::wait_for_controller(std::optional<int> timeout_seconds) {
                            : can_do_without_controller() ? seconds(5)
                                                          : seconds(120);
   const seconds limit = timeout_seconds ? std::min(seconds(*timeout_seconds), patience) : patience;
-  if (query_->wait(std::min(limit, moment))) return;
+  const auto has_answer = [this] { return answer_.has_value(); };
+  if (os::run_until(loop_, std::min(limit, moment), has_answer)) return;
   if (patience > seconds(10) && limit > moment) {
     os::write_all(
         STDERR_FILENO,
         os::format_message("waiting for the Slurm controller to describe job " + *job_id_));
   }
-  if (query_->wait(limit - moment) || need_ == Need::record_if_any) return;
+  if (os::run_until(loop_, limit - moment, has_answer) || need_ == Need::record_if_any) return;
   if (timeout_seconds && seconds(*timeout_seconds) == limit) {
     throw Error(fmt::format("the timeout of {} s ran out while the Slurm controller did not answer",
                             *timeout_seconds),
@@ -186,17 +187,15 @@ void JobProbe::wait_for_controller(std::optional<int> timeout_seconds) {
   }
 }
 
-void JobProbe::take_answer() {
-  if (query_->succeeded()) {
-    records_ = slurm::parse_job_records(query_->text(), *job_id_);
-    const auto runs = [](const slurm::JobRecord& record) { return record.state == "RUNNING"; };
-    if (!records_.empty() && std::all_of(records_.begin(), records_.end(), runs)) {
-      return write_to_store(stored_name_, query_->text());
-    }
-    return remove_from_store(stored_name_);
+void JobProbe::take(const JobQuery::Answer& answer) {
+  records_ = answer.records;
+  const auto runs = [](const slurm::JobRecord& record) { return record.state == "RUNNING"; };
+  if (!records_.empty()) {
+    return std::ranges::all_of(records_, runs) ? write_to_store(stored_name_, answer.text)
+                                               : remove_from_store(stored_name_);
   }
   if (need_ == Need::record_if_any) return;
-  const std::string said = last_line_of(query_->text());
+  const std::string said = last_line_of(answer.text);
   if (said.find("Invalid job id") != std::string::npos) {
     remove_from_store(stored_name_);
     throw Error("job " + *job_id_ + " has ended: the Slurm controller no longer knows it",
@@ -214,10 +213,9 @@ std::optional<Allocation> JobProbe::result(std::optional<int> timeout_seconds) {
   if (need_ == Need::record && !trouble_.empty()) {
     throw Error(trouble_, "name a file that this host has, or unset the variable");
   }
-  if (query_) {
+  if (has_asked_) {
     wait_for_controller(timeout_seconds);
-    take_answer();
-    query_.reset();
+    take(answer_.value_or(JobQuery::Answer{}));
   }
   Allocation job = slurm::read_allocation(environment_, records_, inside_step_);
   job.on_node = on_node_;

@@ -6,8 +6,7 @@
 
 #include "model/allocation.h"
 #include "model/environment.h"
-#include "os/query.h"
-#include "slurm/job_record.h"
+#include "mpirun/probe/job_query.h"
 
 namespace instep::probe {
 
@@ -34,7 +33,7 @@ class JobProbe {
  private:
   bool can_do_without_controller() const;
   void wait_for_controller(std::optional<int> timeout_seconds);
-  void take_answer();
+  void take(const JobQuery::Answer& answer);
 
   const Environment& environment_;
   Need need_;
@@ -44,7 +43,11 @@ class JobProbe {
   std::string stored_name_;
   std::string trouble_;
   std::vector<slurm::JobRecord> records_;
-  std::optional<os::Query> query_;
+  os::EventLoop loop_;
+  os::Children children_{loop_};
+  JobQuery query_{loop_, children_, environment_};
+  bool has_asked_ = false;
+  std::optional<JobQuery::Answer> answer_;
 };
 
 // From Slurm's files where they can be found, which asks the controller nothing. With `trouble`

@@ -11,7 +11,6 @@
 #include "mpirun/run/output_credit.h"
 #include "mpirun/run/output_writer.h"
 #include "mpirun/run/rank_monitor.h"
-#include "mpirun/run/subprocess.h"
 #include "mpirun/run/supervisor.h"
 #include "mpirun/run/suspension_watch.h"
 #include "os/host.h"
@@ -19,13 +18,15 @@
 #include "os/report.h"
 #include "os/shared_memory.h"
 #include "os/streams.h"
+#include "os/subprocess.h"
 #include "slurm/srun_messages.h"
 
 namespace instep::run {
 namespace {
 
 namespace report = channel::report;
-using Kinship = os::WatchedProcess::Kinship;
+using os::Subprocess;
+using Kinship = Subprocess::Kinship;
 
 constexpr std::size_t most_backlog = 1 << 18;
 
@@ -162,14 +163,14 @@ Kinship Launch::kinship() const {
 
 void Launch::start_step() {
   const Subprocess::Manner manner{kinship(), !shape_.shares_process_group,
-                                  plan_.spec.slurm_takes_input};
+                                  plan_.spec.slurm_takes_input, 0};
   step_.emplace(loop_, children_, plan_.step.value_or(Command{{facts_.machine.agent}}),
                 with_contact(plan_.environment.variables), manner,
                 Subprocess::Handlers{
                     [this](bool is_err, std::string_view line) { on_step_line(is_err, line); },
                     [this](int status) { on_step_ended(status); }});
   if (!shape_.has_step) return;
-  suspension_.emplace(loop_, children_, facts_.job->job_id, facts_.environment,
+  suspension_.emplace(loop_, children_, facts_.environment,
                       SuspensionWatch::Handlers{[this] { supervisor_.set_suspended(true); },
                                                 [this] {
                                                   was_resumed_ = true;

@@ -10,11 +10,9 @@
 #include "mpirun/explain/stack_tree.h"
 #include "mpirun/explain/summary.h"
 #include "mpirun/run/debugger_table.h"
-#include "os/files.h"
 #include "os/program_search.h"
 #include "os/report.h"
 #include "os/streams.h"
-#include "slurm/job_record.h"
 
 namespace instep::run {
 namespace {
@@ -42,7 +40,7 @@ std::string executable_of(const Program& program, const Environment& environment
 RankMonitor::RankMonitor(os::EventLoop& loop, os::Children& children, const Facts& facts,
                          const Plan& plan, Handlers handlers)
     : loop_(loop),
-      children_(children),
+      job_query_(loop, children, facts.environment),
       facts_(facts),
       plan_(plan),
       handlers_(std::move(handlers)),
@@ -138,22 +136,9 @@ void RankMonitor::after(std::chrono::seconds delay, std::function<void()> callba
 }
 
 void RankMonitor::ask_end_time(std::function<void(std::optional<long long>)> reply) {
-  const std::string& job = facts_.job->job_id;
-  const auto judge = [this, &job, reply](int /*status*/) {
-    const auto records = slurm::parse_job_records(std::exchange(job_record_, {}), job);
-    reply(records.empty() ? std::nullopt : std::optional(records.front().end_time));
-  };
-  const auto scontrol = os::find_on_path("scontrol", facts_.environment);
-  if (!scontrol) return reply(std::nullopt);
-  try {
-    scontrol_.emplace(
-        loop_, children_, Command{{*scontrol, "--local", "show", "job", job}},
-        slurm::with_numeric_times(facts_.environment),
-        Subprocess::Manner{.signal_at_our_death = SIGKILL},
-        Subprocess::Handlers{[this](bool, std::string_view line) { job_record_ += line; }, judge});
-  } catch (const Error&) {
-    reply(std::nullopt);
-  }
+  job_query_.ask(probe::JobQuery::Detail::none, [reply](const auto& answer) {
+    reply(answer.records.empty() ? std::nullopt : std::optional(answer.records.front().end_time));
+  });
 }
 
 void RankMonitor::take_stacks(std::function<void(const StackReport&)> reply) {

@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "mpirun/plan/plan.h"
+#include "mpirun/probe/job_query.h"
 #include "mpirun/run/stack_queries.h"
-#include "mpirun/run/subprocess.h"
 #include "mpirun/run/time_limit_watch.h"
 
 namespace instep::run {
@@ -46,14 +46,12 @@ class RankMonitor final : private TimeLimitWatch::Actions {
   bool keeps_usage() const { return facts_.request.end.print_summary || summary_file_; }
 
   os::EventLoop& loop_;
-  os::Children& children_;
+  probe::JobQuery job_query_;
   const Facts& facts_;
   const Plan& plan_;
   Handlers handlers_;
   StackQueries queries_;
   TimeLimitWatch time_limit_{*this};
-  std::optional<Subprocess> scontrol_;
-  std::string job_record_;
   std::map<std::size_t, std::string> executables_;  // by program
   os::Descriptor summary_file_;
   os::EventLoop::Clock::time_point start_time_ = os::EventLoop::Clock::now();

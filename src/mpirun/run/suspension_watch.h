@@ -1,15 +1,14 @@
+// An srun that asks for its step while the job is suspended sleeps for minutes before it asks
+// again. So while no agent has called, this asks the controller whether that has happened.
 #pragma once
 
+#include <ctime>
 #include <functional>
-#include <list>
-#include <optional>
 
-#include "mpirun/run/subprocess.h"
+#include "mpirun/probe/job_query.h"
 
 namespace instep::run {
 
-// An srun that asks for its step while the job is suspended sleeps for minutes before it asks
-// again. So while no agent has called, this asks the controller whether that has happened.
 class SuspensionWatch {
  public:
   struct Handlers {
@@ -17,23 +16,22 @@ class SuspensionWatch {
     std::function<void()> resumed;  // since srun began
   };
 
-  SuspensionWatch(os::EventLoop& loop, os::Children& children, const std::string& job,
-                  Environment environment, Handlers handlers);
+  SuspensionWatch(os::EventLoop& loop, os::Children& children, const Environment& environment,
+                  Handlers handlers)
+      : loop_(loop), query_(loop, children, environment), handlers_(std::move(handlers)) {
+    ask_after(std::chrono::seconds(2));
+  }
 
   void stop() { is_stopped_ = true; }
 
  private:
   void ask_after(std::chrono::milliseconds delay);
-  void judge(std::chrono::milliseconds delay);
+  void judge(const std::vector<slurm::JobRecord>& records, std::chrono::milliseconds delay);
 
   os::EventLoop& loop_;
-  os::Children& children_;
-  Command question_;
-  Environment environment_;
+  probe::JobQuery query_;
   Handlers handlers_;
-  long long start_seconds_;
-  std::optional<Subprocess> scontrol_;
-  std::string answer_;
+  long long start_time_ = std::time(nullptr);
   bool was_suspended_ = false;
   bool is_stopped_ = false;
 };
