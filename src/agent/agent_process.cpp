@@ -53,8 +53,8 @@ class AgentProcess {
 
   Ending run() {
     const channel::Hello hello = introduce(assignment_.contact, assignment_.environment);
+    launcher_.watch_link(std::chrono::seconds(assignment_.contact.patience_seconds));
     launcher_.send(hello);
-    watch_link();
     while (!node_ && launcher_.is_open()) loop_.run_once();
     if (!node_) {
       throw Error("mpirun did not admit the agent on " + hello.node,
@@ -69,11 +69,6 @@ class AgentProcess {
   }
 
  private:
-  void watch_link() {
-    launcher_.check_link();
-    loop_.after(std::chrono::seconds(5), [this] { watch_link(); });
-  }
-
   void hear(std::string_view bytes) {
     if (!std::exchange(is_welcome_, true)) {
       if (channel::decode<channel::Welcome>(bytes).proof != assignment_.contact.proof) {

@@ -1,12 +1,22 @@
 #include "agent/uplink.h"
 
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <thread>
+
 #include "agent/identity.h"
 #include "model/text.h"
+#include "os/event_loop.h"
 #include "os/local_socket.h"
 #include "os/network.h"
 #include "os/own_process.h"
+#include "os/report.h"
 
 namespace instep::agent {
+
+using std::chrono::seconds;
 
 std::vector<std::string> hosts_of_launcher(const channel::ContactInfo& contact,
                                            const Environment& environment) {
@@ -41,23 +51,36 @@ channel::Hello introduce(const channel::ContactInfo& contact, const Environment&
 
 os::Descriptor connect_to_launcher(const channel::ContactInfo& contact,
                                    const Environment& environment) {
-  if (os::Descriptor local = os::connect_locally(contact.launcher_socket())) return local;
+  // With a port we may be on another host, where anybody can hold the launcher's name.
+  const auto if_busy = contact.port == 0 ? os::IfBusy::wait : os::IfBusy::fail;
+  if (os::Descriptor local = os::connect_locally(contact.launcher_socket(), if_busy)) return local;
   const std::string node = introduce(contact, environment).node;
   if (contact.port == 0) throw Error("cannot reach mpirun on " + node, "it may have ended");
-  std::string attempts;
-  for (const std::string& host : hosts_of_launcher(contact, environment)) {
-    std::string failure;
-    os::Descriptor socket =
-        os::connect_to_host(host, contact.port, std::chrono::seconds(10), failure);
-    if (socket) return socket;
-    attempts += (attempts.empty() ? "" : "; ") + host + " port " + std::to_string(contact.port) +
-                ": " + failure;
+  const std::string advice =
+      contact.job.empty()
+          ? "check that the firewall lets that host connect to this one"
+          : "check that the firewall lets the nodes reach that port, as it must for srun; "
+            "SrunPortRange in slurm.conf sets the ports, and --route=direct needs none";
+  const auto deadline = os::EventLoop::Clock::now() + seconds(contact.patience_seconds);
+  const int parent = getppid();
+  for (bool is_first = true;; is_first = false) {
+    std::string what = node + " cannot connect back to mpirun";
+    bool may_be_outage = false;
+    for (const std::string& host : hosts_of_launcher(contact, environment)) {
+      std::string failure;
+      os::Descriptor socket = os::connect_to_host(host, contact.port, seconds(10), failure);
+      if (socket) return socket;
+      may_be_outage |= errno == ETIMEDOUT || errno == EHOSTUNREACH || errno == ENETUNREACH;
+      what += fmt::format("; {} port {}: {}", host, contact.port, failure);
+    }
+    const bool is_late = contact.patience_seconds > 0 && os::EventLoop::Clock::now() > deadline;
+    if (!may_be_outage || is_late || getppid() != parent) throw Error(what, advice);
+    if (is_first) {
+      os::print_warning(what + "\n  the launch goes on if it can " + contact.in_time() + "\n  " +
+                        advice);
+    }
+    std::this_thread::sleep_for(seconds(1));
   }
-  throw Error(node + " cannot connect back to mpirun at " + attempts,
-              contact.job.empty()
-                  ? "check that the firewall lets that host connect to this one"
-                  : "check that the firewall lets the nodes reach that port, as it must for srun; "
-                    "SrunPortRange in slurm.conf sets the ports, and --route=direct needs none");
 }
 
 }  // namespace instep::agent

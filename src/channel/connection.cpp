@@ -3,6 +3,7 @@
 #include <cerrno>
 
 #include "os/local_socket.h"
+#include "os/tcp_link.h"
 
 namespace instep::channel {
 
@@ -25,11 +26,13 @@ void Connection::queue(SharedFrame frame) {
 }
 
 void Connection::flush() {
-  while (socket_ && !awaits_room_ && !unsent_.empty()) {
+  while (socket_ && !awaits_room_ && !unsent_.empty() && (!link_ || link_->may_write())) {
     const std::string_view rest = std::string_view(*unsent_.front()).substr(sent_of_first_);
-    const auto sent = os::send_some(socket_.get(), rest, enclosed_);
+    auto sent = os::send_some(socket_.get(), rest, enclosed_);
+    const int code = errno;
+    if (!sent && link_ && link_->outlives_error()) sent = 0;
     // If the peer is gone, reading will show it, after its last words.
-    if (!sent && errno != EPIPE) send_error_ = errno;
+    if (!sent && code != EPIPE) send_error_ = code;
     if (sent.value_or(rest.size()) == rest.size()) {
       unsent_.pop_front();
       sent_of_first_ = 0;
@@ -48,8 +51,9 @@ void Connection::flush() {
 void Connection::receive() {
   static std::array<char, std::size_t{1} << 20> buffer;
   const auto count = socket_ ? os::receive_some(socket_.get(), buffer, received_) : std::nullopt;
-  if (!count) return;
-  if (*count == 0) return end(errno != 0 ? errno : send_error_);
+  const int code = count.value_or(0) == 0 ? errno : 0;
+  if ((code != 0 && link_ && link_->outlives_error()) || !count) return;
+  if (*count == 0) return end(code != 0 ? code : send_error_);
   try {
     cutter_.feed({buffer.data(), *count}, [this](std::string_view message) {
       if (socket_) handlers_.message(message);
@@ -59,8 +63,11 @@ void Connection::receive() {
   }
 }
 
-void Connection::check_link() {
-  if (socket_ && os::link_is_dead(socket_.get())) end(ETIMEDOUT);
+void Connection::watch_link(std::chrono::seconds patience, std::function<void()> silent) {
+  if (!os::state_of_link(socket_.get()).is_open) return;
+  link_ = std::make_shared<LinkWatch>(
+      loop_, socket_.get(), patience,
+      LinkWatch::Handlers{std::move(silent), [this] { flush(); }, [this] { end(ETIMEDOUT); }});
 }
 
 void Connection::end(int code) {
@@ -73,6 +80,7 @@ void Connection::close() {
   if (!socket_) return;
   loop_.forget(socket_.get());
   socket_.close();
+  link_.reset();
   unsent_.clear();
   enclosed_.clear();
 }

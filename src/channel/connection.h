@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "channel/frames.h"
+#include "channel/link_watch.h"
 #include "os/descriptor.h"
 #include "os/event_loop.h"
 
@@ -58,8 +59,8 @@ class Connection {
 
   // Handles what has arrived.
   void receive();
-  // Ends it if the other host has stopped answering. Call it every few seconds.
-  void check_link();
+  // See LinkWatch. A local socket needs none, and gets none.
+  void watch_link(std::chrono::seconds patience, std::function<void()> silent = {});
 
   void close();
   bool is_open() const { return static_cast<bool>(socket_); }
@@ -72,6 +73,7 @@ class Connection {
   os::Descriptor socket_;
   Handlers handlers_;
   FrameCutter cutter_;
+  std::shared_ptr<LinkWatch> link_;
   std::deque<SharedFrame> unsent_;
   std::size_t sent_of_first_ = 0;
   bool awaits_room_ = false;

@@ -1,7 +1,12 @@
 #include "channel/contact_info.h"
 
+#include <algorithm>
+#include <boost/uuid/name_generator_sha1.hpp>
+#include <boost/uuid/uuid_io.hpp>
+
 #include "channel/codec.h"
 #include "model/launch_spec.h"
+#include "model/text.h"
 
 namespace instep::channel {
 namespace {
@@ -9,14 +14,28 @@ namespace {
 constexpr std::string_view complaint_mark = "instep, on a node: ";
 constexpr std::string_view advice_mark = " -- ";
 
+std::string unguessable_name(const ContactInfo& contact, std::string_view place) {
+  boost::uuids::uuid secret{};
+  std::copy(contact.salt.begin(), contact.salt.end(), secret.begin());
+  return to_string(boost::uuids::name_generator_sha1(secret)(place.data(), place.size()));
+}
+
 }  // namespace
 
 std::string agent_sockets_of(const std::string& job) { return "instep/" + job + "/"; }
 
+std::string ContactInfo::launcher_socket() const {
+  return "instep-launcher/" + unguessable_name(*this, "/");
+}
+
 std::string ContactInfo::agent_socket(std::string_view place) const {
-  // A socket's name has room for 107 bytes.
-  return agent_sockets_of(job) + launch + "/" +
-         std::to_string(std::hash<std::string_view>()(place));
+  return agent_sockets_of(job) + unguessable_name(*this, place);
+}
+
+std::string ContactInfo::in_time() const {
+  if (patience_seconds == 0) return "at any time (Slurm's SlurmdTimeout is 0)";
+  return "within " + counted(patience_seconds, "second") +
+         (job.empty() ? "" : " (Slurm's SlurmdTimeout)");
 }
 
 std::string to_text(const ContactInfo& contact) { return to_hex(encode(contact)); }

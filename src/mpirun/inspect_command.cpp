@@ -85,7 +85,7 @@ int ask_agents_here(const std::vector<std::string>& arguments) {
   std::list<channel::Connection> agents;
   std::vector<NodeAnswer> answers;
   for (const std::string& name : os::local_sockets(channel::agent_sockets_of(arguments[1]))) {
-    os::Descriptor socket = os::connect_locally(name);
+    os::Descriptor socket = os::connect_locally(name, os::IfBusy::fail);
     if (!socket) continue;
     const auto hear = [&, index = agents.size()](std::string_view bytes) {
       answers.push_back(channel::decode<NodeAnswer>(bytes));

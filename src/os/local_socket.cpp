@@ -1,7 +1,5 @@
 #include "os/local_socket.h"
 
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -21,8 +19,9 @@ struct Enclosure {
   alignas(cmsghdr) char bytes[CMSG_SPACE(most_enclosed * sizeof(int))];
 };
 
-Descriptor open_named(const std::string& name, int (*attach)(int, const sockaddr*, socklen_t)) {
-  Descriptor local(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+Descriptor open_named(const std::string& name, int (*attach)(int, const sockaddr*, socklen_t),
+                      int flags = 0) {
+  Descriptor local(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | flags, 0));
   if (!local) throw system_error("make a socket");
   sockaddr_un address{AF_UNIX, {}};
   const std::size_t length = name.copy(address.sun_path + 1, sizeof address.sun_path - 1);
@@ -53,8 +52,8 @@ Descriptor listen_locally(const std::string& name) {
   return listener;
 }
 
-Descriptor connect_locally(const std::string& name) {
-  return if_own_users(open_named(name, connect));
+Descriptor connect_locally(const std::string& name, IfBusy if_busy) {
+  return if_own_users(open_named(name, connect, if_busy == IfBusy::fail ? SOCK_NONBLOCK : 0));
 }
 
 Descriptor accept_locally(int listener) {
@@ -115,16 +114,6 @@ std::optional<std::size_t> receive_some(int socket, std::span<char> buffer,
     received.emplace_back(number);
   }
   return count;
-}
-
-// TCP_USER_TIMEOUT would also end a link whose reader is suspended with its buffers full.
-bool link_is_dead(int socket) {
-  constexpr unsigned longest_silence_ms = 30'000;
-  tcp_info info{};
-  socklen_t size = sizeof info;
-  return getsockopt(socket, IPPROTO_TCP, TCP_INFO, &info, &size) == 0 &&
-         info.tcpi_last_ack_recv >= longest_silence_ms &&
-         (info.tcpi_retransmits >= 3 || info.tcpi_probes >= 3);
 }
 
 }  // namespace instep::os

@@ -15,8 +15,11 @@ namespace instep::os {
 // Empty if the name is taken.
 Descriptor listen_locally(const std::string& name);
 
+// Another user who holds a name could keep us waiting for ever, with a queue that is always full.
+enum class IfBusy { wait, fail };
+
 // Empty if nobody listens, or another user does.
-Descriptor connect_locally(const std::string& name);
+Descriptor connect_locally(const std::string& name, IfBusy if_busy = IfBusy::wait);
 
 // Empty if nobody is waiting, or another user was.
 Descriptor accept_locally(int listener);
@@ -32,8 +35,5 @@ std::optional<std::size_t> send_some(int socket, std::string_view bytes,
                                      std::vector<Descriptor>& enclosed);
 std::optional<std::size_t> receive_some(int socket, std::span<char> buffer,
                                         std::vector<Descriptor>& received);
-
-// The other host's kernel has not answered for half a minute. A stopped process's kernel does.
-bool link_is_dead(int socket);
 
 }  // namespace instep::os

@@ -11,19 +11,13 @@
 #include <cstring>
 #include <memory>
 
+#include "os/tcp_link.h"
+
 namespace instep::os {
 namespace {
 
-void set_option(const Descriptor& socket, int level, int name, int value) {
-  setsockopt(socket.get(), level, name, &value, sizeof value);
-}
-
-Descriptor made_watchful(Descriptor socket) {
-  set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
-  set_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
-  set_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, 10);
-  set_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, 5);
-  set_option(socket, IPPROTO_TCP, TCP_KEEPCNT, 4);
+Descriptor made_prompt_between_hosts(Descriptor socket) {
+  set_option(socket.get(), IPPROTO_TCP, TCP_NODELAY, 1);
   set_nonblocking(socket.get());
   return socket;
 }
@@ -31,9 +25,9 @@ Descriptor made_watchful(Descriptor socket) {
 // Both families' addresses begin with the family and the port, and are zero for "any".
 Listener listen_at(int family, int port) {
   Descriptor listening(socket(family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-  set_option(listening, IPPROTO_IPV6, IPV6_V6ONLY, 0);
-  set_option(listening, SOL_SOCKET, SO_REUSEADDR, 1);
-  set_option(listening, IPPROTO_TCP, TCP_DEFER_ACCEPT, 10);
+  set_option(listening.get(), IPPROTO_IPV6, IPV6_V6ONLY, 0);
+  set_option(listening.get(), SOL_SOCKET, SO_REUSEADDR, 1);
+  set_option(listening.get(), IPPROTO_TCP, TCP_DEFER_ACCEPT, 10);
   sockaddr_in6 address{static_cast<sa_family_t>(family), htons(static_cast<std::uint16_t>(port))};
   auto* generic = reinterpret_cast<sockaddr*>(&address);
   socklen_t size = sizeof address;
@@ -63,7 +57,7 @@ Listener listen_on_network(int first_port, int last_port) {
 
 Descriptor accept_from_network(const Listener& listener) {
   Descriptor accepted(accept4(listener.socket.get(), nullptr, nullptr, SOCK_CLOEXEC));
-  return accepted ? made_watchful(std::move(accepted)) : Descriptor();
+  return accepted ? made_prompt_between_hosts(std::move(accepted)) : Descriptor();
 }
 
 Descriptor connect_to_host(const std::string& host, int port, std::chrono::seconds patience,
@@ -72,6 +66,7 @@ Descriptor connect_to_host(const std::string& host, int port, std::chrono::secon
   addrinfo* found = nullptr;
   if (const int code = getaddrinfo(host.c_str(), std::to_string(port).c_str(), &hints, &found)) {
     failure = gai_strerror(code);
+    errno = code == EAI_AGAIN ? ETIMEDOUT : ENOENT;
     return {};
   }
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(found, freeaddrinfo);
@@ -80,10 +75,11 @@ Descriptor connect_to_host(const std::string& host, int port, std::chrono::secon
     const timeval limit{patience.count(), 0};
     setsockopt(connection.get(), SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
     if (connect(connection.get(), address->ai_addr, address->ai_addrlen) == 0) {
-      return made_watchful(std::move(connection));
+      return made_prompt_between_hosts(std::move(connection));
     }
     if (errno == EINTR) continue;  // by a suspension
-    failure = std::strerror(errno == EINPROGRESS ? ETIMEDOUT : errno);
+    if (errno == EINPROGRESS) errno = ETIMEDOUT;
+    failure = std::strerror(errno);
     address = address->ai_next;
   }
   return {};

@@ -5,7 +5,7 @@
 
 #include "os/loopback.h"
 
-// TCP between hosts. The kernel probes an idle connection, and ends one that gets no answer.
+// TCP between hosts.
 namespace instep::os {
 
 // On every address, at a free port in the range; at any port if `first_port` is 0. A connection is
@@ -15,7 +15,7 @@ Listener listen_on_network(int first_port, int last_port);
 // Empty with errno set if nobody is waiting.
 Descriptor accept_from_network(const Listener& listener);
 
-// Empty if it fails, with the reason in `failure`.
+// Empty if it fails, with errno set and the reason in `failure`.
 Descriptor connect_to_host(const std::string& host, int port, std::chrono::seconds patience,
                            std::string& failure);
 

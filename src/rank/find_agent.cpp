@@ -53,8 +53,7 @@ FoundAgent find_agent(const channel::ContactInfo& contact, const Environment& en
     }
     std::this_thread::sleep_for(milliseconds(std::min(1 + tries / 4, 100)));
   }
-  throw Error("cannot reach instep's agent on " + os::host_name(),
-              "it has ended, or another user holds its socket");
+  throw Error("cannot reach instep's agent on " + os::host_name(), "it may have ended");
 }
 
 }  // namespace instep::rank

@@ -2,14 +2,15 @@
 
 import re
 import signal
+import subprocess
 import time
 
+import pytest
+
 from rig import MPICH, NO_SLURM, OPEN_MPI, SOURCE, CannotRun, salloc, sbatch
-from rig.pairings import IN_A_JOB, ON_TWO_NODES, row
+from rig.pairings import IN_A_JOB, row
 from rig.routes import SRUN, TWO_BY_TWO, for_libraries, srun_serves
 from rig.strays import LOGIN_ADDRESS, Gate, connect_strays
-
-DEAD_LINK = 30  # seconds
 
 
 @row(["srun", "vendor"], sanitized=["srun-mpich"])
@@ -111,19 +112,51 @@ def test_an_agent_of_another_version_is_refused(lab):
     lab.assert_nothing_running()
 
 
-@row(ON_TWO_NODES, sample=1)
-def test_a_link_dies(on):
-    on.lab.reusable = False
+@row(["srun", "vendor"])
+def test_another_user_takes_every_socket_name_that_he_has_seen(on):
+    on.boot(ordinary_user=True)
+    gate = Gate(on.lab)
+    launch = on.start(on.app("hold", gate.option, "report"))
+    gate.port(launch)
+
+    def names(node):
+        table = (on.cluster.proc(on.cluster.daemon(node)) / "net/unix").read_text()
+        return set(re.findall(r" @(instep\S+)", table))
+    seen = launch.until(lambda: names("slurmd-n1"), "n1's agent") | names("slurmctld")
+    assert len(seen) == 2
+    on.lab.write("squatter.py", (SOURCE / "tests/cluster/inputs/squatter.py").read_text())
+    squatter = subprocess.Popen(
+        [*on.cluster.entry(on.lab.directory), "nsenter", "--net=/run/netns/n2", "setpriv",
+         "--reuid=nobody", "--regid=nogroup", "--clear-groups", "/usr/bin/python3", "squatter.py",
+         *seen], stdout=subprocess.PIPE)
+    assert squatter.stdout.readline() == b"holding 2\n"
+    gate.open()
+    launch.holding(2)
+    listed = on.lab.run(f"instep --list-ranks {launch.job}").ok().out
+    assert re.findall(r"^\d +(n\d) ", listed, re.M) == ["n1", "n2"]
+    launch.release().on("n1 n2")
+    squatter.communicate()
+
+
+@row(["srun"], [MPICH])
+def test_nothing_of_instep_wakes_on_a_timer(on):
     launch, _ = on.holding()
-    on.cluster.set_link("n2", "down")
-    launch.until_gone("app", timeout=2 * DEAD_LINK)
-    assert launch.until_status().says("n2").status != 0
+    ours = [each.pid for each in on.cluster.named("mpirun", "instep-agent", "instep-rank")]
+    assert len(ours) == 5
+
+    def sleeps_for_long():
+        before = [on.cluster.number(pid, "voluntary_ctxt_switches") for pid in ours]
+        time.sleep(6)
+        return before == [on.cluster.number(pid, "voluntary_ctxt_switches") for pid in ours]
+    launch.until(sleeps_for_long, "six seconds of sleep")
+    launch.release().world(2)
 
 
+@pytest.mark.long
 def test_a_suspension_is_not_a_dead_link(boot):
     """Under salloc only the agents stop, and under sbatch both ends. Nor is a stopped mpirun one,
     whose agents have more output than it takes."""
-    lab = boot(cpus=16)
+    lab = boot(cpus=16, conf="SlurmdTimeout=10")
     lab.app(MPICH, "report")
     flood = "sh -c './app hold & until [ -e stopped ]; do sleep 0.1; done; seq 2000000 >&2; wait'"
     stopped = lab.start(f"mpirun --library=mpich {flood} 2>/dev/null", SRUN)
@@ -135,7 +168,7 @@ def test_a_suspension_is_not_a_dead_link(boot):
         lab.cluster.admin("scontrol", "suspend", launch.job)
     lab.cluster.signal(launcher, signal.SIGSTOP)
     (lab / "stopped").touch()
-    time.sleep(DEAD_LINK + 10)
+    time.sleep(45)
     lab.cluster.signal(launcher, signal.SIGCONT)
     for launch in suspended:
         lab.cluster.admin("scontrol", "resume", launch.job)

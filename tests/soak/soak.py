@@ -44,7 +44,8 @@ class Trial:
                 f" {self.route}, {self.tracker}")
 
     def run(self, workshop):
-        self.lab = workshop.lab(Shape(proctrack=self.tracker), ordinary_user=True)
+        self.lab = workshop.lab(Shape(proctrack=self.tracker, conf="SlurmdTimeout=20"),
+                                ordinary_user=True)
         self.lab.reusable = False
         try:
             self.lab.app(self.library)
@@ -158,8 +159,8 @@ class Trial:
         launch, _ = self.start_and_linger("hold")
         self.lab.cluster.set_link("n2", "down")
         launch.until_gone("app", timeout=60)
-        result = launch.until_status().says("n2")
-        assert result.status != 0, result
+        result = launch.until_status()
+        assert result.status != 0 and "n2" in result.err, result
 
 
 class ShapeTrial:

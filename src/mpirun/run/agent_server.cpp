@@ -7,6 +7,7 @@
 #include "mpirun/run/contact_setup.h"
 #include "os/local_socket.h"
 #include "os/network.h"
+#include "slurm/hostlist.h"
 
 namespace instep::run {
 namespace {
@@ -36,7 +37,6 @@ AgentServer::AgentServer(os::EventLoop& loop, const Facts& facts, const Plan& pl
   port_ = os::listen_on_network(facts.slurm.first_port, facts.slurm.last_port);
   contact_.port = port_.port;
   loop_.on_readable(port_.socket.get(), [this] { accept_from_network(); });
-  watch_links();
 }
 
 AgentServer::~AgentServer() {
@@ -49,12 +49,16 @@ void AgentServer::close_port() {
   port_.socket.close();
 }
 
-void AgentServer::watch_links() {
-  loop_.after(std::chrono::seconds(5), [this] {
-    for (channel::Connection* agent : agents_) {
-      if (agent != nullptr) agent->check_link();
-    }
-    watch_links();
+// A switch takes many nodes with it, and they share a message.
+void AgentServer::warn_of_silence(int agent) {
+  silent_.push_back(nodes_[agent].name);
+  if (silent_.size() > 1) return;
+  loop_.after(std::chrono::seconds(2), [this] {
+    std::sort(silent_.begin(), silent_.end());
+    handlers_.warned(Error("warning: no answer from " +
+                               slurm::compress_hostlist(std::exchange(silent_, {})) +
+                               "; the node or the network may be down",
+                           "the launch goes on if it is back " + contact_.in_time()));
   });
 }
 
@@ -134,6 +138,8 @@ void AgentServer::greet(Ticket ticket, const channel::Hello& hello) {
   caller.role = Caller::Role::agent;
   caller.agent = *node;
   agents_[*node] = &*caller.connection;
+  caller.connection->watch_link(std::chrono::seconds(contact_.patience_seconds),
+                                [this, agent = *node] { warn_of_silence(agent); });
   caller.connection->queue(channel::Welcome{contact_.proof});
   caller.connection->queue(setup_);
   order(*node, channel::order::Begin{nodes_[*node]});

@@ -20,6 +20,7 @@ class AgentServer {
     std::function<void(int agent, const channel::Report&)> heard;
     std::function<void(int agent, int code)> lost;  // before it had finished
     std::function<void(const Error&)> refused;
+    std::function<void(const Error&)> warned;
   };
 
   // Starts to listen: on the network only if an agent will be on another host. Throws Error.
@@ -49,6 +50,7 @@ class AgentServer {
   using Ticket = int;
 
   void take_call(os::Descriptor socket);
+  void warn_of_silence(int agent);
   void accept_from_network();
   void close_port();
   void hear(Ticket ticket, std::string_view bytes);
@@ -56,7 +58,6 @@ class AgentServer {
   void start_daemon(Ticket ticket, channel::order::StartDaemon request);
   void end_remote_shell(Ticket ticket, int status);
   void hang_up(Ticket ticket);
-  void watch_links();
 
   os::EventLoop& loop_;
   Handlers handlers_;
@@ -71,6 +72,7 @@ class AgentServer {
   std::vector<channel::Connection*> agents_;
   std::multimap<int, Ticket> awaiting_agent_;
   Ticket last_ticket_ = 0;
+  std::vector<std::string> silent_;  // not yet spoken of
 };
 
 }  // namespace instep::run

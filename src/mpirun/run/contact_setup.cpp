@@ -42,6 +42,9 @@ channel::ContactInfo make_contact(const Facts& facts, const Plan& plan) {
   channel::ContactInfo contact{start, facts.job ? facts.job->job_id : "",
                                channel::to_hex(random_bytes(name_bytes)),
                                random_bytes(secret_bytes), random_bytes(secret_bytes)};
+  random_bytes(secret_bytes)
+      .copy(reinterpret_cast<char*>(contact.salt.data()), contact.salt.size());
+  contact.patience_seconds = facts.slurm.slurmd_timeout_seconds;
   if (start == AgentStart::by_stand_in) contact.hosts = own_names();
   return contact;
 }

@@ -123,7 +123,8 @@ Launch::Launch(const Facts& facts, const Plan& plan)
                  supervisor_.agent_lost(agent, code);
                  monitor_.agent_lost(agent);
                },
-               [this](const Error& error) { supervisor_.complained(error); }}),
+               [this](const Error& error) { supervisor_.complained(error); },
+               [this](const Error& warning) { say(warning.what(), warning.advice()); }}),
       output_(loop_, [this](const std::string& place,
                             int code) { supervisor_.output_failed(place, code); }),
       credit_(plan.nodes.size(), server_.output_window(),

@@ -93,6 +93,15 @@ TEST(Invitations, TravelInAVariable) {
   EXPECT_THROW(contact_in({{channel_variable, "1"}}), Error);
 }
 
+TEST(ContactInfo, ASocketsNameDependsOnTheSecretAndThePlace) {
+  const ContactInfo one{.job = "47", .launch = "AB", .salt = {1}};
+  const ContactInfo other{.job = "47", .launch = "AB", .salt = {2}};
+  EXPECT_NE(one.agent_socket("n1"), other.agent_socket("n1"));
+  EXPECT_NE(one.agent_socket("n1"), one.agent_socket("n2"));
+  EXPECT_NE(one.launcher_socket(), other.launcher_socket());
+  EXPECT_TRUE(one.agent_socket("n1").starts_with(agent_sockets_of("47")));
+}
+
 TEST(Complaints, AreFoundBehindSrunsLabel) {
   const auto heard = complaint_in("3: " + to_complaint(Error("no way", "try another")));
   ASSERT_TRUE(heard);
