@@ -12,10 +12,10 @@
 #include "model/family_traits.h"
 #include "model/limits.h"
 #include "model/text.h"
-#include "model/workarounds.h"
 #include "mpirun/cli/implied_options.h"
 #include "mpirun/cli/option.h"
 #include "mpirun/settings/settings.h"
+#include "quirks/quirks.h"
 
 namespace instep::cli {
 namespace {
@@ -110,10 +110,10 @@ std::string manual_rules() {
 
 std::string manual_workarounds() {
   std::string text;
-  for (const WorkaroundRow& row : workaround_rows) {
+  for (const quirks::Row& row : quirks::rows()) {
     text += ".TP\n" + bold_list(row.name) + "\n" +
-            roff_lines(fmt::format("instep {}: {}. Seen in {}. Upstream report: {}.", row.action,
-                                   row.fault, row.versions,
+            roff_lines(fmt::format("instep {}: {}. Used with {}. Upstream report: {}.", row.action,
+                                   row.fault, quirks::describe(row.versions),
                                    row.report.empty() ? "none is known" : row.report));
   }
   return text;

@@ -34,9 +34,10 @@ add_component(model $<IF:$<BOOL:${INSTEP_SHARED_FMT}>,fmt::fmt,fmt::fmt-header-o
 target_compile_definitions(instep_model PUBLIC INSTEP_VERSION="${PROJECT_VERSION}")
 
 # Pure decisions.
+add_component(quirks instep_model)
 add_component(slurm instep_model)
 add_component(mpirun/cli instep_slurm Boost::program_options)
-add_component(mpirun/settings instep_cli)
+add_component(mpirun/settings instep_cli instep_quirks)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 16)
   # It takes the freeing of a vector of one string for that of a pointer past its start.
   target_compile_options(instep_settings PRIVATE -Wno-free-nonheap-object)
@@ -44,7 +45,7 @@ endif()
 add_component(mpi instep_model)
 add_component(env instep_model)
 add_component(binding instep_model)
-add_component(pmi/protocol instep_model)
+add_component(pmi/protocol instep_quirks)
 add_component(stacks/merge instep_model)
 add_component(mpirun/plan instep_slurm instep_mpi instep_env instep_binding instep_protocol)
 add_component(mpirun/vendor instep_plan)
@@ -123,5 +124,5 @@ target_include_directories(hwloc_module PRIVATE .)
 
 add_module(pmix pmi/pmix/server_module.cpp instep_pmix)
 
-add_module(prrte-padding pmi/pmix/prrte_padding_module.cpp ${CMAKE_DL_LIBS})
+add_module(prrte-padding quirks/prrte_padding_module.cpp ${CMAKE_DL_LIBS})
 target_include_directories(prrte-padding_module SYSTEM PRIVATE ${PMIX_INCLUDE_DIRS})

@@ -5,13 +5,15 @@
 #include "mpi/leftovers.h"
 #include "os/files.h"
 #include "os/shared_memory.h"
+#include "quirks/quirks.h"
 
 namespace instep::agent {
 
 Leftovers::~Leftovers() {
   std::error_code nobody_to_tell;
   if (!directory_.empty()) std::filesystem::remove_all(directory_, nobody_to_tell);
-  if (!prefixes_.empty() && assignment_.spec.removes_segments) os::remove_shared_memory(prefixes_);
+  if (!prefixes_.empty() && is_on(assignment_.spec, Quirk::mpich_segments))
+    os::remove_shared_memory(prefixes_);
 }
 
 const std::string& Leftovers::directory() {

@@ -13,6 +13,7 @@
 #include "pmi/wireup/pmi_service.h"
 #include "pmi/wireup/pmix_relay.h"
 #include "pmi/wireup/pmix_service.h"
+#include "quirks/quirks.h"
 
 namespace instep::agent {
 namespace {
@@ -126,10 +127,9 @@ std::unique_ptr<Wireup> Starter::relay(RankId id, const Environment& given,
   WireupHost& host = *this;
   if (pmi.empty()) {
     std::optional<pmi::UniverseMending> mending;
-    if (spec.mends_universe) mending = {spec.layout.size(), spec.universe_size};
-    return spec.protocol == Protocol::none || !spec.relays_pmix
-               ? nullptr
-               : wireup::relay_pmix(loop_, host, given, mending);
+    if (is_on(spec, Quirk::pmix_universe)) mending = {spec.layout.size(), spec.universe_size};
+    return !is_on(spec, Quirk::pmix_relay) ? nullptr
+                                           : wireup::relay_pmix(loop_, host, given, mending);
   }
   if (spec.shape.ranks_are_tasks()) {
     const int appnum = static_cast<int>(program_of(spec.programs, id.rank));

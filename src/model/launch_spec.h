@@ -54,12 +54,15 @@ struct LaunchSpec {
   bool slurm_takes_out = false;
   bool slurm_takes_err = false;
 
+  // The addresses or names of the first two nodes with agents, rank 0's first.
+  std::vector<std::string> first_hosts;
+  bool screens_interfaces = false;  // those that lead to no other node are kept from the library
+  bool explains = false;            // the nodes say what they decide
+
   bool in_job = false;
   bool slurm_signals_every_process = false;
   int grace_seconds = 10;
-  bool relays_pmix = true;           // Workaround::pmix_relay
-  bool mends_universe = false;       // Workaround::pmix_universe
-  bool removes_segments = true;      // Workaround::mpich_segments
+  unsigned long long quirks = 0;     // a bit for each that is on; see quirks/quirks.h
   bool checks_library = false;       // the ranks may not load the library that was planned for
   bool ranks_start_stopped = false;  // for a debugger
 

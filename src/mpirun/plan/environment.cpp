@@ -29,12 +29,12 @@ void set_library_defaults(const Facts& facts, Plan& plan) {
   const Family family = facts.library.family;
   const FamilyTraits& traits = traits_of(family);
   const bool by_slurm = !plan.plugin.empty();
-  if (uses(Workaround::ring_fence, facts, plan)) {
+  if (is_on(spec, Quirk::ring_fence))
     set_default("SLURM_PMIX_FENCE", "ring", "the workaround ring_fence");
-  }
-  if (uses(Workaround::pmix_security, facts, plan)) {
+  if (is_on(spec, Quirk::pmix_security))
     set_default("PMIX_MCA_psec", "native", "the workaround pmix_security");
-  }
+  if (is_on(spec, Quirk::pmix_hash))
+    set_default("PMIX_MCA_gds", "hash", "the workaround pmix_hash");
   if (by_slurm && spec.protocol == Protocol::pmi && traits.loads_pmi_library) {
     if (!pmi::process_mapping(spec.layout, pmi::Rounds::all) && plan.route == Route::srun) {
       environment.change("I_MPI_PMI_LIBRARY", {},

@@ -5,11 +5,11 @@
 #include <algorithm>
 
 #include "model/text.h"
-#include "model/workarounds.h"
 #include "mpirun/cli/cli.h"
 #include "mpirun/cli/handlers.h"
 #include "mpirun/cli/text_file.h"
 #include "mpirun/cli/values.h"
+#include "quirks/quirks.h"
 
 namespace instep::settings {
 namespace {
@@ -83,7 +83,7 @@ void add_value_rule(Settings& settings, Text text, Origin origin) {
 template <bool on>
 void switch_workarounds(Settings& settings, Text value, Origin origin) {
   std::vector<Text> known;
-  for (const WorkaroundRow& row : workaround_rows) known.push_back(row.name);
+  for (const quirks::Row& row : quirks::rows()) known.push_back(row.name);
   for (const Text typed : split(value, " \t,")) {
     if (std::count(known.begin(), known.end(), lower(typed)) > 0) {
       settings.workarounds[lower(typed)] = {on, origin};

@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
-#include "model/workarounds.h"
 #include "mpi/families.h"
 #include "planning.h"
+#include "quirks/quirks.h"
 #include "slurm/configuration.h"
 
 namespace instep::plan {
@@ -73,13 +73,13 @@ TEST_F(Planning, AWorkaroundIsExplainedAndCanBeTurnedOff) {
   in_job({{2, 2}, {2, 2}});
   EXPECT_THAT(make_plan(facts).decisions, Contains(Field(&Decision::choice, "ring_fence")));
   EXPECT_THAT(command(), HasSubstr("SLURM_PMIX_FENCE=ring"));
-  for (const WorkaroundRow& row : workaround_rows) {
+  for (const quirks::Row& row : quirks::rows()) {
     facts.settings.workarounds[std::string(row.name)] = {false, "site.conf:1"};
   }
   const Plan plan = make_plan(facts);
   EXPECT_THAT(plan.decisions, Contains(Field(&Decision::choice, "ring_fence is off")));
   EXPECT_THAT(command(), Not(HasSubstr("PMIX")));
-  EXPECT_FALSE(plan.spec.relays_pmix || plan.spec.removes_segments);
+  EXPECT_EQ(plan.spec.quirks, 0U);
 }
 
 TEST_F(Planning, TheSitesFenceIsLeftAlone) {

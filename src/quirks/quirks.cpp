@@ -1,0 +1,174 @@
+// The table of quirks.
+#include "quirks/quirks.h"
+
+#include <fmt/format.h>
+
+#include <charconv>
+
+#include "model/facts.h"
+#include "model/family_traits.h"
+#include "model/text.h"
+
+namespace instep::quirks {
+namespace {
+
+using Spec = const LaunchSpec&;
+
+bool is_supervised(Spec spec) { return spec.shape.parent != RankParent::slurm; }
+
+bool by_slurms_pmix(const Facts& /*facts*/, Spec spec) {
+  return spec.shape.wiring == Wiring::slurm && spec.protocol == Protocol::pmix;
+}
+
+bool by_slurms_pmi2(const Facts& /*facts*/, Spec spec) {
+  return spec.shape.wiring == Wiring::slurm && spec.protocol == Protocol::pmi &&
+         is_supervised(spec);
+}
+
+bool relays_pmix(const Facts& /*facts*/, Spec spec) {
+  return spec.shape.wiring != Wiring::agent && spec.protocol == Protocol::pmix &&
+         is_supervised(spec);
+}
+
+bool by_prrte(const Facts& facts, Spec spec) {
+  return spec.shape.has_vendor() && is_open_mpi(facts.library.family) &&
+         facts.library.major_version >= 5;
+}
+
+constexpr Versions any_slurm{Software::slurm};
+constexpr Versions any_library{Software::library};
+
+constexpr Row table[] = {
+    {Quirk::pmix_relay,
+     "pmix_relay",
+     {Software::pmix, {3, 1}, {7, 1}},
+     relays_pmix,
+     "follows each rank's connection to the PMIx server of Slurm or of Open MPI's launcher",
+     "Slurm's plugin misses a rank that exits without finalizing, kills a step that aborts, and "
+     "does not gather Open MPI's help messages",
+     "test_an_untested_pmix_is_left_alone"},
+    {Quirk::pmix_universe,
+     "pmix_universe",
+     {Software::pmix, {3, 1}, {6, 2}},
+     [](const Facts& facts, Spec spec) {
+       return by_slurms_pmix(facts, spec) && is_supervised(spec) && is_open_mpi(spec.family);
+     },
+     "adds the universe's size and the program's number to what pmix_relay passes to a rank",
+     "Slurm's plugin gives the step's size for MPI_UNIVERSE_SIZE, and 0 for MPI_APPNUM",
+     "test_the_universe_is_what_the_librarys_launcher_gives"},
+    {Quirk::pmix_locality,
+     "pmix_locality",
+     {Software::pmix, {3, 1}, {6, 2}},
+     relays_pmix,
+     "adds where the node's ranks are bound to what pmix_relay passes to a rank",
+     "a PMIx server that did not bind the ranks cannot tell them which share a socket or a cache",
+     "test_ranks_know_which_share_a_socket"},
+    {Quirk::pmix_hash, "pmix_hash", any_slurm,
+     [](const Facts& facts, Spec spec) {
+       return by_slurms_pmix(facts, spec) && !facts.environment.contains("PMIX_MCA_gds");
+     },
+     "sets PMIX_MCA_gds=hash, unless it is set",
+     "PMIx's other stores are files in slurmd's spool, which a container cannot see",
+     "test_ranks_that_cannot_see_slurmds_spool"},
+    {Quirk::pmix_security, "pmix_security", any_slurm,
+     [](const Facts& facts, Spec spec) {
+       return by_slurms_pmix(facts, spec) && !facts.environment.contains("PMIX_MCA_psec");
+     },
+     "sets PMIX_MCA_psec=native, unless it is set",
+     "a library's own PMIx may lack the security module that Slurm's offers first",
+     "test_on_two_nodes", "https://github.com/open-mpi/ompi/issues/11557"},
+    {Quirk::ring_fence, "ring_fence", any_slurm,
+     [](const Facts& facts, Spec spec) {
+       return by_slurms_pmix(facts, spec) && !facts.slurm.names_pmix_fence &&
+              !facts.environment.contains("SLURM_PMIX_FENCE");
+     },
+     "sets SLURM_PMIX_FENCE=ring, unless the user or mpi.conf names a fence",
+     "Slurm's tree fence can let a rank through early, which crashes its peer in MPI_Init",
+     "test_a_pmix_fence_waits_for_every_rank"},
+    {Quirk::pmi2_answers, "pmi2_answers", any_slurm, by_slurms_pmi2,
+     "answers for Slurm's pmi2 plugin about the program's number, the universe, the process map "
+     "and names",
+     "the plugin knows neither of the first two, gives no status with a name, and before Slurm "
+     "24.05 maps wrongly where a node's ranks are not together",
+     "SlurmsAnswersAreMendedUnlessThatIsOff"},
+    {Quirk::pmi2_line_length, "pmi2_line_length", any_slurm, by_slurms_pmi2,
+     "offers ranks shorter values than Slurm's pmi2 plugin does",
+     "the plugin offers values of 1,024 bytes, and reads no line longer than that",
+     "SlurmsAnswersAreMendedUnlessThatIsOff"},
+    // The fault is in PRRTE 3.0.2 to 3.0.14, which these carry.
+    {Quirk::prrte_padding,
+     "prrte_padding",
+     {Software::library, {5, 0}, {5, 0, 12}},
+     [](const Facts& facts, Spec spec) {
+       const MpiLibrary& library = facts.library;
+       return by_prrte(facts, spec) && facts.job &&
+              (library.may_spawn || library.connects || library.insight != Insight::full);
+     },
+     "preloads a module into Open MPI's launcher and daemons, if ranks may spawn or connect",
+     "they then overrun their heap",
+     "test_spawn_on_two_nodes"},
+    {Quirk::prrte_model,
+     "prrte_model",
+     {Software::library, {5, 0}},
+     [](const Facts& facts, Spec spec) {
+       return by_prrte(facts, spec) && spec.programs.size() > 1;
+     },
+     "turns PMIx's Open MPI plugin off in Open MPI's launcher, for several programs",
+     "it crashes if PMIx's settings file has an mca_* line, as Debian 13's has",
+     "PrrteIsProtectedWhereItNeedsIt",
+     "https://github.com/open-mpi/ompi/issues/13303"},
+    {Quirk::prrte_inherit,
+     "prrte_inherit",
+     {Software::library, {5, 0}},
+     by_prrte,
+     "has Open MPI's launcher place spawned ranks as it placed the first ones",
+     "PRRTE 3.0.8 binds them, and refuses more of them than a node has cores",
+     "PrrteIsProtectedWhereItNeedsIt"},
+    {Quirk::mpich_segments, "mpich_segments", any_library,
+     [](const Facts&, Spec spec) {
+       return !is_open_mpi(spec.family) && spec.protocol == Protocol::pmi && is_supervised(spec);
+     },
+     "removes a failed launch's files from /dev/shm", "MPICH removes them only in MPI_Finalize",
+     "test_a_segment_that_mpich_was_setting_up_is_removed"},
+};
+
+}  // namespace
+
+std::span<const Row> rows() { return table; }
+
+Version version_of(std::string_view text) {
+  Version version{};
+  const auto parts = split(text, ".");
+  for (std::size_t i = 0; i < std::min(parts.size(), version.size()); ++i)
+    std::from_chars(parts[i].data(), parts[i].data() + parts[i].size(), version[i]);
+  return version;
+}
+
+bool covers(Quirk quirk, const Version& version) {
+  const Versions& versions = table[static_cast<int>(quirk)].versions;
+  if (versions.end == Version{}) return version == Version{} || version >= versions.first;
+  return version != Version{} && version >= versions.first && version < versions.end;
+}
+
+std::string describe(const Versions& versions) {
+  const bool is_slurm = versions.software == Software::slurm;
+  const auto bound = [&](std::string_view words, const Version& version) -> std::string {
+    if (version == Version{}) return {};
+    return fmt::format(" {} {}.{:0{}}{}", words, version[0], version[1], is_slurm ? 2 : 1,
+                       version[2] == 0 ? "" : "." + std::to_string(version[2]));
+  };
+  const std::string range = bound("from", versions.first) + bound("before", versions.end);
+  constexpr const char* names[] = {"Slurm", "the library", "PMIx"};
+  return names[static_cast<int>(versions.software)] + (range.empty() ? " in any version" : range);
+}
+
+bool is_needed(const Row& row, const Facts& facts, const LaunchSpec& spec) {
+  if (!row.concerns(facts, spec)) return false;
+  const auto& [year, month, micro] = facts.slurm.version;
+  return row.versions.software == Software::pmix ||
+         covers(row.quirk, row.versions.software == Software::slurm
+                               ? Version{year, month, micro}
+                               : version_of(facts.library.version));
+}
+
+}  // namespace instep::quirks
