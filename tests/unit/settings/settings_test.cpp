@@ -4,7 +4,7 @@
 #include <iterator>
 
 #include "../cli/launcher.h"
-#include "model/workarounds.h"
+#include "quirks/quirks.h"
 
 namespace instep::cli {
 namespace {
@@ -96,7 +96,7 @@ TEST(Settings, AnUnknownKeyIsAWarningAndAFaultForTheDoctor) {
 
 TEST(Settings, WorkaroundsAreOnUntilTurnedOff) {
   const Settings settings = mpich().with(site_file, second_release_file()).settings();
-  for (const WorkaroundRow& row : workaround_rows) {
+  for (const quirks::Row& row : quirks::rows()) {
     EXPECT_EQ(&row_of(row.workaround), &row);
     EXPECT_EQ(is_on(settings, row.workaround), row.name != "ring_fence") << row.name;
   }
