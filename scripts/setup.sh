@@ -81,6 +81,14 @@ install_conda_forge_libraries() {
   fi
 }
 
+install_apptainer() {
+  local micromamba
+  [[ ! -x $LAB_CACHE/apptainer/bin/apptainer ]] && micromamba=$(command -v micromamba) || return 0
+  echo "Installing conda-forge's apptainer in $LAB_CACHE/apptainer"
+  as_root "$micromamba" create -q -y -r "$LAB_CACHE/mamba" -p "$LAB_CACHE/apptainer" \
+    --override-channels -c conda-forge apptainer >/dev/null
+}
+
 # configure DIRECTORY [CMAKE_OPTION...]. A directory that exists keeps its generator.
 configure() {
   CMAKE_GENERATOR=Ninja cmake -S . -B "$1" --log-level=WARNING "${@:2}" >/dev/null

@@ -135,18 +135,18 @@ void Ranks::ended(RankId id, const Ending& ending, ResourceUse use) {
 }
 
 void Ranks::helper_lost(RankId id) {
-  if (!is_running(id) || (!helpers_are_parents() && agent_.is_cancelled())) return;
+  if (!is_running(id) || (assignment_.spec.shape.has_vendor() && agent_.is_cancelled())) return;
   const std::string lost = std::string(id.world > 0 ? "lost spawned rank " : "lost rank ") +
                            std::to_string(id.rank) + " on " + assignment_.node.name;
-  if (!helpers_are_parents()) {
+  if (assignment_.spec.shape.has_vendor()) {
     return agent_.lost(lost + ": the library's launcher has dropped it",
                        "its daemon there may have died");
   }
   if (os::out_of_memory_kills_in_group() == memory_kills_) {
     agent_.lost(lost + ": its helper, instep-rank, was killed", "");
   }
-  // It has died with its helper.
-  ended(id, {0, SIGKILL}, {});
+  // A helper's child has died with it, and a child of ours does the same.
+  helpers_are_parents() ? ended(id, {0, SIGKILL}, {}) : signal_rank(id, SIGKILL);
 }
 
 std::vector<int> Ranks::processes(const std::set<int>& spared) const {
@@ -163,8 +163,10 @@ std::vector<int> Ranks::processes(const std::set<int>& spared) const {
 
 void Ranks::signal_rank(RankId id, int number) const {
   const Rank& rank = ranks_.at(id);
-  if (!helpers_are_parents() || rank.pid == 0) return;
-  for (const int pid : os::descendants_of(rank.helper->pid, {getpid()})) kill(pid, number);
+  if (rank.pid == 0 || (!helpers_are_parents() && rank.has_ended)) return;
+  const int top = helpers_are_parents() ? rank.helper->pid : rank.pid;
+  for (const int pid : os::descendants_of(top, {getpid()})) kill(pid, number);
+  if (top == rank.pid) kill(top, number);
 }
 
 std::vector<Inspector::Subject> Ranks::running() const {
@@ -183,7 +185,7 @@ void Ranks::settle() {
     if (rank.relay || (rank.out && rank.out->is_open()) || (rank.err && rank.err->is_open()))
       return false;
     // instep judges how a rank ended, so the library's launcher sees only successes.
-    if (rank.helper != nullptr && !helpers_are_parents()) rank.helper->release({});
+    if (rank.helper != nullptr && assignment_.spec.shape.has_vendor()) rank.helper->release({});
     return true;
   });
 }

@@ -40,6 +40,7 @@ struct Facts {
   Settings settings;
   MpiLibrary library;
   std::optional<std::string> vendor_launcher;
+  std::string need_of_common_parent;  // the evidence; empty: none was found
   std::optional<Allocation> job;
   SlurmSite slurm;
   Machine machine;

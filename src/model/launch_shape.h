@@ -35,14 +35,15 @@ struct LaunchShape {
 
 namespace shapes {
 // clang-format off
-//                                      agents start             ranks' parent       wire-up         step   group
-constexpr LaunchShape srun             {AgentStart::by_task,     RankParent::helper, Wiring::slurm,  true,  false};
-constexpr LaunchShape direct           {AgentStart::never,       RankParent::slurm,  Wiring::slurm,  true,  false};
-constexpr LaunchShape native_in_step   {AgentStart::as_task,     RankParent::agent,  Wiring::agent,  true,  false};
-constexpr LaunchShape native_in_place  {AgentStart::as_child,    RankParent::agent,  Wiring::agent,  false, true};
-constexpr LaunchShape native_no_job    {AgentStart::as_child,    RankParent::agent,  Wiring::agent,  false, false};
-constexpr LaunchShape vendor_in_step   {AgentStart::as_task,     RankParent::agent,  Wiring::vendor, true,  false};
-constexpr LaunchShape vendor_no_job    {AgentStart::by_stand_in, RankParent::agent,  Wiring::vendor, false, false};
+//                                        agents start             ranks' parent       wire-up         step   group
+constexpr LaunchShape srun               {AgentStart::by_task,     RankParent::helper, Wiring::slurm,  true,  false};
+constexpr LaunchShape srun_common_parent {AgentStart::by_task,     RankParent::agent,  Wiring::slurm,  true,  false};
+constexpr LaunchShape direct             {AgentStart::never,       RankParent::slurm,  Wiring::slurm,  true,  false};
+constexpr LaunchShape native_in_step     {AgentStart::as_task,     RankParent::agent,  Wiring::agent,  true,  false};
+constexpr LaunchShape native_in_place    {AgentStart::as_child,    RankParent::agent,  Wiring::agent,  false, true};
+constexpr LaunchShape native_no_job      {AgentStart::as_child,    RankParent::agent,  Wiring::agent,  false, false};
+constexpr LaunchShape vendor_in_step     {AgentStart::as_task,     RankParent::agent,  Wiring::vendor, true,  false};
+constexpr LaunchShape vendor_no_job      {AgentStart::by_stand_in, RankParent::agent,  Wiring::vendor, false, false};
 // clang-format on
 }  // namespace shapes
 

@@ -46,9 +46,10 @@ struct Settings {
   std::vector<Setting<std::string>> srun_arguments;
   std::vector<ExtraRule> environment_rules;  // a later rule wins
   Setting<Oversubscription> oversubscription;
-  Setting<bool> in_place;                     // a launch on this node of a job starts no step
-  Setting<int> grace_seconds{10};             // between a signal that ends the launch and SIGKILL
-  Setting<std::optional<int>> stall_seconds;  // the longest that all ranks may go without output
+  Setting<bool> in_place;                      // a launch on this node of a job starts no step
+  Setting<std::optional<bool>> common_parent;  // of a node's ranks, on the srun route
+  Setting<int> grace_seconds{10};              // between a signal that ends the launch and SIGKILL
+  Setting<std::optional<int>> stall_seconds;   // the longest that all ranks may go without output
   Setting<bool> stacks_at_time_limit{true};
   Setting<bool> syslog;
   Setting<bool> queue;  // when the job's CPUs are taken by other launches, wait for them

@@ -4,14 +4,30 @@ import re
 import signal
 import time
 
-from rig import MPICH, OPEN_MPI, salloc
-from rig.routes import table
+import pytest
+
+from rig import LIBRARIES, MPICH, OPEN_MPI, salloc, wait_until
+from rig.result import records
+from rig.routes import HOLD, TWO_BY_TWO, table
+
+INTEL = LIBRARIES["impi"]
 
 
 def test_a_job_on_two_nodes_gets_the_cpus_that_it_asked_for(lab):
     lab.app(OPEN_MPI)
     result = lab.run("mpirun ./app", salloc("-N2 --ntasks-per-node=2 -c4")).on("n1 n1 n2 n2")
     assert result.column("cpus") == ["0,1,2,3", "4,5,6,7"] * 2
+
+
+@table("library, options", {
+    "openmpi": (OPEN_MPI, "-n 2 --map-by socket --bind-to core"),
+    "mpich": (MPICH, "-n 4 -map-by numa -bind-to hwthread")})
+def test_binding_is_that_of_the_librarys_launcher(lab, library, options):
+    lab.app(library, "report")
+    result = lab.run(f"{library.launcher} {options} ./app >own && mpirun {options} ./app",
+                     salloc("-N1 -n8")).ok()
+    own = [rank["cpus"] for rank in records((lab / "own").read_text(), "rank")]
+    assert result.column("cpus") == own and len(set(own)) == len(own) > 1
 
 
 def test_ranks_stay_inside_the_cgroup_of_a_part_of_a_node(lab):
@@ -39,6 +55,7 @@ def is_frozen(lab, rank):
 
 @table("library, options, hosts", {
     "srun": (OPEN_MPI, "--route=srun", "n1 n2"),
+    "common_parent": (INTEL, "--route=srun", "n1 n1"),
     "vendor": (MPICH, "--route=vendor", "n1 n2"),
     "native": (MPICH, "--route=native", "n1 n1")})
 def test_stacks_signals_and_suspension(lab, library, options, hosts):
@@ -66,3 +83,49 @@ def test_stacks_signals_and_suspension(lab, library, options, hosts):
     assert result.records("caught") == [
         {"caught": number, "by": rank}
         for number in (signal.SIGUSR1, signal.SIGUSR2) for rank in (0, 1)]
+
+
+@table("library, program, shares_parent", {
+    "openmpi": (OPEN_MPI, "single_copy", False),
+    "intel": (INTEL, "single_copy", True),
+    "own_call": (MPICH, "trusts_parent", True)})
+def test_a_rank_can_read_its_neighbours_memory_under_yama(lab, library, program, shares_parent):
+    """Open MPI opens a rank to all. The others trust their parent, which must then be common."""
+    lab.app(library, program)
+    result = lab.run("mpirun ./app", salloc("-N1 -n2")).ok()
+    assert result.column("copied") == result.column("received") == ["1", "0"], result
+    assert (len(set(result.column("parent"))) == 1) == shares_parent
+
+
+def test_yama_keeps_out_a_rank_with_another_parent(lab):
+    lab.app(INTEL, "single_copy")
+    result = lab.run("mpirun ./app", salloc("-N1 -n2"), INSTEP_COMMON_PARENT="no")
+    print(result)
+    assert result.column("copied") != ["1", "0"], result
+
+
+@pytest.mark.accounting
+def test_sacct_has_each_ranks_own_figures(lab):
+    """Rank 3 computes for two seconds, and holds 100 MB until Slurm has seen that."""
+    lab.write("rank", f"""#!/bin/sh
+        [ $SLURM_PROCID = 3 ] || exit 0
+        timeout 2 sh -c 'while :; do :; done'
+        dd if=/dev/zero bs=100M count=1 status=none | {{ head -c1 && echo full && {HOLD}; }}
+        exit 3""", 0o755)
+    launch = lab.start("mpirun --library=mpich ./rank", TWO_BY_TWO)
+    step = f"{launch.job}.0"
+    launch.until_output("full")
+    print(lab.cluster.admin("sstat", "-P", "-j", step, "-o", "MaxRSS,MaxRSSTask,AveRSS"))
+    launch.release().fails(3, "rank 3")
+    names = "State,ExitCode,NTasks,MaxRSS,MaxRSSTask,MaxRSSNode,AveRSS,TotalCPU"
+
+    def ended_step():
+        line = lab.cluster.admin("sacct", "-nP", "--noconvert", "-j", step, "-o", names)
+        return "FAILED" in line and dict(zip(names.split(","), line.strip().split("|")))
+    record = wait_until(ended_step, "the step's record")
+    print(record)
+    assert [record[name] for name in ("ExitCode", "NTasks", "MaxRSSTask", "MaxRSSNode")] == [
+        "3:0", "4", "3", "n2"]
+    assert 100 << 20 <= int(record["MaxRSS"]) < 130 << 20
+    assert int(record["AveRSS"]) < int(record["MaxRSS"]) / 2
+    assert float(record["TotalCPU"].split(":")[-1]) >= 1

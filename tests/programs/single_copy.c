@@ -1,7 +1,5 @@
 /* Each rank reads the next one's memory directly, and gets a large message from it, on one node.
- *
- *   single_copy parent   first opens itself to its parent's descendants, as libraries do under Yama
- */
+ * With -DTRUSTS_PARENT it first opens itself to its parent's descendants, as some libraries do. */
 #include "describe.h"
 /* After describe.h, which chooses the C library's features. */
 #include <mpi.h>
@@ -13,7 +11,9 @@ int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &size);
-  if (argc > 1 && strcmp(argv[1], "parent") == 0) prctl(PR_SET_PTRACER, getppid());
+#ifdef TRUSTS_PARENT
+  prctl(PR_SET_PTRACER, getppid());
+#endif
 
   long secret = rank, copied = -1, own[] = {getpid(), (long)&secret}, next[2];
   MPI_Sendrecv(own, 2, MPI_LONG, (rank + size - 1) % size, 0, next, 2, MPI_LONG, (rank + 1) % size,

@@ -85,6 +85,8 @@ void explain_settings(const Settings& settings, Page& page) {
   show("oversubscribe", policies[static_cast<int>(settings.oversubscription.value)],
        settings.oversubscription.origin);
   show("in_place", yes_no(settings.in_place.value), settings.in_place.origin);
+  const std::optional<bool> common = settings.common_parent.value;
+  show("common_parent", common ? yes_no(*common) : "auto", settings.common_parent.origin);
   show("grace", std::to_string(settings.grace_seconds.value), settings.grace_seconds.origin);
   show("stall_timeout", std::to_string(settings.stall_seconds.value.value_or(0)),
        settings.stall_seconds.origin);

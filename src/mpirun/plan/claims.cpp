@@ -11,7 +11,8 @@
 namespace instep::plan {
 namespace {
 
-// Whole cores, if every task of the job could have them too. Open MPI's PE counts cores.
+// Whole cores, if they were asked for or every task of the job could have them too. Open MPI's PE
+// counts cores.
 int width_to_claim(const Facts& facts, const JobNode& node, int ranks, int width) {
   const Binding& binding = facts.request.binding;
   const int per_core = node.cpus_per_core;
@@ -19,13 +20,20 @@ int width_to_claim(const Facts& facts, const JobNode& node, int ranks, int width
                         ? width
                         : (width + per_core - 1) / per_core;
   const int widened = cores * per_core;
-  return 1LL * std::max(ranks, node.tasks) * widened <= node.cpus ? widened : width;
+  const bool asks_for_cores = binding.bind_to && binding.bind_to->level == Level::core;
+  const int sharers = asks_for_cores ? ranks : std::max(ranks, node.tasks);
+  return 1LL * sharers * widened <= node.cpus ? widened : width;
 }
 
-// A launch that is alone on a node and takes all its GPUs may use any CPU, to get next to them.
-bool spreads_to_gpus(const Facts& facts, const JobNode& node, int ranks, const NodeLoad& load) {
-  return load.ranks == 0 && node.gpus > 1 &&
-         1LL * ranks * facts.request.binding.gpus_per_rank >= node.gpus;
+// A launch that is alone on a node may use any CPU to get next to all its GPUs, or where it places
+// ranks by sockets or the like.
+bool spreads_over_node(const Facts& facts, const JobNode& node, int ranks, const NodeLoad& load) {
+  const Binding& binding = facts.request.binding;
+  const auto is_wide = [](const std::optional<Parts>& parts) {
+    return parts && parts->level > Level::core && parts->level < Level::node;
+  };
+  return load.ranks == 0 && (is_wide(binding.map_by) || is_wide(binding.bind_to) ||
+                             (node.gpus > 1 && 1LL * ranks * binding.gpus_per_rank >= node.gpus));
 }
 
 bool picks_particular_cpus(const Binding& binding) {
@@ -58,7 +66,7 @@ void claim_cpus(const Facts& facts, const CpuUse& use, Plan& plan) {
     const int width = node.even_share ? 1 : std::max(node.cpus_per_rank, use.width);
     NodeClaim claim{node.name, node.ranks, fills_job ? node.cpus : node.ranks * width};
     const bool takes_part = use.is_slice || (!fills_job && !node.even_share);
-    if (takes_part && !use.oversubscribed && !spreads_to_gpus(facts, own, node.ranks, load)) {
+    if (takes_part && !use.oversubscribed && !spreads_over_node(facts, own, node.ranks, load)) {
       claim.cpus = take_cpus(load, node.cpus, own.cpus_per_core, node.ranks,
                              width_to_claim(facts, own, node.ranks, width));
       if (std::ssize(claim.cpus) == node.cpus) claim.cpus.clear();

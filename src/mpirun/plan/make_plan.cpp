@@ -9,6 +9,7 @@
 #include "model/text.h"
 #include "mpirun/plan/binding_choice.h"
 #include "mpirun/plan/claims.h"
+#include "mpirun/plan/common_parent.h"
 #include "mpirun/plan/cpus.h"
 #include "mpirun/plan/environment.h"
 #include "mpirun/plan/hosts.h"
@@ -184,6 +185,7 @@ Plan make_plan(const Facts& facts) {
   prepare_environment(facts, plan);
   if (plan.spec.shape.has_step) {
     add_step(facts, plan);
+    choose_ranks_parent(facts, plan);
   } else if (facts.job) {
     explain_lack_of_step(facts, plan);
   }

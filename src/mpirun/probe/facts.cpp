@@ -11,6 +11,7 @@
 #include "model/text.h"
 #include "mpi/families.h"
 #include "mpirun/probe/library_probe.h"
+#include "mpirun/probe/parent_probe.h"
 #include "mpirun/probe/slurm_probe.h"
 #include "os/files.h"
 #include "os/host.h"
@@ -153,6 +154,8 @@ Facts gather_facts(const cli::CommandLine& line, const Settings& settings,
       may_need_vendor_launcher(facts)) {
     facts.vendor_launcher = find_vendor_launcher(facts.library, environment);
   }
+  if (slurm::job_id_of(environment))
+    facts.need_of_common_parent = find_need_of_common_parent(facts);
   facts.job = job.result(facts.request.end.timeout_seconds);
   if (facts.job) {
     facts.slurm = probe_slurm_site(environment, job.trouble());

@@ -128,6 +128,10 @@ constexpr SettingKey setting_table[] = {
      [](Settings& s, Text v, Origin o) {
        s.in_place = {parse_truth(v), o};
      }},
+    {"common_parent", "INSTEP_COMMON_PARENT", "", false,
+     [](Settings& s, Text v, Origin o) {
+       s.common_parent = {lower(v) == "auto" ? std::nullopt : std::optional(parse_truth(v)), o};
+     }},
     {"queue", "INSTEP_QUEUE", "--queue", false,
      [](Settings& s, Text v, Origin o) {
        s.queue = {parse_truth(v), o};

@@ -28,6 +28,7 @@ PROGRAMS = {
     "halo": ("halo.c", ["-g", "-rdynamic"]),
     "deadlock": ("deadlock.c", ["-g"]),
     "single_copy": ("single_copy.c", []),
+    "trusts_parent": ("single_copy.c", ["-DTRUSTS_PARENT"]),
     "verbs": ("verbs.c", ["-libverbs"]),
     "pmi2_client": ("pmi2_client.c", ["-lpmi2"]),
     "pmix_barrier": ("pmix_barrier.c", [f"-I/usr/lib/{MULTIARCH}/pmix2/include", "-lpmix"]),

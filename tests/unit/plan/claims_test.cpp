@@ -97,6 +97,16 @@ TEST_F(Sharing, SlicesTakeWholeCoresOrElseIdleOnesFirst) {
   for (const int cpu : {0, 2, 1, 3}) EXPECT_THAT(launch(1).nodes[0].claimed, ElementsAre(cpu));
 }
 
+TEST_F(Sharing, ASliceGetsTheCoresAndSocketsThatItNames) {
+  in_job({{8, 8}});
+  facts.job->nodes[0].cpus_per_core = 2;
+  facts.request.binding.bind_to = Parts{Level::core};
+  EXPECT_THAT(plan_beside_others(2).nodes[0].claimed, ElementsAre(0, 1, 2, 3));
+  facts.request.binding.map_by = Parts{Level::package};
+  EXPECT_THAT(launch(2).nodes[0].claimed, IsEmpty());
+  EXPECT_EQ(launch(2).nodes[0].claimed.size(), 4);
+}
+
 TEST_F(Sharing, NamedHostsAreKeptWhateverTheyHold) {
   in_job({{1, 1}, {1, 1}});
   hosts({"n1"});
