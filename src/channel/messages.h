@@ -111,6 +111,12 @@ struct InputTaken {
 // The first of the node's ranks has called MPI_Init.
 struct Initialized {};
 
+// A rank has started MPI as a world of its own.
+struct Singleton {
+  std::string message;
+  std::string advice;
+};
+
 struct Aborted {
   RankId rank;
   int code = 0;
@@ -173,8 +179,8 @@ struct Finished {};
 }  // namespace report
 
 using Report = std::variant<report::Started, report::Output, report::InputTaken,
-                            report::Initialized, report::Aborted, report::Ended, report::Failed,
-                            report::Signalled, report::Text, report::Warning, report::DaemonEnded,
-                            report::Answer, report::Core, report::Finished>;
+                            report::Initialized, report::Singleton, report::Aborted, report::Ended,
+                            report::Failed, report::Signalled, report::Text, report::Warning,
+                            report::DaemonEnded, report::Answer, report::Core, report::Finished>;
 
 }  // namespace instep::channel

@@ -6,6 +6,19 @@
 #include "model/text.h"
 
 namespace instep::mpi {
+namespace {
+
+std::string mismatch(std::string_view rank, std::string_view path, Family loaded, Family expected) {
+  return fmt::format("{} loaded {} ({}), but the launch was set up for {}", rank,
+                     traits_of(loaded).title, quote(path),
+                     expected == Family::none ? "an unknown MPI" : traits_of(expected).title);
+}
+
+std::string cure_for(Family loaded) {
+  return fmt::format("add --library={}, or load that MPI's module", name_of(loaded));
+}
+
+}  // namespace
 
 std::string_view mapped_library(std::string_view maps) {
   constexpr std::string_view stems[] = {"/libmpi.so", "/libmpich.so", "/libopen_mpi.so"};
@@ -18,25 +31,22 @@ std::string_view mapped_library(std::string_view maps) {
   return {};
 }
 
-std::optional<std::string> remark_on(const Sighting& sighting, Family expected, int ranks) {
-  const FamilyTraits& loaded = traits_of(sighting.loaded);
-  const bool is_foreign = loaded.kin != traits_of(expected).kin;
-  const bool is_alone = ranks > 1 && !sighting.joined;
-  const bool is_astray =
-      is_foreign ? is_alone || sighting.failed : is_alone && sighting.would_see && sighting.ended;
-  if (loaded.kin == Kin::none || !is_astray) return std::nullopt;
-  const std::string seen =
-      fmt::format("{} loaded {} ({})", sighting.rank, loaded.title, quote(sighting.path));
-  if (sighting.loaded == expected) {
-    return seen +
-           " but never joined the launch, so if it called MPI_Init it ran alone\n"
-           "  a wrapper or a container must pass on the environment and open descriptors";
-  }
-  return fmt::format(
-      "{}, but the launch was set up for {}, so its ranks may fail or each run alone\n"
-      "  add --library={}, or load that MPI's module",
-      seen, expected == Family::none ? "an unknown MPI" : traits_of(expected).title,
-      name_of(sighting.loaded));
+std::optional<std::string> remark_on_failure(std::string_view rank, std::string_view path,
+                                             Family loaded, Family expected) {
+  if (loaded == Family::none || traits_of(loaded).kin == traits_of(expected).kin) return {};
+  return mismatch(rank, path, loaded, expected) + "\n  " + cure_for(loaded);
+}
+
+Error singleton_error(std::string_view rank, std::string_view path, Family loaded,
+                      Family expected) {
+  const bool is_stray = loaded != expected && loaded != Family::none;
+  return Error(
+      "each rank started MPI as a world of one: " +
+          (is_stray ? mismatch(rank, path, loaded, expected)
+                    : fmt::format("{} loaded {}, but never joined the launch", rank, quote(path))),
+      (is_stray ? cure_for(loaded)
+                : "a wrapper or a container must pass on the environment and open descriptors") +
+          "\nif independent copies are meant, add --allow-singletons");
 }
 
 }  // namespace instep::mpi

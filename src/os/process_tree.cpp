@@ -5,6 +5,7 @@
 
 #include <cerrno>
 #include <csignal>
+#include <filesystem>
 
 #include "model/text.h"
 #include "os/files.h"
@@ -12,13 +13,9 @@
 namespace instep::os {
 namespace {
 
-std::string proc_file(int pid, const std::string& name) {
-  return try_read_file("/proc/" + std::to_string(pid) + "/" + name).value_or("");
-}
-
 // The name in "123 (name) S 45 ..." may hold anything, so the fields count from its end.
 long long status_field(int pid, std::size_t index) {
-  const std::string status = proc_file(pid, "stat");
+  const std::string status = process_file(pid, "stat");
   const auto fields = split(std::string_view(status).substr(status.rfind(')') + 1), " ");
   return index < fields.size() ? to_integer(fields[index]).value_or(0) : 0;
 }
@@ -27,6 +24,19 @@ int parent_of(int pid) { return static_cast<int>(status_field(pid, 1)); }
 
 }  // namespace
 
+std::string process_file(int pid, const std::string& name) {
+  return try_read_file("/proc/" + std::to_string(pid) + "/" + name).value_or("");
+}
+
+std::vector<std::string> open_files_of(int pid) {
+  const std::filesystem::path folder = "/proc/" + std::to_string(pid) + "/fd";
+  std::vector<std::string> files;
+  std::error_code closed_meanwhile;
+  for (const std::string& name : list_directory(folder))
+    files.push_back(std::filesystem::read_symlink(folder / name, closed_meanwhile));
+  return files;
+}
+
 void adopt_orphans() { prctl(PR_SET_CHILD_SUBREAPER, 1); }
 
 std::vector<int> descendants_of(int pid, const std::set<int>& spared) {
@@ -34,7 +44,7 @@ std::vector<int> descendants_of(int pid, const std::set<int>& spared) {
   for (std::size_t i = 0; i < family.size(); ++i) {
     for (const std::string& thread :
          list_directory("/proc/" + std::to_string(family[i]) + "/task")) {
-      const std::string children = proc_file(family[i], "task/" + thread + "/children");
+      const std::string children = process_file(family[i], "task/" + thread + "/children");
       for (const std::string_view child : split(children, " ")) {
         const int number = static_cast<int>(to_integer(child).value_or(0));
         if (number > 0 && !spared.contains(number)) family.push_back(number);
@@ -47,7 +57,7 @@ std::vector<int> descendants_of(int pid, const std::set<int>& spared) {
 
 std::optional<std::string> title_of_ancestor(std::string_view name) {
   for (int pid = getppid(); pid > 1; pid = parent_of(pid)) {
-    if (process_is_named(pid, name)) return proc_file(pid, "cmdline");
+    if (process_is_named(pid, name)) return process_file(pid, "cmdline");
   }
   return std::nullopt;
 }
@@ -60,11 +70,11 @@ bool process_is_exiting(int pid) {
 }
 
 bool process_is_named(int pid, std::string_view name) {
-  return proc_file(pid, "comm") == std::string(name) + "\n";
+  return process_file(pid, "comm") == std::string(name) + "\n";
 }
 
 bool process_is_hidden(int pid) {
-  return pid > 0 && proc_file(pid, "comm").empty() && kill(pid, 0) != 0 && errno == EPERM;
+  return pid > 0 && process_file(pid, "comm").empty() && kill(pid, 0) != 0 && errno == EPERM;
 }
 
 void kill_processes_with(const std::string& assignment) {
@@ -75,7 +85,7 @@ void kill_processes_with(const std::string& assignment) {
     bool found = false;
     for (const std::string& name : list_directory("/proc")) {
       const int pid = static_cast<int>(to_integer(name).value_or(0));
-      if (pid > 0 && ('\0' + proc_file(pid, "environ")).find(whole_entry) != std::string::npos) {
+      if (pid > 0 && ('\0' + process_file(pid, "environ")).find(whole_entry) != std::string::npos) {
         found |= kill(pid, SIGKILL) == 0;
       }
     }
@@ -84,7 +94,7 @@ void kill_processes_with(const std::string& assignment) {
 }
 
 long long out_of_memory_kills_in_group() {
-  const std::string groups = proc_file(getpid(), "cgroup");
+  const std::string groups = process_file(getpid(), "cgroup");
   for (const std::string_view line : split(groups, "\n")) {
     const bool is_unified = line.starts_with("0::");
     if (line.ends_with(":/") || !(is_unified || line.find(":memory:") != std::string_view::npos))

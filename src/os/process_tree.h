@@ -8,6 +8,12 @@
 
 namespace instep::os {
 
+// A file in /proc/PID; empty if the process has gone.
+std::string process_file(int pid, const std::string& name);
+
+// What its descriptors lead to, as in "/dev/null" and "socket:[4711]".
+std::vector<std::string> open_files_of(int pid);
+
 // Makes orphans among our descendants our children, so that they stay in reach.
 void adopt_orphans();
 

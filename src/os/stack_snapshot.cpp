@@ -3,6 +3,7 @@
 #include <elf.h>
 #include <pthread.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/user.h>
 #include <sys/wait.h>
@@ -30,10 +31,6 @@ constexpr Word bytes_while_stopped = 1 << 20;
 constexpr Word most_main_stack_bytes = Word{1} << 30;
 // A thread's stack may share its mapping with the heap above it.
 constexpr Word most_thread_stack_bytes = 8 << 20;
-
-std::string read_proc(int pid, const std::string& name) {
-  return try_read_file("/proc/" + std::to_string(pid) + "/" + name).value_or("");
-}
 
 Word hexadecimal(std::string_view text) {
   if (text.starts_with("0x")) text.remove_prefix(2);
@@ -69,7 +66,7 @@ struct Subject {
 };
 
 void read_regions(Subject& subject) {
-  const std::string maps = read_proc(subject.snapshot.pid, "maps");
+  const std::string maps = process_file(subject.snapshot.pid, "maps");
   std::vector<std::pair<std::string_view, std::string_view>> named;
   std::vector<std::string_view> code_files;
   for (const std::string_view line : split(maps, "\n")) {
@@ -137,15 +134,28 @@ void read_registers(ThreadSnapshot& thread) {
 
 // The kernel tells where a blocked thread is without stopping it, but not its other registers.
 void read_blocked_thread(int pid, ThreadSnapshot& thread) {
-  const std::string call = read_proc(pid, "task/" + std::to_string(thread.id) + "/syscall");
+  const std::string call = process_file(pid, "task/" + std::to_string(thread.id) + "/syscall");
   const auto fields = split(call, " \n");
   if (fields.size() < 3) return;
   thread.stack_pointer = hexadecimal(fields[fields.size() - 2]);
   thread.program_counter = hexadecimal(fields.back());
 }
 
+// A stop cuts these calls short, or fails them with EINTR, which could spoil a checkpoint.
+bool must_not_be_stopped(int pid, const ThreadSnapshot& thread) {
+  constexpr long calls[] = {SYS_write,       SYS_writev,     SYS_pwrite64,        SYS_pwritev,
+                            SYS_sendto,      SYS_sendmsg,    SYS_sendfile,        SYS_splice,
+                            SYS_fsync,       SYS_semtimedop, SYS_rt_sigtimedwait, SYS_io_getevents,
+#ifdef SYS_epoll_wait
+                            SYS_epoll_wait,
+#endif
+                            SYS_epoll_pwait, SYS_semop};
+  const std::string call = process_file(pid, "task/" + std::to_string(thread.id) + "/syscall");
+  return std::ranges::count(calls, to_integer(call.substr(0, call.find(' '))).value_or(-1)) > 0;
+}
+
 std::string why_not_traced(int pid, int code) {
-  const std::string status = read_proc(pid, "status");
+  const std::string status = process_file(pid, "status");
   if (code == ESRCH || status.empty() || status_value(status, "State") == "Z") return "has ended";
   if (status_value(status, "TracerPid") != "0") return "no stack: a debugger is attached";
   const std::string scope = try_read_file("/proc/sys/kernel/yama/ptrace_scope").value_or("0");
@@ -181,6 +191,7 @@ class Tracer {
   };
 
   void interrupt(Subject& subject, ThreadSnapshot& thread) {
+    if (must_not_be_stopped(subject.snapshot.pid, thread)) return;
     const auto now = PauseClock::now();
     if (ptrace(PTRACE_SEIZE, thread.id, 0, 0) == 0 &&
         ptrace(PTRACE_INTERRUPT, thread.id, 0, 0) == 0) {
@@ -254,8 +265,9 @@ void finish_snapshot(Subject& subject) {
   if (!process.threads.empty()) {
     process.trouble.clear();
   } else if (process.trouble.empty()) {
-    process.trouble =
-        read_proc(process.pid, "maps").empty() ? "has ended" : "no stack: it did not stop in time";
+    process.trouble = process_file(process.pid, "maps").empty()
+                          ? "has ended"
+                          : "no stack: it did not stop in time";
   }
 }
 
@@ -267,17 +279,17 @@ ProcessSnapshot find_working_process(int pid) {
   ProcessSnapshot best{.pid = pid};
   std::tuple<bool, long long> best_claim{false, -1};
   for (const int member : family) {
-    const std::string status = read_proc(member, "status");
+    const std::string status = process_file(member, "status");
     const std::string_view state = status_value(status, "State");
     if (state.empty() || (state == "Z" && member != pid)) continue;
     const ProcessSnapshot candidate{.pid = member, .state = state[0]};
-    if (family.size() == 1 || read_proc(member, "maps").find("/libmpi") != std::string::npos)
+    if (family.size() == 1 || process_file(member, "maps").find("/libmpi") != std::string::npos)
       return candidate;
     // A copy that a program has forked of itself is not the rank.
-    const std::string name = read_proc(member, "comm");
-    if (std::get<bool>(best_claim) && name == read_proc(best.pid, "comm")) continue;
+    const std::string name = process_file(member, "comm");
+    if (std::get<bool>(best_claim) && name == process_file(best.pid, "comm")) continue;
     const bool wraps_nothing = std::ranges::all_of(
-        descendants_of(member), [&](int child) { return read_proc(child, "comm") == name; });
+        descendants_of(member), [&](int child) { return process_file(child, "comm") == name; });
     const std::tuple claim{wraps_nothing, to_integer(status_value(status, "VmRSS")).value_or(0)};
     if (claim > best_claim) std::tie(best, best_claim) = std::tie(candidate, claim);
   }

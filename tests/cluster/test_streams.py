@@ -124,8 +124,38 @@ def test_an_output_file_that_is_a_fifo_does_not_hold_the_launch(on, ending, fifo
         if ending == "SIGTERM":
             launch.until_blocked("yes", 2)
             launch.signal(signal.SIGTERM)
+            launch.until_error("waiting for a reader")
+            launch.signal(signal.SIGTERM)
         assert launch.wait().status == (110 if ending == "timeout" else 143), launch.so_far()
+        assert "output were lost" in launch.so_far().err
     on.lab.assert_nothing_running()
+
+
+def with_a_stopped_reader(on, script):
+    """The ranks have written 100,000 lines, and the reader has taken none."""
+    command = on.shells(f"seq 50000; touch written.{RANK}; {script}")
+    launch = on.start(f"set -o pipefail; {command} | {{ {HOLD}; wc -lc; }}", INSTEP_GRACE="0")
+    launch.until(lambda: len(list(on.lab.directory.glob("written.*"))) == 2, "the writing")
+    launch.signal(signal.SIGTERM)
+    launch.until_error("waiting for a reader")
+    return launch
+
+
+@row(libraries=["mpich5", "impi"], sample=3)
+@table("script", {"ended ranks": ":", "running ranks": "exec sleep 600"})
+def test_a_signal_loses_no_output(on, script):
+    assert with_a_stopped_reader(on, script).release().out.split()[0] == "100000"
+
+
+@row(libraries=["mpich5", "impi"], sample=2)
+def test_a_second_signal_says_how_much_was_lost(on):
+    launch = with_a_stopped_reader(on, ":")
+    launch.signal(signal.SIGTERM)
+    launch.until_gone("mpirun")
+    result = launch.release()
+    lost = int(re.search(r"(\d+) bytes of the ranks' output were lost", result.err)[1])
+    written = 2 * sum(len(f"{number}\n") for number in range(1, 50001))
+    assert (result.status, lost + int(result.out.split()[1])) == (143, written), result
 
 
 CTIME = r"\[?\w{3} \w{3} [ \d]\d \d\d:\d\d:\d\d \d{4}\]?"

@@ -231,6 +231,8 @@ constexpr Option instep_rows[] = {
   {"--json", "", "Print --stacks or --list-ranks as JSON"},
   {"--route", "ROUTE", "Start the ranks by this route: srun, native, vendor or direct",
    nullptr, launch, Offer::nothing, "auto srun native vendor direct"},
+  {"--allow-singletons", "", "Let each rank run as an MPI world of its own, rather than fail",
+   [](Draft& d, Use) { d.request.end.allows_singletons = true; }},
   {"--queue", "[=no]", "When the job's CPUs are taken by other launches, wait for them",
    nullptr, launch, Offer::nothing, "yes no", Arity::attached},
   {"--mpi", "PLUGIN", "Use this MPI plugin of Slurm's",

@@ -1,3 +1,4 @@
+// The rules for exit statuses.
 #include "mpirun/run/exit_policy.h"
 
 #include <algorithm>
@@ -65,12 +66,43 @@ ExitPolicy::Reaction ExitPolicy::observe(const report::Aborted& aborted, const s
                                                         " called MPI_Abort with code " +
                                                         std::to_string(aborted.code)};
   record({outcome, ++events_, true});
-  aborts_[aborted.rank] =
-      is_librarys_code(aborted.code) ? std::nullopt : std::optional(Failure{outcome, events_});
+  aborts_[aborted.rank] = {{outcome, events_}, is_librarys_code(aborted.code)};
   return Reaction::end_now;
 }
 
+void ExitPolicy::observe_error_text(std::string_view text) {
+  const auto has = [text](std::string_view words) {
+    return text.find(words) != std::string_view::npos;
+  };
+  if (program_has_aborted_ || !(has("called MPI_Abort(") || has("MPI_ABORT was invoked"))) return;
+  program_has_aborted_ = true;
+  credit_own_aborts();
+}
+
+// A rank that exits after its own abort can bring others down before we act, so it goes first.
+void ExitPolicy::credit_own_aborts() {
+  const bool codes_tell =
+      std::ranges::any_of(aborts_, [](const auto& abort) { return !abort.second.may_be_librarys; });
+  for (const auto& [rank, abort] : aborts_) {
+    if (abort.has_exited && (codes_tell ? !abort.may_be_librarys : program_has_aborted_))
+      record(abort.failure);
+  }
+}
+
+// One rank may run a serial tool on its own, and any may before they join.
+ExitPolicy::Reaction ExitPolicy::observe(const report::Singleton& singleton) {
+  if (!singleton_) singleton_ = {{exit_status::refused, singleton.message, singleton.advice}};
+  if (++singletons_ < size_ || any_initialized_) return Reaction::none;
+  record({singleton_->outcome, ++events_});
+  return Reaction::end_now;
+}
+
+void ExitPolicy::observe(const report::Signalled& signal) {
+  cancelled_ |= signal.number == SIGTERM;
+}
+
 ExitPolicy::Reaction ExitPolicy::observe(const report::Failed& failed) {
+  has_loss_ |= failed.is_loss;
   if (failed.is_loss && interrupt_ != 0) {
     cut_short_ = true;
   } else if (counts(failed.after_order)) {
@@ -84,8 +116,9 @@ ExitPolicy::Reaction ExitPolicy::observe(const report::Ended& ended, const std::
   ++events_;
   if (policy_.print_all_statuses) statuses_[ended.rank] = ended.ending.status();
   if (const auto abort = aborts_.find(ended.rank); abort != aborts_.end()) {
-    // Only a rank that exits after its abort can bring others down before we act.
-    if (abort->second && ended.ending.signal == 0) record(*abort->second);
+    abort->second.has_exited = ended.ending.signal == 0;
+    // An abort that came after the recorded failure changes nothing.
+    if (first_failure_ && first_failure_->order >= abort->second.failure.order) credit_own_aborts();
     return Reaction::none;
   }
   if (!counts(ended.after_order)) return Reaction::none;
@@ -152,6 +185,11 @@ void ExitPolicy::overrule(Outcome outcome) {
   if (!overruling_ && !first_failure_) overruling_ = std::move(outcome);
 }
 
+void ExitPolicy::time_out() {
+  timed_out_ = true;
+  overrule({exit_status::timed_out});
+}
+
 bool ExitPolicy::explain_loss(const std::string& message, const std::string& advice) {
   if (!first_failure_ || !first_failure_->is_loss) return false;
   first_failure_->outcome = {first_failure_->outcome.status, message, advice};
@@ -175,7 +213,9 @@ Outcome ExitPolicy::outcome() const {
     return {exit_status::refused, "no end was heard of " + counted(running_, "rank"),
             "mpirun --doctor looks for the cause"};
   }
-  if (!first_failure_) return {};
+  if (!first_failure_)
+    return singletons_ > 1 && !any_initialized_ ? singleton_.value_or(Failure{}).outcome
+                                                : Outcome{};
   const Outcome& first = first_failure_->outcome;
   if (step_out_of_memory_ && first.status == killed_status && first.advice != memory_advice) {
     return {killed_status, first.message + ", because the step ran out of memory", memory_advice};

@@ -1,3 +1,5 @@
+// Decides from the ranks' endings whether the launch goes on, and what its status is. The first
+// failure is the first to be heard of, since the nodes' clocks may differ.
 #pragma once
 
 #include <map>
@@ -15,8 +17,6 @@ struct Outcome {
   std::string advice;
 };
 
-// Decides from the ranks' endings whether the launch goes on, and what its status is. The first
-// failure is the first to be heard of, since the nodes' clocks may differ.
 class ExitPolicy {
  public:
   enum class Reaction {
@@ -25,14 +25,18 @@ class ExitPolicy {
     end_now,
   };
 
-  ExitPolicy(const EndPolicy& policy, int ranks) : policy_(policy), running_(ranks) {}
+  ExitPolicy(const EndPolicy& policy, int ranks) : policy_(policy), size_(ranks), running_(ranks) {}
 
   void observe(const channel::report::Started& started);
   Reaction observe(const channel::report::Initialized& initialized);
   Reaction observe(const channel::report::Aborted& aborted, const std::string& node);
   Reaction observe(const channel::report::Ended& ended, const std::string& node);
   Reaction observe(const channel::report::Failed& failed);
+  Reaction observe(const channel::report::Singleton& singleton);
+  void observe(const channel::report::Signalled& signal);
   void observe(const channel::report::Core& core);
+  // Only there does a library tell whether the program itself has called MPI_Abort.
+  void observe_error_text(std::string_view text);
 
   // After end_soon and a wait: whether the launch has to be ended.
   bool must_end_after_wait();
@@ -42,6 +46,10 @@ class ExitPolicy {
 
   // Something other than a rank ends the launch. It counts unless a rank has failed already.
   void overrule(Outcome outcome);
+  void time_out();
+
+  // The ranks, or their output, did not get to their end.
+  void cut_short() { cut_short_ = true; }
 
   // Replaces the words of a first failure that was only the loss of a process, and says if it did.
   bool explain_loss(const std::string& message, const std::string& advice);
@@ -52,6 +60,10 @@ class ExitPolicy {
   // Ranks that have not been heard to end, started or not.
   int running() const { return running_; }
   bool has_failure() const { return first_failure_ || overruling_ || interrupt_ != 0; }
+  bool has_loss() const { return has_loss_; }
+  bool has_timed_out() const { return timed_out_; }
+  // Slurm has told the ranks to end.
+  bool is_cancelled() const { return cancelled_; }
   std::optional<Ending> first_failure() const;
 
   Outcome outcome() const;
@@ -73,21 +85,35 @@ class ExitPolicy {
     }
   };
 
+  struct Abort {
+    Failure failure;
+    bool may_be_librarys = false;  // by its code
+    bool has_exited = false;
+  };
+
   bool counts(bool after_order) const { return !after_order || interrupt_ != 0; }
   Reaction judge_kill(const channel::report::Ended& ended, const std::string& name);
   Reaction judge_exit(const channel::report::Ended& ended, const std::string& name);
   void record(Failure failure);
+  void credit_own_aborts();
 
   EndPolicy policy_;
+  int size_;
   int running_;
   long long events_ = 0;
-  std::map<RankId, std::optional<Failure>> aborts_;  // with the failure, if the rank chose its code
-  std::map<RankId, std::optional<int>> statuses_;    // only if they are to be printed
+  std::map<RankId, Abort> aborts_;
+  std::map<RankId, std::optional<int>> statuses_;  // only if they are to be printed
   std::optional<Failure> first_failure_;
   std::optional<Outcome> overruling_;
   std::optional<Failure> unfinalized_;
   std::optional<Failure> uninitialized_;
+  std::optional<Failure> singleton_;
+  int singletons_ = 0;
   bool any_initialized_ = false;
+  bool program_has_aborted_ = false;
+  bool has_loss_ = false;
+  bool timed_out_ = false;
+  bool cancelled_ = false;
   bool end_after_wait_ = false;
   bool cut_short_ = false;
   bool step_out_of_memory_ = false;

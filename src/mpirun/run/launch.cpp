@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "model/overloaded.h"
+#include "model/text.h"
 #include "mpirun/run/agent_server.h"
 #include "mpirun/run/input_pump.h"
 #include "mpirun/run/line_formatter.h"
@@ -30,12 +31,12 @@ using Kinship = Subprocess::Kinship;
 
 constexpr std::size_t most_backlog = 1 << 18;
 
-Supervisor::Sender sender_of(const os::Signal& signal, bool in_job) {
-  if (signal.from_terminal) return Supervisor::Sender::terminal;
+SignalRouter::Sender sender_of(const os::Signal& signal, bool in_job) {
+  if (signal.from_terminal) return SignalRouter::Sender::terminal;
   // Only root may signal us from a process that is hidden from us.
   const bool is_slurm = in_job && (os::process_is_named(signal.sender, "slurmstepd") ||
                                    os::process_is_hidden(signal.sender));
-  return is_slurm ? Supervisor::Sender::slurm : Supervisor::Sender::user;
+  return is_slurm ? SignalRouter::Sender::slurm : SignalRouter::Sender::user;
 }
 
 // Joins the Supervisor to the world: the channel, srun, the library's launcher and our streams.
@@ -54,7 +55,9 @@ class Launch final : private Supervisor::Actions {
     pass_on(true, {});
     pass_on(true, (output_.is_in_line() ? "\n" : "") + os::format_message(what, advice));
   }
-  void stop_input() override { input_.stop(); }
+  void entered(Supervisor::Phase phase) override {
+    if (phase == Supervisor::Phase::terminating) input_.stop();
+  }
   void show_ranks(const StackQuery& query, std::function<void()> then) override {
     monitor_.show_ranks(query, std::move(then));
   }
@@ -65,7 +68,11 @@ class Launch final : private Supervisor::Actions {
     if (vendor_) vendor_->send(number);
   }
   void stop_self() override { raise(SIGSTOP); }
-  bool is_output_waiting() override { return output_.backlog(false) + output_.backlog(true) > 0; }
+  Supervisor::Delivery delivery() override {
+    return {output_.written_bytes(),
+            static_cast<long long>(output_.backlog(false) + output_.backlog(true))};
+  }
+  void drop_stalled_output() override { output_.drop_stalled(); }
 
   Environment with_contact(Environment environment) const;
   Kinship kinship() const;
@@ -227,6 +234,7 @@ bool Launch::took_complaint(std::string_view line) {
 void Launch::on_step_line(bool is_err, std::string_view line) {
   if (!is_err) return pass_on(false, line);
   if (took_complaint(line)) return;
+  supervisor_.hear_error_text(line);
   const slurm::SrunMessage kind =
       shape_.has_step ? slurm::classify(line) : slurm::SrunMessage::other;
   if (kind == slurm::SrunMessage::out_of_memory) supervisor_.step_ran_out_of_memory();
@@ -248,6 +256,7 @@ void Launch::on_step_ended(int status) {
 }
 
 void Launch::on_vendor_line(bool is_err, std::string_view line) {
+  supervisor_.hear_error_text(line);
   const bool is_routine = is_err && slurm::classify(line) == slurm::SrunMessage::routine;
   if (!took_complaint(line) && !is_routine && !supervisor_.is_ending()) pass_on(is_err, line);
 }
@@ -269,9 +278,7 @@ void Launch::take_turn() {
 }
 
 void Launch::flush_to_the_end() {
-  for (output_.flush(); is_output_waiting() && !supervisor_.is_out_of_patience(); output_.flush()) {
-    loop_.run_once();
-  }
+  for (output_.flush(); delivery().waiting_bytes > 0; output_.flush()) loop_.run_once();
 }
 
 int Launch::conclude() {
@@ -280,8 +287,14 @@ int Launch::conclude() {
   // A write may yet fail, and then that is the outcome.
   if (supervisor_.policy().outcome().status == 0) flush_to_the_end();
   supervisor_.announce();
-  const Outcome outcome = supervisor_.policy().outcome();
-  const int status = monitor_.summarize(outcome.status);
+  flush_to_the_end();
+  int status = supervisor_.policy().outcome().status;
+  if (const long long lost = output_.dropped_bytes(); lost > 0) {
+    say(counted(lost, "byte") + " of the ranks' output were lost, because their reader had stalled",
+        {});
+    if (status == 0) status = exit_status::refused;
+  }
+  status = monitor_.summarize(status);
   flush_to_the_end();
   return status;
 }

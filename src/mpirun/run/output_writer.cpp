@@ -1,3 +1,4 @@
+// Queues and writes output without blocking.
 #include "mpirun/run/output_writer.h"
 
 #include <unistd.h>
@@ -49,6 +50,17 @@ void OutputWriter::flush() {
   }
 }
 
+void OutputWriter::drop_stalled() {
+  const auto drop = [this](Sink& sink) {
+    if (!sink.waiting || sink.pieces.empty()) return;
+    sink.dropped = sink.broken = true;
+    sink.waiting = false;
+    unflushed_.insert(&sink);
+  };
+  for (Sink& sink : console_) drop(sink);
+  for (auto& file : files_) drop(file.second);
+}
+
 // False if it is a FIFO that has no reader yet, or cannot be opened.
 bool OutputWriter::open(Sink& sink) {
   if (sink.path.empty() || sink.file) return true;
@@ -68,19 +80,22 @@ bool OutputWriter::open(Sink& sink) {
   sink.waiting = true;
   loop_.after(std::chrono::milliseconds(100), [this, &sink] {
     sink.waiting = false;
-    if (open(sink) || sink.broken) unflushed_.insert(&sink);
+    if (!sink.broken) open(sink);
+    unflushed_.insert(&sink);
   });
   return false;
 }
 
 // Returns how many bytes are done with.
 std::size_t OutputWriter::write_now(Sink& sink, bool is_err, std::string_view bytes) {
+  if (sink.dropped) dropped_bytes_ += std::ssize(bytes);
   if (sink.broken || sink.waiting || !open(sink) || bytes.empty())
     return sink.broken ? bytes.size() : 0;
   const int descriptor = sink.file ? sink.file.get() : is_err ? STDERR_FILENO : STDOUT_FILENO;
   const auto written =
       sink.file ? os::write_some(descriptor, bytes) : os::write_briefly(descriptor, bytes);
   if (!written) fail(sink, is_err);
+  written_bytes_ += static_cast<long long>(written.value_or(0));
   if (written.value_or(bytes.size()) == bytes.size()) return bytes.size();
   sink.waiting = true;
   loop_.on_writable(descriptor, [this, descriptor, &sink] {

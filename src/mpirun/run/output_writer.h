@@ -1,3 +1,5 @@
+// mpirun's standard output and error, and the ranks' output files. A reader that stalls stalls
+// neither the loop nor another stream.
 #pragma once
 
 #include <deque>
@@ -12,8 +14,6 @@
 
 namespace instep::run {
 
-// The launcher's standard output and error, and the ranks' output files. A reader that stalls
-// stalls neither the loop nor another stream.
 class OutputWriter {
  public:
   // Told once for each place that cannot be written to, with errno's code.
@@ -26,6 +26,12 @@ class OutputWriter {
 
   // Passes on what can be taken now.
   void flush();
+
+  // Gives up each place whose reader is keeping us waiting. What is meant for it is only counted.
+  void drop_stalled();
+
+  long long written_bytes() const { return written_bytes_; }
+  long long dropped_bytes() const { return dropped_bytes_; }
 
   // Bytes of the stream that are waiting.
   std::size_t backlog(bool is_err) const { return backlogs_[is_err ? 1 : 0]; }
@@ -47,6 +53,7 @@ class OutputWriter {
     bool created = false;
     bool waiting = false;
     bool broken = false;
+    bool dropped = false;
   };
 
   bool open(Sink& sink);
@@ -61,6 +68,8 @@ class OutputWriter {
   std::map<std::string, Sink> files_;
   std::set<Sink*> unflushed_;
   std::size_t backlogs_[2] = {};
+  long long written_bytes_ = 0;
+  long long dropped_bytes_ = 0;
   bool is_in_line_ = false;
 };
 

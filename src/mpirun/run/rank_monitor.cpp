@@ -87,8 +87,11 @@ void RankMonitor::on_started(int agent, const channel::report::Started& started)
 
 // At once, since Slurm kills what is left of a batch script as soon as its shell has died.
 void RankMonitor::signalled(int number) {
-  const auto sighting = number == SIGTERM ? time_limit_.stop() : std::nullopt;
-  if (!sighting) return;
+  if (number == SIGTSTP || number == SIGCONT) return;
+  // Any other signal may have begun a checkpoint, as with sbatch --signal, so the ranks are left
+  // be.
+  const auto sighting = time_limit_.stop();
+  if (!sighting || number != SIGTERM) return;
   handlers_.write_error(os::format_message("job " + facts_.job->job_id +
                                            " is at its time limit; this is where the ranks were " +
                                            counted(now() - sighting->time, "second") + " ago") +

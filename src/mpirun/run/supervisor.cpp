@@ -1,3 +1,4 @@
+// What each event does to a launch, phase by phase.
 #include "mpirun/run/supervisor.h"
 
 #include <algorithm>
@@ -7,9 +8,7 @@
 
 #include "model/overloaded.h"
 #include "model/text.h"
-#include "mpi/wrappers.h"
 #include "os/report.h"
-#include "slurm/hostlist.h"
 
 namespace instep::run {
 namespace {
@@ -18,8 +17,8 @@ namespace order = channel::order;
 namespace report = channel::report;
 using std::chrono::milliseconds;
 using std::chrono::seconds;
+using AgentState = AgentRoster::State;
 
-constexpr int status_after_kill = exit_status::signal_base + SIGKILL;
 constexpr seconds wait_for_the_others(1);
 constexpr seconds grace_after_failure(2);
 constexpr seconds wait_after_kill(5);
@@ -27,11 +26,11 @@ constexpr seconds slow_start(15);
 // A TaskEpilog runs before Slurm closes the step.
 constexpr seconds slow_epilog(30);
 constexpr seconds longest_epilog(300);
-// Slurm signals all of a job's steps within about this long.
-constexpr milliseconds slurm_signal_spread(500);
+// timeout(1) signals its child and then its whole group, which is one wish and not two.
+constexpr milliseconds echo_of_a_signal(100);
 
-bool ends_launch(int signal) {
-  return signal == SIGTERM || signal == SIGINT || signal == SIGHUP || signal == SIGQUIT;
+bool are_singletons_meant(const Facts& facts) {
+  return facts.request.end.allows_singletons || facts.settings.library.value == Family::none;
 }
 
 std::string name_ranks(const std::vector<RankId>& ranks) {
@@ -46,50 +45,69 @@ std::string name_ranks(const std::vector<RankId>& ranks) {
 
 }  // namespace
 
+std::string_view name_of(Supervisor::Phase phase) {
+  constexpr std::string_view names[] = {"starting",    "running", "inspecting",
+                                        "terminating", "killing", "abandoned"};
+  return names[static_cast<int>(phase)];
+}
+
 Supervisor::Supervisor(Actions& actions, const Facts& facts, const Plan& plan)
     : actions_(actions),
       facts_(facts),
       plan_(plan),
-      clock_([&actions](milliseconds delay, RunningClock::Callback callback) {
-        actions.after(delay, std::move(callback));
-      }),
+      clock_([&actions](auto delay, auto callback) { actions.after(delay, std::move(callback)); }),
       policy_(facts.request.end, plan.spec.layout.size()),
-      agents_(plan.nodes.size()),
-      step_runs_(shape_.starts_agents()),
-      vendor_runs_(shape_.has_vendor()) {
-  for (const PlannedNode& node : plan.nodes) expected_ += node.has_agent ? 1 : 0;
+      agents_(plan.nodes),
+      signals_(
+          plan.spec,
+          {[&actions](const channel::Order& order) { actions.order_all(order); },
+           [&actions](auto delay, auto callback) { actions.after(delay, std::move(callback)); },
+           [this](bool suspended) { set_suspended(suspended); },
+           [&actions] { actions.stop_self(); },
+           [this](int number, bool ranks_have_it) { interrupt(number, ranks_have_it); }}),
+      step_(shape_.starts_agents() ? Child::running : Child::absent),
+      vendor_(shape_.has_vendor() ? Child::running : Child::absent) {}
+
+bool Supervisor::enter(Phase phase) {
+  if (phase_ >= phase) return false;
+  actions_.entered(phase_ = phase);
+  return true;
 }
 
+bool Supervisor::has_finished() const {
+  return phase_ == Phase::abandoned || (agents_.count(AgentState::open) == 0 &&
+                                        step_ != Child::running && vendor_ != Child::running);
+}
+
+void Supervisor::set_suspended(bool suspended) {
+  clock_.set_suspended(suspended && phase_ < Phase::killing);
+}
+
+// Starting and running.
+
 void Supervisor::start() {
+  actions_.entered(phase_);
   if (const auto limit = facts_.request.end.timeout_seconds) {
     clock_.after(seconds(*limit), [this, limit] {
       time_out(os::time_limit_error(*limit), facts_.request.end.stacks_at_timeout);
     });
   }
-  if (facts_.settings.stall_seconds.value) watch_for_stall(0);
+  if (facts_.settings.stall_seconds.value) watch_for_stall(0, activity_);
   if (!shape_.has_step) return;
-  clock_.after(slow_start, [this] {
-    if (joined_ == expected_ || ending_ || !step_runs_) return;
-    const auto is_missing = [](const AgentState& agent) { return !agent.has_joined; };
-    actions_.say("waiting for Slurm to start the step on " + nodes_where(is_missing), {});
+  actions_.after(slow_start, [this] {
+    if (agents_.count(AgentState::awaited) == 0 || is_ending() || step_ != Child::running) return;
+    actions_.say(
+        "waiting for Slurm to start the step on " + agents_.nodes_that_are({AgentState::awaited}),
+        {});
   });
 }
 
-std::string Supervisor::nodes_where(bool (*is_named)(const AgentState&)) const {
-  std::vector<std::string> names;
-  for (std::size_t i = 0; i < agents_.size(); ++i) {
-    if (plan_.nodes[i].has_agent && is_named(agents_[i])) names.push_back(plan_.nodes[i].name);
-  }
-  return slurm::compress_hostlist(names);
-}
-
 void Supervisor::agent_joined(int agent) {
-  agents_[agent].has_joined = agents_[agent].is_open = true;
-  ++joined_;
-  ++open_;
+  agents_.join(agent);
+  enter(Phase::running);
   if (terminate_) actions_.order(agent, *terminate_);
-  if (killed_) actions_.order(agent, order::Kill{});
-  if (shape_.has_vendor() && !vendor_runs_) actions_.order(agent, order::Close{});
+  if (phase_ >= Phase::killing) actions_.order(agent, order::Kill{});
+  if (vendor_ == Child::ended) actions_.order(agent, order::Close{});
 }
 
 void Supervisor::hear(int agent, const channel::Report& report) {
@@ -97,21 +115,30 @@ void Supervisor::hear(int agent, const channel::Report& report) {
   std::visit(
       Overloaded{
           [&](const report::Started& started) {
-            agents_[agent].running.push_back(started.rank);
-            ++living_ranks_;
+            agents_.rank_started(agent, started.rank);
             policy_.observe(started);
           },
-          [&](const report::Output&) { saw_output_ = true; },
-          [&](const report::Initialized& initialized) { react(policy_.observe(initialized)); },
-          [&](const report::Aborted& aborted) { react(policy_.observe(aborted, node)); },
-          [&](const report::Ended& ended) { on_ended(agent, ended); },
-          [&](const report::Failed& failed) {
-            has_loss_ |= failed.is_loss;
-            react(policy_.observe(failed));
+          [&](const report::Output& output) {
+            ++activity_;
+            if (output.is_err) policy_.observe_error_text(output.bytes);
           },
-          [&](const report::Signalled& signal) { on_ranks_signalled(signal.number); },
+          [&](const report::Text& text) { policy_.observe_error_text(text.text); },
+          [&](const report::Initialized& initialized) { react(policy_.observe(initialized)); },
+          [&](const report::Singleton& singleton) {
+            if (!are_singletons_meant(facts_)) react(policy_.observe(singleton));
+          },
+          [&](const report::Aborted& aborted) { react(policy_.observe(aborted, node)); },
+          [&](const report::Ended& ended) {
+            agents_.rank_ended(agent, ended.rank);
+            react(policy_.observe(ended, node));
+          },
+          [&](const report::Failed& failed) { react(policy_.observe(failed)); },
+          [&](const report::Signalled& signal) {
+            policy_.observe(signal);
+            signals_.step_signalled(signal.number);
+          },
           [&](const report::Warning& warning) {
-            const bool is_news = warning.topic.empty() || warned_.insert(warning.topic).second;
+            const bool is_news = warning.topic.empty() || said_.insert(warning.topic).second;
             if (is_news && !facts_.request.quiet) actions_.say("warning: " + warning.text, {});
           },
           [&](const report::Core& core) { policy_.observe(core); },
@@ -121,107 +148,7 @@ void Supervisor::hear(int agent, const channel::Report& report) {
       report);
 }
 
-void Supervisor::on_ended(int agent, const report::Ended& ended) {
-  living_ranks_ -= static_cast<int>(std::erase(agents_[agent].running, ended.rank));
-  react(policy_.observe(ended, plan_.nodes[agent].name));
-}
-
-void Supervisor::close_agent(int agent) {
-  agents_[agent].is_open = false;
-  if (--open_ == 0 && joined_ == expected_ && shape_.has_step) wait_for_step();
-}
-
-void Supervisor::agent_lost(int agent, int code) {
-  const std::vector<RankId> lost = std::exchange(agents_[agent].running, {});
-  living_ranks_ -= static_cast<int>(lost.size());
-  const std::string what = "lost " + name_ranks(lost) + " on " + plan_.nodes[agent].name;
-  if (code == 0 || code == ECONNRESET) {
-    fail(status_after_kill, what, "the step or instep-agent was killed there", true);
-  } else {
-    fail(exit_status::refused, what + ": the link to it failed: " + std::strerror(code),
-         "the node or the network may be down; ranks that live there end by themselves", true);
-  }
-  close_agent(agent);
-}
-
-void Supervisor::fail(int status, std::string message, std::string advice, bool is_loss) {
-  has_loss_ |= is_loss;
-  react(policy_.observe(
-      report::Failed{status, std::move(message), std::move(advice), ending_, is_loss}));
-}
-
-void Supervisor::complained(const Error& error) {
-  if (!ending_) fail(error.status(), error.what(), error.advice());
-}
-
-// Helpers stay until their agent lets them go, so only one that never met it is news.
-void Supervisor::task_failed(std::string_view line) {
-  clock_.after(wait_for_the_others, [this, said = std::string(line)] {
-    if (!ending_ && !policy_.has_failure() && policy_.running() > living_ranks_) {
-      fail(exit_status::refused, "a task of the step ended before its rank began", said);
-    }
-  });
-}
-
-void Supervisor::step_ended(int status) {
-  step_runs_ = false;
-  step_never_started_ = joined_ == 0 && !ending_ && shape_.has_step;
-  const auto fail_step = [this, status] {
-    if (ending_ || (open_ == 0 && joined_ == expected_)) return;
-    const auto is_unfinished = [](const AgentState& agent) {
-      return agent.is_open || !agent.has_joined;
-    };
-    const char* name = shape_.has_step ? "srun" : "instep-agent";
-    fail(joined_ > 0 && status != 0 ? status : exit_status::refused,
-         joined_ == 0 ? name + (" did not start " + counted(policy_.running(), "rank"))
-                      : name + (" ended with status " + std::to_string(status)) +
-                            " before the ranks on " + nodes_where(is_unfinished) + " did",
-         "any messages of its own are above; mpirun --doctor looks for the cause", joined_ > 0);
-  };
-  // What happened on the nodes says more, if it can still be heard.
-  open_ == 0 ? fail_step() : clock_.after(wait_for_the_others, fail_step);
-  if (vendor_runs_) actions_.signal_vendor(SIGTERM);
-}
-
-void Supervisor::vendor_ended(int status) {
-  vendor_runs_ = false;
-  actions_.order_all(order::Close{});
-  const bool is_early = policy_.running() > living_ranks_;
-  if (ending_ || (!is_early && (status == 0 || is_cancelled()))) return;
-  fail(status != 0 ? status : exit_status::refused,
-       quote(plan_.vendor->argv.front()) + " ended with status " + std::to_string(status) +
-           (policy_.running() > 0 ? " before the ranks did" : ""),
-       "any messages of its own are above; --explain shows how it was called", living_ranks_ > 0);
-}
-
-bool Supervisor::is_cancelled() const { return seen_from_slurm_.contains(SIGTERM); }
-
-void Supervisor::react(ExitPolicy::Reaction reaction) {
-  const auto end_for_failure = [this] {
-    // Ranks that Slurm has told to end are left the time to do it well.
-    is_cancelled() ? end(0, grace()) : end(SIGTERM, std::min(grace(), grace_after_failure));
-  };
-  if (ending_) return;
-  if (reaction == ExitPolicy::Reaction::end_now) end_for_failure();
-  if (reaction == ExitPolicy::Reaction::end_soon) {
-    clock_.after(wait_for_the_others, [this, end_for_failure] {
-      if (!ending_ && policy_.must_end_after_wait()) end_for_failure();
-    });
-  }
-}
-
-// It is said at once, since the ranks' output may be stuck.
-void Supervisor::time_out(const Error& error, bool shows_stacks) {
-  if (ending_ || std::exchange(timed_out_, true)) return;
-  if (!policy_.has_failure()) actions_.say(error.what(), error.advice());
-  policy_.overrule({error.status()});
-  const auto end_ranks = [this] { end(facts_.request.end.timeout_signal, grace()); };
-  const StackQuery query{shows_stacks, facts_.request.end.ranks_at_timeout};
-  living_ranks_ > 0 && (query.stacks || query.processes) ? actions_.show_ranks(query, end_ranks)
-                                                         : end_ranks();
-}
-
-void Supervisor::watch_for_stall(int quiet_seconds) {
+void Supervisor::watch_for_stall(int quiet_seconds, long long activity) {
   const int limit = facts_.settings.stall_seconds.value.value_or(0);
   if (quiet_seconds >= limit) {
     return time_out(
@@ -229,41 +156,170 @@ void Supervisor::watch_for_stall(int quiet_seconds) {
               "raise --stall-timeout if the program is just quiet", exit_status::timed_out),
         true);
   }
-  clock_.after(seconds(1), [this, quiet_seconds] {
-    const bool is_quiet = !std::exchange(saw_output_, false) && !actions_.is_output_waiting();
-    watch_for_stall(is_quiet && living_ranks_ > 0 ? quiet_seconds + 1 : 0);
+  clock_.after(seconds(1), [this, quiet_seconds, activity] {
+    const bool is_quiet = activity_ == activity && !is_output_waiting();
+    watch_for_stall(is_quiet && agents_.running_ranks() > 0 ? quiet_seconds + 1 : 0, activity_);
   });
 }
 
-void Supervisor::end(int signal, milliseconds patience) {
-  if (std::exchange(ending_, true)) return;
-  terminate_ = {signal, policy_.first_failure()};
-  actions_.order_all(*terminate_);
-  actions_.stop_input();
-  // With no agent to obey yet, srun itself has to give up on the step.
-  if (joined_ == 0 && shape_.has_step) {
-    actions_.signal_step(SIGTERM);
-    // It does not while it waits for the controller.
-    actions_.after(milliseconds(300), [this] {
-      if (joined_ == 0 && step_runs_) actions_.signal_step(SIGKILL);
+// What ends a launch.
+
+void Supervisor::close_agent(int agent) {
+  agents_.close(agent);
+  if (agents_.all_have_left() && shape_.has_step) wait_for_epilog();
+}
+
+void Supervisor::agent_lost(int agent, int code) {
+  const std::string what =
+      "lost " + name_ranks(agents_.close(agent)) + " on " + plan_.nodes[agent].name;
+  if (code == 0 || code == ECONNRESET) {
+    fail(exit_status::signal_base + SIGKILL, what, "the step or instep-agent was killed there",
+         true);
+  } else {
+    fail(exit_status::refused, what + ": the link to it failed: " + std::strerror(code),
+         "the node or the network may be down; ranks that live there end by themselves", true);
+  }
+}
+
+void Supervisor::fail(int status, std::string message, std::string advice, bool is_loss) {
+  react(policy_.observe(
+      report::Failed{status, std::move(message), std::move(advice), is_ending(), is_loss}));
+}
+
+void Supervisor::complained(const Error& error) {
+  if (!is_ending()) fail(error.status(), error.what(), error.advice());
+}
+
+// Helpers stay until their agent lets them go, so only one that never met it is news.
+void Supervisor::task_failed(std::string_view line) {
+  clock_.after(wait_for_the_others, [this, said = std::string(line)] {
+    if (!is_ending() && !policy_.has_failure() && policy_.running() > agents_.running_ranks()) {
+      fail(exit_status::refused, "a task of the step ended before its rank began", said);
+    }
+  });
+}
+
+void Supervisor::step_ended(int status) {
+  step_ = phase_ == Phase::starting && shape_.has_step ? Child::never_started : Child::ended;
+  const auto fail_step = [this, status] {
+    if (is_ending() || agents_.all_have_left()) return;
+    const std::string name = shape_.has_step ? "srun" : "instep-agent";
+    const char* advice = "any messages of its own are above; mpirun --doctor looks for the cause";
+    if (!has_any_agent()) {
+      return fail(exit_status::refused,
+                  name + " did not start " + counted(policy_.running(), "rank"), advice);
+    }
+    fail(status != 0 ? status : exit_status::refused,
+         name + " ended with status " + std::to_string(status) + " before the ranks on " +
+             agents_.nodes_that_are({AgentState::awaited, AgentState::open}) + " did",
+         advice, true);
+  };
+  // What happened on the nodes says more, if it can still be heard.
+  agents_.count(AgentState::open) == 0 ? fail_step() : clock_.after(wait_for_the_others, fail_step);
+  if (vendor_ == Child::running) actions_.signal_vendor(SIGTERM);
+}
+
+void Supervisor::vendor_ended(int status) {
+  vendor_ = Child::ended;
+  actions_.order_all(order::Close{});
+  const bool is_early = policy_.running() > agents_.running_ranks();
+  if (is_ending() || (!is_early && (status == 0 || policy_.is_cancelled()))) return;
+  fail(status != 0 ? status : exit_status::refused,
+       quote(plan_.vendor->argv.front()) + " ended with status " + std::to_string(status) +
+           (policy_.running() > 0 ? " before the ranks did" : ""),
+       "any messages of its own are above; --explain shows how it was called",
+       agents_.running_ranks() > 0);
+}
+
+void Supervisor::react(ExitPolicy::Reaction reaction) {
+  if (reaction == ExitPolicy::Reaction::end_now) {
+    // Ranks that Slurm has told to end are left the time to do it well.
+    policy_.is_cancelled() ? terminate(0, grace())
+                           : terminate(SIGTERM, std::min(grace(), grace_after_failure));
+  } else if (reaction == ExitPolicy::Reaction::end_soon && !is_ending()) {
+    clock_.after(wait_for_the_others, [this] {
+      if (!is_ending() && policy_.must_end_after_wait()) react(ExitPolicy::Reaction::end_now);
     });
   }
-  if (joined_ == 0 && vendor_runs_) actions_.signal_vendor(SIGTERM);
+}
+
+void Supervisor::signalled(int number, SignalRouter::Sender sender) {
+  // Once the launch is ending, a debugger no longer keeps the terminal's interrupt for itself.
+  if (number == SIGINT && is_ending()) return interrupt(number, true);
+  signals_.mpirun_signalled(number, sender);
+}
+
+void Supervisor::interrupt(int number, bool ranks_have_it) {
+  set_suspended(false);
+  if (interrupt_ != Interrupt::none) {
+    if (interrupt_ == Interrupt::once) interrupt_ = Interrupt::repeated;
+    if (number == SIGINT) kill_ranks();
+    return;
+  }
+  interrupt_ = Interrupt::fresh;
+  actions_.after(echo_of_a_signal, [this] { interrupt_ = Interrupt::once; });
+  if (!policy_.has_timed_out()) watch_readers(actions_.delivery().written_bytes, false);
+  if (phase_ == Phase::killing)
+    clock_.after(wait_after_kill, [this] { give_up_on_the_silent(activity_); });
+  if (!is_ending()) policy_.interrupt(number);
+  terminate(ranks_have_it ? 0 : number, grace());
+}
+
+// It is said at once, since the ranks' output may be stuck.
+void Supervisor::time_out(const Error& error, bool shows_stacks) {
+  if (!enter(Phase::inspecting)) return;
+  if (!policy_.has_failure()) actions_.say(error.what(), error.advice());
+  policy_.time_out();
+  watch_readers(actions_.delivery().written_bytes, true);
+  const auto end_ranks = [this] { terminate(facts_.request.end.timeout_signal, grace()); };
+  const StackQuery query{shows_stacks, facts_.request.end.ranks_at_timeout};
+  agents_.running_ranks() > 0 && (query.stacks || query.processes)
+      ? actions_.show_ranks(query, end_ranks)
+      : end_ranks();
+}
+
+void Supervisor::output_failed(const std::string& place, int code) {
+  if (code == EPIPE) {
+    // The reader has had enough, as with `| head`. Like any program, we end without a word.
+    policy_.overrule({exit_status::signal_base + SIGPIPE});
+    return terminate(SIGTERM, grace_after_failure);
+  }
+  policy_.overrule({exit_status::refused,
+                    "cannot write the ranks' output to " + place + ": " + std::strerror(code),
+                    "output was lost, so the launch was ended"});
+  terminate(SIGTERM, grace());
+}
+
+// Terminating, killing and giving up.
+
+void Supervisor::terminate(int signal, milliseconds patience) {
+  if (!enter(Phase::terminating)) return;
+  terminate_ = {signal, policy_.first_failure()};
+  actions_.order_all(*terminate_);
   clock_.after(patience, [this] { on_grace_over(); });
+  if (has_any_agent()) return;
+  if (vendor_ == Child::running) actions_.signal_vendor(SIGTERM);
+  if (!shape_.has_step) return;
+  // With no agent to obey yet, srun itself has to give up on the step.
+  actions_.signal_step(SIGTERM);
+  // It does not while it waits for the controller.
+  actions_.after(milliseconds(300), [this] {
+    if (!has_any_agent() && step_ == Child::running) actions_.signal_step(SIGKILL);
+  });
 }
 
 void Supervisor::announce() {
   const Outcome outcome = policy_.outcome();
-  if (!outcome.message.empty() && !std::exchange(announced_, true))
+  if (!outcome.message.empty() && said_.insert("outcome").second)
     actions_.say(outcome.message, outcome.advice);
 }
 
 void Supervisor::on_grace_over() {
+  const int running = agents_.running_ranks();
   // Only a reader that has stopped keeps the launch from its end, and need not keep this back too.
-  if (living_ranks_ == 0 && actions_.is_output_waiting()) announce();
-  if (!killed_ && living_ranks_ > 0 && (interrupted_ || timed_out_ || is_cancelled())) {
-    actions_.say("killing " + counted(living_ranks_, "rank") +
-                     " that did not end in the grace of " +
+  if (running == 0 && is_output_waiting()) announce();
+  if (phase_ < Phase::killing && running > 0 && (was_cut_off() || policy_.is_cancelled())) {
+    actions_.say("killing " + counted(running, "rank") + " that did not end in the grace of " +
                      counted(plan_.spec.grace_seconds, "second"),
                  "raise --grace if they need longer, as for a checkpoint");
   }
@@ -271,27 +327,45 @@ void Supervisor::on_grace_over() {
 }
 
 void Supervisor::kill_ranks() {
-  if (std::exchange(killed_, true)) return;
+  if (!enter(Phase::killing)) return;
   actions_.order_all(order::Kill{});
-  if (vendor_runs_) actions_.signal_vendor(SIGTERM);
-  clock_.set_suspended(false);
-  clock_.after(wait_after_kill, [this] { give_up_on_the_silent(); });
+  if (vendor_ == Child::running) actions_.signal_vendor(SIGTERM);
+  set_suspended(false);
+  clock_.after(wait_after_kill, [this, activity = activity_] { give_up_on_the_silent(activity); });
 }
 
-void Supervisor::give_up_on_the_silent() {
-  out_of_patience_ |= interrupted_ || timed_out_;
-  if (vendor_runs_) actions_.signal_vendor(SIGKILL);
-  const bool awaits_epilog = open_ == 0 && joined_ == expected_ && !has_loss_;
-  if (has_finished() || (awaits_epilog && !out_of_patience_)) return;
-  // After a rank's failure its output is still owed to a slow reader.
-  if (!out_of_patience_ && living_ranks_ == 0 &&
-      (std::exchange(saw_output_, false) || actions_.is_output_waiting())) {
-    return clock_.after(wait_after_kill, [this] { give_up_on_the_silent(); });
+// Output is owed to a reader however slow it is. Only a second signal or a time limit cuts that
+// short, and only for a reader that has stalled.
+void Supervisor::watch_readers(long long written_bytes, bool has_said_so) {
+  actions_.after(seconds(1), [this, written_bytes, has_said_so] {
+    const Delivery now = actions_.delivery();
+    const bool has_stalled = now.waiting_bytes > 0 && now.written_bytes == written_bytes;
+    if (has_stalled && (interrupt_ == Interrupt::repeated ||
+                        (policy_.has_timed_out() && phase_ >= Phase::killing))) {
+      policy_.cut_short();
+      actions_.drop_stalled_output();
+    } else if (has_stalled && !has_said_so) {
+      actions_.say("waiting for a reader to take at least " + counted(now.waiting_bytes, "byte") +
+                       " of the ranks' output",
+                   "they are lost at a second signal, or if mpirun is killed");
+    }
+    watch_readers(now.written_bytes, has_said_so || has_stalled);
+  });
+}
+
+void Supervisor::give_up_on_the_silent(long long activity) {
+  if (vendor_ == Child::running) actions_.signal_vendor(SIGKILL);
+  const bool awaits_epilog = agents_.all_have_left() && !policy_.has_loss();
+  if (has_finished() || (awaits_epilog && !was_cut_off())) return;
+  // Agents that still have output for a slow reader are not silent.
+  if (activity_ != activity || is_output_waiting()) {
+    return clock_.after(wait_after_kill, [this, now = activity_] { give_up_on_the_silent(now); });
   }
-  if (living_ranks_ > 0) {
-    const auto has_ranks = [](const AgentState& agent) { return !agent.running.empty(); };
+  if (agents_.count(AgentState::open) > 0) {
+    policy_.cut_short();
     const std::string what =
-        "no answer from " + nodes_where(has_ranks) + ", where ranks may still run";
+        "no answer from " + agents_.nodes_that_are({AgentState::open}) +
+        (agents_.running_ranks() > 0 ? ", where ranks may still run" : ", so output may be lost");
     const char* advice = "the node may be down, or a rank stuck in the kernel";
     // Slurm kills a step whose node has failed, and we hear of that on the other nodes first.
     if (!policy_.explain_loss(what, advice)) actions_.say(what, advice);
@@ -299,9 +373,9 @@ void Supervisor::give_up_on_the_silent() {
   abandon();
 }
 
-void Supervisor::wait_for_step() {
+void Supervisor::wait_for_epilog() {
   clock_.after(slow_epilog, [this] {
-    if (!step_runs_) return;
+    if (step_ != Child::running) return;
     actions_.say(
         "warning: every rank has ended, but Slurm has not closed the step; a task epilog "
         "may be slow, or its controller or a slurmd down",
@@ -311,72 +385,8 @@ void Supervisor::wait_for_step() {
 }
 
 void Supervisor::abandon() {
-  abandoned_ = true;
   // srun's own guardian process then tells Slurm to kill the step.
-  if (step_runs_) actions_.signal_step(SIGKILL);
-}
-
-void Supervisor::signalled(int number, Sender sender) {
-  if (sender == Sender::slurm) return on_signal_from_slurm(number);
-  if (number == SIGTSTP) {
-    stopped_ranks_ = true;
-    actions_.order_all(order::Signal{SIGSTOP});
-    actions_.stop_self();
-  } else if (number == SIGCONT) {
-    if (std::exchange(stopped_ranks_, false)) actions_.order_all(order::Signal{SIGCONT});
-  } else if (number == SIGINT && sender == Sender::terminal && !ending_ &&
-             mpi::is_interactive_debugger(plan_.spec.programs.front().argv)) {
-    // It interrupts its program itself. In place in a job, the terminal has signalled it.
-    if (!shape_.shares_process_group) actions_.order_all(order::Signal{SIGINT, true});
-  } else {
-    // Ranks that run in place in a job are in our process group, which the terminal signals whole.
-    deliver(number, shape_.shares_process_group && sender == Sender::terminal);
-  }
-}
-
-// Slurm has signalled our step. Whether it has signalled the ranks' too, only they can tell.
-void Supervisor::on_signal_from_slurm(int number) {
-  if (number == SIGTSTP || number == SIGCONT) {
-    clock_.set_suspended(number == SIGTSTP);
-    if (number == SIGCONT && std::exchange(stopped_ranks_, false))
-      actions_.order_all(order::Signal{SIGCONT});
-    return;
-  }
-  if (!shape_.has_step) return deliver(number, plan_.spec.slurm_signals_every_process);
-  actions_.after(slurm_signal_spread,
-                 [this, number] { deliver(number, fresh_in_step_[number] > 0); });
-}
-
-void Supervisor::on_ranks_signalled(int number) {
-  seen_from_slurm_.insert(number);
-  ++fresh_in_step_[number];
-  actions_.after(2 * slurm_signal_spread, [this, number] { --fresh_in_step_[number]; });
-  if ((number == SIGTSTP && !killed_) || number == SIGCONT) clock_.set_suspended(number == SIGTSTP);
-}
-
-void Supervisor::deliver(int number, bool ranks_have_it) {
-  if (!ends_launch(number)) {
-    if (!ranks_have_it) actions_.order_all(order::Signal{number});
-    return;
-  }
-  clock_.set_suspended(false);
-  out_of_patience_ |= has_finished();
-  if (std::exchange(interrupted_, true) && number == SIGINT) return kill_ranks();
-  if (killed_) clock_.after(wait_after_kill, [this] { give_up_on_the_silent(); });
-  if (!ending_) policy_.interrupt(number);
-  end(ranks_have_it ? 0 : number, grace());
-}
-
-void Supervisor::output_failed(const std::string& place, int code) {
-  if (code == EPIPE) {
-    // The reader has had enough, as with `| head`. Like any program, we end without a word.
-    policy_.overrule({exit_status::signal_base + SIGPIPE});
-    return end(SIGTERM, grace_after_failure);
-  }
-  policy_.overrule({exit_status::refused,
-                    "cannot write the ranks' output to " + place + ": " + std::strerror(code),
-                    "output was lost, so the launch was ended"});
-  end(SIGTERM, grace());
+  if (enter(Phase::abandoned) && step_ == Child::running) actions_.signal_step(SIGKILL);
 }
 
 }  // namespace instep::run

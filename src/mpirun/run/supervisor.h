@@ -1,20 +1,36 @@
+// The course of a launch: its phases, when the ranks are ended, and when it is over. It is the same
+// for every shape, and makes no system call.
 #pragma once
 
-#include <map>
 #include <optional>
 #include <set>
 
 #include "mpirun/plan/plan.h"
+#include "mpirun/run/agent_roster.h"
 #include "mpirun/run/exit_policy.h"
 #include "mpirun/run/running_clock.h"
+#include "mpirun/run/signal_router.h"
 
 namespace instep::run {
 
-// A launch as a state machine: when the ranks are signalled, when it is over, and with what
-// outcome. It is the same on every route, and makes no system call. An agent is known by the
-// position of its node in the plan.
 class Supervisor {
  public:
+  // A launch only moves down this list, and may finish in any of them.
+  enum class Phase {
+    starting,     // no agent has called
+    running,      //
+    inspecting,   // its time is up, and the stacks are being taken
+    terminating,  // the ranks have been told to end, and have their grace
+    killing,      //
+    abandoned,    // whatever is left is not waited for
+  };
+
+  // What the readers of our output have taken, and have yet to.
+  struct Delivery {
+    long long written_bytes = 0;
+    long long waiting_bytes = 0;
+  };
+
   class Actions {
    public:
     virtual ~Actions() = default;
@@ -22,18 +38,17 @@ class Supervisor {
     virtual void order_all(const channel::Order& order) = 0;
     virtual void after(std::chrono::milliseconds delay, std::function<void()> callback) = 0;
     virtual void say(std::string_view what, std::string_view advice) = 0;
-    virtual void stop_input() = 0;
+    virtual void entered(Phase phase) = 0;
     // Prints where the ranks are, and calls back in bounded time.
     virtual void show_ranks(const StackQuery& query, std::function<void()> then) = 0;
     // srun, or the one agent where there is no step.
     virtual void signal_step(int number) = 0;
     virtual void signal_vendor(int number) = 0;
-    // Stops this process, as Ctrl-Z would.
     virtual void stop_self() = 0;
-    virtual bool is_output_waiting() = 0;
+    virtual Delivery delivery() = 0;
+    // Discards what is meant for the readers that have stalled, from now on.
+    virtual void drop_stalled_output() = 0;
   };
-
-  enum class Sender { user, terminal, slurm };
 
   Supervisor(Actions& actions, const Facts& facts, const Plan& plan);
 
@@ -44,11 +59,13 @@ class Supervisor {
   // `code` is errno's, or 0 if it closed the connection.
   void agent_lost(int agent, int code);
 
-  void signalled(int number, Sender sender);
-  void set_suspended(bool suspended) { clock_.set_suspended(suspended); }
+  void signalled(int number, SignalRouter::Sender sender);
+  void set_suspended(bool suspended);
   void output_failed(const std::string& place, int code);
-  // A part of instep on a node could not reach us.
+  // A part of instep could not do its work.
   void complained(const Error& error);
+  // A line of srun's, or of the library's launcher.
+  void hear_error_text(std::string_view text) { policy_.observe_error_text(text); }
 
   // srun has said so, in `line`.
   void task_failed(std::string_view line);
@@ -59,40 +76,38 @@ class Supervisor {
   // Says why the launch has failed, if it has, once.
   void announce();
 
-  bool is_ending() const { return ending_; }
-  bool has_any_agent() const { return joined_ > 0; }
+  Phase phase() const { return phase_; }
+  bool is_ending() const { return phase_ >= Phase::terminating; }
+  bool has_any_agent() const { return agents_.any_has_joined(); }
   // srun ended by itself before any agent called.
-  bool step_never_started() const { return step_never_started_; }
-  bool has_finished() const { return abandoned_ || (open_ == 0 && !step_runs_ && !vendor_runs_); }
-  // The user wants out, even at the cost of output that a reader has not taken.
-  bool is_out_of_patience() const { return out_of_patience_; }
+  bool step_never_started() const { return step_ == Child::never_started; }
+  bool has_finished() const;
   const ExitPolicy& policy() const { return policy_; }
 
  private:
-  struct AgentState {
-    bool has_joined = false;
-    bool is_open = false;
-    std::vector<RankId> running;
-  };
+  enum class Child { absent, running, ended, never_started };
+  // How far the user's wish to end the launch goes. `repeated` is worth losing output for.
+  enum class Interrupt { none, fresh, once, repeated };
 
-  void on_ended(int agent, const channel::report::Ended& ended);
+  // False if the launch is there already, or past it.
+  bool enter(Phase phase);
   void close_agent(int agent);
   void fail(int status, std::string message, std::string advice, bool is_loss = false);
   void react(ExitPolicy::Reaction reaction);
+  void interrupt(int number, bool ranks_have_it);
   void time_out(const Error& error, bool shows_stacks);
-  void watch_for_stall(int quiet_seconds);
-  void end(int signal, std::chrono::milliseconds patience);
+  void watch_for_stall(int quiet_seconds, long long activity);
+  void terminate(int signal, std::chrono::milliseconds patience);
   void on_grace_over();
   void kill_ranks();
-  void give_up_on_the_silent();
-  void wait_for_step();
+  void give_up_on_the_silent(long long activity);
+  void watch_readers(long long written_bytes, bool has_said_so);
+  void wait_for_epilog();
   void abandon();
-  void on_signal_from_slurm(int number);
-  void on_ranks_signalled(int number);
-  void deliver(int number, bool ranks_have_it);
-  bool is_cancelled() const;
+  bool is_output_waiting() const { return actions_.delivery().waiting_bytes > 0; }
+  // By the user or by a time limit, rather than by the ranks.
+  bool was_cut_off() const { return interrupt_ != Interrupt::none || policy_.has_timed_out(); }
   std::chrono::seconds grace() const { return std::chrono::seconds(plan_.spec.grace_seconds); }
-  std::string nodes_where(bool (*is_named)(const AgentState&)) const;
 
   Actions& actions_;
   const Facts& facts_;
@@ -100,28 +115,17 @@ class Supervisor {
   const LaunchShape& shape_ = plan_.spec.shape;
   RunningClock clock_;
   ExitPolicy policy_;
-  std::vector<AgentState> agents_;
-  int expected_ = 0;
-  int joined_ = 0;
-  int open_ = 0;
-  int living_ranks_ = 0;
-  bool step_runs_;
-  bool vendor_runs_;
+  AgentRoster agents_;
+  SignalRouter signals_;
+  Phase phase_ = Phase::starting;
+  Child step_;
+  Child vendor_;
+  Interrupt interrupt_ = Interrupt::none;
   std::optional<channel::order::Terminate> terminate_;
-  std::set<std::string> warned_;
-  std::set<int> seen_from_slurm_;     // signals that have ever reached the ranks' step
-  std::map<int, int> fresh_in_step_;  // those that have just now
-  bool saw_output_ = false;
-  bool ending_ = false;
-  bool killed_ = false;
-  bool interrupted_ = false;
-  bool timed_out_ = false;
-  bool has_loss_ = false;
-  bool stopped_ranks_ = false;
-  bool step_never_started_ = false;
-  bool out_of_patience_ = false;
-  bool abandoned_ = false;
-  bool announced_ = false;
+  std::set<std::string> said_;  // the topics of what is said only once
+  long long activity_ = 0;      // counts the signs that ranks are at work
 };
+
+std::string_view name_of(Supervisor::Phase phase);
 
 }  // namespace instep::run

@@ -26,20 +26,22 @@ TEST(StrayLibrary, IsFoundAmongTheMappings) {
   EXPECT_EQ(family_by_bytes("MPI_Init"), Family::none);
 }
 
-TEST(StrayLibrary, IsRemarkedOnOnlyIfItDidHarm) {
-  Sighting seen{"/l", Family::mpich, "rank 0 on n1"};
-  EXPECT_THAT(remark_on(seen, Family::openmpi, 2), Optional(HasSubstr("--library=mpich")));
-  EXPECT_THAT(remark_on(seen, Family::none, 2), Optional(HasSubstr("an unknown MPI")));
-  EXPECT_FALSE(remark_on(seen, Family::openmpi, 1));
-  seen.would_see = true;
-  EXPECT_FALSE(remark_on(seen, Family::mpich, 2));
-  seen.ended = true;
-  EXPECT_THAT(remark_on(seen, Family::mpich, 2), Optional(HasSubstr("never joined")));
-  seen.joined = true;
-  EXPECT_FALSE(remark_on(seen, Family::openmpi, 2));
-  seen.failed = true;
-  EXPECT_TRUE(remark_on(seen, Family::openmpi, 2));
-  EXPECT_FALSE(remark_on(seen, Family::intel, 2));
+TEST(StrayLibrary, IsBlamedForAFailureOnlyIfItIsOfAnotherKin) {
+  const auto remark = [](Family loaded, Family expected) {
+    return remark_on_failure("rank 0 on n1", "/l", loaded, expected);
+  };
+  EXPECT_THAT(remark(Family::mpich, Family::openmpi), Optional(HasSubstr("--library=mpich")));
+  EXPECT_THAT(remark(Family::mpich, Family::none), Optional(HasSubstr("an unknown MPI")));
+  EXPECT_FALSE(remark(Family::mpich, Family::intel));
+  EXPECT_FALSE(remark(Family::none, Family::openmpi));
+}
+
+TEST(StrayLibrary, SingletonsGetTheCureThatFitsThem) {
+  const auto advice = [](Family expected) {
+    return singleton_error("rank 0 on n1", "/l", Family::mpich, expected).advice();
+  };
+  EXPECT_THAT(advice(Family::openmpi), HasSubstr("--library=mpich"));
+  EXPECT_THAT(advice(Family::mpich), HasSubstr("a wrapper or a container"));
 }
 
 }  // namespace

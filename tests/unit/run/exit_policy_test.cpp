@@ -74,6 +74,33 @@ TEST_F(Endings, AnAbortThatExitsBeatsTheCrashItCauses) {
   EXPECT_EQ(outcome(), "7 rank 1 on n2 called MPI_Abort with code 7");
 }
 
+TEST_F(Endings, TheProgramsOwnAbortKeepsAnyCode) {
+  for (const int code : {14, 300}) {
+    policy = {{}, 2};
+    aborts(1, code);
+    ends(0, {.ending = {0, SIGSEGV}});
+    ends(1, {.ending = {code % 256}, .after_order = true});
+    EXPECT_EQ(policy.outcome().status, 139);
+    policy.observe_error_text("application called MPI_Abort(MPI_COMM_WORLD, 300) - process 1\n");
+    EXPECT_EQ(policy.outcome().status, code % 256);
+  }
+}
+
+TEST_F(Endings, AllRanksAsSingletonsEndTheLaunchAtOnce) {
+  EXPECT_EQ(policy.observe(report::Singleton{"alone"}), Reaction::none);
+  EXPECT_EQ(policy.observe(report::Singleton{"alone"}), Reaction::end_now);
+  EXPECT_EQ(outcome(), "125 alone");
+}
+
+TEST_F(Endings, OneSerialToolOrALaterWorldIsNoFault) {
+  policy.observe(report::Singleton{"alone"});
+  for (const int rank : {0, 1}) ends(rank, {});
+  EXPECT_EQ(outcome(), "0 ");
+  policy.observe(report::Initialized{});
+  EXPECT_EQ(policy.observe(report::Singleton{"alone"}), Reaction::none);
+  EXPECT_EQ(outcome(), "0 ");
+}
+
 TEST_F(Endings, AnAbortNeverWrapsRoundToSuccess) {
   aborts(0, 256);
   EXPECT_EQ(policy.outcome().status, 1);

@@ -15,7 +15,8 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 namespace report = channel::report;
-using Sender = Supervisor::Sender;
+using Sender = SignalRouter::Sender;
+using Phase = Supervisor::Phase;
 
 // A step with one rank on each of n1 and n2.
 class TwoNodes : public testing::Test, protected Supervisor::Actions {
@@ -66,7 +67,7 @@ class TwoNodes : public testing::Test, protected Supervisor::Actions {
   void say(std::string_view what, std::string_view advice) override {
     said.push_back(std::string(what).append("; ").append(advice));
   }
-  void stop_input() override {}
+  void entered(Phase phase) override { phases.push_back(phase); }
   void show_ranks(const StackQuery& query, std::function<void()> then) override {
     done.emplace_back(query.stacks ? "show stacks" : "show ranks");
     timers.after(1s, std::move(then));
@@ -74,7 +75,11 @@ class TwoNodes : public testing::Test, protected Supervisor::Actions {
   void signal_step(int number) override { done.push_back("srun " + std::to_string(number)); }
   void signal_vendor(int number) override { done.push_back("vendor " + std::to_string(number)); }
   void stop_self() override { done.emplace_back("stop"); }
-  bool is_output_waiting() override { return output_waits; }
+  Supervisor::Delivery delivery() override { return {written, output_waits ? 4096 : 0}; }
+  void drop_stalled_output() override {
+    done.emplace_back("drop");
+    output_waits = false;
+  }
 
   Facts facts;
   Plan plan;
@@ -82,6 +87,8 @@ class TwoNodes : public testing::Test, protected Supervisor::Actions {
   FakeTimers timers;
   std::vector<std::string> done;
   std::vector<std::string> said;
+  std::vector<Phase> phases;
+  long long written = 0;
   bool output_waits = false;
 };
 
@@ -214,6 +221,43 @@ TEST_F(TwoNodes, AfterAFailureASlowReaderStillGetsItsLines) {
   output_waits = true;
   timers.pass(1h);
   EXPECT_FALSE(supervisor->has_finished());
+}
+
+TEST_F(TwoNodes, ThePhasesComeInOrderAndOnce) {
+  facts.request.end.timeout_seconds = 1;
+  begin();
+  timers.pass(2s);
+  supervisor->signalled(SIGTERM, Sender::user);
+  timers.pass(1min);
+  EXPECT_THAT(phases, ElementsAre(Phase::starting, Phase::running, Phase::inspecting,
+                                  Phase::terminating, Phase::killing, Phase::abandoned));
+}
+
+TEST_F(TwoNodes, OneSignalLosesNoOutputEvenIfItEchoes) {
+  begin();
+  output_waits = true;
+  supervisor->signalled(SIGTERM, Sender::user);
+  supervisor->signalled(SIGTERM, Sender::user);
+  for (const int rank : {0, 1}) supervisor->hear(rank, report::Ended{{0, rank}});
+  timers.pass(1h);
+  EXPECT_THAT(done, ElementsAre("terminate 15", "kill"));
+  EXPECT_THAT(said, ElementsAre(HasSubstr("4096 bytes")));
+  EXPECT_EQ(outcome().status, 0);
+
+  supervisor->signalled(SIGTERM, Sender::user);
+  timers.pass(1s);
+  EXPECT_EQ(done.back(), "drop");
+  EXPECT_EQ(outcome().status, 143);
+}
+
+TEST_F(TwoNodes, ATimeLimitDropsOutputOnlyOnceItsReaderHasStalled) {
+  facts.request.end.timeout_seconds = 1;
+  output_waits = true;
+  begin();
+  for (; written < 60; ++written) timers.pass(1s);
+  EXPECT_THAT(done, testing::Not(testing::Contains("drop")));
+  timers.pass(2s);
+  EXPECT_THAT(done, testing::Contains("drop"));
 }
 
 TEST_F(TwoNodes, WithNoStepTheLibrarysLauncherIsEnded) {

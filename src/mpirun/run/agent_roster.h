@@ -1,0 +1,47 @@
+// Which of a launch's agents have called or left, and which of their ranks are running. An agent is
+// known by the position of its node in the plan.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/planned_node.h"
+#include "model/world.h"
+
+namespace instep::run {
+
+class AgentRoster {
+ public:
+  enum class State { unused, awaited, open, closed };
+
+  explicit AgentRoster(const std::vector<PlannedNode>& nodes);
+
+  void join(int agent) { move(agent, State::open); }
+  // Returns the ranks whose end was not heard.
+  std::vector<RankId> close(int agent);
+  void rank_started(int agent, RankId rank);
+  void rank_ended(int agent, RankId rank);
+
+  int count(State state) const { return counts_[static_cast<int>(state)]; }
+  bool any_has_joined() const { return count(State::open) + count(State::closed) > 0; }
+  bool all_have_left() const { return count(State::open) + count(State::awaited) == 0; }
+  int running_ranks() const { return running_ranks_; }
+
+  // As a host list.
+  std::string nodes_that_are(std::initializer_list<State> states) const;
+
+ private:
+  struct Entry {
+    std::string node;
+    State state = State::unused;
+    std::vector<RankId> running;
+  };
+
+  void move(int agent, State state);
+
+  std::vector<Entry> entries_;
+  int counts_[4] = {};
+  int running_ranks_ = 0;
+};
+
+}  // namespace instep::run
