@@ -5,6 +5,7 @@
 #include <climits>
 #include <csignal>
 
+#include "channel/message_trace.h"
 #include "model/overloaded.h"
 #include "model/text.h"
 
@@ -15,7 +16,11 @@ namespace says = channel::from_helper;
 Node::Node(os::EventLoop& loop, const Assignment& assignment, os::Descriptor listener, Send send)
     : loop_(loop),
       assignment_(assignment),
-      send_(std::move(send)),
+      send_([send = std::move(send)](const channel::Report& report) {
+        if (!std::holds_alternative<channel::report::Text>(report))
+          channel::trace_message("sends", report, "to mpirun");
+        send(report);
+      }),
       children_(loop),
       leftovers_(assignment),
       library_(loop, assignment, send_),
@@ -36,9 +41,13 @@ Node::Node(os::EventLoop& loop, const Assignment& assignment, os::Descriptor lis
                [this](const os::Signal& signal) { on_signal(signal); }) {
   if (assignment.contact.start == AgentStart::as_task)
     parent_.emplace(loop, [this] { on_step_daemon_lost(); });
+  // This agent has given up its standard error.
+  if (assignment.spec.shape.agent_start == AgentStart::by_stand_in)
+    os::redirect_trace([this](const std::string& line) { send_(channel::report::Text{line}); });
 }
 
 Node::~Node() {
+  os::redirect_trace({});
   if (agent_.running() > 0) {
     for (const int pid : processes()) kill(pid, SIGKILL);
   }
@@ -59,6 +68,7 @@ void Node::start() {
 }
 
 void Node::obey(const channel::Order& order) {
+  channel::trace_message("gets", order, "from mpirun");
   std::visit(
       Overloaded{
           [this](const order::Input& input) { ranks_.feed_input(input.bytes); },
@@ -135,6 +145,7 @@ void Node::admit(HelperLink& helper, says::Arrival arrival) {
 }
 
 void Node::hear(HelperLink& helper, channel::FromHelper&& message) {
+  channel::trace_message("gets", message, "from a helper");
   if (auto* arrival = std::get_if<says::Arrival>(&message))
     return admit(helper, std::move(*arrival));
   if (const auto* query = std::get_if<StackQuery>(&message)) return answer(helper, *query);

@@ -7,8 +7,10 @@
 #include <csignal>
 
 #include "model/family_traits.h"
+#include "model/text.h"
 #include "os/process_tree.h"
 #include "os/streams.h"
+#include "os/trace.h"
 #include "rank/start_rank.h"
 
 namespace instep::agent {
@@ -71,6 +73,8 @@ void Ranks::start(Start start) {
   rank.wireup = start.wireup;
   rank.relay = std::move(start.relay);
   rank.helper = start.helper;
+  if (os::is_tracing())
+    os::trace("starts rank " + std::to_string(id.rank) + ": " + quote(start.exec.argv));
   start.exec.starts_stopped = assignment_.spec.ranks_start_stopped && id.world == 0;
   rank.start_time = os::EventLoop::Clock::now();
   const bool is_shared = assignment_.spec.layout.size() > 1 || id.world > 0;

@@ -13,12 +13,13 @@
 #include "os/installation.h"
 #include "os/report.h"
 #include "os/topology.h"
+#include "os/trace.h"
 
 namespace instep::mpirun {
 namespace {
 
 int obey(std::string_view called_as, const std::vector<std::string>& arguments,
-         const Environment& environment, SiteRecord& record) {
+         Environment& environment, SiteRecord& record) {
   // Under its own name it may be asked for the doctor, say, which no other launcher has.
   const cli::Option* first = arguments.empty() ? nullptr : cli::find_option(arguments[0]);
   const bool is_for_instep =
@@ -27,6 +28,11 @@ int obey(std::string_view called_as, const std::vector<std::string>& arguments,
 
   record.reason = "the command line";
   const cli::CommandLine line = cli::scan(called_as, arguments, environment, os::read_file);
+  if (line.verbose) {
+    os::start_tracing();
+    environment[os::trace_variable] = "1";
+  }
+  os::trace("phase: planning, as instep " INSTEP_VERSION);
   if (line.action != cli::Action::launch) record.discard();
   if (line.action == cli::Action::stacks || line.action == cli::Action::list_ranks)
     return inspect_command(line, environment);
@@ -66,9 +72,10 @@ int run(std::string_view called_as, const std::vector<std::string>& arguments) {
   if (!arguments.empty() && arguments[0] == "--doctor-on-node") {
     return doctor::examine_this_node({arguments.begin() + 1, arguments.end()});
   }
-  const Environment environment = os::current_environment();
+  Environment environment = os::current_environment();
   SiteRecord record(environment);
   const int status = os::run_main([&] { return obey(called_as, arguments, environment, record); });
+  os::trace("ends with status " + std::to_string(status));
   record.write(status);
   return status;
 }

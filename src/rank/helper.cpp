@@ -45,9 +45,13 @@ class Helper {
   }
 
  private:
-  void say(const channel::FromHelper& message) { agent_.send(message); }
+  void say(const channel::FromHelper& message) {
+    channel::trace_message("sends", message, "to the agent");
+    agent_.send(message);
+  }
 
   void obey(const channel::ToHelper& order) {
+    channel::trace_message("gets", order, "from the agent");
     std::visit(
         Overloaded{[this](const channel::ExecSpec& exec) { start(exec); },
                    [this](const channel::Look&) { say(os::take_snapshots({rank_}).front()); },

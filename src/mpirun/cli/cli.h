@@ -41,6 +41,7 @@ struct GivenSegment {
 struct CommandLine {
   Action action = Action::launch;
   bool explain = false;
+  bool verbose = false;
   bool json = false;
   std::string topology_file;
   std::string help_topic;

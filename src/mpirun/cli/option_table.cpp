@@ -206,6 +206,7 @@ constexpr Option ending_rows[] = {
    [](Draft& d, Use) { d.request.end.ranks_at_timeout = true; }},
   {"--stall-timeout", "SECONDS",
    "Print the stacks and end, with status 110, after this long without output"},
+  {"--verbose -v", "", "Print a timed line for each phase, command and message, from every process"},
   {"--grace", "SECONDS", "Leave ranks this long between a signal that ends the launch and SIGKILL"},
   {"--summary", "", "Print the time, CPU and memory that the ranks used",
    [](Draft& d, Use) { d.request.end.print_summary = true; }},
@@ -256,7 +257,6 @@ constexpr Option for_daemons(std::string_view spellings, std::string_view value,
 
 constexpr Option ignored_rows[] = {
   {"--allow-run-as-root", "", "Root needs no permission"},
-  {"--verbose -v", "", "Use --explain to see the decisions"},
   {"--debug", "", "A verbose mode; Open MPI 4 and mpirun_rsh start a debugger, so there it bypasses",
    [](Draft& d, Use u) {
      if (d.dialect == Dialect::openmpi4 || d.dialect == Dialect::rsh) d.bypass(u, any_family);

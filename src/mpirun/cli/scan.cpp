@@ -206,6 +206,8 @@ void note_action(const GivenOption& given, CommandLine& line) {
   } else if (is(given, "--version") ||
              (is(given, "--verbose") && line.called_as == "mpirun_rsh" && given.spelling == "-v")) {
     action = Action::version;
+  } else if (is(given, "--verbose")) {
+    line.verbose = true;
   }
   line.action = std::max(line.action, action);
 }

@@ -4,6 +4,7 @@
 
 #include <csignal>
 
+#include "channel/message_trace.h"
 #include "model/overloaded.h"
 #include "model/text.h"
 #include "mpirun/run/agent_server.h"
@@ -43,11 +44,18 @@ SignalRouter::Sender sender_of(const os::Signal& signal, bool in_job) {
 class Launch final : private Supervisor::Actions {
  public:
   Launch(const Facts& facts, const Plan& plan);
+  ~Launch() override { os::redirect_trace({}); }
   LaunchResult run();
 
  private:
-  void order(int agent, const channel::Order& order) override { server_.order(agent, order); }
-  void order_all(const channel::Order& order) override { server_.order_all(order); }
+  void order(int agent, const channel::Order& order) override {
+    channel::trace_message("sends", order, "to " + plan_.nodes[agent].name);
+    server_.order(agent, order);
+  }
+  void order_all(const channel::Order& order) override {
+    channel::trace_message("sends", order, "to all");
+    server_.order_all(order);
+  }
   void after(std::chrono::milliseconds delay, std::function<void()> callback) override {
     loop_.after(delay, std::move(callback));
   }
@@ -56,6 +64,7 @@ class Launch final : private Supervisor::Actions {
     pass_on(true, (output_.is_in_line() ? "\n" : "") + os::format_message(what, advice));
   }
   void entered(Supervisor::Phase phase) override {
+    os::trace("phase: " + std::string(name_of(phase)));
     if (phase == Supervisor::Phase::terminating) input_.stop();
   }
   void show_ranks(const StackQuery& query, std::function<void()> then) override {
@@ -119,6 +128,7 @@ Launch::Launch(const Facts& facts, const Plan& plan)
       supervisor_(*this, facts, plan),
       signals_(loop_, os::signals_for_ranks(),
                [this](const os::Signal& signal) {
+                 os::trace("gets " + os::describe_signal(signal.number));
                  monitor_.signalled(signal.number);
                  supervisor_.signalled(signal.number, sender_of(signal, plan_.spec.in_job));
                }),
@@ -135,9 +145,7 @@ Launch::Launch(const Facts& facts, const Plan& plan)
       output_(loop_, [this](const std::string& place,
                             int code) { supervisor_.output_failed(place, code); }),
       credit_(plan.nodes.size(), server_.output_window(),
-              [this](int agent, const channel::order::Credit& credit) {
-                server_.order(agent, credit);
-              }),
+              [this](int agent, const channel::order::Credit& credit) { order(agent, credit); }),
       lines_(facts.request.console,
              {plan.spec.layout.size(), getpid(), os::host_name(), os::microseconds_now},
              [this](const std::string& file, bool is_err, std::string_view bytes) {
@@ -148,9 +156,10 @@ Launch::Launch(const Facts& facts, const Plan& plan)
                server_.order(agents, order);
              }),
       monitor_(loop_, children_, facts, plan,
-               {[this](const channel::Order& order) { server_.order_all(order); },
+               {[this](const channel::Order& order) { order_all(order); },
                 [this](std::string_view text) { pass_on(true, text); }}) {
   os::block_input_output_signals();
+  os::redirect_trace([this](const std::string& line) { output_.write({}, true, line); });
   int position = 0;
   for (const PlannedNode& node : plan.nodes) {
     origins_.push_back({node.name, position});
@@ -196,6 +205,7 @@ void Launch::start_vendor() {
 }
 
 void Launch::on_joined(int agent) {
+  os::trace("the agent on " + plan_.nodes[agent].name + " has joined");
   if (suspension_ && !supervisor_.has_any_agent()) {
     suspension_->stop();
     supervisor_.set_suspended(false);
@@ -206,6 +216,7 @@ void Launch::on_joined(int agent) {
 }
 
 void Launch::on_report(int agent, const channel::Report& report) {
+  channel::trace_message("gets", report, "from " + plan_.nodes[agent].name);
   std::visit(Overloaded{
                  [&](const report::Started& started) {
                    step_number_ = started.step;
@@ -233,7 +244,9 @@ bool Launch::took_complaint(std::string_view line) {
 
 void Launch::on_step_line(bool is_err, std::string_view line) {
   if (!is_err) return pass_on(false, line);
+  if (os::is_tracing() && line.starts_with(os::trace_mark)) return output_.write({}, true, line);
   if (took_complaint(line)) return;
+  if (os::is_tracing()) os::trace("srun says: " + std::string(line.substr(0, line.find('\n'))));
   supervisor_.hear_error_text(line);
   const slurm::SrunMessage kind =
       shape_.has_step ? slurm::classify(line) : slurm::SrunMessage::other;
@@ -256,6 +269,7 @@ void Launch::on_step_ended(int status) {
 }
 
 void Launch::on_vendor_line(bool is_err, std::string_view line) {
+  if (os::is_tracing() && line.starts_with(os::trace_mark)) return output_.write({}, true, line);
   supervisor_.hear_error_text(line);
   const bool is_routine = is_err && slurm::classify(line) == slurm::SrunMessage::routine;
   if (!took_complaint(line) && !is_routine && !supervisor_.is_ending()) pass_on(is_err, line);
