@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "channel/connection.h"
+#include "channel/message_trace.h"
 #include "channel/messages.h"
 #include "model/overloaded.h"
 #include "model/text.h"

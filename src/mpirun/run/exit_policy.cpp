@@ -91,9 +91,9 @@ void ExitPolicy::credit_own_aborts() {
 
 // One rank may run a serial tool on its own, and any may before they join.
 ExitPolicy::Reaction ExitPolicy::observe(const report::Singleton& singleton) {
-  if (!singleton_) singleton_ = {{exit_status::refused, singleton.message, singleton.advice}};
+  if (!singleton_) singleton_ = Outcome{exit_status::refused, singleton.message, singleton.advice};
   if (++singletons_ < size_ || any_initialized_) return Reaction::none;
-  record({singleton_->outcome, ++events_});
+  record({*singleton_, ++events_});
   return Reaction::end_now;
 }
 
@@ -214,8 +214,7 @@ Outcome ExitPolicy::outcome() const {
             "mpirun --doctor looks for the cause"};
   }
   if (!first_failure_)
-    return singletons_ > 1 && !any_initialized_ ? singleton_.value_or(Failure{}).outcome
-                                                : Outcome{};
+    return singletons_ > 1 && !any_initialized_ ? singleton_.value_or(Outcome{}) : Outcome{};
   const Outcome& first = first_failure_->outcome;
   if (step_out_of_memory_ && first.status == killed_status && first.advice != memory_advice) {
     return {killed_status, first.message + ", because the step ran out of memory", memory_advice};

@@ -107,7 +107,7 @@ class ExitPolicy {
   std::optional<Outcome> overruling_;
   std::optional<Failure> unfinalized_;
   std::optional<Failure> uninitialized_;
-  std::optional<Failure> singleton_;
+  std::optional<Outcome> singleton_;
   int singletons_ = 0;
   bool any_initialized_ = false;
   bool program_has_aborted_ = false;
