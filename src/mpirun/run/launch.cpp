@@ -316,14 +316,14 @@ int Launch::conclude() {
 LaunchResult Launch::run() {
   supervisor_.start();
   if (shape_.starts_agents()) start_step();
+  // For each node's connection, ours and Hydra's. Not sooner, since srun passes its limits on.
+  os::raise_open_file_limit();
   try {
     if (shape_.has_vendor()) start_vendor();
   } catch (const Error& error) {
     supervisor_.complained(error);
     supervisor_.vendor_ended(error.status());
   }
-  // For the agents' connections and output files. Not sooner, since srun passes its limits on.
-  os::raise_open_file_limit();
   while (!supervisor_.has_finished()) take_turn();
   input_.stop();
   if (has_lost_agent_) {
