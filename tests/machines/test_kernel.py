@@ -8,7 +8,7 @@ import pytest
 
 from rig import LIBRARIES, MPICH, OPEN_MPI, salloc, wait_until
 from rig.result import records
-from rig.routes import HOLD, TWO_BY_TWO, table
+from rig.routes import TWO_BY_TWO, table
 
 INTEL = LIBRARIES["impi"]
 
@@ -100,32 +100,31 @@ def test_a_rank_can_read_its_neighbours_memory_under_yama(lab, library, program,
 def test_yama_keeps_out_a_rank_with_another_parent(lab):
     lab.app(INTEL, "single_copy")
     result = lab.run("mpirun ./app", salloc("-N1 -n2"), INSTEP_COMMON_PARENT="no")
-    print(result)
-    assert result.column("copied") != ["1", "0"], result
+    assert result.column("copied") == ["-1", "-1"], result
+
+
+def figures_of(lab, step):
+    names = "State,ExitCode,NTasks,MaxRSS,MaxRSSTask,MaxRSSNode,AveRSS,TotalCPU"
+    line = lab.cluster.admin("sacct", "-nP", "--noconvert", "-j", step, "-o", names)
+    return "FAILED" in line and dict(zip(names.split(","), line.strip().split("|")))
 
 
 @pytest.mark.accounting
 def test_sacct_has_each_ranks_own_figures(lab):
-    """Rank 3 computes for two seconds, and holds 100 MB until Slurm has seen that."""
-    lab.write("rank", f"""#!/bin/sh
-        [ $SLURM_PROCID = 3 ] || exit 0
-        timeout 2 sh -c 'while :; do :; done'
-        dd if=/dev/zero bs=100M count=1 status=none | {{ head -c1 && echo full && {HOLD}; }}
+    """Rank 1 holds 100 MB for some of Slurm's samples, and fails."""
+    lab.write("rank", """#!/bin/sh
+        [ $SLURM_PROCID = 1 ] || exec sleep 5
+        dd if=/dev/zero bs=100M count=1 status=none | { head -c1 >/dev/null && sleep 4; }
         exit 3""", 0o755)
-    launch = lab.start("mpirun --library=mpich ./rank", TWO_BY_TWO)
-    step = f"{launch.job}.0"
-    launch.until_output("full")
-    print(lab.cluster.admin("sstat", "-P", "-j", step, "-o", "MaxRSS,MaxRSSTask,AveRSS"))
-    launch.release().fails(3, "rank 3")
-    names = "State,ExitCode,NTasks,MaxRSS,MaxRSSTask,MaxRSSNode,AveRSS,TotalCPU"
-
-    def ended_step():
-        line = lab.cluster.admin("sacct", "-nP", "--noconvert", "-j", step, "-o", names)
-        return "FAILED" in line and dict(zip(names.split(","), line.strip().split("|")))
-    record = wait_until(ended_step, "the step's record")
-    print(record)
-    assert [record[name] for name in ("ExitCode", "NTasks", "MaxRSSTask", "MaxRSSNode")] == [
-        "3:0", "4", "3", "n2"]
-    assert 100 << 20 <= int(record["MaxRSS"]) < 130 << 20
-    assert int(record["AveRSS"]) < int(record["MaxRSS"]) / 2
-    assert float(record["TotalCPU"].split(":")[-1]) >= 1
+    launch = lab.start("srun ./rank 2>/dev/null; mpirun --library=mpich ./rank",
+                       salloc(TWO_BY_TWO.options + " --acctg-freq=task=1"))
+    job = launch.job
+    launch.wait().fails(3, "rank 1")
+    bare, ours = (wait_until(lambda: figures_of(lab, f"{job}.{step}"), "the step's record")
+                  for step in (0, 1))
+    for figures in (bare, ours):
+        assert [figures[name] for name in ("ExitCode", "NTasks", "MaxRSSTask", "MaxRSSNode")] == [
+            "3:0", "4", "1", "n1"]
+    assert int(bare["MaxRSS"]) >= 100 << 20
+    assert abs(int(ours["MaxRSS"]) - int(bare["MaxRSS"])) < 8 << 20
+    assert int(ours["AveRSS"]) < int(ours["MaxRSS"]) / 2

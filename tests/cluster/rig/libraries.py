@@ -30,6 +30,7 @@ PROGRAMS = {
     "single_copy": ("single_copy.c", []),
     "trusts_parent": ("single_copy.c", ["-DTRUSTS_PARENT"]),
     "verbs": ("verbs.c", ["-libverbs"]),
+    "as_infiniband.so": ("as_infiniband.c", ["-shared", "-fPIC", "-libverbs"]),
     "pmi2_client": ("pmi2_client.c", ["-lpmi2"]),
     "pmix_barrier": ("pmix_barrier.c", [f"-I/usr/lib/{MULTIARCH}/pmix2/include", "-lpmix"]),
 }
