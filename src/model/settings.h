@@ -55,6 +55,13 @@ struct Settings {
   Setting<bool> queue;  // when the job's CPUs are taken by other launches, wait for them
   std::map<std::string, Setting<bool>, std::less<>> workarounds;  // by name; absent: on
   std::vector<std::string> warnings;                              // lines that were passed over
+  std::string site_file;
+
+  // Where such a value cannot serve, a launch goes on without it.
+  template <typename Value>
+  bool is_sites(const Setting<Value>& setting) const {
+    return setting.origin.starts_with(site_file + ":");
+  }
 };
 
 }  // namespace instep

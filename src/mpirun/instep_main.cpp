@@ -6,6 +6,7 @@
 #include "mpirun/inspect_command.h"
 #include "mpirun/launch_command.h"
 #include "mpirun/probe/facts.h"
+#include "mpirun/probe/host_aliases.h"
 #include "mpirun/probe/library_probe.h"
 #include "mpirun/settings/settings.h"
 #include "os/files.h"
@@ -73,6 +74,9 @@ int run(std::string_view called_as, const std::vector<std::string>& arguments) {
     return doctor::examine_this_node({arguments.begin() + 1, arguments.end()});
   }
   Environment environment = os::current_environment();
+  if (arguments.size() == 1 && arguments[0] == probe::addresses_argument) {
+    return probe::print_addresses_of_node(environment);
+  }
   SiteRecord record(environment);
   const int status = os::run_main([&] { return obey(called_as, arguments, environment, record); });
   os::trace("ends with status " + std::to_string(status));

@@ -85,12 +85,24 @@ std::optional<std::string> excuse_for_no_step(const Facts& facts, const Plan& pl
   return excuse;
 }
 
+// What srun refused may be a slip in the site's file, which must not stop a whole cluster.
+bool drop_sites_srun_arguments(Settings& settings, std::string_view said) {
+  const auto start = said.find("srun: ");
+  const auto is_sites = [&](const auto& argument) { return settings.is_sites(argument); };
+  if (start == std::string_view::npos || std::erase_if(settings.srun_arguments, is_sites) == 0)
+    return false;
+  os::print_warning("trying again without the srun_arg lines of " + settings.site_file +
+                    ", after " + std::string(said.substr(start, said.find('\n', start) - start)));
+  return true;
+}
+
 // False if nothing has changed that another plan could mend.
 bool learn_from(const run::LaunchResult& result, const Plan& plan, Facts& facts) {
   std::optional<Allocation> job = probe::reread_job(facts.environment);
   const bool has_changed = job && job != facts.job;
   if (has_changed) facts.job = std::move(job);
   if (has_changed || result.kind == Kind::resumed) return true;
+  if (drop_sites_srun_arguments(facts.settings, result.unsaid)) return true;
   facts.slurm.trouble = excuse_for_no_step(facts, plan, result.unsaid).value_or("");
   return !facts.slurm.trouble.empty();
 }

@@ -92,6 +92,7 @@ class Image {
 struct ChildFailure {
   const char* volatile action = nullptr;
   volatile int code = 0;
+  volatile int pid = 0;
 };
 
 struct ImageHandler : process::extend::handler {
@@ -117,6 +118,7 @@ struct ImageHandler : process::extend::handler {
   [[noreturn]] void give_up(const char* action) const {
     failure.action = action;
     failure.code = errno;
+    failure.pid = getpid();
     _exit(exit_status::cannot_run);
   }
 
@@ -145,10 +147,13 @@ int start_process(const ProcessSpec& spec) {
   std::error_code fork_error;
   process::child child(ImageHandler(image, failure), process::posix::use_vfork, fork_error);
   child.detach();
+  // Boost reports a failed exec as a failure of its own, and forgets the child.
+  if (failure.code != 0) {
+    wait_for(failure.pid);
+    throw StartError(spec.path, failure.action, failure.code);
+  }
   if (fork_error) throw StartError(spec.path, "make a process for", fork_error.value());
-  if (failure.code == 0) return child.id();
-  wait_for(child.id());
-  throw StartError(spec.path, failure.action, failure.code);
+  return child.id();
 }
 
 void become_process(const ProcessSpec& spec) {

@@ -75,21 +75,20 @@ def test_the_guides_lines_keep_ours_first_and_let_it_be_unloaded(lab):
         module load instep; module load mpi; type -p mpirun
         module unload mpi; type -p mpirun
         module load mpi; module unload instep; type -p mpirun
-        module unload mpi; module load mpi; type -p mpirun""",
-                   mpi_ends_with=from_the_guide(lab, "is-loaded"))
-    assert result.lines == [our_launcher(lab)] * 2 + [f"{lab / MPICH.name}/bin/mpirun"] * 2
+        module purge; echo $PATH""", mpi_ends_with=from_the_guide(lab, "not-req"))
+    assert result.lines == [our_launcher(lab)] * 2 + [f"{lab / MPICH.name}/bin/mpirun",
+                                                      "/usr/bin:/bin"]
 
 
 @both_systems
 def test_the_guide_keeps_the_module_through_a_purge(lab, system):
+    site = {"mpi_ends_with": from_the_guide(lab, "not-req")}
     if system == "lmod":
         lab.write("site/instep/site", from_the_guide(lab, "add-property"))
-    else:
-        lab.write("site/.modulerc", from_the_guide(lab, "module-tag"))
-        (lab / "site/instep").symlink_to(lab.workshop.prefix / "share/instep/modulefiles/instep")
+        site = {"modulefiles": lab / "site"}
     result = shell(lab, system, """
-        module load mpi instep; module purge || true; type -p mpirun
-        module load mpi; module --force unload instep; type -p mpirun""", lab / "site")
+        module load mpi instep; module purge; module load mpi; type -p mpirun
+        module --force unload instep; type -p mpirun""", **site)
     assert result.lines == [our_launcher(lab), f"{lab / MPICH.name}/bin/mpirun"]
 
 

@@ -16,7 +16,7 @@ IN_A_JOB = {
     "mpirun —np 4 ./app": (125, ["dash", "-np"]),
     "mpirun --map-by planet ./app": (125, ["planet"]),
     "mpirun --oversubscribe --nooversubscribe ./app": (125, ["--nooversubscribe"]),
-    "mpirun -n 2 ./app : : ./app": (125, ["program"]),
+    "mpirun -n 2 ./app : -n 1 : ./app": (125, ["program"]),
     "mpirun -gtool x ./app": (125, ["-gtool", "openmpi"]),
     "mpirun $'./\\e[2J'": (127, [r"./\x1b[2J"]),
     "mpirun --library mpich -soft 1:4 ./app": (125, ["soft"]),

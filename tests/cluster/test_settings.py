@@ -40,7 +40,7 @@ def test_an_unknown_key_is_a_warning_except_to_the_doctor(lab):
     result = lab.run("instep --doctor new")
     assert result.status == 1 and re.findall(r"FAULT.* (new:\d)", result.out) == ["new:1", "new:2"]
     assert lab.run("instep --doctor", INSTEP_SITE_CONFIG=str(site)).status == 1
-    lab.run("echo route = srun >new; instep --doctor new").ok()
+    lab.run("printf 'mpi = pmi2\\nsrun_arg = --time\\nsrun_arg = 5' >new; instep --doctor new").ok()
 
 
 def test_a_sites_environment_rules_reach_the_ranks(lab):
@@ -91,10 +91,34 @@ def test_a_pasted_dry_run_keeps_an_irregular_layout(lab, library):
     assert result.column("size") == [3, 3, 3]
 
 
-def test_a_sites_plugin_is_held_against_the_library(lab):
+def test_a_users_plugin_is_held_against_the_library(lab):
     lab.app(MPICH)
-    site = str(lab.write("site.conf", "mpi_mpich = none"))
-    lab.run("mpirun ./app", ONE_NODE, INSTEP_SITE_CONFIG=site).refused("site.conf:1", "one world")
+    lab.write(USER_FILE, "mpi_mpich = none")
+    lab.run("mpirun ./app", ONE_NODE).refused("instep.conf:1", "one world")
+
+
+@table("line, is_always_wrong", {repr(line): (line, always) for line, always in {
+    "grace = soon": True, "route srun": True, "\0": True, "mpi = pmix_v9": True,
+    "srun_arg = --no-such-option": True, "srun_arg = label": True,
+    "srun_arg = --gres=planet:1": False, "mpi_mpich = none": False, "route = native": False,
+}.items()})
+def test_a_slip_in_the_sites_file_stops_no_job(lab, line, is_always_wrong):
+    lab.app(MPICH)
+    site = lab.write("site.conf", line + "\n")
+    result = lab.run("mpirun ./app", TWO_BY_TWO, INSTEP_SITE_CONFIG=str(site))
+    result.world(4, quiet=False).says("warning", "site.conf")
+    if is_always_wrong:
+        result = lab.run("instep --doctor site.conf")
+        assert result.status == 1 and re.search("FAULT.*site.conf", result.out), result
+
+
+def test_a_sites_file_that_cannot_be_read_stops_no_job(boot):
+    lab = boot(ordinary_user=True)
+    lab.app(MPICH, "report")
+    site = str(lab.write("site.conf", "grace = 3\n", 0o600))
+    lab.run("mpirun ./app", ONE_NODE, INSTEP_SITE_CONFIG=site).world(2, quiet=False).says(
+        "warning", "site.conf", "Permission denied")
+    assert lab.run("instep --doctor", INSTEP_SITE_CONFIG=site).status == 1
 
 
 def test_explain_shows_the_layout_and_then_launches(lab):

@@ -14,17 +14,18 @@ constexpr std::string_view the_binding = "the binding";
 
 constexpr Keyword<Level> levels[] = {
     {"hwthread hwthreads thread threads", Level::hwthread},
-    {"core cores", Level::core},
-    {"l1cache l1dcache l1icache l1ucache cache1", Level::l1cache},
+    {"core cores c", Level::core},
+    {"l1cache l1dcache l1icache l1ucache cache1 l", Level::l1cache},
     {"l2cache l2dcache l2icache l2ucache cache2", Level::l2cache},
     {"l3cache l3dcache l3icache l3ucache cache3 cache", Level::l3cache},
-    {"numa numanode ldoms", Level::numa},
-    {"socket sockets package", Level::package},
-    {"node board machine", Level::node},
+    {"numa numanode ldoms nm", Level::numa},
+    {"socket sockets package skt", Level::package},
+    {"node board machine n", Level::node},
 };
 
 constexpr Keyword<void (*)(Binding&)> bind_qualifiers[] = {
-    {"overload-allowed", [](Binding& binding) { binding.overload_allowed = true; }},
+    {"overload-allowed oversubscribe-allowed o",
+     [](Binding& binding) { binding.overload_allowed = true; }},
     {"no-overload", [](Binding& binding) { binding.overload_allowed = false; }},
     {"if-supported", [](Binding& binding) { binding.if_supported = true; }},
     {"ordered", [](Binding& binding) { binding.cpu_list_ordered = true; }},
@@ -82,7 +83,7 @@ Level parse_level(std::string_view word) { return parse_keyword(word, levels); }
 
 Binding parse_binding(std::string_view policy) {
   const auto fields = split(policy, ":,");
-  if (fields.empty()) throw Error("the policy is empty", "try none, core, numa or socket");
+  if (fields.empty()) return {};
   const std::string kind = lower(fields[0]);
   Binding binding;
   if (kind == "user") {
@@ -90,7 +91,7 @@ Binding parse_binding(std::string_view policy) {
     return binding;
   }
   std::size_t next = 1;
-  if (kind == "none") {
+  if (kind.starts_with("none")) {
     binding.unbound = true;
   } else if (kind == "rr") {
     // The kernel numbers the first thread of every core before any second one.
@@ -100,8 +101,9 @@ Binding parse_binding(std::string_view policy) {
     next = 0;
   } else if (kind != "cpu-list" && kind != "cpulist") {
     binding.bind_to = Parts{parse_level(kind), 1};
-    if (fields.size() > 1 && to_integer(fields[1])) {
-      binding.bind_to->count = parse_number(fields[next++], 1, limits::cpus_per_node);
+    if (fields.size() > 1 && to_integer(leading_number(fields[1]))) {
+      binding.bind_to->count =
+          parse_number(leading_number(fields[next++]), 1, limits::cpus_per_node);
     }
   }
   for (; next < fields.size(); ++next) parse_keyword(fields[next], bind_qualifiers)(binding);

@@ -3,9 +3,39 @@
 #include <fmt/format.h>
 
 #include "model/family_traits.h"
+#include "model/text.h"
+#include "mpirun/cli/handlers.h"
 #include "mpirun/cli/values.h"
 
 namespace instep::cli {
+namespace {
+
+// A launcher takes an empty value, such as an unset variable in quotes, for no option at all.
+bool is_left_empty(const GivenOption& given) {
+  const Handler handler = given.option->apply;
+  return given.values.size() == 1 && given.values[0].empty() && handler != inherit_only &&
+         handler != set_summary_file && handler != set_gpus_per_rank;
+}
+
+// Whether the dialect's launcher runs whatever the option's value is.
+bool is_unchecked(const Option& option, Dialect dialect) {
+  const Handler handler = option.apply;
+  if (handler == set_variable || handler == export_variable) return true;
+  if (handler == bind_to || handler == bind_by_fields) return dialect == Dialect::intel;
+  return (handler == map_by || handler == bind_memory) &&
+         (dialect == Dialect::intel || dialect == Dialect::hydra);
+}
+
+// Under Open MPI these do not contradict --map-by or --mca, but lose to them.
+bool is_weaker(const Option& option, Dialect dialect) {
+  const Handler handler = option.apply;
+  if (dialect == Dialect::openmpi5) return handler == set_cpus_per_rank;
+  return dialect == Dialect::openmpi4 &&
+         (handler == set_capital_n || handler == set_per_node || handler == set_cpus_per_rank ||
+          option.name() == "--gmca");
+}
+
+}  // namespace
 
 std::string describe(const GivenOption& given) {
   std::string text = given.origin.empty() ? given.spelling : given.origin + ": " + given.spelling;
@@ -72,6 +102,29 @@ void Draft::bypass(const GivenOption& option, Families families) const {
   throw NeedsBypass(describe(option), library);
 }
 
+std::string_view Draft::number_in(std::string_view text) {
+  const std::string_view number = leading_number(text);
+  if (number.end() < trim(text).end()) {
+    request.warnings.push_back(
+        fmt::format("{}: {} is read as {}", describe(*given), shown(text), number));
+  }
+  return number;
+}
+
+std::optional<int> Draft::count_in(std::string_view text, int most) {
+  const std::string_view number = number_in(text);
+  if (to_integer(number).value_or(1) <= 0) return std::nullopt;
+  return parse_number(number, 1, most);
+}
+
+void Draft::unless_unreadable(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const LocatedError& error) {
+    request.warnings.push_back(std::string(error.what()) + ", so it has no effect");
+  }
+}
+
 std::optional<std::string_view> Draft::variable(std::string_view name) const {
   std::optional<std::string_view> value = lookup(environment, name);
   const auto look_in = [&](const ProgramDraft& program) {
@@ -86,7 +139,13 @@ std::optional<std::string_view> Draft::variable(std::string_view name) const {
 
 void apply_option(Draft& draft, const GivenOption& given, Source from) {
   const Option& option = *given.option;
-  if (option.apply != nullptr) {
+  if (from == Source::command_line && is_weaker(option, draft.dialect)) from = Source::app_file;
+  if (is_left_empty(given)) {
+    if (option.apply == set_count || option.topic == Topic::hosts)
+      draft.request.warnings.push_back(describe(given) + " is empty, so it has no effect");
+  } else if (is_unchecked(option, draft.dialect)) {
+    draft.unless_unreadable([&] { draft.apply(given, option.apply, from); });
+  } else if (option.apply != nullptr) {
     draft.apply(given, option.apply, from);
   } else if (option.disposition() == Disposition::vendor) {
     draft.hand_to_vendor(given, option.families, true);

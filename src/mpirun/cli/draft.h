@@ -90,6 +90,16 @@ struct Draft {
   // Gives the whole line up to the library's launcher, or refuses it if that lacks the option.
   [[noreturn]] void bypass(const GivenOption& option, Families families) const;
 
+  // The number that a launcher would read in `text`, with a warning if that leaves something out.
+  std::string_view number_in(std::string_view text);
+
+  // The same, as a count. None if it is not above 0, which to a launcher is as if it were not
+  // given.
+  std::optional<int> count_in(std::string_view text, int most);
+
+  // Does the work, or else warns. For a value that the launcher itself never checks.
+  void unless_unreadable(const std::function<void()>& work);
+
   // A variable as the first program will have it.
   std::optional<std::string_view> variable(std::string_view name) const;
 };

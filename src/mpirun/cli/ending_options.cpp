@@ -6,6 +6,7 @@ namespace instep::cli {
 namespace {
 
 void settle_timeout(Draft& draft, std::string_view text) {
+  if (text.find(':') == std::string_view::npos) text = draft.number_in(text);
   draft.settle("the time limit", draft.request.end.timeout_seconds, parse_time_limit(text));
 }
 

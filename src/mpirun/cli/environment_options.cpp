@@ -44,7 +44,7 @@ bool configures_daemons(std::string_view key) {
 
 void set_prefixed(Draft& draft, std::string_view prefix, const std::string& key,
                   std::string_view value) {
-  if (!is_variable_name(key)) {
+  if (key.empty() || key[0] == '-' || key.find_first_of("= ") != std::string::npos) {
     throw Error(fmt::format("{} is not the name of a parameter", shown(key)),
                 "give the name and the value as two words: --mca btl ^openib");
   }
@@ -71,6 +71,7 @@ void set_launcher_parameter(Draft& draft, const GivenOption& given, std::string_
 void settle_inheritance(Draft& draft, Inheritance::Mode mode, std::string_view names) {
   Inheritance inheritance{mode, {}};
   for (const std::string_view name : split(names, ", ")) inheritance.names.emplace_back(name);
+  if (draft.dialect == Dialect::intel) draft.scope->inheritance = inheritance;  // the last counts
   draft.settle("which variables are inherited", draft.scope->inheritance, inheritance);
 }
 

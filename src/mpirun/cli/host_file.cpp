@@ -11,6 +11,7 @@
 #include "mpirun/cli/text_file.h"
 #include "mpirun/cli/values.h"
 #include "slurm/hostlist.h"
+#include "slurm/node_names.h"
 
 namespace instep::cli {
 namespace {
@@ -69,28 +70,26 @@ std::optional<int> take_slots(std::string_view& item, Dialect dialect) {
   const bool is_ipv6 =
       item.find("::") != std::string_view::npos || std::count(item.begin(), item.end(), ':') == 7;
   if (colon == std::string_view::npos || is_ipv6) return std::nullopt;
-  std::string_view count = item.substr(colon + 1);
+  const std::string_view count = item.substr(colon + 1);
   item = item.substr(0, colon);
-  if (dialect == Dialect::rsh) {
-    count = count.substr(0, count.find(':'));
-    if (!count.empty() && count[0] > '9') return std::nullopt;
-  }
-  return count == "*" || lower(count) == "auto" ? all_slots : parse_slots(count);
+  if (count.empty() || (dialect == Dialect::rsh && count[0] > '9')) return std::nullopt;
+  return count == "*" || lower(count) == "auto" ? all_slots : parse_slots(leading_number(count));
 }
 
 void add_hosts(std::string_view item, HostEntry entry, Dialect dialect, ListBudget& budget,
                std::vector<HostEntry>& mentions) {
   budget.spend(1);
-  if (const std::string start = lower(item.substr(0, 3)); start == "+e" || start == "+e:") {
+  if (item.starts_with("+e") || item.starts_with("+E")) {
     entry.kind = HostEntry::Kind::empty;
-    if (start == "+e:") entry.index = parse_number(item.substr(3), 1, limits::nodes);
+    item.remove_prefix(item.substr(2).starts_with(':') ? 3 : 2);
+    if (!item.empty()) entry.index = parse_number(item, 1, limits::nodes);
     mentions.push_back(std::move(entry));
     return;
   }
   if (const auto slots = take_slots(item, dialect); slots && !entry.slots) entry.slots = slots;
   if (item.starts_with("+n") || item.starts_with("+N")) {
     entry.kind = HostEntry::Kind::nth_of_job;
-    entry.index = parse_number(item.substr(2), 0, limits::nodes - 1);
+    entry.index = parse_number(leading_number(item.substr(2)), 0, limits::nodes - 1);
     mentions.push_back(std::move(entry));
     return;
   }
@@ -176,9 +175,7 @@ void ListBudget::spend(std::size_t items) {
 
 std::string host_key(const HostEntry& entry) {
   if (entry.kind == HostEntry::Kind::nth_of_job) return fmt::format("+n{}", entry.index);
-  const bool is_address = entry.name.find_first_not_of("0123456789.") == std::string::npos ||
-                          entry.name.find(':') != std::string::npos;
-  return lower(is_address ? entry.name : entry.name.substr(0, entry.name.find('.')));
+  return slurm::host_key(entry.name);
 }
 
 std::vector<HostEntry> parse_host_list(std::string_view list, const std::string& origin,
@@ -196,11 +193,16 @@ std::vector<HostEntry> parse_host_file(const std::string& path, std::string_view
                                        Dialect dialect, ListBudget& budget) {
   check_size_of_hosts(text);
   std::vector<HostEntry> mentions;
+  const bool is_open_mpis = dialect == Dialect::openmpi4 || dialect == Dialect::openmpi5;
   const auto read_line = [&](std::string_view line, const std::string& origin) {
     const std::string closed = closed_up(line);
     const auto words = split(closed, " ");
     HostEntry entry{.origin = origin};
-    for (std::size_t at = 1; at < words.size(); ++at) read_host_field(words[at], entry);
+    for (std::size_t at = 1; at < words.size(); ++at) {
+      // Open MPI passes over bare words, such as those of Grid Engine's files.
+      if (!is_open_mpis || words[at].find('=') != std::string_view::npos)
+        read_host_field(words[at], entry);
+    }
     if (entry.max_slots && entry.slots > entry.max_slots) {
       throw Error(fmt::format("slots={} is above max_slots={}", *entry.slots, *entry.max_slots));
     }

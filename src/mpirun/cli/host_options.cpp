@@ -38,7 +38,9 @@ void load_host_file(Draft& draft, const std::string& path, bool fixes_placement)
   if (!mentions.empty()) {
     draft.scope->host_file = HostFile{path, std::move(mentions), fixes_placement};
   } else if (draft.source <= Source::parameter) {
-    throw LocatedError(fmt::format("the host file {} names no host", shown(path)));
+    const std::string fault = fmt::format("the host file {} names no host", shown(path));
+    if (draft.dialect != Dialect::hydra) throw LocatedError(fault);
+    draft.request.warnings.push_back(fault + ", so it has no effect");
   }
 }
 

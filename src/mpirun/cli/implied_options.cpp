@@ -54,7 +54,8 @@ constexpr ImpliedOption parameter_table[] = {
     {"orte_default_hostfile prte_default_hostfile", "--default-hostfile",
      [](Draft& d, Given g) {
        d.source = Source::implied;
-       if (g.values[0] != "none") read_host_file(d, g);
+       // Open MPI passes over a default file that is missing.
+       if (g.values[0] != "none" && d.read(g.values[0])) read_host_file(d, g);
      }},
     {"orte_tag_output", "--tag-output", tag_output, When::if_true},
     {"orte_timestamp_output", "--timestamp-output", timestamp_output, When::if_true},
@@ -103,7 +104,11 @@ void apply_setting(Draft& draft, const ImpliedOption& row, const GivenOption& gi
     draft.scope = &draft.common;
     bool wanted = false;
     locating_errors([&] { return describe(given); },
-                    [&] { wanted = parse_truth(given.values[0]) == (row.when == When::if_true); });
+                    [&] {
+                      const auto number = to_integer(given.values[0]);
+                      wanted = (number ? number != 0 : parse_truth(given.values[0])) ==
+                               (row.when == When::if_true);
+                    });
     if (!draft.claim(row.names, true) || !wanted) return;
   }
   draft.apply(given, row.apply, from);
@@ -123,8 +128,11 @@ void apply_variables(Draft& draft) {
       const auto value =
           row.families == intel_mpi ? draft.variable(name) : lookup(draft.environment, name);
       if (!value) continue;
-      apply_setting(draft, row, {nullptr, std::string(name), {std::string(*value)}, ""},
-                    Source::environment);
+      const auto apply = [&] {
+        apply_setting(draft, row, {nullptr, std::string(name), {std::string(*value)}, ""},
+                      Source::environment);
+      };
+      row.apply == read_host_file ? apply() : draft.unless_unreadable(apply);
     }
   }
   if ((only(draft.library.family) & intel_mpi) != 0) bind_by_pin_variables(draft);
@@ -156,7 +164,10 @@ void apply_tune_file(Draft& draft, const std::string& path) {
       draft.apply(given, handler, Source::tune_file);
     }
   };
-  for_each_line(path, read_required(draft.read, path, "tune file"), read_line);
+  std::string text;
+  const auto read = [&] { text = read_required(draft.read, path, "tune file"); };
+  draft.dialect == Dialect::openmpi4 ? draft.unless_unreadable(read) : read();
+  for_each_line(path, text, read_line);
   apply_parameters(draft, Source::tune_file);
 }
 

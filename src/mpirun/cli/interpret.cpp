@@ -7,6 +7,7 @@
 #include "mpirun/cli/cli.h"
 #include "mpirun/cli/handlers.h"
 #include "mpirun/cli/implied_options.h"
+#include "mpirun/cli/scanner.h"
 #include "mpirun/cli/values.h"
 
 namespace instep::cli {
@@ -46,6 +47,7 @@ std::vector<const GivenOption*> without_repeats(const std::vector<GivenOption>& 
 void look_for_bypass(const CommandLine& line, const Draft& draft) {
   const auto look_in = [&](const std::vector<GivenOption>& all) {
     for (const GivenOption& given : all) {
+      check_spelling(given, draft.dialect);
       if (given.option->topic == Topic::bypass) draft.bypass(given, given.option->families);
     }
   };

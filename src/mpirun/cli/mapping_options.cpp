@@ -12,18 +12,19 @@ constexpr std::string_view the_mapping = "the mapping";
 constexpr std::string_view the_ranks_per_node = "the ranks on each node";
 
 enum class MapKind { slot, node, part, pattern, sequential, rank_file, cpu_list, distance };
+// A letter that could begin several has the meaning that Open MPI 4 gives it.
 constexpr Keyword<MapKind> map_kinds[] = {
-    {"slot", MapKind::slot},
-    {"node", MapKind::node},
+    {"slot s", MapKind::slot},
+    {"node n", MapKind::node},
     {"hwthread", MapKind::part},
     {"core", MapKind::part},
-    {"l1cache l1dcache l1ucache", MapKind::part},
+    {"l1cache l1dcache l1ucache l", MapKind::part},
     {"l2cache l2dcache l2ucache", MapKind::part},
     {"l3cache l3dcache l3ucache", MapKind::part},
     {"numa", MapKind::part},
-    {"socket package", MapKind::part},
+    {"socket package sockets", MapKind::part},
     {"board machine", MapKind::part},
-    {"ppr", MapKind::pattern},
+    {"ppr p", MapKind::pattern},
     {"seq sequential", MapKind::sequential},
     {"rankfile", MapKind::rank_file},
     {"pe-list", MapKind::cpu_list},
@@ -45,8 +46,8 @@ std::string_view required_value(const Assignment& field) {
 }
 
 void settle_cpus_per_rank(Draft& draft, std::string_view count) {
-  draft.settle("the CPUs of each rank", draft.request.binding.cpus_per_rank,
-               parse_number(count, 1, limits::cpus_per_node));
+  if (const auto cpus = draft.count_in(count, limits::cpus_per_node))
+    draft.settle("the CPUs of each rank", draft.request.binding.cpus_per_rank, cpus);
 }
 
 void settle_cpu_list(Draft& draft, std::string_view list) {
@@ -63,24 +64,23 @@ void settle_cpu_kind(Draft& draft, bool threads) {
   draft.settle("what counts as a CPU", draft.request.binding.hwthreads_as_cpus, threads);
 }
 
-void settle_per_node(Draft& draft, int ranks, bool wraps) {
-  if (draft.overridden(the_ranks_per_node)) return;
+void settle_per_node(Draft& draft, std::optional<int> ranks, bool wraps) {
+  if (!ranks || draft.overridden(the_ranks_per_node)) return;
   draft.settle(the_ranks_per_node, draft.request.mapping.per_node, ranks);
   draft.request.mapping.per_node_wraps = wraps;
 }
 
-int parse_per_node(std::string_view text) { return parse_number(text, 1, limits::ranks_per_node); }
-
 using Qualify = void (*)(Draft&, MapPolicy&, const Assignment&);
 constexpr Keyword<Qualify> map_qualifiers[] = {
-    {"pe",
+    {"pe pes",
      [](Draft& d, MapPolicy&, const Assignment& field) {
-       if (!d.overridden(the_mapping)) settle_cpus_per_rank(d, required_value(field));
+       if (!d.overridden(the_mapping))
+         settle_cpus_per_rank(d, field.value == "" ? "0" : required_value(field));
      }},
     {"span", [](Draft&, MapPolicy& policy, const Assignment&) { policy.span = true; }},
-    {"oversubscribe",
+    {"oversubscribe o",
      [](Draft& d, MapPolicy&, const Assignment&) { settle_oversubscription(d, true); }},
-    {"nooversubscribe",
+    {"nooversubscribe n no",
      [](Draft& d, MapPolicy&, const Assignment&) { settle_oversubscription(d, false); }},
     {"nolocal",
      [](Draft& d, MapPolicy&, const Assignment&) { d.request.mapping.skip_launch_node = true; }},
@@ -112,25 +112,34 @@ std::vector<std::string_view> map_fields(std::string_view policy) {
 
 MapPolicy read_map_policy(Draft& draft, std::string_view text) {
   const auto fields = map_fields(text);
-  if (fields.empty()) throw Error("the policy is empty", "try slot, node, socket or ppr:2:node");
   MapPolicy policy;
   std::size_t next = 0;
-  if (text[0] != ':') policy.kind = parse_keyword(cut_assignment(fields[next++]).name, map_kinds);
+  if (!fields.empty() && text[0] != ':')
+    policy.kind = parse_keyword(cut_assignment(fields[next++]).name, map_kinds);
   if (policy.kind == MapKind::cpu_list) {
     next = 0;
   } else if (policy.kind == MapKind::pattern) {
     if (fields.size() < 3) throw Error("ppr needs a count and a part", "write it as ppr:2:socket");
-    policy.parts = {parse_level(fields[2]), parse_per_node(fields[1])};
+    policy.parts = {parse_level(fields[2]),
+                    parse_number(draft.number_in(fields[1]), 1, limits::ranks_per_node)};
     next = 3;
   } else if (policy.kind == MapKind::part) {
     policy.parts.level = parse_level(fields[0]);
-    if (fields.size() > 1 && to_integer(fields[1])) {
-      policy.parts.count = parse_number(fields[next++], 1, limits::cpus_per_node);
+    if (fields.size() > 1 && to_integer(leading_number(fields[1]))) {
+      policy.parts.count = parse_number(draft.number_in(fields[next++]), 1, limits::cpus_per_node);
     }
   }
   for (; next < fields.size(); ++next) {
     const Assignment field = cut_assignment(fields[next]);
-    parse_keyword(field.name, map_qualifiers)(draft, policy, field);
+    Qualify qualify = nullptr;
+    const auto read = [&] {
+      locating_errors([&] { return describe(*draft.given); },
+                      [&] { qualify = parse_keyword(field.name, map_qualifiers); });
+    };
+    // Open MPI 4 checks only the first qualifier after a part's name.
+    const bool is_checked = draft.dialect != Dialect::openmpi4 || (policy.kind && next == 1);
+    is_checked || field.value ? read() : draft.unless_unreadable(read);
+    if (qualify != nullptr) qualify(draft, policy, field);
   }
   return policy;
 }
@@ -185,10 +194,10 @@ void map_by_pattern(Draft& draft, const GivenOption& given) {
 void rank_by(Draft& draft, const GivenOption& given) {
   enum class Key { slot, node, fill, span, part };
   static constexpr Keyword<Key> keys[] = {
-      {"slot", Key::slot},    {"node", Key::node},     {"fill", Key::fill},
-      {"span", Key::span},    {"hwthread", Key::part}, {"core", Key::part},
-      {"l1cache", Key::part}, {"l2cache", Key::part},  {"l3cache", Key::part},
-      {"numa", Key::part},    {"board", Key::part},    {"socket package", Key::part},
+      {"slot s", Key::slot},    {"node n", Key::node},   {"fill", Key::fill},
+      {"span", Key::span},      {"hwthread", Key::part}, {"core", Key::part},
+      {"l1cache l", Key::part}, {"l2cache", Key::part},  {"l3cache", Key::part},
+      {"numa", Key::part},      {"board", Key::part},    {"socket package", Key::part},
   };
   const auto fields = split(given.values[0], ":,");
   if (fields.empty()) throw Error("the policy is empty", "try slot, node or socket");
@@ -197,7 +206,8 @@ void rank_by(Draft& draft, const GivenOption& given) {
   bool fill = false;
   bool span = false;
   for (const std::string_view field : fields) {
-    const Key key = parse_keyword(field, keys);
+    const Key key =
+        field == "s" && field.data() != fields[0].data() ? Key::span : parse_keyword(field, keys);
     if (key == Key::node) numbering = Mapping::Numbering::by_node;
     if (key == Key::part) level = parse_level(field);
     fill |= key == Key::fill;
@@ -241,18 +251,22 @@ void set_capital_n(Draft& draft, const GivenOption& given) {
 }
 
 void set_per_node(Draft& draft, const GivenOption& given) {
-  settle_per_node(draft, given.values.empty() ? 1 : parse_per_node(given.values[0]), false);
+  settle_per_node(
+      draft, given.values.empty() ? 1 : draft.count_in(given.values[0], limits::ranks_per_node),
+      false);
 }
 
 void set_per_node_wrapping(Draft& draft, const GivenOption& given) {
   const std::string count = given.values.empty() ? "1" : lower(given.values[0]);
   if (count == "all" || count == "allcores") return;
-  settle_per_node(draft, parse_per_node(count), true);
+  settle_per_node(draft, draft.count_in(count, limits::ranks_per_node), true);
 }
 
 void set_per_socket(Draft& draft, const GivenOption& given) {
+  const auto count = draft.count_in(given.values[0], limits::ranks_per_node);
+  if (!count) return;
   draft.settle("the ranks on each part", draft.request.binding.ranks_per_part,
-               Parts{Level::package, parse_per_node(given.values[0])});
+               Parts{Level::package, *count});
   if (draft.dialect == Dialect::openmpi5) return;
   draft.source = Source::implied;
   bind_to_policy(draft, "socket");

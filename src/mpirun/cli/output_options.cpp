@@ -118,7 +118,8 @@ std::string open_mpi_prefix(const Draft& draft, std::string_view stream) {
 void set_input_ranks(Draft& draft, const GivenOption& given) {
   // Without a value, -s asks Open MPI to copy the program to the nodes.
   if (given.values.empty()) draft.bypass(given, open_mpi);
-  const std::string ranks = lower(given.values[0]);
+  std::string ranks = lower(given.values[0]);
+  if (ranks.find_first_of(",-") == std::string::npos) ranks = draft.number_in(ranks);
   draft.settle("who reads standard input", draft.request.console.input_ranks,
                ranks == "all"    ? std::vector{all_ranks}
                : ranks == "none" ? std::vector<RankRange>()
@@ -167,7 +168,7 @@ void set_err_pattern(Draft& draft, const GivenOption& given) {
 
 void set_only_rank(Draft& draft, const GivenOption& given) {
   draft.settle("whose output is shown", draft.request.console.only_rank,
-               parse_number(given.values[0], 0, limits::ranks - 1));
+               parse_number(draft.number_in(given.values[0]), 0, limits::ranks - 1));
 }
 
 void display(Draft& draft, const GivenOption& given) {

@@ -8,14 +8,18 @@
 namespace instep::cli {
 
 void set_count(Draft& draft, const GivenOption& given) {
+  const std::string& text = given.values[0];
   const int least = draft.dialect == Dialect::intel || draft.dialect == Dialect::rsh ? 1 : 0;
-  const int count = parse_number(given.values[0], least, limits::ranks);
+  const int count =
+      draft.dialect == Dialect::hydra
+          ? draft.count_in(text, limits::ranks).value_or(0)
+          : parse_number(draft.dialect == Dialect::openmpi4 ? text : draft.number_in(text), least,
+                         limits::ranks);
   draft.settle("the number of ranks", draft.scope->segment.count,
                count > 0 ? std::optional(count) : std::nullopt);
 }
 
 void set_directory(Draft& draft, const GivenOption& given) {
-  if (given.values[0].empty()) throw Error("the directory's name is empty");
   if (draft.dialect == Dialect::intel && draft.common.segment.directory.empty()) {
     draft.widen_if_leading();
   }
@@ -46,7 +50,7 @@ void set_universe_size(Draft& draft, const GivenOption& given) {
   const std::string size = lower(given.values[0]);
   if (size == "system" || size == "infinite") return;
   draft.settle("the universe's size", draft.request.universe_size,
-               parse_number(size, 1, limits::ranks));
+               parse_number(draft.number_in(size), 1, limits::ranks));
 }
 
 void set_gpus_per_rank(Draft& draft, const GivenOption& given) {
@@ -56,7 +60,7 @@ void set_gpus_per_rank(Draft& draft, const GivenOption& given) {
 
 void set_gpus_in_order(Draft& draft, const GivenOption& given) {
   if (lower(given.values[0]) == "auto") return;
-  const int gpus = parse_number(given.values[0], 0, limits::gpus_per_node);
+  const int gpus = parse_number(draft.number_in(given.values[0]), 0, limits::gpus_per_node);
   const Request& request = draft.request;
   const bool agrees =
       request.gpus_in_order.value_or(0) == gpus && request.binding.gpus_per_rank == 0;

@@ -59,7 +59,7 @@ Error unknown_option(std::string_view spelling) {
 
 bool is_rank_list(std::string_view word) {
   return word == "all" || word == "none" ||
-         (!word.empty() && word[0] != '-' &&
+         (!word.starts_with('-') &&
           word.find_first_not_of("0123456789,-") == std::string_view::npos);
 }
 
@@ -86,10 +86,39 @@ std::size_t value_count(Arity arity, const std::string* first, bool is_attached)
   return 0;
 }
 
+// getopt_long takes the start of a name, if no other name starts so.
+const Option* option_begun_by(std::string_view spelling) {
+  const std::string start = "--" + std::string(spelling.substr(spelling.starts_with("--") ? 2 : 1));
+  const Option* found = nullptr;
+  for (const Option& option : options()) {
+    if (option.topic == Topic::instep || option.name() == "--gpus-per-rank") continue;
+    for (const std::string_view name : split(option.spellings, " ")) {
+      if (!name.starts_with(start)) continue;
+      if (found != nullptr && found != &option) return nullptr;
+      found = &option;
+    }
+  }
+  return found;
+}
+
+// What a dialect's launcher makes of a spelling that is not in the table.
+const Option* find_loosely(std::string_view spelling, Dialect dialect) {
+  if (!spelling.starts_with('-')) return nullptr;
+  if (dialect == Dialect::openmpi5 || dialect == Dialect::rsh)
+    return spelling.size() > 3 ? option_begun_by(spelling) : nullptr;
+  if (dialect != Dialect::openmpi4) return find_option(lower(spelling));
+  // Letters may be joined, as in -qn 2. Those with no value only make it say less or more.
+  const bool is_joined = spelling.find_first_not_of("dqv", 1) >= spelling.size() - 1;
+  return is_joined ? find_option(spelling.substr(spelling.size() - 1)) : nullptr;
+}
+
 GivenOption take_option(Words& words, const std::string& origin) {
   const Assignment word = cut_assignment(words.front());
   words = words.subspan(1);
   const Option* option = word.name[0] == '-' ? find_option(word.name) : nullptr;
+  for (const Dialect dialect : {Dialect::hydra, Dialect::openmpi5, Dialect::openmpi4}) {
+    if (option == nullptr) option = find_loosely(word.name, dialect);
+  }
   if (option == nullptr) throw unknown_option(word.name);
   GivenOption given{option, std::string(word.name), {}, origin};
   if (word.value) given.values.emplace_back(*word.value);
@@ -136,6 +165,11 @@ bool is_path_of_program(Words words, const std::vector<GivenOption>& options,
 
 }  // namespace
 
+void check_spelling(const GivenOption& given, Dialect dialect) {
+  if (!given.spelling.starts_with('-') || find_option(given.spelling) != nullptr) return;
+  if (find_loosely(given.spelling, dialect) != given.option) throw unknown_option(given.spelling);
+}
+
 std::vector<GivenOption> take_options(Words& words, const std::string& origin, bool is_mpirun_rsh) {
   std::vector<GivenOption> taken;
   while (!words.empty() && looks_like_option(words.front())) {
@@ -177,7 +211,7 @@ void scan_segments(Words words, const std::string& origin, const FileReader& rea
     const auto colon = std::find(words.begin(), words.end(), ":");
     segment.argv.assign(words.begin(), colon);
     words = words.subspan(std::min(words.size(), segment.argv.size() + 1));
-    segments.push_back(std::move(segment));
+    if (!segment.options.empty() || !segment.argv.empty()) segments.push_back(std::move(segment));
   }
 }
 

@@ -11,6 +11,9 @@ namespace instep::cli {
 
 using Words = std::span<const std::string>;
 
+// Scanning takes the loose spellings of every launcher. Throws Error if this one is another's.
+void check_spelling(const GivenOption& given, Dialect dialect);
+
 // Takes the options off the front of `words`. `origin` is empty for the command line.
 std::vector<GivenOption> take_options(Words& words, const std::string& origin,
                                       bool is_mpirun_rsh = false);

@@ -89,6 +89,13 @@ int parse_number(std::string_view text, int least, int most) {
   return static_cast<int>(*number);
 }
 
+std::string_view leading_number(std::string_view text) {
+  std::string_view number = trim(text);
+  if (number.starts_with('+')) number.remove_prefix(1);
+  number = number.substr(0, number.find_first_not_of("0123456789", number.starts_with('-')));
+  return to_integer(number) ? number : text;
+}
+
 bool parse_truth(std::string_view text) {
   static constexpr Keyword<bool> truths[] = {{"yes true on enabled 1", true},
                                              {"no false off disabled 0", false}};
@@ -96,7 +103,7 @@ bool parse_truth(std::string_view text) {
 }
 
 std::optional<int> parse_time_limit(std::string_view text) {
-  if (text == "-1") return std::nullopt;
+  if (to_integer(text).value_or(0) < 0) return std::nullopt;
   constexpr long long units[] = {1, 60, 3600, 86400};
   const auto fields = split(text, ":");
   if (fields.empty() || fields.size() > std::size(units)) {

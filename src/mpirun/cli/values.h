@@ -13,7 +13,7 @@
 // wrong with the value; the caller adds where the value came from.
 namespace instep::cli {
 
-constexpr std::string_view blanks = " \t\v\f";
+constexpr std::string_view blanks = " \t\v\f\r\n";
 
 std::string lower(std::string_view text);
 std::string_view trim(std::string_view text);
@@ -26,9 +26,13 @@ std::optional<std::string_view> nearest(std::string_view word,
                                         const std::vector<std::string_view>& candidates);
 
 int parse_number(std::string_view text, int least, int most);
+
+// The part of `text` that atoi would read, as the launchers do: "4" of "+4.0". All of it if none.
+std::string_view leading_number(std::string_view text);
+
 bool parse_truth(std::string_view text);
 
-// Seconds, or [[days:]hours:]minutes:seconds. Zero and Hydra's -1 mean no limit.
+// Seconds, or [[days:]hours:]minutes:seconds. Zero and less mean no limit.
 std::optional<int> parse_time_limit(std::string_view text);
 
 // "0-3,8", with no number above `most`.

@@ -12,6 +12,7 @@
 #include "mpirun/cli/text_file.h"
 #include "mpirun/doctor/doctor_findings.h"
 #include "mpirun/doctor/doctor_reach.h"
+#include "mpirun/doctor/doctor_settings.h"
 #include "mpirun/plan/hosts.h"
 #include "mpirun/plan/make_plan.h"
 #include "mpirun/probe/facts.h"
@@ -93,13 +94,12 @@ bool names_settings_file(const cli::CommandLine& line) {
   return text && !text->starts_with("#!") && text->find('\0') == std::string::npos;
 }
 
-Findings examine_settings_file(const std::string& path) {
+Findings examine_settings_file(const std::string& path, const Environment& environment) {
   Findings findings;
   try {
     const std::string text = cli::read_required(os::read_file, path, "file of settings");
-    for (const Error& fault : settings::faults_in_site_file(path, text)) {
-      findings.push_back(fault_of("settings", fault));
-    }
+    findings = judge_settings(settings::read_site_file(path, text),
+                              probe::probe_slurm_site(environment), environment);
   } catch (const Error& error) {
     findings.push_back(fault_of("settings", error));
   }
@@ -120,9 +120,8 @@ class Examination {
       facts_.settings =
           settings::read_settings(line_, environment, os::installation_prefix(), os::read_file);
     });
-    for (const std::string& warning : facts_.settings.warnings)
-      add({fault_of("settings", Error(warning))});
     check("Slurm", [&] { examine_slurm(); });
+    add(judge_settings(facts_.settings, facts_.slurm, environment));
     can_plan &= check("job", [&] { examine_job(); });
     can_plan &= check("library", [&] { examine_library(); });
     examine_environment();
@@ -224,7 +223,7 @@ class Examination {
 
 int examine(const cli::CommandLine& line, const Environment& environment) {
   const Findings findings = names_settings_file(line)
-                                ? examine_settings_file(line.segments[0].argv[0])
+                                ? examine_settings_file(line.segments[0].argv[0], environment)
                                 : Examination(line, environment).run();
   os::print(format_findings(findings));
   const auto is_fault = [](const Finding& each) { return each.grade == Finding::Grade::fault; };

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 #include <set>
 
 #include "model/error.h"
@@ -12,18 +11,6 @@
 
 namespace instep::plan {
 namespace {
-
-std::string folded_name(std::string name) {
-  for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  if (name.ends_with('.')) name.pop_back();
-  return name;
-}
-
-// "n1" for "n1.example.org". An address stays whole.
-std::string without_domain(const std::string& name) {
-  const bool is_address = name.find_first_not_of("0123456789.") == std::string::npos;
-  return is_address ? name : name.substr(0, name.find('.'));
-}
 
 std::string job_node_list(const Allocation& job) {
   constexpr std::size_t longest = 200;
@@ -62,34 +49,8 @@ Hosts::Hosts(const Facts& facts) : facts_(facts) {
 }
 
 std::optional<int> Hosts::find(const std::string& name) {
-  const auto look_up = [&](const std::string& typed) -> std::optional<int> {
-    const std::string whole = folded_name(typed);
-    auto found = by_name_.find(whole);
-    if (found == by_name_.end()) found = by_name_.find(without_domain(whole));
-    return found == by_name_.end() ? std::nullopt : std::optional(found->second);
-  };
-  if (by_name_.empty()) {
-    const int count = static_cast<int>(nodes_.size());
-    for (int i = 0; i < count; ++i) by_name_.emplace(folded_name(nodes_[i].name), i);
-    for (int i = 0; i < count; ++i)
-      by_name_.emplace(without_domain(folded_name(nodes_[i].name)), i);
-    for (int i = 0; facts_.job && i < count; ++i) {
-      const JobNode& node = facts_.job->nodes[i];
-      for (const std::string& other : {folded_name(node.host_name), folded_name(node.address)}) {
-        if (other.empty()) continue;
-        by_name_.emplace(other, i);
-        by_name_.emplace(without_domain(other), i);
-      }
-    }
-    // From a login node, "localhost" can only mean the job's first node.
-    const auto here = look_up(facts_.machine.name);
-    for (const char* alias : {"localhost", "127.0.0.1", "::1"})
-      by_name_.emplace(alias, here.value_or(0));
-    for (const std::string& alias : facts_.machine.addresses) {
-      if (here) by_name_.emplace(folded_name(alias), *here);
-    }
-  }
-  return look_up(name);
+  if (!names_) names_.emplace(facts_);
+  return names_->find(name);
 }
 
 int Hosts::node_of(const HostEntry& entry) {
@@ -107,7 +68,9 @@ int Hosts::node_of(const HostEntry& entry) {
   }
   // Nothing is known of another host, so it is taken to be like this one.
   nodes_.push_back({entry.name, 0, nodes_.front().slots});
-  return by_name_[folded_name(entry.name)] = static_cast<int>(nodes_.size()) - 1;
+  const int added = static_cast<int>(nodes_.size()) - 1;
+  names_->add(entry.name, added);
+  return added;
 }
 
 Slots Hosts::slots_of(const HostEntry& entry, int node) const {

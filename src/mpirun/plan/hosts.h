@@ -1,12 +1,12 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "model/facts.h"
 #include "model/planned_node.h"
+#include "slurm/node_names.h"
 
 namespace instep::plan {
 
@@ -39,7 +39,7 @@ class Hosts {
 
   const Facts& facts_;
   std::vector<PlannedNode> nodes_;
-  std::map<std::string, int> by_name_;  // lower case; filled when first needed
+  std::optional<slurm::NodeNames> names_;  // made when first needed
 };
 
 // "job 4711, which has 4 CPUs on n[1-2]", or the like for this host.

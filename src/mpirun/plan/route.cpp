@@ -34,38 +34,43 @@ Protocol protocol_of(std::string_view plugin) {
 
 std::string plugin_for(Protocol protocol) { return protocol == Protocol::pmix ? "pmix" : "pmi2"; }
 
-const Setting<std::string>* named_plugin(const Facts& facts) {
-  if (!facts.settings.plugin.value.empty()) return &facts.settings.plugin;
-  const auto found = facts.settings.plugin_for.find(facts.library.family);
-  return found == facts.settings.plugin_for.end() || found->second.value.empty() ? nullptr
-                                                                                 : &found->second;
-}
-
-// A plugin that the user names is held against the library only if we are sure of the library.
-void check_named_plugin(const Facts& facts, const Setting<std::string>& plugin) {
+// A plugin that is named is held against the library only if we are sure of the library.
+std::optional<Error> fault_of_plugin(const Facts& facts, const Setting<std::string>& plugin) {
   if (plugin.value != "none" && !has(facts.slurm.plugins, plugin.value)) {
-    throw Error(fmt::format("this Slurm has no MPI plugin {}, which {} asks for",
-                            quote(plugin.value), plugin.origin),
-                fmt::format("it has {}; with none named, instep chooses",
-                            fmt::join(facts.slurm.plugins, ", ")));
+    return Error(fmt::format("this Slurm has no MPI plugin {}, which {} asks for",
+                             quote(plugin.value), plugin.origin),
+                 fmt::format("it has {}; with none named, instep chooses",
+                             fmt::join(facts.slurm.plugins, ", ")));
   }
   const bool is_foreign = plugin.value != "none" && protocol_of(plugin.value) == Protocol::none;
   if (facts.library.in_program && !is_foreign &&
       !has(facts.library.protocols, protocol_of(plugin.value))) {
-    throw Error(fmt::format("the program's {} cannot use Slurm's plugin {}, which {} asks for, so "
-                            "its ranks would not form one world",
-                            name_of(facts.library.family), plugin.value, plugin.origin),
-                "with no plugin named, instep chooses");
+    return Error(fmt::format("the program's {} cannot use Slurm's plugin {}, which {} asks for, so "
+                             "its ranks would not form one world",
+                             name_of(facts.library.family), plugin.value, plugin.origin),
+                 "with no plugin named, instep chooses");
   }
+  return std::nullopt;
+}
+
+// The plugin that the settings name. Throws Error if it cannot serve, unless the site named it.
+std::optional<Decision> named_plugin(const Facts& facts, std::vector<std::string>& warnings) {
+  const Settings& settings = facts.settings;
+  const auto own = settings.plugin_for.find(facts.library.family);
+  for (const Setting<std::string>& plugin :
+       {settings.plugin, own == settings.plugin_for.end() ? Setting<std::string>{} : own->second}) {
+    if (plugin.value.empty()) continue;
+    const auto fault = fault_of_plugin(facts, plugin);
+    if (!fault) return Decision{"plugin", plugin.value, plugin.origin + " asks for it"};
+    if (!settings.is_sites(plugin)) throw Error(*fault);
+    warnings.push_back(std::string(fault->what()) + "; instep chooses another");
+  }
+  return std::nullopt;
 }
 
 Verdict choose_plugin(const Facts& facts, Decision& decision) {
   const MpiLibrary& library = facts.library;
-  if (const auto* named = named_plugin(facts)) {
-    check_named_plugin(facts, *named);
-    decision = {"plugin", named->value, named->origin + " asks for it"};
-    return {};
-  }
+  if (!decision.choice.empty()) return {};
   if (const auto sites = plugin_of_site(facts)) {
     decision = *sites;
     return {};
@@ -103,10 +108,10 @@ const VendorOption* option_only_vendor_has(const Facts& facts) {
   return nullptr;
 }
 
-Verdict needs_vendor(const Facts& facts) {
+Verdict needs_vendor(const Facts& facts, const std::optional<Decision>& named) {
   // A user who names a route or a plugin may know of a build that can use it.
   if (std::string why = mpi::why_too_old(facts.library);
-      !why.empty() && !facts.settings.route.value && named_plugin(facts) == nullptr) {
+      !why.empty() && !facts.settings.route.value && !named) {
     return Obstacle{std::move(why)};
   }
   if (facts.request.launcher_pins) {
@@ -179,8 +184,6 @@ bool components_in_order(const Plan& plan) {
 }
 
 Verdict against_srun(const Facts& facts, const Plan& plan, Decision& plugin) {
-  if (auto obstacle = against_steps(facts)) return obstacle;
-  if (auto obstacle = needs_vendor(facts)) return obstacle;
   if (auto obstacle = choose_plugin(facts, plugin)) return obstacle;
   if (!components_in_order(plan)) {
     return Obstacle{
@@ -202,7 +205,6 @@ Verdict against_native(const Facts& facts, const Plan& plan) {
   if (facts.library.is_crays && plan.spec.layout.size() > 1) {
     return Obstacle{"Cray's MPICH is wired up only by Slurm's plugin"};
   }
-  if (auto obstacle = needs_vendor(facts)) return obstacle;
   if (const int used = count_nodes(plan, has_ranks); used > 1) {
     return Obstacle{fmt::format("it serves one node, and the ranks are on {}", used)};
   }
@@ -268,13 +270,16 @@ struct Candidate {
   std::string_view merit;
 };
 
-const Candidate& pick(const Facts& facts, const std::vector<Candidate>& candidates) {
+const Candidate& pick(const Facts& facts, const std::vector<Candidate>& candidates, Plan& plan) {
   if (const auto forced = facts.settings.route.value) {
     const Candidate& candidate = candidates[static_cast<int>(*forced)];
     if (!candidate.obstacle || !candidate.obstacle->fatal) return candidate;
-    throw Error(fmt::format("the {} route, which {} asks for, cannot serve: {}", name_of(*forced),
-                            facts.settings.route.origin, candidate.obstacle->reason),
-                "with no route named, instep chooses one that can");
+    const std::string fault =
+        fmt::format("the {} route, which {} asks for, cannot serve: {}", name_of(*forced),
+                    facts.settings.route.origin, candidate.obstacle->reason);
+    if (!facts.settings.is_sites(facts.settings.route))
+      throw Error(fault, "with no route named, instep chooses one that can");
+    plan.warnings.push_back(fault + "; instep chooses another");
   }
   if (const auto request = container_request(facts)) {
     const Candidate& direct = candidates[static_cast<int>(Route::direct)];
@@ -314,19 +319,24 @@ bool runs_in_place(const Facts& facts, const Plan& plan) {
 }
 
 void choose_route(const Facts& facts, Plan& plan) {
-  Decision plugin;
-  const Verdict srun = against_srun(facts, plan, plugin);
+  const Verdict no_steps = against_steps(facts);
+  const auto named = no_steps ? std::nullopt : named_plugin(facts, plan.warnings);
+  const Verdict only_vendor = needs_vendor(facts, named);
+  Decision plugin = named.value_or(Decision{});
+  const Verdict srun = no_steps      ? no_steps
+                       : only_vendor ? only_vendor
+                                     : against_srun(facts, plan, plugin);
   const std::vector<Candidate> candidates = {
       {Route::srun, srun, "each rank is a Slurm task"},
-      {Route::native, against_native(facts, plan),
+      {Route::native, only_vendor ? only_vendor : against_native(facts, plan),
        "the ranks are on one node, where instep wires them up itself"},
       {Route::vendor, against_vendor(facts),
        "the library's own launcher can do what the others cannot"},
       {Route::direct, against_direct(facts, srun),
        "the tasks start inside an image, which lacks instep's helper"},
   };
-  const Candidate& chosen = pick(facts, candidates);
-  const bool forced = facts.settings.route.value.has_value();
+  const Candidate& chosen = pick(facts, candidates, plan);
+  const bool forced = facts.settings.route.value == chosen.route;
   plan.route = chosen.route;
   if (chosen.route == Route::direct && !forced) {
     plan.warnings.push_back(container_request(facts).value_or("") +

@@ -10,6 +10,7 @@
 #include "env/rules.h"
 #include "model/text.h"
 #include "mpi/families.h"
+#include "mpirun/probe/host_aliases.h"
 #include "mpirun/probe/library_probe.h"
 #include "mpirun/probe/parent_probe.h"
 #include "mpirun/probe/slurm_probe.h"
@@ -164,6 +165,7 @@ Facts gather_facts(const cli::CommandLine& line, const Settings& settings,
   }
   if (line.explain) read_topology(line.topology_file, facts.machine);
   describe_machine(facts);
+  if (names_hosts(facts.request)) rename_aliased_hosts(facts);
   return facts;
 }
 

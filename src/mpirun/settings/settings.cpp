@@ -177,17 +177,22 @@ void apply_line(Settings& settings, Text line, Origin origin, bool is_site) {
   settings.warnings.push_back(passed_over(origin, "key", trim(setting.name), keys));
 }
 
-// Applies the lines that it can, and returns the faults of the others.
-std::vector<Error> apply_leniently(Settings& settings, const std::string& path, Text text) {
-  std::vector<Error> faults;
+void warn_of(Settings& settings, const Error& fault, Text consequence) {
+  settings.warnings.push_back(fmt::format("{}{}; {}", fault.what(),
+                                          fault.advice().empty() ? "" : " (" + fault.advice() + ")",
+                                          consequence));
+}
+
+// A slip in the site's file must not stop a whole cluster.
+void apply_site_file(Settings& settings, const std::string& path, Text text) {
+  settings.site_file = path;
   for_each_line(path, text, [&](Text line, Origin origin) {
     try {
-      apply_line(settings, line, origin, true);
-    } catch (const Error& error) {
-      faults.emplace_back(origin + ": " + error.what(), error.advice());
+      locating_errors([&] { return origin; }, [&] { apply_line(settings, line, origin, true); });
+    } catch (const Error& fault) {
+      warn_of(settings, fault, "the line is ignored");
     }
   });
-  return faults;
 }
 
 struct SettingsFile {
@@ -212,27 +217,34 @@ void apply_settings_files(Settings& settings, const Environment& environment,
   const auto variable = [&](Text name) {
     return std::string(lookup(environment, name).value_or(""));
   };
-  const auto apply_first = [&](const std::vector<std::string>& paths, bool is_site) {
-    const auto file = first_of(paths, read);
-    if (!file) return false;
-    for_each_line(file->path, file->text,
-                  [&](Text line, Origin origin) { apply_line(settings, line, origin, is_site); });
-    return true;
-  };
-  if (const std::string named = variable("INSTEP_SITE_CONFIG"); named.empty()) {
-    apply_first(installed_site_files(prefix), true);
-  } else if (!apply_first({named}, true)) {
-    throw Error(fmt::format("INSTEP_SITE_CONFIG names {}, which does not exist", shown(named)));
-  }
+  std::optional<SettingsFile> users;
   std::string directory = variable("XDG_CONFIG_HOME");
   if (directory.empty() && !variable("HOME").empty()) directory = variable("HOME") + "/.config";
-  if (!directory.empty()) apply_first({directory + "/instep/instep.conf"}, false);
+  try {
+    const std::string named = variable("INSTEP_SITE_CONFIG");
+    if (const auto file =
+            first_of(named.empty() ? installed_site_files(prefix) : std::vector{named}, read)) {
+      apply_site_file(settings, file->path, file->text);
+    } else if (!named.empty()) {
+      throw Error(fmt::format("INSTEP_SITE_CONFIG names {}, which does not exist", shown(named)));
+    }
+  } catch (const Error& fault) {
+    warn_of(settings, fault, "the site's settings are ignored");
+  }
+  try {
+    if (!directory.empty()) users = first_of({directory + "/instep/instep.conf"}, read);
+  } catch (const Error& fault) {
+    warn_of(settings, fault, "your settings are ignored");
+  }
+  if (!users) return;
+  for_each_line(users->path, users->text,
+                [&](Text line, Origin origin) { apply_line(settings, line, origin, false); });
 }
 
 bool asks_for_syslog(const std::vector<std::string>& paths, const FileReader& read) {
   Settings settings;
   try {
-    if (const auto file = first_of(paths, read)) apply_leniently(settings, file->path, file->text);
+    if (const auto file = first_of(paths, read)) apply_site_file(settings, file->path, file->text);
   } catch (const Error&) {
     return false;
   }
@@ -279,11 +291,10 @@ Settings read_settings(const CommandLine& line, const Environment& environment,
   return settings;
 }
 
-std::vector<Error> faults_in_site_file(const std::string& path, std::string_view text) {
+Settings read_site_file(const std::string& path, std::string_view text) {
   Settings settings;
-  std::vector<Error> faults = apply_leniently(settings, path, text);
-  for (const std::string& warning : settings.warnings) faults.emplace_back(warning);
-  return faults;
+  apply_site_file(settings, path, text);
+  return settings;
 }
 
 bool site_keeps_record(const Environment& environment, const std::string& installation_prefix,

@@ -24,8 +24,8 @@ std::span<const SettingKey> setting_keys();
 Settings read_settings(const cli::CommandLine& line, const Environment& environment,
                        const std::string& installation_prefix, const cli::FileReader& read);
 
-// Everything that is wrong in a file, unknown keys included.
-std::vector<Error> faults_in_site_file(const std::string& path, std::string_view text);
+// One file alone, as if it were the site's. All that is wrong in it is among the warnings.
+Settings read_site_file(const std::string& path, std::string_view text);
 
 // Whether the installed site's file says `syslog = yes`, or the one that INSTEP_SITE_CONFIG names.
 // So no variable turns the record off, and no fault in a file makes this fail.

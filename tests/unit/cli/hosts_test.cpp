@@ -66,7 +66,7 @@ TEST(HostFile, IsTheSameHoweverItWasTyped) {
 TEST(HostFile, FaultsNameTheirLine) {
   const std::pair<const char*, const char*> cases[] = {
       {"a\nb slots=many", "h:2: many is not a whole number"},
-      {"/*\n*/\na 4", "h:3: 4 cannot follow a host name"},
+      {"/*\n*/\na slots=", "h:3: '' is not a whole number"},
       {"a solts=2", "did you mean slots?"},
       {"a slots=4 max_slots=2", "h:1: slots=4 is above"},
       {"a\u00a0", "invisible"},

@@ -116,8 +116,8 @@ TEST(ImpliedOptions, IntelsVariables) {
   EXPECT_EQ(request.end.timeout_seconds, 7);
   EXPECT_EQ(mpirun("--timeout 1:00 a").end.timeout_seconds, 60);
   EXPECT_EQ(mpirun("-genv I_MPI_PERHOST 3 a").mapping.per_node, 3);
-  EXPECT_THAT(mpich().setting("MPIEXEC_TIMEOUT", "soon").refusal("a"),
-              HasSubstr("MPIEXEC_TIMEOUT=soon"));
+  EXPECT_THAT(mpich().setting("MPIEXEC_TIMEOUT", "soon")("a").warnings,
+              ElementsAre(HasSubstr("MPIEXEC_TIMEOUT=soon")));
 }
 
 TEST(IntelsPinning, IsFollowedOrLeftToItsLauncher) {

@@ -126,7 +126,7 @@ TEST(Scan, GivesEnoughToFindTheProgram) {
 TEST(Scan, BadInputGetsOneClearMessage) {
   const std::pair<const char*, const char*> cases[] = {
       {"", "no program"},
-      {"a : : b", "no program"},
+      {"a : -n 1 : b", "no program"},
       {"-np ./a", "./a was taken as the value of -np"},
       {"-np", "-np needs 1 value"},
       {"-np four a", "four is not a whole number"},
@@ -144,7 +144,7 @@ TEST(Scan, BadInputGetsOneClearMessage) {
       {"--oversubscribe --map-by :NOOVERSUBSCRIBE a", "contradicts --oversubscribe"},
       {"--bynode --map-by socket a", "contradicts --bynode"},
       {"--bind-to none --bind-to-core a", "contradicts --bind-to none"},
-      {"-N 2 -ppn 3 a", "contradicts -N 2"},
+      {"-N 2 --pernode a", "contradicts -N 2"},
       {"--mca btl self --mca btl tcp a", "contradicts --mca btl self"},
       {"-l --tag-output a", "contradicts -l"},
       {"--tag-output -l a", "contradicts --tag-output"},

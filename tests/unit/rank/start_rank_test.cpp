@@ -2,6 +2,10 @@
 
 #include <gmock/gmock.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <fstream>
 
 #include "os/own_process.h"
 #include "os/process.h"
@@ -39,6 +43,27 @@ TEST(StartRank, StopsAtTheNodesHardLimit) {
   channel::ExecSpec exec = shell("test $(ulimit -Sn) = $(ulimit -Hn) && echo equal");
   exec.state.limits = {{RLIMIT_NOFILE, RLIM_INFINITY}};
   EXPECT_EQ(output_of(exec), "equal\n");
+}
+
+TEST(StartRank, GivesAScriptWithNoInterpreterLineToTheShell) {
+  channel::ExecSpec exec = shell("");
+  exec.path = testing::TempDir() + "bare-" + std::to_string(getpid());
+  exec.argv = {"bare", "word"};
+  const auto save = [&](const std::string& text) {
+    std::ofstream(exec.path) << text;
+    chmod(exec.path.c_str(), 0755);
+  };
+  save("echo got $1\n");
+  EXPECT_EQ(output_of(exec), "got word\n");
+  save("#!/no/such/shell\n");
+  try {
+    output_of(exec);
+    ADD_FAILURE();
+  } catch (const Error& error) {
+    EXPECT_EQ(error.status(), exit_status::cannot_run);
+    EXPECT_EQ(error.advice(), "its interpreter is missing: #!/no/such/shell");
+  }
+  unlink(exec.path.c_str());
 }
 
 TEST(StartRank, FailsOnWhatTheNodeLacks) {

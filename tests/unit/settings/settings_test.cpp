@@ -90,16 +90,15 @@ TEST(Settings, AnUnknownKeyIsAWarningAndAFaultForTheDoctor) {
   EXPECT_THAT(settings.warnings,
               ElementsAre("/etc/instep.conf:2: unknown key rout is ignored; did you mean route?",
                           HasSubstr(":4: unknown workaround ring_fense")));
-  EXPECT_EQ(faults_in_site_file("f", text + "grace = x\nroute\n").size(), 4U);
-  EXPECT_TRUE(faults_in_site_file("f", first_release_file() + second_release_file()).empty());
+  EXPECT_EQ(read_site_file("f", text + "grace = x\nroute\n").warnings.size(), 4U);
+  EXPECT_TRUE(read_site_file("f", first_release_file() + second_release_file()).warnings.empty());
 }
 
-TEST(Settings, WorkaroundsAreOnUntilTurnedOff) {
+TEST(Settings, TheLastWordOnAWorkaroundCounts) {
   const Settings settings = mpich().with(site_file, second_release_file()).settings();
-  for (const quirks::Row& row : quirks::rows()) {
-    EXPECT_EQ(&row_of(row.workaround), &row);
-    EXPECT_EQ(is_on(settings, row.workaround), row.name != "ring_fence") << row.name;
-  }
+  EXPECT_EQ(settings.workarounds.size(), 2U);
+  EXPECT_FALSE(settings.workarounds.at("ring_fence").value);
+  EXPECT_TRUE(settings.workarounds.at("pmix_relay").value);
 }
 
 TEST(Settings, NothingOfTheUsersTurnsTheRecordOff) {
@@ -125,8 +124,22 @@ TEST(Settings, FindsTheFiles) {
   EXPECT_EQ(mpirun.settings().grace_seconds.value, 2);
   EXPECT_EQ(mpirun.setting("INSTEP_SITE_CONFIG", "/s").settings().grace_seconds.value, 3);
   EXPECT_EQ(mpirun.setting("XDG_CONFIG_HOME", "/x").settings().grace_seconds.value, 4);
-  EXPECT_THAT(mpirun.setting("INSTEP_SITE_CONFIG", "/t").refusal("a"),
-              HasSubstr("/t, which does not"));
+  EXPECT_THAT(mpirun.setting("INSTEP_SITE_CONFIG", "/t").settings().warnings,
+              ElementsAre(HasSubstr("/t, which does not")));
+}
+
+TEST(Settings, ASlipInTheSitesFileCostsOnlyItsLine) {
+  for (const char* slip : {"grace = soon", "grace", "grace =", "[instep]", "= 3"}) {
+    const Settings settings =
+        mpich()
+            .with(site_file, "queue = yes\n" + std::string(slip) + "\nin_place = yes")
+            .settings();
+    EXPECT_TRUE(settings.queue.value && settings.in_place.value) << slip;
+    EXPECT_EQ(settings.grace_seconds.value, Settings{}.grace_seconds.value) << slip;
+    EXPECT_THAT(settings.warnings, ElementsAre(HasSubstr("/etc/instep.conf:2: "))) << slip;
+  }
+  EXPECT_THAT(mpich().with(site_file, std::string(2, '\0')).settings().warnings,
+              ElementsAre(HasSubstr("UTF-16")));
 }
 
 TEST(Settings, FaultsNameTheirPlace) {

@@ -1,0 +1,95 @@
+#include "mpirun/probe/host_aliases.h"
+
+#include <netdb.h>
+
+#include <algorithm>
+#include <map>
+#include <memory>
+#include <utility>
+
+#include "model/text.h"
+#include "os/host.h"
+#include "os/installation.h"
+#include "os/query.h"
+#include "os/report.h"
+#include "slurm/hostlist.h"
+#include "slurm/node_names.h"
+#include "slurm/side_step.h"
+
+namespace instep::probe {
+namespace {
+
+// The host's addresses, and the name that each of those has.
+std::vector<std::string> other_names_of(const std::string& host) {
+  addrinfo hints{};
+  hints.ai_socktype = SOCK_STREAM;
+  addrinfo* first = nullptr;
+  if (getaddrinfo(host.c_str(), nullptr, &hints, &first) != 0) return {};
+  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(first, freeaddrinfo);
+  std::vector<std::string> names;
+  for (const addrinfo* each = first; each != nullptr; each = each->ai_next) {
+    for (const int form : {NI_NUMERICHOST, NI_NAMEREQD}) {
+      char text[NI_MAXHOST];
+      if (getnameinfo(each->ai_addr, each->ai_addrlen, text, sizeof text, nullptr, 0, form) == 0)
+        names.emplace_back(text);
+    }
+  }
+  return names;
+}
+
+void ask_nodes_for_addresses(const Facts& facts, slurm::NodeNames& known) {
+  std::vector<std::string> nodes;
+  for (const JobNode& node : facts.job->nodes) {
+    if (node.component == 0) nodes.push_back(node.name);
+  }
+  auto argv = slurm::side_step_arguments({facts.job->job_id, "", static_cast<int>(nodes.size())});
+  argv.insert(argv.begin(), facts.slurm.srun);
+  argv.insert(argv.end(), {"--nodelist=" + slurm::compress_hostlist(nodes), "--job-name=addresses",
+                           os::own_executable(), std::string(addresses_argument)});
+  os::Query query(argv, slurm::outsiders_environment(facts.environment));
+  query.wait(std::chrono::seconds(60));
+  for (const std::string_view line : split(query.text(), "\n")) {
+    const auto words = split(line, " ");
+    const auto node = words.empty() ? std::nullopt : known.find(words[0]);
+    for (std::size_t at = 1; node && at < words.size(); ++at) known.add(words[at], *node);
+  }
+}
+
+}  // namespace
+
+void rename_aliased_hosts(Facts& facts) {
+  if (!facts.job) return;
+  slurm::NodeNames known(facts);
+  bool may_ask_nodes = !facts.slurm.srun.empty() && facts.job->from_record;
+  const auto node_behind = [&](const std::string& host) -> std::optional<int> {
+    const std::vector<std::string> names = other_names_of(host);
+    const auto is_known = [&](const std::string& name) { return known.find(name).has_value(); };
+    if (!names.empty() && std::ranges::none_of(names, is_known) &&
+        std::exchange(may_ask_nodes, false)) {
+      ask_nodes_for_addresses(facts, known);
+    }
+    const auto found = std::ranges::find_if(names, is_known);
+    return found == names.end() ? std::nullopt : known.find(*found);
+  };
+  std::vector<HostList*> lists{&facts.request.hosts};
+  for (Segment& segment : facts.request.segments) lists.push_back(&segment.hosts);
+  std::map<std::string, std::optional<int>> resolved;
+  for (HostList* list : lists) {
+    for (HostEntry& entry : list->entries) {
+      if (entry.kind != HostEntry::Kind::named || known.find(entry.name)) continue;
+      const auto [alias, is_new] = resolved.try_emplace(entry.name);
+      if (is_new) alias->second = node_behind(entry.name);
+      if (!alias->second) return;  // The plan refuses it.
+      entry.name = facts.job->nodes[*alias->second].name;
+    }
+  }
+}
+
+int print_addresses_of_node(const Environment& environment) {
+  std::string line(lookup(environment, "SLURMD_NODENAME").value_or(""));
+  for (const std::string& address : os::host_addresses()) line += " " + address;
+  os::print(line + "\n");
+  return 0;
+}
+
+}  // namespace instep::probe
