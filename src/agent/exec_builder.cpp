@@ -79,6 +79,7 @@ Environment ExecBuilder::launch_environment(Environment given) const {
     given.erase(variable.name);
     if (variable.value) given.emplace(variable.name, *variable.value);
   }
+  for (const Variable& own : assignment_.node.restored) given[own.name] = own.value.value_or("");
   if (spec.in_job) slurm::describe_own_component(assignment_.node.name, given);
   if (assignment_.node.threads > 0)
     given["OMP_NUM_THREADS"] = std::to_string(assignment_.node.threads);

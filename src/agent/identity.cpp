@@ -1,3 +1,4 @@
+// Reads a rank from Slurm's variables, or from those of a library's launcher.
 #include "agent/identity.h"
 
 #include "model/text.h"

@@ -1,3 +1,4 @@
+// Which rank a helper is there for, by the variables of whoever started it.
 #pragma once
 
 #include <optional>
@@ -5,7 +6,6 @@
 #include "agent/assignment.h"
 #include "channel/helper_messages.h"
 
-// Which rank a helper is there for, by the variables of whoever started it.
 namespace instep::agent {
 
 struct Identity {

@@ -26,4 +26,8 @@ std::vector<std::string_view> gpu_lists_chosen_by_script(const Environment& call
   return chosen;
 }
 
+bool names_devices_of_one_node(std::string_view list) {
+  return list.find("GPU-") != std::string_view::npos || list.find("MIG-") != std::string_view::npos;
+}
+
 }  // namespace instep::env

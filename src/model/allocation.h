@@ -10,7 +10,7 @@ struct JobNode {
   std::string name;
   int cpus = 0;   // those that tasks can use: with one thread per core, cores
   int tasks = 0;  // as Slurm laid the job's tasks out
-  int gpus = 0;   // 0 too where steps inherit the job's GPUs without our help
+  int gpus = 0;
   int component = 0;
   std::string cpu_ids;    // Slurm's numbers of the job's hardware threads there; empty: unknown
   int cpus_per_core = 1;  // of `cpus`
@@ -26,6 +26,7 @@ struct JobComponent {
   bool cpus_per_task_named = false;
   bool task_count_named = false;
   bool one_thread_per_core = false;
+  std::string other_resources;  // generic ones beside GPUs, as --gres takes them
   bool operator==(const JobComponent&) const = default;
 };
 
@@ -69,6 +70,10 @@ struct SlurmSite {
   SlurmVersion version;
   int slurmd_timeout_seconds = 300;  // after which a silent node is dead; 0: never
   bool uses_tls = false;             // for its own traffic
+  int max_tasks_per_node = 512;
+  bool may_reorder_steps = true;        // it may number a step's nodes otherwise than the job's
+  bool sets_frequency_by_mask = false;  // of only those CPUs that a step's binding names
+  bool has_default_frequency = false;
 };
 
 }  // namespace instep

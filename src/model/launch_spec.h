@@ -92,6 +92,7 @@ struct NodeSpec {
   int cpus_per_rank = 0;     // 0: an even share
   int threads = 0;           // the default of OMP_NUM_THREADS; 0: none
   int output_window = 0;     // bytes of each stream that it may send ahead of the launcher's credit
+  std::vector<Variable> restored;  // beside the launch's, what holds on this node alone
 };
 
 }  // namespace instep

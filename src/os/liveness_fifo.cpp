@@ -1,3 +1,4 @@
+// Makes, opens and polls the FIFOs.
 #include "os/liveness_fifo.h"
 
 #include <fcntl.h>
@@ -5,9 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
-#include <climits>
 
 namespace instep::os {
 
@@ -27,22 +26,11 @@ Descriptor watch_liveness_fifo(const std::string& path) {
 }
 
 bool wait_for_liveness_fifos(const std::vector<Descriptor>& watched,
-                             std::optional<std::chrono::steady_clock::time_point> deadline) {
-  using std::chrono::milliseconds;
+                             std::chrono::milliseconds patience) {
   std::vector<pollfd> polled;
   polled.reserve(watched.size());
   for (const Descriptor& fifo : watched) polled.push_back({fifo.get(), POLLIN, 0});
-  for (;;) {
-    int timeout = -1;
-    if (deadline) {
-      const auto left =
-          std::chrono::ceil<milliseconds>(*deadline - std::chrono::steady_clock::now());
-      timeout = static_cast<int>(std::clamp<milliseconds::rep>(left.count(), 0, INT_MAX));
-    }
-    const int ready = poll(polled.data(), polled.size(), timeout);
-    if (ready > 0 || (ready < 0 && errno != EINTR)) return true;
-    if (ready == 0 && timeout == 0) return false;
-  }
+  return poll(polled.data(), polled.size(), static_cast<int>(patience.count())) > 0;
 }
 
 }  // namespace instep::os

@@ -20,17 +20,20 @@ class Query {
 
   // Whether it has ended, after waiting that long at most.
   bool wait(std::chrono::milliseconds patience) {
-    return run_until(loop_, patience, [this] { return status_.has_value(); });
+    run_until(loop_, patience, [this] { return status_.has_value(); });
+    text_ = process_.text(true) + process_.text(false);
+    return status_.has_value();
   }
 
   // Its standard error, and then its standard output.
-  std::string text() const { return process_.text(true) + process_.text(false); }
+  const std::string& text() const { return text_; }
   bool succeeded() const { return status_ == 0; }
 
  private:
   EventLoop loop_;
   Children children_{loop_};
   std::optional<int> status_;
+  std::string text_;
   Subprocess process_;
 };
 

@@ -8,6 +8,7 @@
 #include "model/text.h"
 #include "os/files.h"
 #include "os/streams.h"
+#include "os/trace.h"
 
 namespace instep::os {
 namespace {
@@ -77,6 +78,7 @@ Subprocess::Subprocess(EventLoop& loop, Children& children, const Command& comma
     pid_ = start_process(spec);
     children_.watch(pid_, [this](const Reaped& child) { end(child.ending); });
   }
+  if (is_tracing()) trace("process " + std::to_string(pid_) + " runs " + quote(command.argv));
   streams_[0].pipe = std::move(out.ours);
   streams_[1].pipe = std::move(err.ours);
   for (const bool is_err : {false, true}) hold(is_err, false);
@@ -147,7 +149,8 @@ void Subprocess::close(bool is_err) {
 }
 
 void Subprocess::end(const Ending& ending) {
-  pid_ = 0;
+  trace("process " + std::to_string(std::exchange(pid_, 0)) + " has ended with status " +
+        std::to_string(ending.status()));
   // What it leaves behind, such as a shared ssh connection, may hold the pipes for ever.
   constexpr int most_reads = 64;
   for (const bool is_err : {false, true}) {

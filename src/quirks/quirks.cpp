@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <charconv>
 
 #include "model/facts.h"
@@ -130,6 +131,36 @@ constexpr Row table[] = {
      },
      "removes a failed launch's files from /dev/shm", "MPICH removes them only in MPI_Finalize",
      "test_a_segment_that_mpich_was_setting_up_is_removed"},
+    {Quirk::uncounted_gpus, "uncounted_gpus", any_slurm,
+     [](const Facts& facts, Spec spec) {
+       return spec.shape.has_step &&
+              std::ranges::any_of(facts.job->nodes, [](const JobNode& on) { return on.gpus > 0; });
+     },
+     "gives srun --gpus-per-socket=1, which names the job's GPUs with a count that steps disregard",
+     "a step that repeats the job's request gets only some of a node's GPUs, and one that counts "
+     "them is refused where nodes or, up to Slurm 23.02.2, types differ",
+     "test_ranks_get_all_the_gpus_of_their_node"},
+    {Quirk::frequency_mask, "frequency_mask", any_slurm,
+     [](const Facts& facts, Spec spec) {
+       const auto asks = [](const auto& argument) { return argument.value.starts_with("--cpu-f"); };
+       return spec.shape.has_step && is_supervised(spec) && facts.slurm.sets_frequency_by_mask &&
+              (facts.slurm.has_default_frequency ||
+               facts.environment.contains("SLURM_CPU_FREQ_REQ") ||
+               std::ranges::any_of(facts.settings.srun_arguments, asks));
+     },
+     "binds a step on whole nodes to all their CPUs, if a frequency is to be set",
+     "task/affinity sets the frequency of no CPU of a whole node for a step that is unbound",
+     "test_the_jobs_frequency_is_set"},
+    {Quirk::step_retry, "step_retry", any_slurm,
+     [](const Facts& facts, Spec spec) {
+       // Slurm has the same words for memory that the user asks for and the job lacks.
+       const auto asks = [](const auto& argument) { return argument.value.starts_with("--mem"); };
+       return spec.shape.has_step && is_supervised(spec) &&
+              std::ranges::none_of(facts.settings.srun_arguments, asks);
+     },
+     "tries again for two minutes if Slurm refuses a step for a reason that may pass",
+     "a controller that has just started refuses steps, for want of memory, until their nodes call",
+     "test_a_restart_of_the_controller_is_ridden_out"},
 };
 
 }  // namespace

@@ -27,6 +27,9 @@ enum class Quirk {
   prrte_model,
   prrte_inherit,
   mpich_segments,
+  uncounted_gpus,
+  frequency_mask,
+  step_retry,
 };
 
 namespace quirks {

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <numeric>
+#include <set>
 
 #include "model/error.h"
 #include "model/limits.h"
@@ -179,12 +179,24 @@ bool fits_record(const std::vector<int>& tasks, const std::vector<int>& cpus,
                     [&](int count, int room) { return count <= std::min(room, most); });
 }
 
+// The record sorts them by name. The variable has them as steps do, and as its kin count them.
+std::vector<std::string> nodes_in_slurms_order(const JobVariables& variables,
+                                               const JobRecord& record) {
+  std::vector<std::string> recorded = expand_hostlist(record.node_list);
+  std::vector<std::string> stated = variables.nodes();
+  const auto is_recorded = [&](const std::string& name) { return record.shares.contains(name); };
+  const bool is_same_job = stated.size() == recorded.size() &&
+                           std::ranges::all_of(stated, is_recorded) &&
+                           std::set(stated.begin(), stated.end()).size() == stated.size();
+  return is_same_job ? stated : recorded;
+}
+
 void add_component(const JobVariables& variables, const JobRecord& record, Allocation& job) {
   check_running(record);
   job.is_suspended |= record.state == "SUSPENDED";
   job.suspend_time += record.suspend_time;
   if (job.end_time == 0) job.end_time = record.end_time;
-  std::vector<std::string> names = expand_hostlist(record.node_list);
+  std::vector<std::string> names = nodes_in_slurms_order(variables, record);
   const std::vector<int> cpus = cpus_on(names, variables, record);
   const int stated_tasks = variables.number("SLURM_NTASKS");
   const int stated_cpus = variables.number("SLURM_CPUS_PER_TASK", limits::cpus_per_node);
@@ -215,6 +227,7 @@ void add_component(const JobVariables& variables, const JobRecord& record, Alloc
       (job.from_record && record.tasks > std::ssize(names) && sum_of(tasks) <= record.tasks) ||
       (sum_of(tasks) == record.tasks && stated_tasks == record.tasks);
   component.one_thread_per_core = record.threads_per_core == 1;
+  component.other_resources = record.other_resources;
   for (std::size_t i = 0; i < names.size(); ++i) {
     const auto found = record.shares.find(names[i]);
     const JobRecord::Share share =

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,13 +14,14 @@ namespace instep::slurm {
 using Configuration = Environment;
 
 // Reads slurm.conf, cgroup.conf or what `scontrol show config` prints into `configuration`, and
-// returns the files that it includes. Its NodeName lines are kept together, under that key.
-std::vector<std::string> parse_configuration(std::string_view text, Configuration& configuration);
+// calls `include` where it includes a file. Its NodeName lines are kept together, under that key.
+void parse_configuration(std::string_view text, Configuration& configuration,
+                         const std::function<void(const std::string&)>& include = {});
 
 // Reads a line of Key=value words.
 void parse_assignments(std::string_view line, Configuration& fields);
 
-// Fills in how Slurm tracks and signals tasks, its nodes, and the ports that srun may listen on.
+// Fills in what Slurm's settings say of the site, whose version must be there already.
 void describe_site(const Configuration& configuration, SlurmSite& site);
 
 // From "22.05.8", or from what `srun --version` prints.

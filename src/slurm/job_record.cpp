@@ -1,7 +1,6 @@
 #include "slurm/job_record.h"
 
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 
 #include "model/text.h"
@@ -27,18 +26,24 @@ int leading_number(std::string_view text) {
   return std::max(number, 0);
 }
 
-// "gpu:a100:2(IDX:0,2),gpu:v100:1(IDX:1)" holds three. None count beside another resource.
+// "gpu:a100:2(IDX:0,2),gpu:v100:1(IDX:1)" holds three.
 int count_gpus(std::string_view resources) {
   int gpus = 0;
   for (const std::string_view item : split(resources, ",")) {
     const std::string_view name = item.substr(0, item.find('('));
-    if (name.starts_with("gpu:")) {
-      gpus += leading_number(name.substr(name.rfind(':') + 1));
-    } else if (std::isalpha(static_cast<unsigned char>(item.front())) != 0) {
-      return 0;
-    }
+    if (name.starts_with("gpu:")) gpus += leading_number(name.substr(name.rfind(':') + 1));
   }
   return gpus;
+}
+
+// Releases write "gres:tmp:1", "gres/tmp:1" or "cpu=2,gres/tmp=1".
+void read_other_resources(std::string_view request, std::string& resources) {
+  for (const std::string_view item : split(request, ",")) {
+    const auto parts = split(item, ":/=");
+    if (parts.size() < 2 || parts[0] != "gres" || parts[1] == "gpu") continue;
+    for (std::size_t i = 1; i < parts.size(); ++i)
+      resources.append(i > 1 ? ":" : resources.empty() ? "" : ",").append(parts[i]);
+  }
 }
 
 void read_share(std::string_view line, JobRecord& record) {
@@ -88,6 +93,8 @@ std::vector<JobRecord> parse_job_records(std::string_view text, std::string_view
       record.suspend_time = field_in(line, first);
     } else if (first == "Nodes") {
       read_share(line, record);
+    } else if (first == "TresPerNode" || first == "TresPerTask") {
+      read_other_resources(field_in(line, first), record.other_resources);
     }
   }
 

@@ -11,7 +11,7 @@ namespace instep::slurm {
 struct JobRecord {
   struct Share {
     int cpus = 0;  // hardware threads
-    int gpus = 0;  // 0 too beside other resources, which a step that named its GPUs would lose
+    int gpus = 0;
     std::string cpu_ids;
   };
 
@@ -27,6 +27,7 @@ struct JobRecord {
   long long end_time = 0;    // in seconds since the epoch; 0: unknown
   int component = 0;
   std::map<std::string, Share> shares;  // by node
+  std::string other_resources;  // the generic ones that it asked for beside GPUs: "tmp:1,nic:2"
 };
 
 // The components of job `id`, in order. Empty if the text does not describe that job.

@@ -1,5 +1,7 @@
 #include "slurm/node_table.h"
 
+#include <strings.h>
+
 #include <algorithm>
 #include <unordered_map>
 
@@ -49,7 +51,7 @@ void describe_nodes(const std::vector<std::string>& node_lines, Allocation& job)
   for (const std::string& line : node_lines) {
     Configuration fields = defaults;
     parse_assignments(line, fields);
-    if (fields["nodename"] == "DEFAULT" || fields["nodename"] == "default") {
+    if (strcasecmp(fields["nodename"].c_str(), "DEFAULT") == 0) {
       defaults = std::move(fields);
       continue;
     }
@@ -77,6 +79,8 @@ void describe_nodes(const std::vector<std::string>& node_lines, Allocation& job)
     }
   }
 }
+
+bool is_whole(const JobNode& node) { return count_ids(node.cpu_ids) == node.configured_threads; }
 
 void keep_tasks_per_core(const Environment& environment, Allocation& job) {
   const long long each = number_of(environment, "SLURM_NTASKS_PER_CORE");

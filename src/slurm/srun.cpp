@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "model/shares.h"
 #include "slurm/hostlist.h"
 
 namespace instep::slurm {
@@ -15,10 +14,11 @@ constexpr std::size_t longest_argument = 32768;
 constexpr const char* arbitrary_distribution = "--distribution=arbitrary";
 
 // The options that make Slurm deal the tasks as `part` has them, if it has any that do.
-std::vector<std::string> regular_distribution(const StepPart& part) {
+std::vector<std::string> regular_distribution(const Step& step, const StepPart& part) {
   const Layout::Run& first = part.layout.runs().front();
   const int nodes = static_cast<int>(part.nodes.size());
   if (nodes == 1) return {"--distribution=block"};
+  if (step.lists_tasks) return {};
   // With more tasks than CPUs, Slurm follows the nodes' CPUs rather than these options.
   if (part.overcommit) return {};
   // It does the same with more tasks than cores, if the job asked for one task on each.
@@ -46,8 +46,9 @@ std::string name_nodes(const std::vector<std::string>& nodes, Command& command) 
   return list_or_file(compress_hostlist(nodes), file, command);
 }
 
-std::vector<std::string> placement_options(const StepPart& part, Command& command) {
-  std::vector<std::string> options = regular_distribution(part);
+std::vector<std::string> placement_options(const Step& step, const StepPart& part,
+                                           Command& command) {
+  std::vector<std::string> options = regular_distribution(step, part);
   if (!options.empty()) {
     options.push_back("--nodelist=" + name_nodes(part.nodes, command));
     return options;
@@ -63,17 +64,17 @@ std::vector<std::string> placement_options(const StepPart& part, Command& comman
   return {arbitrary_distribution, "--nodelist=" + list_or_file(list, file, command)};
 }
 
-// Naming the GPUs also drops the job's binding of them to tasks. --gpu-bind=none would do worse on
-// 22.05, where it unsets CUDA_VISIBLE_DEVICES.
-std::vector<std::string> gpu_options(const StepPart& part) {
-  const std::vector<int>& gpus = part.gpus;
-  if (sum_of(gpus) == 0) return {};
-  if (std::equal(gpus.begin() + 1, gpus.end(), gpus.begin())) {
-    return {"--gres=gpu:" + std::to_string(gpus.front())};
-  }
-  // With --overlap, --gpus gives each node but the last only one. Steps disregard this count, so
-  // it names GPUs without counting them, and each node gives all of the job's.
-  return {"--gpus-per-socket=1"};
+// Quirk::uncounted_gpus. A step that names one generic resource loses those that it does not name.
+void name_resources(const StepPart& part, std::vector<std::string>& argv) {
+  if (!part.has_gpus) return;
+  argv.emplace_back("--gpus-per-socket=1");
+  if (!part.other_resources.empty()) argv.push_back("--gres=" + part.other_resources);
+}
+
+std::string binding_option(int threads) {
+  if (threads == 0) return "--cpu-bind=none";
+  return "--cpu-bind=mask_cpu:0x" + std::string(1, "0137"[threads % 4]) +
+         std::string(threads / 4, 'f');
 }
 
 void add_part(const Step& step, const StepPart& part, Command& command) {
@@ -82,17 +83,17 @@ void add_part(const Step& step, const StepPart& part, Command& command) {
     argv.push_back(option + std::to_string(number));
   };
   if (part.component) add_number("--het-group=", *part.component);
-  std::vector<std::string> placement = placement_options(part, command);
+  std::vector<std::string> placement = placement_options(step, part, command);
   // An arbitrary list gives the number of nodes, and newer releases refuse to be told it twice.
   if (placement.front() != arbitrary_distribution)
     add_number("--nodes=", static_cast<long long>(part.nodes.size()));
   add_number("--ntasks=", part.layout.size());
   for (std::string& option : placement) argv.push_back(std::move(option));
-  if (!part.excluded.empty()) argv.push_back("--exclude=" + name_nodes(part.excluded, command));
   if (part.overcommit) argv.emplace_back("--overcommit");
   argv.insert(argv.end(), {"--overlap", "--whole", "--mem=0"});
-  if (step.is_supervised) argv.insert(argv.end(), {"--cpu-bind=none", "--input=none"});
-  for (std::string& option : gpu_options(part)) argv.push_back(std::move(option));
+  if (step.is_supervised)
+    argv.insert(argv.end(), {binding_option(part.mask_threads), "--input=none"});
+  name_resources(part, argv);
   argv.insert(argv.end(), step.extra_arguments.begin(), step.extra_arguments.end());
 }
 
@@ -106,6 +107,8 @@ Command srun_command(const std::string& srun, const Step& step) {
     argv.insert(argv.end(), {"--kill-on-bad-exit=0", "--wait=0", "--quiet"});
   } else {
     argv.emplace_back("--kill-on-bad-exit=1");
+    // Or newer releases remark that they disregard the count of GPUs.
+    if (std::ranges::any_of(step.parts, &StepPart::has_gpus)) argv.emplace_back("--quiet");
   }
   for (const StepPart& part : step.parts) {
     if (&part != &step.parts.front()) argv.emplace_back(":");

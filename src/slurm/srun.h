@@ -15,10 +15,11 @@ struct StepPart {
   std::vector<std::string> nodes;
   Layout layout;            // its indexes are into `nodes`, and every node has a task
   bool overcommit = false;  // more tasks than CPUs
-  std::vector<int> gpus;    // on each node; all 0: inherit the job's
-  std::vector<std::string> excluded;
-  bool shares_cores = false;  // some node has more tasks than cores
-  bool nodes_differ = false;  // in their CPUs
+  bool has_gpus = false;
+  std::string other_resources;  // as in JobComponent
+  int mask_threads = 0;         // bind every task to the first so many; 0: bind none
+  bool shares_cores = false;    // some node has more tasks than cores
+  bool nodes_differ = false;    // in their CPUs
 };
 
 struct Step {
@@ -27,6 +28,7 @@ struct Step {
   std::vector<StepPart> parts;
   std::vector<std::string> task;
   bool is_supervised = true;  // instep binds the ranks, carries their input, and ends the launch
+  bool lists_tasks = false;   // one by one, so that no order of Slurm's nodes can move them
   std::vector<std::string> extra_arguments;
 };
 

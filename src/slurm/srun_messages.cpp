@@ -1,5 +1,7 @@
 #include "slurm/srun_messages.h"
 
+#include <algorithm>
+
 namespace instep::slurm {
 namespace {
 
@@ -11,7 +13,10 @@ struct KnownMessage {
 
 constexpr KnownMessage known_messages[] = {
     {"exceeded memory limit", "", SrunMessage::out_of_memory},
-    {"srun: error: ", ": task", SrunMessage::task_failed},
+    // "task 0 launch failed: " comes with the reason, which nothing else has.
+    {"srun: error: task ", "", SrunMessage::other},
+    {"srun: error: ", ": task ", SrunMessage::task_failed},
+    {"srun: error: ", ": tasks ", SrunMessage::task_failed},
     {"Job step aborted", "", SrunMessage::routine},
     {"forcing job termination", "", SrunMessage::routine},
     {"srun: Terminating ", "", SrunMessage::routine},
@@ -34,6 +39,22 @@ SrunMessage classify(std::string_view line) {
     if (has(known.part) && has(known.other_part)) return known.kind;
   }
   return SrunMessage::other;
+}
+
+bool is_passing_refusal(std::string_view said) {
+  constexpr std::string_view reasons[] = {
+      // A controller that has just started says these of a node that has not yet called it.
+      "Memory required by task is not available",
+      "Required node not available",
+      // It was stopping, or handing over to its backup, as srun asked.
+      "Zero Bytes were transmitted or received",
+      "Connection reset by peer",
+      "Slurm backup controller in standby mode",
+      "Controller is in standby mode",
+  };
+  const auto has = [&](std::string_view part) { return said.find(part) != std::string_view::npos; };
+  return (has("Unable to create step") || has("Unable to confirm allocation")) &&
+         std::ranges::any_of(reasons, has);
 }
 
 }  // namespace instep::slurm

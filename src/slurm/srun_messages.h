@@ -17,4 +17,8 @@ enum class SrunMessage {
 // Sorts a line of srun's standard error.
 SrunMessage classify(std::string_view line);
 
+// Whether srun made no step for a reason that may be gone in a moment, and that it does not wait
+// out by itself.
+bool is_passing_refusal(std::string_view said);
+
 }  // namespace instep::slurm

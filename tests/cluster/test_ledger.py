@@ -89,3 +89,38 @@ def test_a_timeout_bounds_the_wait_in_the_queue(lab):
     launch.until(lambda: (lab / "status").exists(), "the second launch's end")
     launch.release().world(1, quiet=False).says("time limit", "--queue")
     assert (lab / "status").read_text() == "110\n" and not (lab / "started").exists()
+
+
+def test_a_stopped_launch_does_not_hold_up_the_queue(lab):
+    waiter = "INSTEP_DEBUG=1 mpirun --queue echo"
+    launch = lab.start(f"""mpirun sh -c 'touch held; {HOLD}' &
+        until [ -e held ]; do sleep 0.05; done
+        {waiter} first 2>trace & first=$!
+        until grep -qs queue trace; do sleep 0.05; done
+        kill -STOP $first
+        {waiter} second
+        kill -CONT $first; wait -f $first""", salloc("-n1"))
+    launch.until_error("queue")
+    assert launch.release().ok(quiet=False).lines == ["second", "first"]
+
+
+def test_another_user_has_taken_the_ledgers_name(boot):
+    lab = boot(ordinary_user=True, nodes=2)
+    lab.reusable = False
+    lab.cluster.admin("rm", "-rf", "/dev/shm/instep-64123")
+    as_nobody = ["setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups"]
+    lab.cluster.admin(*as_nobody, "mkdir", "-m777", "/dev/shm/instep-64123")
+    lab.cluster.admin(*as_nobody, "ln", "-s", lab.directory, "/dev/shm/instep-64123.1")
+    lab.app(MPICH, "report")
+    launch = lab.start(at_once("mpirun -n 1 ./app hold", 2), salloc("-N2 -n2"))
+    launch.reported(2)
+    assert sorted(launch.release().ok().column("host")) == ["n1", "n2"]
+    assert not lab.cluster.admin("ls", "/dev/shm/instep-64123")
+
+
+@table("job", {"slots": "--ntasks-per-node=2", "cpus": "--ntasks-per-node=1 -c2"})
+def test_a_worker_on_each_node_keeps_its_launch_there(lab, job):
+    lab.app(MPICH, "report")
+    result = lab.run("srun -n3 --ntasks-per-node=1 mpirun -n 2 ./app", salloc(f"-N3 {job}")).ok()
+    assert result.column("size") == [2] * 6
+    assert Counter(result.column("host")) == {"n1": 2, "n2": 2, "n3": 2}

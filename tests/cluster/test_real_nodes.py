@@ -143,6 +143,7 @@ def test_a_script_narrows_the_job(lab, library, variables, hosts):
 @row(IN_A_JOB)
 def test_ranks_have_the_callers_limits_where_slurm_passes_none_on(on):
     on.boot(conf="PropagateResourceLimits=NONE")
+    on.where = sbatch(on.route.job)
     script = "ulimit -s hard; ulimit -Sn 777; ulimit -St 9999; umask 027; nice -n 3 "
     expected = {"limit_stack": resource.getrlimit(resource.RLIMIT_STACK)[1], "limit_nofile": 777,
                 "limit_cpu": 9999, "umask": "027", "nice": min(os.nice(0) + 3, 19)}
@@ -156,7 +157,7 @@ def test_a_limit_above_the_nodes_is_lowered_to_it(boot):
     lab.reusable = False
     lab.cluster.admin("prlimit", f"--pid={lab.cluster.daemon('slurmd-n2')}", "--cpu=1000:5000")
     lab.app(MPICH, "report")
-    result = lab.run("ulimit -St 9999; mpirun ./app", salloc("-N2 -n2"), SHOW="*")
+    result = lab.run("ulimit -St 9999; mpirun ./app", sbatch("-N2 -n2"), SHOW="*")
     assert result.world(2, quiet=False).column("limit_cpu") == ["9999", "5000"]
 
 

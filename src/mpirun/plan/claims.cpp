@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "model/shares.h"
 #include "model/text.h"
 #include "mpirun/plan/load.h"
 #include "slurm/hostlist.h"
@@ -41,16 +42,40 @@ bool picks_particular_cpus(const Binding& binding) {
          !binding.cores_by_rank.empty();
 }
 
+// One of several that a job has started on its nodes, rather than its script or a user's shell.
+// Each host has its own ledger, so a worker cannot see what the others' launches hold.
+bool is_worker(const Facts& facts, std::size_t node) {
+  return facts.job->inside_step && !facts.environment.contains("SLURM_PTY_PORT") &&
+         (node > 0 || lookup(facts.environment, "SLURM_STEP_NUM_NODES").value_or("1") != "1");
+}
+
 }  // namespace
 
 std::optional<Placement> place_beside_others(const Facts& facts, const Placement& alone,
                                              const CpuUse& use) {
-  if (facts.claims.empty() || facts.job->components.size() > 1 || alone.names_hosts ||
-      alone.per_node || alone.layout.size() >= alone.slots()) {
+  const int ranks = alone.layout.size();
+  if (facts.job->components.size() > 1 || alone.names_hosts || alone.per_node ||
+      ranks >= alone.slots()) {
     return std::nullopt;
   }
-  return place_ranks(facts, room_beside(load_by_node(*facts.job, facts.claims), alone.nodes,
-                                        alone.layout.size(), use.width));
+  // A launch that deals its ranks to the nodes in turn has no node to start with.
+  const auto here =
+      facts.request.mapping.order == Mapping::Order::fill ? index_of_caller(facts) : std::nullopt;
+  if (here && is_worker(facts, *here) && alone.nodes[*here].slots > 0 &&
+      1LL * ranks * facts.request.binding.cpus_per_rank.value_or(1) <= alone.nodes[*here].cpus) {
+    std::vector<int> room(alone.nodes.size());
+    room[*here] = ranks;
+    return place_ranks(facts, room);
+  }
+  if (facts.claims.empty() && here.value_or(0) == 0) return std::nullopt;
+  std::vector<int> room =
+      room_beside(load_by_node(*facts.job, facts.claims), alone.nodes, ranks, use.width);
+  if (here) {
+    const int own = std::min(std::exchange(room[*here], 0), ranks);
+    room = fill_in_order(ranks - own, room);
+    room[*here] = own;
+  }
+  return place_ranks(facts, room);
 }
 
 void claim_cpus(const Facts& facts, const CpuUse& use, Plan& plan) {

@@ -4,8 +4,8 @@
 
 namespace instep::plan {
 
-// The placement that keeps out of the way of the job's other launches. None if the launch has no
-// choice of nodes, or nothing is in its way.
+// The placement that starts on the caller's node, and keeps out of the way of the job's other
+// launches. None if the launch has no choice of nodes, or `alone` does both.
 std::optional<Placement> place_beside_others(const Facts& facts, const Placement& alone,
                                              const CpuUse& use);
 

@@ -97,7 +97,10 @@ void list_restored(const Facts& facts, Plan& plan) {
     for (const char* name : {"SLURM_NTASKS", "SLURM_NPROCS", "SLURM_TASKS_PER_NODE"}) restore(name);
   }
   for (const std::string_view name : env::gpu_lists_chosen_by_script(facts.environment)) {
-    if (plan.environment.variables.contains(name)) restore(name);
+    if (!plan.environment.variables.contains(name)) continue;
+    const std::string list(lookup(facts.environment, name).value_or(""));
+    (env::names_devices_of_one_node(list) ? plan.restored_here : plan.spec.restored)
+        .push_back({std::string(name), list});
   }
 }
 

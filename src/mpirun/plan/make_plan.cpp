@@ -108,6 +108,8 @@ LaunchSpec spec_for(const Facts& facts, const Placement& placement) {
   spec.slurm_signals_every_process = facts.job && facts.slurm.signals_every_process;
   spec.grace_seconds = facts.settings.grace_seconds.value;
   spec.caller = facts.caller;
+  // A login node's limits are not meant for jobs. srun passes on those that the site lets through.
+  if (facts.job && !index_of_caller(facts)) spec.caller.limits.clear();
   spec.checks_library = may_load_another_library(facts);
   return spec;
 }

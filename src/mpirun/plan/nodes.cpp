@@ -296,6 +296,13 @@ long long Placement::slots() const {
   return sum;
 }
 
+std::optional<std::size_t> index_of_caller(const Facts& facts) {
+  for (std::size_t i = 0; facts.job && i < facts.job->nodes.size(); ++i) {
+    if (facts.job->nodes[i].name == facts.machine.name) return i;
+  }
+  return std::nullopt;
+}
+
 Placement place_ranks(const Facts& facts, const std::vector<int>& room) {
   return Mapper(facts).place(room);
 }

@@ -20,6 +20,9 @@ struct Placement {
   long long slots() const;
 };
 
+// Among the job's nodes. None on a login node, or outside a job.
+std::optional<std::size_t> index_of_caller(const Facts& facts);
+
 // Puts each rank on a node. Whether they fit the CPUs there is the planner's question.
 // `room`, if given, is how many ranks each of the job's nodes may take, in place of its slots.
 Placement place_ranks(const Facts& facts, const std::vector<int>& room = {});

@@ -44,6 +44,7 @@ struct Plan {
 
   std::optional<Command> step;  // srun; none: the launch makes no step
   PlannedEnvironment environment;
+  std::vector<Variable> restored_here;    // as LaunchSpec::restored, but on the caller's node alone
   std::optional<Command> vendor;          // the library's launcher
   PlannedEnvironment vendor_environment;  // planned from `environment`
 

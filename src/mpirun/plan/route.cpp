@@ -183,8 +183,18 @@ bool components_in_order(const Plan& plan) {
   return in_order;
 }
 
+// Slurm holds the average of each component's nodes against its limit.
+bool has_too_many_tasks(const Plan& plan, int most) {
+  std::map<int, long long> excess;
+  for (const PlannedNode& node : plan.nodes)
+    excess[node.component] += node.ranks > 0 ? node.ranks - most : 0;
+  return std::ranges::any_of(excess, [](const auto& each) { return each.second > 0; });
+}
+
 Verdict against_srun(const Facts& facts, const Plan& plan, Decision& plugin) {
   if (auto obstacle = choose_plugin(facts, plugin)) return obstacle;
+  if (const int most = facts.slurm.max_tasks_per_node; has_too_many_tasks(plan, most))
+    return Obstacle{fmt::format("Slurm's MaxTasksPerNode allows a step {} for each node", most)};
   if (!components_in_order(plan)) {
     return Obstacle{
         "Slurm numbers ranks one component of the job after another, and this layout does not"};

@@ -2,29 +2,32 @@
 
 #include <algorithm>
 
-#include "model/error.h"
+#include "quirks/quirks.h"
+#include "slurm/node_table.h"
 #include "slurm/srun.h"
 
 namespace instep::plan {
 namespace {
 
-// 22.05 refuses a step if any node that it might choose has fewer GPUs than the step names.
-void exclude_nodes_with_fewer_gpus(const Allocation& job, const std::vector<int>& counts,
-                                   std::vector<slurm::StepPart>& parts) {
-  std::vector<int> most(parts.size());
-  for (std::size_t i = 0; i < parts.size(); ++i) {
-    for (const int gpus : parts[i].gpus) most[i] = std::max(most[i], gpus);
-  }
-  for (std::size_t i = 0; i < job.nodes.size(); ++i) {
-    const JobNode& node = job.nodes[i];
-    if ((i >= counts.size() || counts[i] == 0) && node.gpus < most[node.component]) {
-      parts[node.component].excluded.push_back(node.name);
-    }
-  }
+// A list holds whatever order Slurm has its nodes in. It is left out only where that order is the
+// job's and the list does harm: its cost to srun and the controller grows with the square of its
+// length, and before 24.05 the pmi2 plugin tells listed tasks that none share a node.
+bool lists_tasks(const Facts& facts, const Plan& plan) {
+  constexpr int longest_cheap_list = 4096;
+  const bool misleads = plan.spec.protocol == Protocol::pmi &&
+                        !is_on(plan.spec, Quirk::pmi2_answers) &&
+                        facts.slurm.version < SlurmVersion{24, 5};
+  const bool does_harm = misleads || plan.spec.layout.size() > longest_cheap_list;
+  const auto is_dynamic = [](const JobNode& node) { return node.configured_threads == 0; };
+  const bool may_differ =
+      facts.slurm.may_reorder_steps || std::ranges::any_of(facts.job->nodes, is_dynamic);
+  return plan.spec.shape.ranks_are_tasks() && (may_differ || !does_harm);
 }
 
 // The tasks, component by component, on just the nodes that have any.
-std::vector<slurm::StepPart> parts_of(const Allocation& job, const Layout& tasks) {
+std::vector<slurm::StepPart> parts_of(const Allocation& job, const LaunchSpec& spec,
+                                      const Layout& tasks) {
+  const bool needs_mask = is_on(spec, Quirk::frequency_mask);
   std::vector<slurm::StepPart> parts(job.components.size());
   const std::vector<int> counts = tasks.counts();
   std::vector<int> index_in_part;
@@ -38,11 +41,13 @@ std::vector<slurm::StepPart> parts_of(const Allocation& job, const Layout& tasks
     part.shares_cores |= counts[i] > node.cpus / node.cpus_per_core;
     part.nodes_differ |= !part.nodes.empty() && node.cpus != last_cpus;
     last_cpus = node.cpus;
+    const int whole = needs_mask && slurm::is_whole(node) ? node.configured_threads : 0;
+    part.mask_threads = part.nodes.empty() || part.mask_threads == whole ? whole : 0;
     part.nodes.push_back(node.name);
-    part.gpus.push_back(node.gpus);
+    part.has_gpus |= node.gpus > 0 && is_on(spec, Quirk::uncounted_gpus);
+    part.other_resources = job.components[node.component].other_resources;
     if (parts.size() > 1) part.component = node.component;
   }
-  exclude_nodes_with_fewer_gpus(job, counts, parts);
   for (const Layout::Run& run : tasks.runs()) {
     // A run that crosses into the next component has one round; the route was chosen so.
     for (int first = run.first_node, end = first; first < run.first_node + run.nodes; first = end) {
@@ -70,10 +75,14 @@ void add_step(const Facts& facts, Plan& plan) {
   const Program& program = plan.spec.programs.front();
   const std::string& path = program.argv.front();
   const bool ranks_are_tasks = plan.spec.shape.ranks_are_tasks();
-  slurm::Step step{
-      path.substr(path.rfind('/') + 1), ranks_are_tasks ? plan.plugin : "none",
-      parts_of(*facts.job, ranks_are_tasks ? plan.spec.layout : one_task_for_each_agent(plan))};
+  slurm::Step step{path.substr(path.rfind('/') + 1), ranks_are_tasks ? plan.plugin : "none",
+                   parts_of(*facts.job, plan.spec,
+                            ranks_are_tasks ? plan.spec.layout : one_task_for_each_agent(plan))};
   step.is_supervised = plan.route != Route::direct;
+  step.lists_tasks = lists_tasks(facts, plan);
+  // An srun inside a rank would inherit the distribution without its list.
+  if (!facts.environment.contains("SLURM_DISTRIBUTION"))
+    plan.spec.restored.push_back({"SLURM_DISTRIBUTION", std::nullopt});
   if (plan.route == Route::direct) {
     step.task = program.argv;
     step.extra_arguments.push_back("--chdir=" + program.directory);

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <ctime>
 
 #include "channel/codec.h"
 #include "model/text.h"
@@ -14,8 +15,8 @@
 #include "os/files.h"
 #include "os/liveness_fifo.h"
 
-// Launches are numbered as they come. One that waits has the fifo N.waits. One that runs has
-// the fifo N.holds, and its claims in N.holds.claims.
+// Launches are numbered as they come. One that waits has the fifo N.waits, and touches it every
+// second. One that runs has the fifo N.holds, and its claims in N.holds.claims.
 namespace instep::probe {
 namespace {
 
@@ -26,6 +27,13 @@ constexpr const char* claims_suffix = ".claims";
 void remove_entry(const std::string& path) {
   unlink((path + claims_suffix).c_str());
   unlink(path.c_str());
+}
+
+// It keeps its place for when it goes on, and those behind it pass it meanwhile.
+bool is_stopped_waiter(const std::string& path) {
+  constexpr time_t longest_silence = 3;
+  struct stat status {};
+  return stat(path.c_str(), &status) == 0 && time(nullptr) - status.st_mtime > longest_silence;
 }
 
 void add_claims_of(const std::string& holder, Claims& claims) {
@@ -74,7 +82,8 @@ Claims Ledger::lock_and_read() {
     } else if (name.ends_with(holds)) {
       add_claims_of(path, claims);
       holders_.push_back(std::move(path));
-    } else if (number > number_ahead && (!own_ || number < own_->number)) {
+    } else if (number > number_ahead && (!own_ || number < own_->number) &&
+               !is_stopped_waiter(path)) {
       number_ahead = number;
       ahead_ = std::move(path);
     }
@@ -112,30 +121,20 @@ void Ledger::unlock() {
   lock_.close();
 }
 
-bool Ledger::wait_for_change(std::optional<std::chrono::steady_clock::time_point> deadline) {
-  using Clock = std::chrono::steady_clock;
+bool Ledger::wait_for_change() {
   if (lock_ && !(own_ && own_->path.ends_with(waits))) enter(waits);
+  unlock();
+  if (own_) futimens(own_->fifo.get(), nullptr);
   std::vector<os::Descriptor> watched;
-  bool has_changed = false;
-  bool sees_all = true;
+  bool sees_all = true;  // there may be more launches than we may have descriptors
   for (const std::string& path : ahead_.empty() ? holders_ : std::vector{ahead_}) {
     os::Descriptor fifo = os::watch_liveness_fifo(path);
-    if (fifo) {
-      watched.push_back(std::move(fifo));
-    } else if (errno == 0 || errno == ENOENT) {
-      has_changed = true;
-    } else {
-      sees_all = false;
-    }
+    if (!fifo && (errno == 0 || errno == ENOENT)) return true;
+    sees_all &= static_cast<bool>(fifo);
+    if (fifo) watched.push_back(std::move(fifo));
   }
-  unlock();
-  if (deadline && Clock::now() >= *deadline) return false;
-  if (has_changed) return true;
-  if (sees_all && !watched.empty()) return os::wait_for_liveness_fifos(watched, deadline);
-  // There are more launches than we may have descriptors, so we look again soon.
-  const Clock::time_point soon = Clock::now() + std::chrono::seconds(1);
-  return os::wait_for_liveness_fifos(watched, std::min(soon, deadline.value_or(soon))) ||
-         !deadline || soon < *deadline;
+  return os::wait_for_liveness_fifos(watched, std::chrono::seconds(1)) || !sees_all ||
+         is_stopped_waiter(ahead_);
 }
 
 }  // namespace instep::probe

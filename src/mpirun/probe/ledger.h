@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <optional>
 #include <string>
 #include <vector>
@@ -24,6 +23,9 @@ class Ledger {
   // The claims of the other launches. None can add to them until we unlock.
   Claims lock_and_read();
 
+  // Whether that reading could be made.
+  bool is_locked() const { return static_cast<bool>(lock_); }
+
   // Whether, at that reading, a launch that came before us was waiting for CPUs. A launch that
   // queues waits behind it even if there is room, so that small ones cannot starve a large one.
   bool is_behind_others() const { return !ahead_.empty(); }
@@ -34,9 +36,9 @@ class Ledger {
 
   void unlock();
 
-  // Takes a place in the queue, unlocks, and waits until the launch ahead has left the queue or,
-  // at its head, until a claim ends. False at the deadline.
-  bool wait_for_change(std::optional<std::chrono::steady_clock::time_point> deadline);
+  // Takes a place in the queue, unlocks, and waits a second at most for the launch ahead to leave
+  // the queue or, at its head, for a claim to end. True if it is worth reading again.
+  bool wait_for_change();
 
  private:
   // Our fifo in the ledger's directory.

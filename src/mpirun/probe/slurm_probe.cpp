@@ -28,13 +28,15 @@ namespace {
 using std::chrono::seconds;
 namespace fs = std::filesystem;
 
-bool read_configuration(const fs::path& file, slurm::Configuration& configuration, int depth = 0) {
+// Every relative name is taken from slurm.conf's own folder.
+bool read_configuration(const fs::path& folder, const fs::path& file,
+                        slurm::Configuration& configuration, int depth = 0) {
   constexpr int deepest_include = 8;
-  const auto text = depth < deepest_include ? os::try_read_file(file) : std::nullopt;
+  const auto text = depth < deepest_include ? os::try_read_file(folder / file) : std::nullopt;
   if (!text) return false;
-  for (const std::string& included : slurm::parse_configuration(*text, configuration)) {
-    read_configuration(file.parent_path() / included, configuration, depth + 1);
-  }
+  slurm::parse_configuration(*text, configuration, [&](const std::string& included) {
+    read_configuration(folder, included, configuration, depth + 1);
+  });
   return true;
 }
 
@@ -87,10 +89,12 @@ slurm::Configuration find_configuration(const Environment& environment, const fs
                                         bool may_ask) {
   slurm::Configuration configuration;
   const auto file = find_configuration_file(environment, srun);
-  if (file && read_configuration(*file, configuration)) {
-    for (const char* name : {"cgroup.conf", "mpi.conf"}) {
-      read_configuration(file->parent_path() / name, configuration);
-    }
+  const fs::path folder = file.value_or("").parent_path();
+  if (file && read_configuration(folder, file->filename(), configuration)) {
+    for (const char* name : {"cgroup.conf", "mpi.conf"})
+      read_configuration(folder, name, configuration);
+    if (access((folder / "topology.yaml").c_str(), F_OK) == 0)
+      configuration["topologyplugin"] = "topology.yaml";
     return configuration;
   }
   const auto scontrol = os::find_on_path("scontrol", environment);
@@ -232,7 +236,6 @@ SlurmSite probe_slurm_site(const Environment& environment, const std::string& tr
   const fs::path prefix = fs::path(site.srun).parent_path().parent_path();
   const slurm::Configuration configuration =
       find_configuration(environment, site.srun, site.trouble.empty());
-  slurm::describe_site(configuration, site);
   std::vector<fs::path> library_directories = {prefix / "lib64", prefix / "lib",
                                                "/usr/lib/" INSTEP_MULTIARCH};
   for (const std::string& directory : plugin_directories(configuration, site.srun)) {
@@ -249,6 +252,7 @@ SlurmSite probe_slurm_site(const Environment& environment, const std::string& tr
     site.plugins = slurm::parse_plugin_list(output_of({site.srun, "--mpi=list"}, environment));
   if (site.version.major == 0 && site.trouble.empty())
     site.version = slurm::parse_version(output_of({site.srun, "--version"}, environment));
+  slurm::describe_site(configuration, site);
   for (const fs::path& directory : library_directories) {
     const fs::path library = directory / "libpmi2.so.0";
     if (site.libpmi2.empty() && access(library.c_str(), R_OK) == 0) site.libpmi2 = library;

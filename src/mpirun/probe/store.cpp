@@ -40,18 +40,34 @@ void remove_old_entries(const fs::path& directory) {
   }
 }
 
+bool is_our_own(const std::string& path) {
+  struct stat status {};
+  return lstat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode) &&
+         status.st_uid == geteuid() && (status.st_mode & (S_IRWXG | S_IRWXO)) == 0;
+}
+
 }  // namespace
 
+// Anybody can take a name there. All our launches try the same ones in the same order, and keep to
+// a later one even if an earlier comes free.
 std::optional<std::string> store_directory() {
-  std::string path = "/dev/shm/instep-" + std::to_string(geteuid());
-  // The caller's umask must not take our own rights away.
-  if (mkdir(path.c_str(), S_IRWXU) == 0) chmod(path.c_str(), S_IRWXU);
-  struct stat status {};
-  if (lstat(path.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) || status.st_uid != geteuid() ||
-      (status.st_mode & (S_IRWXG | S_IRWXO)) != 0) {
-    return std::nullopt;
+  const std::string root = "/dev/shm/";
+  const std::string usual = "instep-" + std::to_string(geteuid());
+  if (is_our_own(root + usual)) return root + usual;
+  std::vector<std::string> names = os::list_directory(root);
+  std::ranges::sort(names);
+  for (const std::string& name : names) {
+    if (name.starts_with(usual + ".") && is_our_own(root + name)) return root + name;
   }
-  return path;
+  for (int taken = 0;; ++taken) {
+    const std::string path = root + usual + (taken > 0 ? "." + std::to_string(taken) : "");
+    const bool is_made = mkdir(path.c_str(), S_IRWXU) == 0;
+    if (!is_made && errno != EEXIST) return std::nullopt;
+    // The caller's umask must not take our own rights away.
+    if (is_made) chmod(path.c_str(), S_IRWXU);
+    if (is_our_own(path)) return path;
+    if (is_made) return std::nullopt;
+  }
 }
 
 std::string name_in_store(std::string_view kind, std::string_view job_id,

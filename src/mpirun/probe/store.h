@@ -8,7 +8,8 @@
 // depends on it: where it cannot be used, nothing is stored and nothing is found.
 namespace instep::probe {
 
-// Made if it is missing. None unless it is a directory that is ours and closed to others.
+// Ours, closed to others, and made if it is missing. If another user has its name, it is
+// instep-UID.1 or the next that is free. None if /dev/shm cannot be written.
 std::optional<std::string> store_directory();
 
 // "job-4711-9f86d081884c7d65".

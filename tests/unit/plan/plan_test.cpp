@@ -16,9 +16,10 @@ using testing::Not;
 TEST_F(Planning, NoCountStartsTheJobsTasks) {
   in_job({{4, 4}, {4, 4}, {2, 2}});
   EXPECT_EQ(nodes(), "1111222233");
-  EXPECT_THAT(command(),
-              AllOf(HasSubstr("--mpi=pmix --export=ALL"), HasSubstr("--distribution=plane=4"),
-                    HasSubstr("--overlap --whole --mem=0"), Not(HasSubstr("OMP_NUM_THREADS"))));
+  EXPECT_THAT(
+      command(),
+      AllOf(HasSubstr("--mpi=pmix --export=ALL"), HasSubstr("=n1,n1,n1,n1,n2,n2,n2,n2,n3,n3 "),
+            HasSubstr("--overlap --whole --mem=0"), Not(HasSubstr("OMP_NUM_THREADS"))));
 }
 
 // Releases disagree on which variable gives srun its CPUs, and on whether that implies --exact.
@@ -35,7 +36,7 @@ TEST_F(Planning, CpusPerTaskAreKeptFromSrunAndGivenToTheRanks) {
 TEST_F(Planning, ACountForEachNodeGetsAnEvenShare) {
   in_job({{8, 8}, {8, 8}}, {1, false, false});
   facts.request.mapping.per_node = 2;
-  EXPECT_THAT(command(), HasSubstr("--ntasks-per-node=2"));
+  EXPECT_EQ(nodes(), "1122");
   EXPECT_EQ(make_plan(facts).nodes[1].cpus_per_rank, 4);
 }
 
@@ -53,23 +54,7 @@ TEST_F(Planning, ASliceHasAllTheJobsMemoryAndGpus) {
   in_job({{4, 4}});
   facts.job->nodes[0].gpus = 2;
   count(1);
-  EXPECT_THAT(command(), AllOf(HasSubstr(" --mem=0 "), HasSubstr(" --gres=gpu:2 ")));
-}
-
-TEST_F(Planning, UnusedNodesWithFewerGpusAreExcluded) {
-  in_job({{1, 1}, {1, 1}, {1, 1}});
-  for (JobNode& node : facts.job->nodes) node.gpus = node.name == "n3" ? 1 : 2;
-  EXPECT_THAT(command(), AllOf(HasSubstr(" --gpus-per-socket=1 "), Not(HasSubstr("--exclude"))));
-  count(1);
-  EXPECT_THAT(command(), AllOf(HasSubstr(" --gres=gpu:2 "), HasSubstr(" --exclude=n3 ")));
-}
-
-TEST_F(Planning, TasksThatShareTheCoresOfUnlikeNodesAreListedOneByOne) {
-  in_job({{16, 2}, {2, 2}});
-  for (JobNode& node : facts.job->nodes) node.cpus_per_core = 2;
-  EXPECT_THAT(command(), HasSubstr("--distribution=arbitrary --nodelist=n1,n1,n2,n2 "));
-  facts.job->nodes[0].cpus = 2;
-  EXPECT_THAT(command(), HasSubstr("--ntasks-per-node=2"));
+  EXPECT_THAT(command(), AllOf(HasSubstr(" --mem=0 "), HasSubstr(" --gpus-per-socket=1 ")));
 }
 
 TEST_F(Planning, AJobThatOvercommitsGetsAllItsTasks) {

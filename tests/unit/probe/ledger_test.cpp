@@ -15,11 +15,17 @@ namespace instep::probe {
 namespace {
 
 namespace fs = std::filesystem;
-using Clock = std::chrono::steady_clock;
 using testing::IsEmpty;
 
 const Claims first_cpu = {{"n1", 1, 1, {0}}};
 const Claims second_cpu = {{"n1", 1, 1, {1}}};
+
+bool sees_change(Ledger& ledger) {
+  for (int seconds = 0; seconds < 20; ++seconds) {
+    if (ledger.wait_for_change()) return true;
+  }
+  return false;
+}
 
 // Its job has a number that no Slurm gives out.
 class Ledgers : public testing::Test {
@@ -57,9 +63,7 @@ TEST_F(Ledgers, AClaimEndsWithAKilledHolderAndWakesTheQueue) {
   waitpid(holder, nullptr, WUNTRACED);
   Ledger waiter(job, {});
   EXPECT_EQ(waiter.lock_and_read(), first_cpu);
-  EXPECT_FALSE(waiter.wait_for_change(Clock::now() + std::chrono::milliseconds(1)));
-  waiter.lock_and_read();
-  auto woken = std::async(std::launch::async, [&] { return waiter.wait_for_change({}); });
+  auto woken = std::async(std::launch::async, [&] { return sees_change(waiter); });
   EXPECT_EQ(read(), first_cpu);  // which returns once the waiter has unlocked
   kill(holder, SIGKILL);
   waitpid(holder, nullptr, 0);
@@ -74,15 +78,14 @@ TEST_F(Ledgers, TheQueueIsServedInOrder) {
   Ledger late(job, {});
   const auto is_behind = [](Ledger& ledger) {
     ledger.lock_and_read();
-    EXPECT_FALSE(ledger.wait_for_change(Clock::now()));
+    EXPECT_FALSE(ledger.wait_for_change());
     return ledger.is_behind_others();
   };
-  for (int round = 0; round < 2; ++round) {
-    EXPECT_FALSE(is_behind(early));
-    EXPECT_TRUE(is_behind(late));
-  }
+  EXPECT_FALSE(is_behind(early));
+  EXPECT_TRUE(is_behind(late));
+  EXPECT_FALSE(is_behind(early));
   late.lock_and_read();
-  auto woken = std::async(std::launch::async, [&] { return late.wait_for_change({}); });
+  auto woken = std::async(std::launch::async, [&] { return sees_change(late); });
   early.hold(second_cpu);
   EXPECT_TRUE(woken.get());
   EXPECT_FALSE(is_behind(late));

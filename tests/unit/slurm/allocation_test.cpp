@@ -153,6 +153,19 @@ TEST(Allocation, DetailsStandInForVariablesOfAnotherJob) {
               ElementsAre(JobNode{"n1", 3, 2, 2, 0, "0-1,4"}, JobNode{"n2", 1, 1, 1, 0, "5"}));
 }
 
+TEST(Allocation, NodesAreInTheOrderThatTheVariablesCountThemIn) {
+  const std::string details =
+      "     Nodes=n2 CPU_IDs=0\n     Nodes=n1 CPU_IDs=0-2\n   TresPerNode=gres/gpu:2,gres/tmp:1\n"
+      "   TresPerTask=cpu=1,gres/nic:ib=2\n";
+  const Allocation job =
+      job_with(record_text("4", 1, 0, details), {{"SLURM_JOB_NODELIST", "n[2,1]"},
+                                                 {"SLURM_JOB_CPUS_PER_NODE", "1,3"},
+                                                 {"SLURM_TASKS_PER_NODE", "1,3"}});
+  EXPECT_THAT(job.nodes,
+              ElementsAre(JobNode{"n2", 1, 1, 0, 0, "0"}, JobNode{"n1", 3, 3, 0, 0, "0-2"}));
+  EXPECT_EQ(job.components[0].other_resources, "tmp:1,nic:ib:2");
+}
+
 TEST(Allocation, ReadsAHeterogeneousJobFromItsVariables) {
   const Allocation job = job_with("", {{"SLURM_HET_SIZE", "2"},
                                        {"SLURM_JOB_NODELIST_HET_GROUP_0", "a"},

@@ -43,6 +43,30 @@ TEST(Configuration, SaysWhetherSlurmUsesTls) {
   EXPECT_TRUE(site_of("TLSType=tls/s2n").uses_tls);
 }
 
+TEST(Configuration, HasSlurmsGrammar) {
+  const SlurmSite site = site_of(
+      "ClusterName=x MaxTasksPerNode = \"64\" SlurmdTimeout=\\\r\n 9 # SlurmdTimeout=1 \\\n"
+      "MpiDefault=a\\#b\n"
+      "NodeName = n1 \\ # the first\n  Reason=\"CPUs=1 is wrong\" CPUs = 8 \\\n\tNodeAddr=ten\n");
+  EXPECT_EQ(site.max_tasks_per_node, 64);
+  EXPECT_EQ(site.slurmd_timeout_seconds, 9);
+  EXPECT_EQ(site.default_plugin, "a#b");
+  Allocation job{"7", {{"n1", 4}}, {{}}};
+  describe_nodes(site.node_lines, job);
+  EXPECT_EQ(std::pair(job.nodes[0].configured_threads, job.nodes[0].address),
+            std::pair(8, std::string("ten")));
+}
+
+TEST(Configuration, ReadsAnIncludedFileInItsPlace) {
+  Configuration configuration;
+  parse_configuration("ClusterName=Big\nA=1\nB=1\nINCLUDE %c.conf\nB=3", configuration,
+                      [&](const std::string& name) {
+                        EXPECT_EQ(name, "big.conf");
+                        parse_configuration("A=2\nB=2", configuration);
+                      });
+  EXPECT_EQ(configuration["a"] + configuration["b"], "23");
+}
+
 TEST(Version, IsReadAsSrunPrintsIt) {
   EXPECT_EQ(parse_version("slurm-wlm 22.05.8\n"), (SlurmVersion{22, 5, 8}));
   EXPECT_EQ(parse_version("slurm 26.05.0-0rc1\n"), (SlurmVersion{26, 5, 0}));
@@ -102,6 +126,8 @@ TEST(SrunMessages, OnlyNewsIsPassedOn) {
   EXPECT_EQ(
       classify("slurmstepd: error: *** STEP 7.0 ON n1 CANCELLED AT 12:00 DUE TO TIME LIMIT ***"),
       SrunMessage::other);
+  EXPECT_EQ(classify("srun: error: task 0 launch failed: Slurmd could not execve job"),
+            SrunMessage::other);
   EXPECT_EQ(classify("srun: error: Node failure on n2"), SrunMessage::other);
 }
 
