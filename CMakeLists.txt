@@ -30,9 +30,10 @@ add_link_options(LINKER:--gc-sections LINKER:--as-needed)
 # Before glibc 2.34 these are libraries of their own.
 string(APPEND CMAKE_CXX_STANDARD_LIBRARIES " -lrt -lpthread")
 if(INSTEP_FUZZ)
-  add_compile_options(-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
+  add_compile_options(
+    "$<$<COMPILE_LANGUAGE:CXX>:-fsanitize=fuzzer-no-link,address,undefined;-fno-sanitize-recover=all>")
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
-  add_link_options(-fsanitize=address,undefined)
+  add_link_options("$<$<LINK_LANGUAGE:CXX>:-fsanitize=address,undefined>")
 endif()
 
 add_subdirectory(src)

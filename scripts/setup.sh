@@ -5,6 +5,7 @@ build_packages=(g++ cmake ninja-build pkg-config libboost-dev libboost-filesyste
   libboost-program-options-dev libfmt-dev nlohmann-json3-dev libelf-dev libdw-dev libhwloc-dev
   libpmix-dev)
 unit_test_packages=(libgtest-dev libgmock-dev)
+fuzz_packages=(clang libclang-rt-dev mold)
 cluster_packages=(slurmd slurmctld slurm-client munge iproute2 hostname procps openmpi-bin
   libopenmpi-dev)
 rig_packages=("${cluster_packages[@]}" mpich libmpich-dev libpmi2-0-dev python3

@@ -1,5 +1,4 @@
 find_package(GTest REQUIRED)
-include(GoogleTest)
 
 # One program for each component of src/.
 get_property(components GLOBAL PROPERTY instep_components)
@@ -8,7 +7,8 @@ foreach(component ${components})
   if(sources)
     add_executable(${component}_test ${sources})
     target_link_libraries(${component}_test PRIVATE instep_${component} GTest::gmock_main)
-    gtest_discover_tests(${component}_test DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 60 LABELS unit)
+    add_test(NAME unit.${component} COMMAND ${component}_test --gtest_brief=1)
+    set_tests_properties(unit.${component} PROPERTIES TIMEOUT 300 LABELS unit)
   endif()
 endforeach()
 
