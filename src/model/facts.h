@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,9 +18,10 @@ namespace instep {
 
 // The host that instep was called on.
 struct Machine {
-  std::string name;                    // Slurm's name for it, if it is a node
-  std::vector<std::string> addresses;  // its other names, where a host list needs them
-  int cpus = 1;                        // hardware threads that this process may use
+  std::string name;                            // Slurm's name for it, if it is a node
+  std::vector<std::string> addresses;          // its other names, where a host list needs them
+  std::map<std::string, std::string> aliases;  // in host lists, and the job's node that each names
+  int cpus = 1;                                // hardware threads that this process may use
   int cores = 1;
   int parts_per_node = 1;  // sockets or the like, where the launch puts so many ranks on each
   std::string directory;   // the caller's

@@ -118,7 +118,7 @@ std::optional<std::string> excuse_for_no_step(const Facts& facts, const Plan& pl
 
 // What srun refused may be a slip in the site's file, which must not stop a whole cluster.
 bool drop_sites_srun_arguments(Settings& settings, std::string_view said) {
-  const auto start = said.find("srun: ");
+  const auto start = std::min(said.find("srun: "), said.find("error: "));
   const auto is_sites = [&](const auto& argument) { return settings.is_sites(argument); };
   if (start == std::string_view::npos || std::erase_if(settings.srun_arguments, is_sites) == 0)
     return false;

@@ -43,6 +43,9 @@ NodeNames::NodeNames(const Facts& facts) : in_job_(facts.job.has_value()) {
   if (here != nodes_.end()) {
     for (const std::string& alias : facts.machine.addresses) add(alias, local);
   }
+  for (const auto& [alias, name] : facts.machine.aliases) {
+    if (const auto node = find(name)) nodes_.emplace(folded_name(alias), *node);
+  }
   for (const char* alias : {"localhost", "127.0.0.1", "::1"}) add(alias, local);
 }
 

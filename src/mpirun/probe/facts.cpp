@@ -165,7 +165,7 @@ Facts gather_facts(const cli::CommandLine& line, const Settings& settings,
   }
   if (line.explain) read_topology(line.topology_file, facts.machine);
   describe_machine(facts);
-  if (names_hosts(facts.request)) rename_aliased_hosts(facts);
+  if (names_hosts(facts.request)) find_host_aliases(facts);
   return facts;
 }
 

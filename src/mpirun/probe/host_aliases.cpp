@@ -3,7 +3,6 @@
 #include <netdb.h>
 
 #include <algorithm>
-#include <map>
 #include <memory>
 #include <utility>
 
@@ -57,9 +56,10 @@ void ask_nodes_for_addresses(const Facts& facts, slurm::NodeNames& known) {
 
 }  // namespace
 
-void rename_aliased_hosts(Facts& facts) {
+void find_host_aliases(Facts& facts) {
   if (!facts.job) return;
-  slurm::NodeNames known(facts);
+  const slurm::NodeNames by_slurm(facts);
+  slurm::NodeNames known = by_slurm;
   bool may_ask_nodes = !facts.slurm.srun.empty() && facts.job->from_record;
   const auto node_behind = [&](const std::string& host) -> std::optional<int> {
     const std::vector<std::string> names = other_names_of(host);
@@ -71,16 +71,17 @@ void rename_aliased_hosts(Facts& facts) {
     const auto found = std::ranges::find_if(names, is_known);
     return found == names.end() ? std::nullopt : known.find(*found);
   };
-  std::vector<HostList*> lists{&facts.request.hosts};
-  for (Segment& segment : facts.request.segments) lists.push_back(&segment.hosts);
-  std::map<std::string, std::optional<int>> resolved;
-  for (HostList* list : lists) {
-    for (HostEntry& entry : list->entries) {
-      if (entry.kind != HostEntry::Kind::named || known.find(entry.name)) continue;
-      const auto [alias, is_new] = resolved.try_emplace(entry.name);
-      if (is_new) alias->second = node_behind(entry.name);
-      if (!alias->second) return;  // The plan refuses it.
-      entry.name = facts.job->nodes[*alias->second].name;
+  std::vector<const HostList*> lists{&facts.request.hosts};
+  for (const Segment& segment : facts.request.segments) lists.push_back(&segment.hosts);
+  for (const HostList* list : lists) {
+    for (const HostEntry& entry : list->entries) {
+      if (entry.kind != HostEntry::Kind::named || facts.machine.aliases.contains(entry.name) ||
+          by_slurm.find(entry.name)) {
+        continue;
+      }
+      const auto node = node_behind(entry.name);
+      if (!node) return;  // The plan refuses it.
+      facts.machine.aliases[entry.name] = facts.job->nodes[*node].name;
     }
   }
 }

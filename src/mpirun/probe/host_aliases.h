@@ -7,8 +7,8 @@
 // Host lists name a job's nodes by addresses and aliases that Slurm does not know.
 namespace instep::probe {
 
-// Gives such hosts Slurm's names, as the resolver tells them or else the nodes themselves.
-void rename_aliased_hosts(Facts& facts);
+// Fills in the machine's aliases, from the resolver or else from the nodes themselves.
+void find_host_aliases(Facts& facts);
 
 // With this argument alone, instep prints a node's answer.
 constexpr std::string_view addresses_argument = "--addresses-of-node";
