@@ -71,7 +71,7 @@ std::string manual_options() {
       text.append(scopes[static_cast<int>(option.scope)]).append("\n") += sentence(option.help);
       if (option.topic == Topic::vendor || option.topic == Topic::bypass) {
         text += sentence("Only with " + libraries(option.families));
-      } else if (option.disposition() == Disposition::harmless && option.families != 0) {
+      } else if (option.topic == Topic::ignored && option.families != 0) {
         text += sentence("Outside a job it is passed on, if the vendor route is taken");
       }
     }
@@ -84,9 +84,9 @@ std::string manual_implied(std::span<const ImpliedOption> rows, bool names_libra
   for (const ImpliedOption& row : rows) {
     text += ".TP\n" + bold_list(row.names);
     if (names_libraries && row.families != any_family) text += " (" + libraries(row.families) + ")";
-    const std::string_view start = !row.meaning.starts_with('-')              ? ""
-                                   : row.when == ImpliedOption::When::if_true ? "When true, as "
-                                                                              : "As ";
+    const std::string_view start = !row.meaning.starts_with('-') ? ""
+                                   : row.is_switch()             ? "When true, as "
+                                                                 : "As ";
     text += "\n" + sentence(std::string(start).append(row.meaning));
   }
   return text;
@@ -150,7 +150,7 @@ std::string shell_cases(fmt::string_view pattern, std::string_view between_names
 std::string shell_names(fmt::string_view pattern) {
   std::string text;
   for (const Option& option : options()) {
-    if (option.disposition() == Disposition::refused) continue;
+    if (option.topic == Topic::refused) continue;
     for (const std::string_view name : split(option.spellings, " ")) {
       text += fmt::format(fmt::runtime(pattern), name, quote(option.help));
     }

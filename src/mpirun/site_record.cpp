@@ -31,7 +31,8 @@ SiteRecord::SiteRecord(const Environment& environment) : environment_(environmen
 
 void SiteRecord::write(std::optional<int> status) {
   if (std::exchange(is_written_, true) ||
-      !settings::site_keeps_record(environment_, os::installation_prefix(), os::read_file)) {
+      !settings::read_site_settings(environment_, os::installation_prefix(), os::read_file)
+           .syslog.value) {
     return;
   }
   const std::chrono::duration<double> duration = std::chrono::steady_clock::now() - start_;

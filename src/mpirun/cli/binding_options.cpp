@@ -52,7 +52,90 @@ bool names_a_device(std::string_view policy) {
   return std::find(std::begin(devices), std::end(devices), kind) != std::end(devices);
 }
 
+void bind_to_policy(Draft& draft, std::string_view policy) {
+  if (!names_a_device(policy)) return settle_binding(draft, parse_binding(policy));
+  if (!draft.claim(the_binding, false)) return;
+  draft.hand_to_vendor({.spelling = "-bind-to", .values = {std::string(policy)}}, mpich_hydra,
+                       true);
+}
+
+void bind_by_cpu_bind(Draft& draft, Use given) {
+  const std::string text = lower(given.values[0]);
+  std::string_view policy = text;
+  if (policy.starts_with("verbose")) {
+    draft.act_as("--report-bindings");
+    policy.remove_prefix(std::min(policy.size(), std::string_view("verbose,").size()));
+    if (policy.empty()) return;
+  }
+  if (policy.starts_with("list:")) {
+    settle_binding(draft, {.cpus_by_local_rank = parse_cpu_sets(policy.substr(5), ":")});
+  } else if (to_integer(policy)) {
+    draft.act_as("--cpus-per-proc", {std::string(policy)});
+  } else {
+    bind_to_policy(draft, policy == "depth" ? "core" : policy);
+  }
+}
+
+void bind_memory(Draft& draft, Use given) {
+  using Kind = MemoryPolicy::Kind;
+  static constexpr Keyword<Kind> kinds[] = {{"none", Kind::inherited},
+                                            {"firsttouch nexttouch", Kind::first_touch},
+                                            {"bind", Kind::bind},
+                                            {"interleave", Kind::interleave}};
+  const std::string_view text = given.values[0];
+  const auto colon = text.find(':');
+  MemoryPolicy policy{parse_keyword(text.substr(0, colon), kinds), {}};
+  if (colon < text.size() - 1) policy.numa_nodes = parse_cpus(text.substr(colon + 1));
+  draft.budget.spend(policy.numa_nodes.size());
+  draft.settle("the memory policy", draft.request.binding.memory, policy);
+}
+
+void set_gpus_per_rank(Draft& draft, Use given) {
+  draft.settle("the GPUs of each rank", draft.request.binding.gpus_per_rank,
+               parse_number(given.values[0], 1, limits::gpus_per_node));
+}
+
+void set_gpus_in_order(Draft& draft, Use given) {
+  if (lower(given.values[0]) == "auto") return;
+  const int gpus = parse_number(draft.number_in(given.values[0]), 0, limits::gpus_per_node);
+  const Request& request = draft.request;
+  const bool agrees =
+      request.gpus_in_order.value_or(0) == gpus && request.binding.gpus_per_rank == 0;
+  if (!draft.claim("the GPUs of each rank", agrees)) return;
+  if (gpus > 0) {
+    draft.request.gpus_in_order = gpus;
+  } else {
+    draft.common.segment.variables.push_back({"CUDA_VISIBLE_DEVICES", ""});
+  }
+}
+
+// clang-format off
+constexpr Option binding_table[] = {
+  {"--bind-to --bindto", "POLICY", "Bind each rank: none, core, core:4, numa, socket",
+   [](Draft& d, Use u) { bind_to_policy(d, u.values[0]); }, Scope::launch, Offer::nothing,
+   "none hwthread core l1cache l2cache l3cache numa socket package board rr"},
+  {"--bind-to-core", "", "The same as --bind-to core",
+   [](Draft& d, Use) { bind_to_policy(d, "core"); }},
+  {"--bind-to-socket", "", "The same as --bind-to socket",
+   [](Draft& d, Use) { bind_to_policy(d, "socket"); }},
+  {"--bind-to-none", "", "The same as --bind-to none",
+   [](Draft& d, Use) { bind_to_policy(d, "none"); }},
+  {"-binding", "POLICY", "The same as --bind-to, or Intel's pin=;domain=;map=;cell=;order=",
+   bind_by_fields, Scope::launch, Offer::nothing, "none hwthread core numa socket rr"},
+  {"--cpu-bind", "POLICY", "The same as --bind-to, or depth, a number of CPUs, or list:0-3:4-7",
+   bind_by_cpu_bind, Scope::launch, Offer::nothing, "none depth thread core numa socket"},
+  {"-membind", "POLICY", "Place memory: firsttouch, bind[:NODES] or interleave[:NODES]",
+   bind_memory, Scope::launch, Offer::nothing, "none firsttouch bind interleave"},
+  {"--gpus-per-rank", "N", "Give each rank its N nearest GPUs, and place it next to them",
+   set_gpus_per_rank},
+  {"-gpus-per-proc -g", "N", "Give each rank the next N of its node's GPUs, near or not",
+   set_gpus_in_order},
+};
+// clang-format on
+
 }  // namespace
+
+constinit const Rows binding_rows = binding_table;
 
 CpuSet as_cpu_set(std::vector<int> cpus, ListBudget& budget) {
   budget.spend(cpus.size());
@@ -76,7 +159,7 @@ void settle_binding(Draft& draft, const Binding& wanted) {
   binding.if_supported = wanted.if_supported;
   binding.cpu_list_ordered |= wanted.cpu_list_ordered;
   if (!binding.map_by) binding.map_by = wanted.map_by;
-  if (wanted.report != Binding::Report::none) report_bindings(draft, *draft.given);
+  if (wanted.report != Binding::Report::none) draft.act_as("--report-bindings");
 }
 
 Level parse_level(std::string_view word) { return parse_keyword(word, levels); }
@@ -108,51 +191,6 @@ Binding parse_binding(std::string_view policy) {
   }
   for (; next < fields.size(); ++next) parse_keyword(fields[next], bind_qualifiers)(binding);
   return binding;
-}
-
-void bind_to_policy(Draft& draft, std::string_view policy) {
-  if (!names_a_device(policy)) return settle_binding(draft, parse_binding(policy));
-  if (!draft.claim(the_binding, false)) return;
-  draft.hand_to_vendor({.spelling = "-bind-to", .values = {std::string(policy)}}, mpich_hydra,
-                       true);
-}
-
-void bind_to(Draft& draft, const GivenOption& given) { bind_to_policy(draft, given.values[0]); }
-
-void bind_by_cpu_bind(Draft& draft, const GivenOption& given) {
-  const std::string text = lower(given.values[0]);
-  std::string_view policy = text;
-  if (policy.starts_with("verbose")) {
-    report_bindings(draft, given);
-    policy.remove_prefix(std::min(policy.size(), std::string_view("verbose,").size()));
-    if (policy.empty()) return;
-  }
-  if (policy.starts_with("list:")) {
-    settle_binding(draft, {.cpus_by_local_rank = parse_cpu_sets(policy.substr(5), ":")});
-  } else if (to_integer(policy)) {
-    set_cpus_per_rank(draft, {.values = {std::string(policy)}});
-  } else {
-    bind_to_policy(draft, policy == "depth" ? "core" : policy);
-  }
-}
-
-void bind_memory(Draft& draft, const GivenOption& given) {
-  using Kind = MemoryPolicy::Kind;
-  static constexpr Keyword<Kind> kinds[] = {{"none", Kind::inherited},
-                                            {"firsttouch nexttouch", Kind::first_touch},
-                                            {"bind", Kind::bind},
-                                            {"interleave", Kind::interleave}};
-  const std::string_view text = given.values[0];
-  const auto colon = text.find(':');
-  MemoryPolicy policy{parse_keyword(text.substr(0, colon), kinds), {}};
-  if (colon < text.size() - 1) policy.numa_nodes = parse_cpus(text.substr(colon + 1));
-  draft.budget.spend(policy.numa_nodes.size());
-  draft.settle("the memory policy", draft.request.binding.memory, policy);
-}
-
-void report_bindings(Draft& draft, const GivenOption&) {
-  draft.request.binding.report =
-      draft.dialect == Dialect::openmpi5 ? Binding::Report::openmpi5 : Binding::Report::openmpi4;
 }
 
 }  // namespace instep::cli

@@ -4,7 +4,6 @@
 
 #include "model/family_traits.h"
 #include "model/text.h"
-#include "mpirun/cli/handlers.h"
 #include "mpirun/cli/values.h"
 
 namespace instep::cli {
@@ -12,27 +11,22 @@ namespace {
 
 // A launcher takes an empty value, such as an unset variable in quotes, for no option at all.
 bool is_left_empty(const GivenOption& given) {
-  const Handler handler = given.option->apply;
-  return given.values.size() == 1 && given.values[0].empty() && handler != inherit_only &&
-         handler != set_summary_file && handler != set_gpus_per_rank;
+  return given.values.size() == 1 && given.values[0].empty() &&
+         !given.option->is("-envlist -genvlist --summary-file --gpus-per-rank");
 }
 
 // Whether the dialect's launcher runs whatever the option's value is.
 bool is_unchecked(const Option& option, Dialect dialect) {
-  const Handler handler = option.apply;
-  if (handler == set_variable || handler == export_variable) return true;
-  if (handler == bind_to || handler == bind_by_fields) return dialect == Dialect::intel;
-  return (handler == map_by || handler == bind_memory) &&
-         (dialect == Dialect::intel || dialect == Dialect::hydra);
+  return option.is("-x -env -genv") ||
+         (dialect == Dialect::hydra && option.is("--map-by -membind")) ||
+         (dialect == Dialect::intel && option.is("--map-by -membind --bind-to -binding"));
 }
 
 // Under Open MPI these do not contradict --map-by or --mca, but lose to them.
 bool is_weaker(const Option& option, Dialect dialect) {
-  const Handler handler = option.apply;
-  if (dialect == Dialect::openmpi5) return handler == set_cpus_per_rank;
-  return dialect == Dialect::openmpi4 &&
-         (handler == set_capital_n || handler == set_per_node || handler == set_cpus_per_rank ||
-          option.name() == "--gmca");
+  return (dialect == Dialect::openmpi5 && option.is("--cpus-per-proc")) ||
+         (dialect == Dialect::openmpi4 &&
+          option.is("--cpus-per-proc -N --npernode --pernode --gmca"));
 }
 
 }  // namespace
@@ -44,13 +38,18 @@ std::string describe(const GivenOption& given) {
   return text;
 }
 
-void Draft::apply(const GivenOption& option, Handler handler, Source from) {
+void Draft::apply(const GivenOption& option, Source from, const std::function<void()>& work) {
   source = from;
   given = &option;
   const Scope reach = option.option != nullptr ? option.option->scope : Scope::launch;
   scope = reach == Scope::launch || !in_segment ? &common : &programs.back();
   if (reach == Scope::leading) widen_if_leading();
-  locating_errors([&] { return describe(option); }, [&] { handler(*this, option); });
+  locating_errors([&] { return describe(option); }, work);
+}
+
+void Draft::act_as(std::string_view name, std::vector<std::string> values) {
+  const Option* option = find_option(name);
+  option->apply(*this, {option, given->spelling, std::move(values), given->origin});
 }
 
 void Draft::widen_if_leading() {
@@ -140,16 +139,15 @@ std::optional<std::string_view> Draft::variable(std::string_view name) const {
 void apply_option(Draft& draft, const GivenOption& given, Source from) {
   const Option& option = *given.option;
   if (from == Source::command_line && is_weaker(option, draft.dialect)) from = Source::app_file;
+  const auto apply = [&] { draft.apply(given, from, [&] { option.apply(draft, given); }); };
   if (is_left_empty(given)) {
-    if (option.apply == set_count || option.topic == Topic::hosts)
+    if (option.is("-n") || option.topic == Topic::hosts)
       draft.request.warnings.push_back(describe(given) + " is empty, so it has no effect");
-  } else if (is_unchecked(option, draft.dialect)) {
-    draft.unless_unreadable([&] { draft.apply(given, option.apply, from); });
   } else if (option.apply != nullptr) {
-    draft.apply(given, option.apply, from);
-  } else if (option.disposition() == Disposition::vendor) {
+    is_unchecked(option, draft.dialect) ? draft.unless_unreadable(apply) : apply();
+  } else if (option.topic == Topic::vendor) {
     draft.hand_to_vendor(given, option.families, true);
-  } else if (option.disposition() == Disposition::bypass) {
+  } else if (option.topic == Topic::bypass) {
     draft.bypass(given, option.families);
   }
 }

@@ -66,7 +66,11 @@ struct Draft {
   bool segment_has_count = false;
   ProgramDraft* scope = &common;
 
-  void apply(const GivenOption& option, Handler handler, Source from);
+  // Does the work of an option. An Error from it gets the option's place before it.
+  void apply(const GivenOption& option, Source from, const std::function<void()>& work);
+
+  // Does for the option that is being applied what another would do with these values.
+  void act_as(std::string_view name, std::vector<std::string> values = {});
 
   // Makes the option count for all programs if it is in the first segment.
   void widen_if_leading();

@@ -22,7 +22,7 @@ constexpr Keyword<RuntimeOption> runtime_options[] = {
      [](Draft& d, const Assignment& field) { settle_timeout(d, field.value.value_or("")); }},
     {"recoverable continuous",
      [](Draft& d, const Assignment& field) {
-       if (is_on(field)) survive_failures(d, *d.given);
+       if (is_on(field)) d.act_as("-disable-auto-cleanup");
      }},
     // scan() has made it a dry run.
     {"donotlaunch", [](Draft&, const Assignment&) {}},
@@ -38,34 +38,52 @@ constexpr Keyword<RuntimeOption> runtime_options[] = {
      [](Draft& d, const Assignment&) { d.bypass(*d.given, open_mpi); }},
 };
 
-}  // namespace
-
-void set_timeout(Draft& draft, const GivenOption& given) { settle_timeout(draft, given.values[0]); }
-
-void set_timeout_signal(Draft& draft, const GivenOption& given) {
-  constexpr int last_signal = 64;
-  draft.request.end.timeout_signal = parse_number(given.values[0], 1, last_signal);
-}
-
-void survive_nonzero_exits(Draft& draft, const GivenOption&) {
-  draft.request.end.nonzero_exit_ends_launch = false;
-}
-
-void survive_failures(Draft& draft, const GivenOption&) {
+void survive_failures(Draft& draft, Use) {
   draft.request.end.nonzero_exit_ends_launch = false;
   draft.request.end.any_failure_ends_launch = false;
 }
 
-void set_summary_file(Draft& draft, const GivenOption& given) {
+void set_summary_file(Draft& draft, Use given) {
   if (given.values[0].empty()) throw Error("the file's name is empty");
   draft.settle("the summary's file", draft.request.end.summary_file, given.values[0]);
 }
 
-void set_runtime_options(Draft& draft, const GivenOption& given) {
+void set_runtime_options(Draft& draft, Use given) {
   for (const std::string_view piece : split(given.values[0], ",")) {
     const Assignment field = cut_assignment(piece);
     parse_keyword(field.name, runtime_options)(draft, field);
   }
 }
+
+// clang-format off
+constexpr Option ending_table[] = {
+  {"--timeout", "SECONDS", "End the launch after this long, with status 110",
+   [](Draft& d, Use u) { settle_timeout(d, u.values[0]); }},
+  {"--get-stack-traces", "", "At a timeout, print the ranks' stacks as one tree",
+   [](Draft& d, Use) { d.request.end.stacks_at_timeout = true; }},
+  {"--report-state-on-timeout", "", "At a timeout, list each rank's host, process id and state",
+   [](Draft& d, Use) { d.request.end.ranks_at_timeout = true; }},
+  {"--stall-timeout", "SECONDS",
+   "Print the stacks and end, with status 110, after this long without output"},
+  {"--verbose -v", "",
+   "Print a timed line for each phase, command and message, from every process"},
+  {"--grace", "SECONDS", "Leave ranks this long between a signal that ends the launch and SIGKILL"},
+  {"--summary", "", "Print the time, CPU and memory that the ranks used",
+   [](Draft& d, Use) { d.request.end.print_summary = true; }},
+  {"--summary-file", "FILE", "Write that summary to FILE as JSON",
+   set_summary_file, Scope::launch, Offer::file},
+  {"-disable-auto-cleanup -dac --enable-recovery --continuous --no-abort-on-failure", "",
+   "Let the other ranks run on when one fails", survive_failures},
+  {"-print-all-exitcodes", "", "Print every rank's status at the end",
+   [](Draft& d, Use) { d.request.end.print_all_statuses = true; }},
+  {"--runtime-options --rtos", "LIST",
+   "Open MPI 5's error-nonzero-status=false, timeout=, donotlaunch",
+   set_runtime_options},
+};
+// clang-format on
+
+}  // namespace
+
+constinit const Rows ending_rows = ending_table;
 
 }  // namespace instep::cli

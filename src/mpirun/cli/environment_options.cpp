@@ -93,21 +93,7 @@ void extend_by_option(Draft& draft, const GivenOption& given, bool in_front) {
                   word.substr(word.size() - 2, 1), in_front);
 }
 
-}  // namespace
-
-void prepend_to_variable(Draft& draft, const GivenOption& given) {
-  extend_by_option(draft, given, true);
-}
-
-void append_to_variable(Draft& draft, const GivenOption& given) {
-  extend_by_option(draft, given, false);
-}
-
-void preload_ilp64(Draft& draft, const GivenOption&) {
-  extend_variable(draft, "LD_PRELOAD", "libmpi_ilp64.so", ":", true);
-}
-
-void withhold_variable(Draft& draft, const GivenOption& given) {
+void withhold_variable(Draft& draft, Use given) {
   auto& inheritance = draft.scope->inheritance;
   if (!inheritance) inheritance = draft.common.inheritance.value_or(Inheritance{});
   const bool lists_kept = inheritance->mode == Inheritance::Mode::only_names;
@@ -123,18 +109,130 @@ void withhold_variable(Draft& draft, const GivenOption& given) {
   }
 }
 
-void display_transports(Draft& draft, const GivenOption& given) {
+void display_transports(Draft& draft, Use given) {
   extend_variable(draft, "OMPI_MCA_ompi_display_comm",
                   lower(given.spelling).ends_with("finalize") ? "mpi_finalize" : "mpi_init", ",",
                   false);
 }
 
-void export_variable(Draft& draft, const GivenOption& given) {
+void export_variable(Draft& draft, Use given) {
   if (draft.dialect == Dialect::openmpi5) draft.widen_if_leading();
   export_item(draft, given.values[0]);
 }
 
-void export_variable_list(Draft& draft, const GivenOption& given) {
+void set_variable(Draft& draft, Use given) {
+  const Assignment variable = given.values.size() == 1
+                                  ? cut_assignment(given.values[0])
+                                  : Assignment{given.values[0], given.values[1]};
+  add_variable(draft, variable.name, variable.value);
+}
+
+void set_parameter(Draft& draft, Use given) { set_launcher_parameter(draft, given, "OMPI_MCA_"); }
+
+void set_pmix_parameter(Draft& draft, Use given) {
+  set_prefixed(draft, "PMIX_MCA_", given.values[0], unquoted(given.values[1]));
+}
+
+void set_named_parameter(Draft& draft, std::string_view key, const std::string& value) {
+  set_prefixed(draft, "OMPI_MCA_", std::string(key), value);
+}
+
+void inherit_all(Draft& draft, Use) {
+  // It is the default, and scripts give it beside a list.
+  if (!draft.scope->inheritance) draft.scope->inheritance.emplace();
+}
+
+void inherit_none(Draft& draft, Use) {
+  settle_inheritance(draft, Inheritance::Mode::only_names, "");
+}
+
+void inherit_only(Draft& draft, Use given) {
+  settle_inheritance(draft, Inheritance::Mode::only_names, given.values[0]);
+}
+
+void inherit_all_but(Draft& draft, Use given) {
+  settle_inheritance(draft, Inheritance::Mode::all_but_names, given.values[0]);
+}
+
+void set_interface(Draft& draft, Use given) {
+  if (!draft.claim("the network interface", true)) return;
+  add_variable(draft, traits_of(draft.library.family).interface_variable, given.values[0]);
+  draft.hand_to_vendor({.spelling = "-iface", .values = given.values}, any_hydra, false);
+}
+
+void add_tune_files(Draft& draft, Use given) {
+  if (draft.dialect == Dialect::intel) {
+    return add_variable(draft, "I_MPI_TUNING_BIN", given.values[0]);
+  }
+  for (const std::string_view path : split(given.values[0], ",")) {
+    draft.tune_files.emplace_back(path);
+  }
+}
+
+// clang-format off
+constexpr Option environment_table[] = {
+  {"-x", "NAME[=VALUE]", "Set a variable, or pass it on; NAME may end in *",
+   export_variable, Scope::program, Offer::variable},
+  {"-env", "NAME VALUE", "Set a variable for the program; NAME=VALUE is one word",
+   set_variable, Scope::program, Offer::variable, "", Arity::pair_or_assignment},
+  {"-genv", "NAME VALUE", "Set a variable for every program",
+   set_variable, Scope::launch, Offer::variable, "", Arity::pair_or_assignment},
+  {"--prepend-env", "NAME[C] VALUE", "Put VALUE, and the character C, before a variable's value",
+   [](Draft& d, Use u) { extend_by_option(d, u, true); },
+   Scope::leading, Offer::variable, "", Arity::two},
+  {"--append-env", "NAME[C] VALUE", "Put C and VALUE after a variable's value",
+   [](Draft& d, Use u) { extend_by_option(d, u, false); },
+   Scope::leading, Offer::variable, "", Arity::two},
+  {"--unset-env", "NAME", "Keep a variable from the program; NAME may end in *",
+   withhold_variable, Scope::leading, Offer::variable},
+  {"--mca --omca", "KEY VALUE", "Set Open MPI's parameter OMPI_MCA_KEY",
+   set_parameter, Scope::leading, Offer::nothing, "", Arity::two},
+  {"--gmca --gomca", "KEY VALUE", "Set OMPI_MCA_KEY for every program",
+   set_parameter, Scope::launch, Offer::nothing, "", Arity::two},
+  {"--pmixmca --gpmixmca", "KEY VALUE", "Set PMIX_MCA_KEY",
+   set_pmix_parameter, Scope::launch, Offer::nothing, "", Arity::two},
+  {"--prtemca", "KEY VALUE", "Set PRTE_MCA_KEY",
+   [](Draft& d, Use u) { set_launcher_parameter(d, u, "PRTE_MCA_"); },
+   Scope::launch, Offer::nothing, "", Arity::two},
+  {"--tune -am --amca", "FILES", "Read -x and --mca settings; under Intel MPI, name a tuning file",
+   add_tune_files, Scope::launch, Offer::file},
+  {"-envall", "", "Let the program inherit every variable, which is the default",
+   inherit_all, Scope::program},
+  {"-genvall -export -export-all", "", "Let every program inherit every variable", inherit_all},
+  {"-envlist", "NAMES", "Let the program inherit only these variables",
+   inherit_only, Scope::program, Offer::variable},
+  {"-genvlist", "NAMES", "Let every program inherit only these variables",
+   inherit_only, Scope::launch, Offer::variable},
+  {"-envexcl", "NAMES", "Keep these variables from the program",
+   inherit_all_but, Scope::program, Offer::variable},
+  {"-genvexcl", "NAMES", "Keep these variables from every program",
+   inherit_all_but, Scope::launch, Offer::variable},
+  {"-envnone", "", "Let the program inherit no variable", inherit_none, Scope::program},
+  {"-genvnone", "", "Let no program inherit a variable", inherit_none},
+  {"-iface", "NAME", "Tell the library to use this network interface for TCP", set_interface},
+  {"--initial-errhandler", "NAME", "Set Open MPI's initial error handler",
+   [](Draft& d, Use u) { set_named_parameter(d, "mpi_initial_errhandler", u.values[0]); },
+   Scope::launch, Offer::nothing, "mpi_errors_are_fatal mpi_errors_abort mpi_errors_return"},
+  {"--stream-buffering", "MODE", "Set Open MPI's buffering of output: 0 none, 1 lines, 2 full",
+   [](Draft& d, Use u) { set_named_parameter(d, "ompi_stream_buffering", u.values[0]); },
+   Scope::launch, Offer::nothing, "0 1 2"},
+  {"--display-comm --display-comm-finalize", "", "Have Open MPI print its transports",
+   display_transports},
+  {"-ilp64", "", "Preload Intel MPI's library for 8-byte integers",
+   [](Draft& d, Use) { extend_variable(d, "LD_PRELOAD", "libmpi_ilp64.so", ":", true); }},
+  {"--memory-alloc-kinds", "KINDS", "Ask the library for these kinds of memory",
+   [](Draft& d, Use u) {
+     set_named_parameter(d, "mpi_memory_alloc_kinds", u.values[0]);
+     d.hand_to_vendor(u, mpich_hydra, !is_open_mpi(d.library.family));
+   }},
+};
+// clang-format on
+
+}  // namespace
+
+constinit const Rows environment_rows = environment_table;
+
+void export_variable_list(Draft& draft, Use given) {
   std::string_view delimiter =
       lookup(draft.environment, "OMPI_MCA_mca_base_env_list_delimiter").value_or(";");
   for (const Variable& variable : draft.common.segment.variables) {
@@ -147,63 +245,8 @@ void export_variable_list(Draft& draft, const GivenOption& given) {
   for (const std::string_view item : split(given.values[0], delimiter)) export_item(draft, item);
 }
 
-void set_variable(Draft& draft, const GivenOption& given) {
-  const Assignment variable = given.values.size() == 1
-                                  ? cut_assignment(given.values[0])
-                                  : Assignment{given.values[0], given.values[1]};
-  add_variable(draft, variable.name, variable.value);
-}
-
-void set_parameter(Draft& draft, const GivenOption& given) {
-  set_launcher_parameter(draft, given, "OMPI_MCA_");
-}
-
-void set_prte_parameter(Draft& draft, const GivenOption& given) {
-  set_launcher_parameter(draft, given, "PRTE_MCA_");
-}
-
-void set_pmix_parameter(Draft& draft, const GivenOption& given) {
-  set_prefixed(draft, "PMIX_MCA_", given.values[0], unquoted(given.values[1]));
-}
-
-void set_named_parameter(Draft& draft, std::string_view key, const std::string& value) {
-  set_prefixed(draft, "OMPI_MCA_", std::string(key), value);
-}
-
-void inherit_all(Draft& draft, const GivenOption&) {
-  // It is the default, and scripts give it beside a list.
-  if (!draft.scope->inheritance) draft.scope->inheritance.emplace();
-}
-
-void inherit_none(Draft& draft, const GivenOption&) {
-  settle_inheritance(draft, Inheritance::Mode::only_names, "");
-}
-
-void inherit_only(Draft& draft, const GivenOption& given) {
-  settle_inheritance(draft, Inheritance::Mode::only_names, given.values[0]);
-}
-
-void inherit_all_but(Draft& draft, const GivenOption& given) {
-  settle_inheritance(draft, Inheritance::Mode::all_but_names, given.values[0]);
-}
-
-void set_interface(Draft& draft, const GivenOption& given) {
-  if (!draft.claim("the network interface", true)) return;
-  add_variable(draft, traits_of(draft.library.family).interface_variable, given.values[0]);
-  draft.hand_to_vendor({.spelling = "-iface", .values = given.values}, any_hydra, false);
-}
-
-void add_tune_files(Draft& draft, const GivenOption& given) {
-  if (draft.dialect == Dialect::intel) {
-    return add_variable(draft, "I_MPI_TUNING_BIN", given.values[0]);
-  }
-  for (const std::string_view path : split(given.values[0], ",")) {
-    draft.tune_files.emplace_back(path);
-  }
-}
-
 // In a job, srun must start the daemons, whatever the script says of ssh.
-void pass_on_outside_job(Draft& draft, const GivenOption& given) {
+void pass_on_outside_job(Draft& draft, Use given) {
   if (lookup(draft.environment, "SLURM_JOB_ID")) return;
   const Families families = given.option->families;
   draft.hand_to_vendor(given, families != 0 ? families : open_mpi, false);

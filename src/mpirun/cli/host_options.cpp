@@ -82,44 +82,63 @@ HostList hosts_of(const Draft& draft, ProgramDraft& program, const HostKeys& in_
   return settle_hosts(std::move(program.listed_hosts), rule_for(draft, nullptr));
 }
 
-}  // namespace
-
-void add_launch_hosts(Draft& draft, const GivenOption& given) {
+void add_launch_hosts(Draft& draft, Use given) {
   if (yields_to_typed_hosts(draft)) return;
   const std::string origin = given.origin.empty() ? given.spelling : given.origin;
   auto mentions = parse_host_list(given.values[0], origin, draft.dialect, draft.budget);
   std::move(mentions.begin(), mentions.end(), std::back_inserter(draft.scope->listed_hosts));
 }
 
-void add_program_hosts(Draft& draft, const GivenOption& given) {
+void add_program_hosts(Draft& draft, Use given) {
   if (draft.dialect == Dialect::hydra) draft.widen_if_leading();
   add_launch_hosts(draft, given);
 }
 
-void read_host_file(Draft& draft, const GivenOption& given) {
-  load_host_file(draft, given.values[0], false);
-}
+void read_host_file(Draft& draft, Use given) { load_host_file(draft, given.values[0], false); }
 
-void read_machine_file(Draft& draft, const GivenOption& given) {
-  load_host_file(draft, given.values[0], true);
-}
+void read_machine_file(Draft& draft, Use given) { load_host_file(draft, given.values[0], true); }
 
-void read_default_host_file(Draft& draft, const GivenOption& given) {
+void read_default_host_file(Draft& draft, Use given) {
   if (given.values[0] == "none") return;
   draft.parameters.push_back({nullptr, "orte_default_hostfile", given.values, given.origin});
 }
 
-void read_machine(Draft& draft, const GivenOption& given) {
+void read_machine(Draft& draft, Use given) {
   (draft.dialect == Dialect::intel ? read_machine_file : add_launch_hosts)(draft, given);
 }
 
-void read_rank_file(Draft& draft, const GivenOption& given) {
+void read_rank_file(Draft& draft, Use given) {
   const std::string& path = given.values[0];
   const bool is_repeat = draft.rank_file && draft.rank_file->path == path;
   if (!draft.claim("the rank file", is_repeat) || is_repeat) return;
   draft.rank_file =
       parse_rank_file(path, read_required(draft.read, path, "rank file"), draft.budget);
 }
+
+// clang-format off
+constexpr Option host_table[] = {
+  {"--host -H", "HOSTS", "Run the program on these hosts: a,b:4,n[1-3]",
+   add_program_hosts, Scope::program, Offer::host},
+  {"-hosts -hostlist -machines -machinelist -hosts-group", "HOSTS",
+   "Run on these hosts", add_launch_hosts, Scope::leading, Offer::host},
+  {"--hostfile -f", "FILE",
+   "Run on the hosts in FILE", read_host_file, Scope::leading, Offer::file},
+  {"--machinefile", "FILE", "The same as --hostfile, but under Intel MPI each line places ranks",
+   read_machine_file, Scope::leading, Offer::file},
+  {"-machine", "HOSTS", "The same as -hosts, but under Intel MPI the same as --machinefile",
+   read_machine, Scope::leading, Offer::host},
+  {"--default-hostfile", "FILE", "Run on the hosts in FILE if no others are named",
+   read_default_host_file, Scope::launch, Offer::file},
+  {"--rankfile -rf", "FILE", "Take each rank's host and cores from FILE",
+   read_rank_file, Scope::launch, Offer::file},
+  {"--nolocal -skip-launch-node", "", "Start no rank on this host",
+   [](Draft& d, Use) { d.request.mapping.skip_launch_node = true; }},
+};
+// clang-format on
+
+}  // namespace
+
+constinit const Rows host_rows = host_table;
 
 void finish_hosts(Draft& draft) {
   Request& request = draft.request;

@@ -14,104 +14,103 @@
 namespace instep::cli {
 namespace {
 
-using When = ImpliedOption::When;
-using Given = const GivenOption&;
+bool is_true(Use given) {
+  const auto number = to_integer(given.values[0]);
+  return number ? number != 0 : parse_truth(given.values[0]);
+}
+
+void set_timeout_signal(Draft& draft, Use given) {
+  constexpr int last_signal = 64;
+  draft.request.end.timeout_signal = parse_number(given.values[0], 1, last_signal);
+}
 
 constexpr ImpliedOption parameter_table[] = {
-    {"rmaps_base_mapping_policy rmaps_default_mapping_policy", "--map-by", map_by},
-    {"rmaps_base_ranking_policy rmaps_default_ranking_policy", "--rank-by", rank_by},
-    {"hwloc_base_binding_policy hwloc_default_binding_policy", "--bind-to", bind_to},
-    {"hwloc_base_cpu_list hwloc_base_cpu_set hwloc_default_cpu_list", "--cpu-set", set_cpu_list},
-    {"hwloc_base_use_hwthreads_as_cpus", "--use-hwthread-cpus", count_hardware_threads,
-     When::if_true},
-    {"hwloc_base_report_bindings", "--report-bindings", report_bindings, When::if_true},
+    {"rmaps_base_mapping_policy rmaps_default_mapping_policy", "--map-by"},
+    {"rmaps_base_ranking_policy rmaps_default_ranking_policy", "--rank-by"},
+    {"hwloc_base_binding_policy hwloc_default_binding_policy", "--bind-to"},
+    {"hwloc_base_cpu_list hwloc_base_cpu_set hwloc_default_cpu_list", "--cpu-set"},
+    {"hwloc_base_use_hwthreads_as_cpus", "--use-hwthread-cpus"},
+    {"hwloc_base_report_bindings", "--report-bindings"},
     {"hwloc_base_mem_alloc_policy hwloc_default_mem_alloc_policy",
-     "-membind bind, when it is local_only",
-     [](Draft& d, Given g) {
+     "-membind bind, when it is local_only", open_mpi,
+     [](Draft& d, Use u) {
        static constexpr Keyword<const char*> policies[] = {{"none 0", "none"},
                                                            {"local_only 1", "bind"}};
-       bind_memory(d, {.values = {parse_keyword(g.values[0], policies)}});
+       d.act_as("-membind", {parse_keyword(u.values[0], policies)});
      }},
-    {"rmaps_base_oversubscribe", "--oversubscribe", allow_oversubscription, When::if_true},
-    {"rmaps_base_no_oversubscribe", "--nooversubscribe", forbid_oversubscription, When::if_true},
-    {"rmaps_base_no_schedule_local", "--nolocal", skip_launch_node, When::if_true},
-    {"rmaps_base_display_map", "--display-map", display_map, When::if_true},
-    {"rmaps_base_cpus_per_proc rmaps_base_cpus_per_rank", "--cpus-per-proc", set_cpus_per_rank},
-    {"rmaps_base_n_pernode rmaps_ppr_n_pernode", "--npernode", set_per_node},
-    {"rmaps_base_n_persocket rmaps_ppr_n_persocket", "--npersocket", set_per_socket},
-    {"rmaps_base_pattern rmaps_ppr_pattern", "--ppr", map_by_pattern},
-    {"rmaps_base_pernode rmaps_ppr_pernode", "--pernode",
-     [](Draft& d, Given) { set_per_node(d, {}); }, When::if_true},
-    {"rmaps_base_bynode", "--bynode", [](Draft& d, Given) { map_by_policy(d, "node"); },
-     When::if_true},
-    {"rmaps", "--map-by seq, when it is seq",
-     [](Draft& d, Given g) {
-       if (g.values[0] == "seq") map_by_policy(d, "seq");
+    {"rmaps_base_oversubscribe", "--oversubscribe"},
+    {"rmaps_base_no_oversubscribe", "--nooversubscribe"},
+    {"rmaps_base_no_schedule_local", "--nolocal"},
+    {"rmaps_base_display_map", "--display-map"},
+    {"rmaps_base_cpus_per_proc rmaps_base_cpus_per_rank", "--cpus-per-proc"},
+    {"rmaps_base_n_pernode rmaps_ppr_n_pernode", "--npernode"},
+    {"rmaps_base_n_persocket rmaps_ppr_n_persocket", "--npersocket"},
+    {"rmaps_base_pattern rmaps_ppr_pattern", "--ppr"},
+    {"rmaps_base_pernode rmaps_ppr_pernode", "--pernode"},
+    {"rmaps_base_bynode", "--bynode"},
+    {"rmaps", "--map-by seq, when it is seq", open_mpi,
+     [](Draft& d, Use u) {
+       if (u.values[0] == "seq") d.act_as("--map-by", u.values);
      }},
-    {"rmaps_rank_file_path orte_rankfile", "--rankfile", read_rank_file},
-    {"rmaps_rank_file_physical", "When true, the library's launcher runs the line alone",
-     [](Draft& d, Given g) { d.bypass(g, open_mpi); }, When::if_true},
-    {"orte_default_hostfile prte_default_hostfile", "--default-hostfile",
-     [](Draft& d, Given g) {
+    {"rmaps_rank_file_path orte_rankfile", "--rankfile"},
+    {"rmaps_rank_file_physical", "When true, the library's launcher runs the line alone", open_mpi,
+     [](Draft& d, Use u) {
+       if (d.claim("physical numbers", true) && is_true(u)) d.bypass(u, open_mpi);
+     }},
+    {"orte_default_hostfile prte_default_hostfile", "--default-hostfile", open_mpi,
+     [](Draft& d, Use u) {
        d.source = Source::implied;
        // Open MPI passes over a default file that is missing.
-       if (g.values[0] != "none" && d.read(g.values[0])) read_host_file(d, g);
+       if (u.values[0] != "none" && d.read(u.values[0])) d.act_as("--hostfile", u.values);
      }},
-    {"orte_tag_output", "--tag-output", tag_output, When::if_true},
-    {"orte_timestamp_output", "--timestamp-output", timestamp_output, When::if_true},
-    {"orte_output_filename", "--output-filename", set_output_filename},
-    {"orte_execute_quiet", "--quiet", be_quiet, When::if_true},
+    {"orte_tag_output", "--tag-output"},
+    {"orte_timestamp_output", "--timestamp-output"},
+    {"orte_output_filename", "--output-filename"},
+    {"orte_execute_quiet", "--quiet"},
     {"orte_abort_on_non_zero_status prte_abort_on_non_zero_status",
-     "When false, the other ranks run on after one exits with a status that is not 0",
-     survive_nonzero_exits, When::if_false},
+     "When false, the other ranks run on after one exits with a status that is not 0", open_mpi,
+     [](Draft& d, Use u) {
+       if (d.claim("other statuses", true)) d.request.end.nonzero_exit_ends_launch &= is_true(u);
+     }},
     {"orte_allowed_exit_without_sync prte_allowed_exit_without_sync",
-     "When true, a rank may exit without MPI_Finalize",
-     [](Draft& d, Given) { d.request.end.unfinalized_exit_fails = false; }, When::if_true},
-    {"mca_base_env_list", "-x, for each item between semicolons", export_variable_list},
+     "When true, a rank may exit without MPI_Finalize", open_mpi,
+     [](Draft& d, Use u) {
+       if (d.claim("early exits", true)) d.request.end.unfinalized_exit_fails = !is_true(u);
+     }},
+    {"mca_base_env_list", "-x, for each item between semicolons", open_mpi, export_variable_list},
 };
 
 // Where two rows set the same thing, the later wins.
 constexpr ImpliedOption variable_table[] = {
-    {"MPIEXEC_TIMEOUT", "--timeout", set_timeout, When::always, any_family},
-    {"MPIEXEC_TIMEOUT_SIGNAL", "The number of the signal that ranks get at the timeout",
-     set_timeout_signal, When::always, any_family},
-    {"HYDRA_HOST_FILE", "--hostfile", read_host_file, When::always, mpich_hydra},
-    {"HYDRA_IFACE", "-iface", set_interface, When::always, mpich_hydra},
-    {"HYDRA_BINDING", "--bind-to", bind_to, When::always, mpich_hydra},
-    {"HYDRA_MAPPING", "--map-by", map_by, When::always, mpich_hydra},
-    {"HYDRA_MEMBIND", "-membind", bind_memory, When::always, mpich_hydra},
-    {"HYDRA_ENV", "-genvnone, when it is none",
-     [](Draft& d, Given g) {
-       if (g.values[0] == "none" && !d.common.inheritance) inherit_none(d, g);
-     },
-     When::always, mpich_hydra},
-    {"I_MPI_GTOOL", "-gtool", [](Draft& d, Given g) { d.bypass(g, intel_mpi); }, When::always,
-     intel_mpi},
-    {"I_MPI_HYDRA_HOST_FILE", "--hostfile", read_host_file, When::always, intel_mpi},
-    {"I_MPI_HYDRA_HOSTS_GROUP", "-hosts", add_launch_hosts, When::always, intel_mpi},
-    {"I_MPI_PERHOST", "-ppn", set_per_node_wrapping, When::always, intel_mpi},
-    {"I_MPI_MPIEXEC_TIMEOUT I_MPI_JOB_TIMEOUT", "--timeout", set_timeout, When::always, intel_mpi},
+    {"MPIEXEC_TIMEOUT", "--timeout", any_family},
+    {"MPIEXEC_TIMEOUT_SIGNAL", "The number of the signal that ranks get at the timeout", any_family,
+     set_timeout_signal},
+    {"HYDRA_HOST_FILE", "--hostfile", mpich_hydra},
+    {"HYDRA_IFACE", "-iface", mpich_hydra},
+    {"HYDRA_BINDING", "--bind-to", mpich_hydra},
+    {"HYDRA_MAPPING", "--map-by", mpich_hydra},
+    {"HYDRA_MEMBIND", "-membind", mpich_hydra},
+    {"HYDRA_ENV", "-genvnone, when it is none", mpich_hydra,
+     [](Draft& d, Use u) {
+       if (u.values[0] == "none" && !d.common.inheritance) d.act_as("-genvnone");
+     }},
+    {"I_MPI_GTOOL", "-gtool", intel_mpi, [](Draft& d, Use u) { d.bypass(u, intel_mpi); }},
+    {"I_MPI_HYDRA_HOST_FILE", "--hostfile", intel_mpi},
+    {"I_MPI_HYDRA_HOSTS_GROUP", "-hosts", intel_mpi},
+    {"I_MPI_PERHOST", "-ppn", intel_mpi},
+    {"I_MPI_MPIEXEC_TIMEOUT I_MPI_JOB_TIMEOUT", "--timeout", intel_mpi},
     {"I_MPI_JOB_TIMEOUT_SIGNAL", "The number of the signal that ranks get at the timeout",
-     set_timeout_signal, When::always, intel_mpi},
+     intel_mpi, set_timeout_signal},
 };
 
-void apply_setting(Draft& draft, const ImpliedOption& row, const GivenOption& given, Source from) {
+void apply_setting(Draft& draft, const ImpliedOption& row, Use given, Source from) {
   if (given.values[0].empty()) return;
-  if (row.when != When::always) {
+  draft.apply(given, from, [&] {
+    if (row.apply != nullptr) return row.apply(draft, given);
+    if (!row.is_switch()) return draft.act_as(row.meaning, given.values);
     // A false that is given here must still override a true from a weaker source.
-    draft.source = from;
-    draft.given = &given;
-    draft.scope = &draft.common;
-    bool wanted = false;
-    locating_errors([&] { return describe(given); },
-                    [&] {
-                      const auto number = to_integer(given.values[0]);
-                      wanted = (number ? number != 0 : parse_truth(given.values[0])) ==
-                               (row.when == When::if_true);
-                    });
-    if (!draft.claim(row.names, true) || !wanted) return;
-  }
-  draft.apply(given, row.apply, from);
+    if (draft.claim(row.names, true) && is_true(given)) draft.act_as(row.meaning);
+  });
 }
 
 void apply_parameters(Draft& draft, Source from) {
@@ -132,7 +131,7 @@ void apply_variables(Draft& draft) {
         apply_setting(draft, row, {nullptr, std::string(name), {std::string(*value)}, ""},
                       Source::environment);
       };
-      row.apply == read_host_file ? apply() : draft.unless_unreadable(apply);
+      row.meaning == "--hostfile" ? apply() : draft.unless_unreadable(apply);
     }
   }
   if ((only(draft.library.family) & intel_mpi) != 0) bind_by_pin_variables(draft);
@@ -156,12 +155,11 @@ void apply_tune_file(Draft& draft, const std::string& path) {
       words = {"--mca", std::string(trim(setting.name)), std::string(trim(*setting.value))};
     }
     for (const GivenOption& given : scan_options(words, origin)) {
-      const Handler handler = given.option->apply;
-      if (given.option->topic != Topic::environment || !handler || handler == add_tune_files) {
+      if (given.option->topic != Topic::environment || given.option->is("--tune")) {
         throw Error(fmt::format("{} cannot be in a tune file", given.spelling),
                     "it holds -x and --mca options");
       }
-      draft.apply(given, handler, Source::tune_file);
+      apply_option(draft, given, Source::tune_file);
     }
   };
   std::string text;

@@ -10,12 +10,13 @@
 namespace instep::cli {
 
 struct ImpliedOption {
-  enum class When { always, if_true, if_false };
   std::string_view names;
-  std::string_view meaning;  // for the manual
-  Handler apply;
-  When when = When::always;
+  std::string_view meaning;      // the option, or for the manual what `apply` does
   Families families = open_mpi;  // the libraries under which the variable counts
+  Handler apply = nullptr;
+
+  // Whether it stands for an option with no value, and so is true or false.
+  bool is_switch() const { return apply == nullptr && find_option(meaning)->arity == Arity::none; }
 };
 
 // Given by --mca, as OMPI_MCA_NAME or PRTE_MCA_NAME, or in a parameter file.

@@ -185,7 +185,8 @@ void check_later_programs(const Draft& draft) {
 }  // namespace
 
 void bind_by_fields(Draft& draft, const GivenOption& given) {
-  if (given.values[0].find('=') == std::string::npos) return bind_to(draft, given);
+  if (given.values[0].find('=') == std::string::npos)
+    return draft.act_as("--bind-to", given.values);
   Binding wanted{.overload_allowed = true};
   for (const std::string_view piece : split(given.values[0], "; ")) {
     const Assignment field = cut_assignment(piece);

@@ -14,11 +14,10 @@ namespace instep::cli {
 namespace {
 
 bool adds_up(const Option& option) {
-  constexpr Handler adding[] = {add_search_path,       add_program_hosts, add_launch_hosts,
-                                export_variable,       withhold_variable, add_tune_files,
-                                set_output_directives, display,           set_runtime_options};
-  return option.arity != Arity::one || option.disposition() != Disposition::honoured ||
-         std::count(std::begin(adding), std::end(adding), option.apply) > 0;
+  return option.arity != Arity::one || option.topic >= Topic::ignored ||
+         option.is(
+             "--path -gpath --host -hosts -x --unset-env --tune --output --display "
+             "--runtime-options");
 }
 
 // Of an option that is given twice, launchers take the last. Open MPI 5 takes a program's first
@@ -70,7 +69,7 @@ void apply_command_line(const CommandLine& line, Draft& draft, Filter wanted) {
     draft.in_segment = true;
     draft.segment_has_count =
         std::any_of(segment.options.begin(), segment.options.end(),
-                    [](const GivenOption& given) { return given.option->apply == set_count; });
+                    [](const GivenOption& given) { return given.option->is("-n"); });
     apply_all(segment.options);
     draft.programs.back().claims.clear();
   }
@@ -125,7 +124,7 @@ void finish_programs(Draft& draft) {
 // Before the hosts, which may take seconds to read.
 void check_counts(const CommandLine& line, const Draft& empty) {
   Draft draft{empty.dialect, empty.library, empty.environment, empty.read};
-  apply_command_line(line, draft, [](const Option& option) { return option.apply == set_count; });
+  apply_command_line(line, draft, [](const Option& option) { return option.is("-n"); });
   finish_programs(draft);
 }
 
@@ -148,9 +147,7 @@ std::vector<Segment> programs_of(const CommandLine& line) {
   const FileReader no_files;
   Draft draft{dialect_of(line.called_as, unknown), unknown, nothing, no_files};
   apply_command_line(line, draft, [](const Option& option) {
-    const Handler handler = option.apply;
-    return handler == set_directory || handler == add_search_path || handler == set_prefix ||
-           handler == export_variable || handler == set_variable;
+    return option.is("--wdir -gwdir --path -gpath --prefix -x -env -genv");
   });
   finish_programs(draft);
   return std::move(draft.request.segments);

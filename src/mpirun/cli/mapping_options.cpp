@@ -147,13 +147,11 @@ MapPolicy read_map_policy(Draft& draft, std::string_view text) {
 void map_by_file(Draft& draft, const MapPolicy& policy) {
   const bool is_rank_file = policy.kind == MapKind::rank_file;
   if (!policy.file.empty()) {
-    (is_rank_file ? read_rank_file : read_host_file)(draft, {.values = {policy.file}});
+    draft.act_as(is_rank_file ? "--rankfile" : "--hostfile", {policy.file});
   } else if (is_rank_file && !draft.rank_file) {
     throw Error("no rank file is named", "write it as rankfile:file=PATH");
   }
 }
-
-}  // namespace
 
 void map_by_policy(Draft& draft, std::string_view text) {
   const MapPolicy policy = read_map_policy(draft, text);
@@ -185,13 +183,7 @@ void map_by_policy(Draft& draft, std::string_view text) {
   }
 }
 
-void map_by(Draft& draft, const GivenOption& given) { map_by_policy(draft, given.values[0]); }
-
-void map_by_pattern(Draft& draft, const GivenOption& given) {
-  map_by_policy(draft, "ppr:" + given.values[0]);
-}
-
-void rank_by(Draft& draft, const GivenOption& given) {
+void rank_by(Draft& draft, Use given) {
   enum class Key { slot, node, fill, span, part };
   static constexpr Keyword<Key> keys[] = {
       {"slot s", Key::slot},    {"node n", Key::node},   {"fill", Key::fill},
@@ -228,6 +220,82 @@ void rank_by(Draft& draft, const GivenOption& given) {
   }
 }
 
+// Hydra folds case, so its -N is -n. Beside a real -n, which Hydra would refuse, it cannot be.
+void set_capital_n(Draft& draft, Use given) {
+  const bool is_total =
+      draft.dialect == Dialect::hydra && draft.in_segment && !draft.segment_has_count;
+  if (is_total) draft.scope = &draft.programs.back();
+  draft.act_as(is_total ? "-n" : "--npernode", given.values);
+}
+
+void set_per_node(Draft& draft, Use given) {
+  settle_per_node(
+      draft, given.values.empty() ? 1 : draft.count_in(given.values[0], limits::ranks_per_node),
+      false);
+}
+
+void set_per_node_wrapping(Draft& draft, Use given) {
+  const std::string count = given.values.empty() ? "1" : lower(given.values[0]);
+  if (count == "all" || count == "allcores") return;
+  settle_per_node(draft, draft.count_in(count, limits::ranks_per_node), true);
+}
+
+void set_per_socket(Draft& draft, Use given) {
+  const auto count = draft.count_in(given.values[0], limits::ranks_per_node);
+  if (!count) return;
+  draft.settle("the ranks on each part", draft.request.binding.ranks_per_part,
+               Parts{Level::package, *count});
+  if (draft.dialect == Dialect::openmpi5) return;
+  draft.source = Source::implied;
+  draft.act_as("--bind-to", {"socket"});
+}
+
+void set_cpus_per_rank(Draft& draft, Use given) {
+  // Without a number, -d is Open MPI's debugging flag.
+  if (!given.values.empty()) settle_cpus_per_rank(draft, given.values[0]);
+}
+
+// clang-format off
+constexpr Option mapping_table[] = {
+  {"-N", "N", "Start N ranks on each node; under MPICH and with no -n, N ranks in all",
+   set_capital_n},
+  {"--npernode", "N", "Start N ranks on each node", set_per_node},
+  {"--pernode", "", "Start one rank on each node", set_per_node},
+  {"-ppn -perhost -grr", "N", "Put N ranks on each node in turn", set_per_node_wrapping},
+  {"-rr", "", "Put one rank on each node in turn", set_per_node_wrapping},
+  {"--npersocket", "N", "Start N ranks on each socket", set_per_socket},
+  {"--map-by --mapby", "POLICY", "Spread the ranks: node, socket:PE=4, ppr:2:numa",
+   [](Draft& d, Use u) { map_by_policy(d, u.values[0]); }, Scope::launch, Offer::nothing,
+   "slot node hwthread core l1cache l2cache l3cache numa socket package board seq ppr rankfile"},
+  {"--ppr", "N:PART", "The same as --map-by ppr:N:PART",
+   [](Draft& d, Use u) { map_by_policy(d, "ppr:" + u.values[0]); }},
+  {"--bynode", "", "The same as --map-by node", [](Draft& d, Use) { map_by_policy(d, "node"); }},
+  {"--byslot", "", "The same as --map-by slot", [](Draft& d, Use) { map_by_policy(d, "slot"); }},
+  {"--bycore", "", "The same as --map-by core", [](Draft& d, Use) { map_by_policy(d, "core"); }},
+  {"--bysocket", "", "The same as --map-by socket",
+   [](Draft& d, Use) { map_by_policy(d, "socket"); }},
+  {"--rank-by --rankby", "POLICY",
+   "Number the mapped ranks by slot, by node or by a part of the node",
+   rank_by, Scope::launch, Offer::nothing,
+   "slot node fill hwthread core l1cache l2cache l3cache numa socket package"},
+  {"--cpus-per-proc --cpus-per-rank --depth", "N", "Give each rank N CPUs", set_cpus_per_rank},
+  {"-d", "[N]", "With a number, the same as --cpus-per-proc; without, it has no effect",
+   set_cpus_per_rank, Scope::launch, Offer::nothing, "", Arity::number_if_any},
+  {"--cpu-set --cpu-list", "LIST", "Use only these CPUs of each node, by logical number: 0-3,8",
+   [](Draft& d, Use u) { settle_cpu_list(d, u.values[0]); }},
+  {"--use-hwthread-cpus", "", "Count hardware threads as CPUs",
+   [](Draft& d, Use) { settle_cpu_kind(d, true); }},
+  {"--oversubscribe", "", "Allow more ranks than CPUs",
+   [](Draft& d, Use) { settle_oversubscription(d, true); }},
+  {"--nooversubscribe", "", "Refuse more ranks than CPUs",
+   [](Draft& d, Use) { settle_oversubscription(d, false); }},
+};
+// clang-format on
+
+}  // namespace
+
+constinit const Rows mapping_rows = mapping_table;
+
 // Under Open MPI, a policy that names no part of a node still orders the ranks within it.
 void finish_mapping(Draft& draft) {
   if (!draft.speaks_open_mpi()) return;
@@ -241,58 +309,5 @@ void finish_mapping(Draft& draft) {
   if (maps_parts && numbers_by_slot && draft.dialect == Dialect::openmpi5)
     binding.rank_by = Level::node;
 }
-
-// Hydra folds case, so its -N is -n. Beside a real -n, which Hydra would refuse, it cannot be.
-void set_capital_n(Draft& draft, const GivenOption& given) {
-  const bool is_total =
-      draft.dialect == Dialect::hydra && draft.in_segment && !draft.segment_has_count;
-  if (is_total) draft.scope = &draft.programs.back();
-  (is_total ? set_count : set_per_node)(draft, given);
-}
-
-void set_per_node(Draft& draft, const GivenOption& given) {
-  settle_per_node(
-      draft, given.values.empty() ? 1 : draft.count_in(given.values[0], limits::ranks_per_node),
-      false);
-}
-
-void set_per_node_wrapping(Draft& draft, const GivenOption& given) {
-  const std::string count = given.values.empty() ? "1" : lower(given.values[0]);
-  if (count == "all" || count == "allcores") return;
-  settle_per_node(draft, draft.count_in(count, limits::ranks_per_node), true);
-}
-
-void set_per_socket(Draft& draft, const GivenOption& given) {
-  const auto count = draft.count_in(given.values[0], limits::ranks_per_node);
-  if (!count) return;
-  draft.settle("the ranks on each part", draft.request.binding.ranks_per_part,
-               Parts{Level::package, *count});
-  if (draft.dialect == Dialect::openmpi5) return;
-  draft.source = Source::implied;
-  bind_to_policy(draft, "socket");
-}
-
-void set_cpus_per_rank(Draft& draft, const GivenOption& given) {
-  // Without a number, -d is Open MPI's debugging flag.
-  if (!given.values.empty()) settle_cpus_per_rank(draft, given.values[0]);
-}
-
-void set_cpu_list(Draft& draft, const GivenOption& given) {
-  settle_cpu_list(draft, given.values[0]);
-}
-
-void allow_oversubscription(Draft& draft, const GivenOption&) {
-  settle_oversubscription(draft, true);
-}
-
-void forbid_oversubscription(Draft& draft, const GivenOption&) {
-  settle_oversubscription(draft, false);
-}
-
-void skip_launch_node(Draft& draft, const GivenOption&) {
-  draft.request.mapping.skip_launch_node = true;
-}
-
-void count_hardware_threads(Draft& draft, const GivenOption&) { settle_cpu_kind(draft, true); }
 
 }  // namespace instep::cli

@@ -33,8 +33,6 @@ enum class Scope {
   leading,  // every program if it is in the first segment, else its own
 };
 
-enum class Disposition { honoured, harmless, vendor, bypass, refused };
-
 enum class Topic {
   programs,
   hosts,
@@ -43,7 +41,7 @@ enum class Topic {
   output,
   ending,
   instep,
-  ignored,
+  ignored,  // from here on, instep does not honour the option itself
   vendor,
   bypass,
   refused,
@@ -75,12 +73,8 @@ struct Option {
 
   constexpr std::string_view name() const { return spellings.substr(0, spellings.find(' ')); }
 
-  constexpr Disposition disposition() const {
-    if (topic == Topic::ignored) return Disposition::harmless;
-    if (topic == Topic::vendor) return Disposition::vendor;
-    if (topic == Topic::bypass) return Disposition::bypass;
-    return topic == Topic::refused ? Disposition::refused : Disposition::honoured;
-  }
+  // Whether its name is among these, which spaces separate.
+  bool is(std::string_view names) const;
 };
 
 struct TopicText {

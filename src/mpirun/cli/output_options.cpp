@@ -83,22 +83,18 @@ constexpr Keyword<Direct> output_directives[] = {
     {"tag-fullname", [](Draft& d, std::string_view) { settle_tag(d, Tag::full_name); }},
     {"rank", [](Draft& d, std::string_view) { settle_tag(d, Tag::rank); }},
     {"timestamp", [](Draft& d, std::string_view) { d.label.timestamp = true; }},
-    {"merge-stderr-to-stdout", [](Draft& d, std::string_view) { merge_streams(d, *d.given); }},
+    {"merge-stderr-to-stdout",
+     [](Draft& d, std::string_view) { d.act_as("--merge-stderr-to-stdout"); }},
     {"directory", [](Draft& d, std::string_view name) { settle_files(d, name, true); }},
     {"filename", [](Draft& d, std::string_view name) { settle_files(d, name, false); }},
     {"raw copy nocopy", [](Draft&, std::string_view) {}},
     {"xml", [](Draft& d, std::string_view) { d.bypass(*d.given, open_mpi); }},
 };
 
-constexpr Keyword<Handler> displays[] = {
-    {"map map-devel", display_map},
-    {"bindings", report_bindings},
-    {"allocation", display_allocation},
-    {"topo cpus",
-     [](Draft& d, const GivenOption& given) {
-       d.request.warnings.push_back(describe(given) + ": the topology is not shown; run lstopo");
-     }},
-};
+constexpr Keyword<std::string_view> displays[] = {{"map map-devel", "--display-map"},
+                                                  {"bindings", "--report-bindings"},
+                                                  {"allocation", "--display-allocation"},
+                                                  {"topo cpus", ""}};
 
 std::string open_mpi_prefix(const Draft& draft, std::string_view stream) {
   const LineLabel& label = draft.label;
@@ -113,9 +109,7 @@ std::string open_mpi_prefix(const Draft& draft, std::string_view stream) {
                      tags[static_cast<int>(label.tag)], stream, is_fifth ? " " : "");
 }
 
-}  // namespace
-
-void set_input_ranks(Draft& draft, const GivenOption& given) {
+void set_input_ranks(Draft& draft, Use given) {
   // Without a value, -s asks Open MPI to copy the program to the nodes.
   if (given.values.empty()) draft.bypass(given, open_mpi);
   std::string ranks = lower(given.values[0]);
@@ -126,28 +120,16 @@ void set_input_ranks(Draft& draft, const GivenOption& given) {
                                  : parse_ranges(ranks, limits::ranks - 1));
 }
 
-void tag_output(Draft& draft, const GivenOption&) { settle_tag(draft, Tag::world_and_rank); }
-
-void timestamp_output(Draft& draft, const GivenOption&) { draft.label.timestamp = true; }
-
 void set_prefix_pattern(Draft& draft, std::string_view pattern) {
   draft.settle("the lines' prefix", draft.label.pattern,
                from_hydra_pattern(pattern, draft.dialect));
 }
 
-void merge_streams(Draft& draft, const GivenOption&) {
-  draft.request.console.merge_err_into_out = true;
-}
-
-void set_output_filename(Draft& draft, const GivenOption& given) {
+void set_output_filename(Draft& draft, Use given) {
   settle_files(draft, given.values[0], draft.dialect != Dialect::openmpi5);
 }
 
-void set_output_directory(Draft& draft, const GivenOption& given) {
-  settle_files(draft, given.values[0], true);
-}
-
-void set_output_directives(Draft& draft, const GivenOption& given) {
+void set_output_directives(Draft& draft, Use given) {
   for (const std::string_view piece : split(given.values[0], ",")) {
     const Assignment directive = cut_assignment(piece);
     const std::string_view name = directive.name.substr(0, directive.name.find(':'));
@@ -156,34 +138,85 @@ void set_output_directives(Draft& draft, const GivenOption& given) {
   }
 }
 
-void set_out_pattern(Draft& draft, const GivenOption& given) {
+void set_out_pattern(Draft& draft, Use given) {
   settle_file(draft, draft.request.console.out, from_hydra_pattern(given.values[0], draft.dialect),
               false);
 }
 
-void set_err_pattern(Draft& draft, const GivenOption& given) {
+void set_err_pattern(Draft& draft, Use given) {
   settle_file(draft, draft.request.console.err, from_hydra_pattern(given.values[0], draft.dialect),
               false);
 }
 
-void set_only_rank(Draft& draft, const GivenOption& given) {
+void set_only_rank(Draft& draft, Use given) {
   draft.settle("whose output is shown", draft.request.console.only_rank,
                parse_number(draft.number_in(given.values[0]), 0, limits::ranks - 1));
 }
 
-void display(Draft& draft, const GivenOption& given) {
+void display(Draft& draft, Use given) {
   for (const std::string_view piece : split(given.values[0], ",")) {
-    parse_keyword(piece.substr(0, piece.find_first_of(":=")), displays)(draft, given);
+    const auto option = parse_keyword(piece.substr(0, piece.find_first_of(":=")), displays);
+    if (option.empty()) {
+      draft.request.warnings.push_back(describe(given) + ": the topology is not shown; run lstopo");
+    } else {
+      draft.act_as(option);
+    }
   }
 }
 
-void display_map(Draft& draft, const GivenOption&) { draft.request.display_map = true; }
-
-void display_allocation(Draft& draft, const GivenOption&) {
-  draft.request.display_allocation = true;
+void report_bindings(Draft& draft, Use) {
+  draft.request.binding.report =
+      draft.dialect == Dialect::openmpi5 ? Binding::Report::openmpi5 : Binding::Report::openmpi4;
 }
 
-void be_quiet(Draft& draft, const GivenOption&) { draft.request.quiet = true; }
+// clang-format off
+constexpr Option output_table[] = {
+  {"--stdin", "RANKS", "Give standard input to these ranks, all or none; the default is 0",
+   set_input_ranks, Scope::launch, Offer::nothing, "all none 0"},
+  {"-s", "[RANKS]", "With ranks, the same as --stdin; without, the same as --preload-binary",
+   set_input_ranks, Scope::launch, Offer::nothing, "", Arity::ranks_if_any},
+  {"--tag-output", "", "Start each line with [1,RANK]<stdout>:",
+   [](Draft& d, Use) { settle_tag(d, Tag::world_and_rank); }},
+  {"--timestamp-output -prepend-timestamp", "", "Start each line with the time",
+   [](Draft& d, Use) { d.label.timestamp = true; }},
+  {"-l -prepend-rank", "", "Start each line with [RANK]",
+   [](Draft& d, Use) { set_prefix_pattern(d, "[%r] "); }},
+  {"-prepend-pattern", "PATTERN", "Start each line with PATTERN: %r is the rank, %h the host",
+   [](Draft& d, Use u) { set_prefix_pattern(d, u.values[0]); }},
+  {"--merge-stderr-to-stdout", "", "Send the ranks' errors to standard output",
+   [](Draft& d, Use) { d.request.console.merge_err_into_out = true; }},
+  {"--output-filename", "NAME", "Copy each rank's output to files under NAME; NAME:nocopy moves it",
+   set_output_filename, Scope::launch, Offer::file},
+  {"--output-directory", "DIR", "Copy each rank's output to a directory under DIR",
+   [](Draft& d, Use u) { settle_files(d, u.values[0], true); }, Scope::launch, Offer::directory},
+  {"--output", "LIST", "Format the output as Open MPI 5 does: tag, timestamp, dir=DIR, file=NAME",
+   set_output_directives, Scope::launch, Offer::nothing,
+   "tag tag-detailed tag-fullname rank timestamp merge-stderr-to-stdout"},
+  {"-outfile-pattern -outfile", "PATTERN", "Write standard output to the files that PATTERN names",
+   set_out_pattern, Scope::launch, Offer::file},
+  {"-errfile-pattern -errfile", "PATTERN", "Write standard error to the files that PATTERN names",
+   set_err_pattern, Scope::launch, Offer::file},
+  {"-output-from", "RANK", "Show the output of this rank only", set_only_rank},
+  {"--report-bindings", "", "Print each rank's CPUs on standard error", report_bindings},
+  {"--display-map --display-devel-map --display-diffable-map", "", "Print where the ranks go",
+   [](Draft& d, Use) { d.request.display_map = true; }},
+  {"--display-allocation --display-devel-allocation", "", "Print the nodes and their slots",
+   [](Draft& d, Use) { d.request.display_allocation = true; }},
+  {"--display", "LIST", "Print the map, the bindings or the allocation",
+   display, Scope::launch, Offer::nothing, "map bind allocation"},
+  {"-print-rank-map", "", "Print each node's ranks",
+   [](Draft& d, Use) { d.request.print_rank_map = true; }},
+  {"--report-pid", "FILE", "Write the launcher's process id to FILE, - (output) or + (error)",
+   [](Draft& d, Use u) { d.settle("the process id's file", d.request.report_pid, u.values[0]); },
+   Scope::launch, Offer::file},
+  {"--quiet -q", "", "Print no warnings",
+   [](Draft& d, Use) { d.request.quiet = true; }},
+};
+// clang-format on
+
+}  // namespace
+
+constinit const Rows output_rows = output_table;
 
 void finish_console(Draft& draft) {
   Console& console = draft.request.console;

@@ -6,8 +6,9 @@
 #include "mpirun/cli/values.h"
 
 namespace instep::cli {
+namespace {
 
-void set_count(Draft& draft, const GivenOption& given) {
+void set_count(Draft& draft, Use given) {
   const std::string& text = given.values[0];
   const int least = draft.dialect == Dialect::intel || draft.dialect == Dialect::rsh ? 1 : 0;
   const int count =
@@ -19,24 +20,24 @@ void set_count(Draft& draft, const GivenOption& given) {
                count > 0 ? std::optional(count) : std::nullopt);
 }
 
-void set_directory(Draft& draft, const GivenOption& given) {
+void set_directory(Draft& draft, Use given) {
   if (draft.dialect == Dialect::intel && draft.common.segment.directory.empty()) {
     draft.widen_if_leading();
   }
   draft.settle("the working directory", draft.scope->segment.directory, given.values[0]);
 }
 
-void add_search_path(Draft& draft, const GivenOption& given) {
+void add_search_path(Draft& draft, Use given) {
   for (const std::string_view directory : split(given.values[0], ":")) {
     draft.scope->segment.search_path.emplace_back(directory);
   }
 }
 
-void set_prefix(Draft& draft, const GivenOption& given) {
+void set_prefix(Draft& draft, Use given) {
   draft.settle("the prefix", draft.scope->segment.prefix, given.values[0]);
 }
 
-void set_umask(Draft& draft, const GivenOption& given) {
+void set_umask(Draft& draft, Use given) {
   const std::string& text = given.values[0];
   unsigned mask = 0;
   const auto result = std::from_chars(text.data(), text.data() + text.size(), mask, 8);
@@ -46,37 +47,40 @@ void set_umask(Draft& draft, const GivenOption& given) {
   draft.settle("the umask", draft.scope->segment.umask, static_cast<int>(mask));
 }
 
-void set_universe_size(Draft& draft, const GivenOption& given) {
+void set_universe_size(Draft& draft, Use given) {
   const std::string size = lower(given.values[0]);
   if (size == "system" || size == "infinite") return;
   draft.settle("the universe's size", draft.request.universe_size,
                parse_number(draft.number_in(size), 1, limits::ranks));
 }
 
-void set_gpus_per_rank(Draft& draft, const GivenOption& given) {
-  draft.settle("the GPUs of each rank", draft.request.binding.gpus_per_rank,
-               parse_number(given.values[0], 1, limits::gpus_per_node));
-}
+// clang-format off
+constexpr Option program_table[] = {
+  {"-n -np -c", "N", "Start N ranks of the program; 0 or none: one for each slot",
+   set_count, Scope::program},
+  {"--app", "FILE", "Read the programs from FILE, one on each line",
+   nullptr, Scope::launch, Offer::file},
+  {"-configfile", "FILE", "The same as --app, but quotes keep words together",
+   nullptr, Scope::launch, Offer::file},
+  {"-config", "FILE", "The same, with mpirun_rsh's lines: -n N : PROGRAM",
+   nullptr, Scope::launch, Offer::file},
+  {"--wdir -wd", "DIR",
+   "Start the program in DIR", set_directory, Scope::program, Offer::directory},
+  {"-gwdir", "DIR", "Start every program in DIR", set_directory, Scope::launch, Offer::directory},
+  {"--path", "DIRS", "Look for the program in DIRS before PATH",
+   add_search_path, Scope::program, Offer::directory},
+  {"-gpath", "DIRS", "Look for every program in DIRS before PATH",
+   add_search_path, Scope::launch, Offer::directory},
+  {"--prefix", "DIR", "Put DIR/bin and DIR/lib first on PATH and LD_LIBRARY_PATH",
+   set_prefix, Scope::leading, Offer::directory},
+  {"-umask", "MASK", "Give the program this octal umask", set_umask, Scope::program},
+  {"-usize", "N", "Set MPI_UNIVERSE_SIZE; SYSTEM and INFINITE leave it at the job's slots",
+   set_universe_size, Scope::launch, Offer::nothing, "SYSTEM INFINITE"},
+};
+// clang-format on
 
-void set_gpus_in_order(Draft& draft, const GivenOption& given) {
-  if (lower(given.values[0]) == "auto") return;
-  const int gpus = parse_number(draft.number_in(given.values[0]), 0, limits::gpus_per_node);
-  const Request& request = draft.request;
-  const bool agrees =
-      request.gpus_in_order.value_or(0) == gpus && request.binding.gpus_per_rank == 0;
-  if (!draft.claim("the GPUs of each rank", agrees)) return;
-  if (gpus > 0) {
-    draft.request.gpus_in_order = gpus;
-  } else {
-    draft.common.segment.variables.push_back({"CUDA_VISIBLE_DEVICES", ""});
-  }
-}
+}  // namespace
 
-void refuse_unless_open_mpi5(Draft& draft, const GivenOption& given) {
-  if (draft.dialect == Dialect::openmpi5) return;
-  const std::string_view advice = given.option->help.substr(0, given.option->help.find(". "));
-  throw LocatedError(describe(given) + " is not supported",
-                     lower(advice.substr(0, 1)).append(advice.substr(1)));
-}
+constinit const Rows program_rows = program_table;
 
 }  // namespace instep::cli

@@ -15,11 +15,9 @@
 namespace instep::cli {
 namespace {
 
-bool is(const GivenOption& given, std::string_view name) { return given.option->name() == name; }
+bool is(const GivenOption& given, std::string_view names) { return given.option->is(names); }
 
-bool names_app_file(const GivenOption& given) {
-  return is(given, "--app") || is(given, "-configfile") || is(given, "-config");
-}
+bool names_app_file(const GivenOption& given) { return is(given, "--app -configfile -config"); }
 
 void move_options(std::vector<GivenOption>& from, std::vector<GivenOption>& to) {
   std::move(from.begin(), from.end(), std::back_inserter(to));
@@ -237,7 +235,6 @@ CommandLine scan(std::string_view called_as, const std::vector<std::string>& arg
   }
   expand_app_file(line, read);
   note_actions(line);
-  if (line.action == Action::dry_run) line.arguments = arguments;
 
   const bool needs_program = line.action < Action::doctor && !has_bypassing_option(line);
   if (!needs_program && line.segments.size() == 1 && line.segments[0].argv.empty()) {

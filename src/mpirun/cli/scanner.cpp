@@ -1,6 +1,7 @@
 #include "mpirun/cli/scanner.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -163,6 +164,29 @@ bool is_path_of_program(Words words, const std::vector<GivenOption>& options,
   });
 }
 
+// The line's arguments, less the options for which `drops` is true. It may change their values.
+template <typename Drops>
+std::vector<std::string> arguments_without(const CommandLine& line, Drops drops) {
+  std::vector<std::string> kept;
+  for (Words words = line.arguments; !words.empty();) {
+    const Words before = words;
+    if (looks_like_option(words.front()) && words.front() != "--" && words.front() != "-rsh") {
+      GivenOption given = take_option(words, "");
+      const std::vector<std::string> typed = given.values;
+      if (drops(given)) continue;
+      if (given.values != typed) {
+        kept.push_back(given.spelling + "=" + given.values[0]);
+        continue;
+      }
+    } else {
+      const auto length = std::find(words.begin(), words.end(), ":") - words.begin();
+      words = words.subspan(std::min(length + 1, std::ssize(words)));
+    }
+    kept.insert(kept.end(), before.begin(), before.end() - std::ssize(words));
+  }
+  return kept;
+}
+
 }  // namespace
 
 void check_spelling(const GivenOption& given, Dialect dialect) {
@@ -216,19 +240,19 @@ void scan_segments(Words words, const std::string& origin, const FileReader& rea
 }
 
 std::vector<std::string> arguments_for_launcher(const CommandLine& line) {
-  std::vector<std::string> kept;
-  for (Words words = line.arguments; !words.empty();) {
-    const Words before = words;
-    bool is_ours = false;
-    if (looks_like_option(words.front()) && words.front() != "--" && words.front() != "-rsh") {
-      is_ours = take_option(words, "").option->topic == Topic::instep;
-    } else {
-      const auto length = std::find(words.begin(), words.end(), ":") - words.begin();
-      words = words.subspan(std::min(length + 1, std::ssize(words)));
+  return arguments_without(
+      line, [](const GivenOption& given) { return given.option->topic == Topic::instep; });
+}
+
+std::vector<std::string> arguments_to_launch(const CommandLine& line) {
+  return arguments_without(line, [](GivenOption& given) {
+    if (given.option->is("--runtime-options")) {
+      auto items = split(given.values[0], ",");
+      std::erase_if(items, [](auto item) { return lower(item).starts_with("donotlaunch"); });
+      given.values[0] = fmt::format("{}", fmt::join(items, ","));
     }
-    if (!is_ours) kept.insert(kept.end(), before.begin(), before.end() - std::ssize(words));
-  }
-  return kept;
+    return given.option->is("--dry-run --topology");
+  });
 }
 
 }  // namespace instep::cli

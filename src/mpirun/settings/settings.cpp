@@ -3,6 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
+#include <boost/program_options.hpp>
+#include <set>
+#include <sstream>
 
 #include "model/text.h"
 #include "mpirun/cli/cli.h"
@@ -15,6 +19,7 @@ namespace instep::settings {
 namespace {
 
 using namespace cli;
+namespace po = boost::program_options;
 using Text = std::string_view;
 using Origin = const std::string&;
 
@@ -157,124 +162,153 @@ constexpr SettingKey setting_table[] = {
      }},
 };
 
-void apply_line(Settings& settings, Text line, Origin origin, bool is_site) {
-  const Assignment setting = cut_assignment(without_comment(line));
-  if (!setting.value) throw Error(shown(line) + " is not a setting", "write it as key = value");
-  std::string key = lower(trim(setting.name));
-  std::replace(key.begin(), key.end(), '-', '_');
-  std::vector<Text> keys;
-  for (const SettingKey& row : setting_table) {
-    keys.push_back(row.key);
-    if (row.key != key) continue;
-    if (row.variable.empty() && !is_site) {
-      throw Error(fmt::format("only the site's file may set {}", row.key));
-    }
-    const Text value = unquoted(trim(*setting.value));
-    if (value.empty()) throw Error(fmt::format("{} has no value", row.key));
-    return row.set(settings, value, origin);
-  }
-  // One file may serve several releases, and a slip in it must not stop a whole cluster.
-  settings.warnings.push_back(passed_over(origin, "key", trim(setting.name), keys));
+std::string variable(const Environment& environment, Text name) {
+  return std::string(lookup(environment, name).value_or(""));
 }
 
-void warn_of(Settings& settings, const Error& fault, Text consequence) {
-  settings.warnings.push_back(fmt::format("{}{}; {}", fault.what(),
-                                          fault.advice().empty() ? "" : " (" + fault.advice() + ")",
-                                          consequence));
+const SettingKey* find_key(Text SettingKey::*column, Text name) {
+  const auto* row = std::ranges::find(setting_table, name, column);
+  return name.empty() || row == std::end(setting_table) ? nullptr : row;
 }
 
-// A slip in the site's file must not stop a whole cluster.
-void apply_site_file(Settings& settings, const std::string& path, Text text) {
-  settings.site_file = path;
-  for_each_line(path, text, [&](Text line, Origin origin) {
-    try {
-      locating_errors([&] { return origin; }, [&] { apply_line(settings, line, origin, true); });
-    } catch (const Error& fault) {
-      warn_of(settings, fault, "the line is ignored");
-    }
-  });
-}
-
-struct SettingsFile {
-  std::string path;
-  std::string text;
-};
-
-std::optional<SettingsFile> first_of(const std::vector<std::string>& paths,
-                                     const FileReader& read) {
-  for (const std::string& path : paths) {
-    if (auto text = read(path)) return SettingsFile{path, std::move(*text)};
-  }
-  return std::nullopt;
-}
-
-std::vector<std::string> installed_site_files(const std::string& prefix) {
-  return {prefix + "/etc/instep.conf", "/etc/instep.conf"};
-}
-
-void apply_settings_files(Settings& settings, const Environment& environment,
-                          const std::string& prefix, const FileReader& read) {
-  const auto variable = [&](Text name) {
-    return std::string(lookup(environment, name).value_or(""));
-  };
-  std::optional<SettingsFile> users;
-  std::string directory = variable("XDG_CONFIG_HOME");
-  if (directory.empty() && !variable("HOME").empty()) directory = variable("HOME") + "/.config";
-  try {
-    const std::string named = variable("INSTEP_SITE_CONFIG");
-    if (const auto file =
-            first_of(named.empty() ? installed_site_files(prefix) : std::vector{named}, read)) {
-      apply_site_file(settings, file->path, file->text);
-    } else if (!named.empty()) {
-      throw Error(fmt::format("INSTEP_SITE_CONFIG names {}, which does not exist", shown(named)));
-    }
-  } catch (const Error& fault) {
-    warn_of(settings, fault, "the site's settings are ignored");
-  }
-  try {
-    if (!directory.empty()) users = first_of({directory + "/instep/instep.conf"}, read);
-  } catch (const Error& fault) {
-    warn_of(settings, fault, "your settings are ignored");
-  }
-  if (!users) return;
-  for_each_line(users->path, users->text,
-                [&](Text line, Origin origin) { apply_line(settings, line, origin, false); });
-}
-
-bool asks_for_syslog(const std::vector<std::string>& paths, const FileReader& read) {
-  Settings settings;
-  try {
-    if (const auto file = first_of(paths, read)) apply_site_file(settings, file->path, file->text);
-  } catch (const Error&) {
-    return false;
-  }
-  return settings.syslog.value;
-}
-
-void apply_settings_variables(Settings& settings, const Environment& environment) {
-  for (const SettingKey& row : setting_table) {
-    const Text value = trim(lookup(environment, row.variable).value_or(""));
-    if (value.empty() || row.variable.empty()) continue;
-    const std::string origin(row.variable);
-    const auto words =
-        row.is_repeatable ? words_of(value, Quotes::group) : std::vector{std::string(value)};
-    for (const std::string& word : words) {
-      locating_errors([&] { return origin; }, [&] { row.set(settings, word, origin); });
-    }
-  }
-}
-
-void apply_settings_options(Settings& settings, const std::vector<GivenOption>& all) {
-  for (const GivenOption& given : all) {
+// The values that files, variables and options give, added from the weakest source on.
+class Sources {
+ public:
+  Sources() {
     for (const SettingKey& row : setting_table) {
-      if (row.option != given.option->name()) continue;
-      const std::string origin = given.origin.empty() ? std::string(row.option) : given.origin;
+      auto* places = po::value<std::vector<std::size_t>>();
+      keys_.add_options()(std::string(row.key).c_str(),
+                          row.is_repeatable ? places->composing() : places);
+    }
+  }
+
+  // A slip in the site's file must not stop a whole cluster, so its faults are warnings.
+  void add_file(const std::string& path, Text text, bool is_site) {
+    if (is_site) settings_.site_file = path;
+    for_each_line(path, text, [&](Text line, Origin origin) {
+      const auto add = [&] {
+        locating_errors([&] { return origin; }, [&] { add_line(line, origin, is_site); });
+      };
+      is_site ? or_warn("the line is ignored", add) : add();
+    });
+  }
+
+  // The file that a variable names, if it names one; else the installed one.
+  void add_site_file(const std::string& named, const std::string& prefix, const FileReader& read) {
+    or_warn("the site's settings are ignored", [&] {
+      if (!named.empty()) return add_file(named, read_required(read, named, "site's file"), true);
+      for (const std::string& path :
+           {prefix + "/etc/instep.conf", std::string("/etc/instep.conf")}) {
+        if (const auto text = read(path)) return add_file(path, *text, true);
+      }
+    });
+  }
+
+  void add_users_file(const Environment& environment, const FileReader& read) {
+    std::string path = variable(environment, "XDG_CONFIG_HOME");
+    if (path.empty() && !variable(environment, "HOME").empty())
+      path = variable(environment, "HOME") + "/.config";
+    if (path.empty()) return;
+    std::optional<std::string> text;
+    or_warn("your settings are ignored", [&] { text = read(path += "/instep/instep.conf"); });
+    if (text) add_file(path, *text, false);
+  }
+
+  void add_variables(const Environment& environment) {
+    for (const SettingKey& row : setting_table) {
+      const Text value = trim(lookup(environment, row.variable).value_or(""));
+      if (value.empty() || row.variable.empty()) continue;
+      const std::string origin(row.variable);
+      for (const std::string& word :
+           row.is_repeatable ? words_of(value, Quotes::group) : std::vector{std::string(value)})
+        locating_errors([&] { return origin; }, [&] { add(row, word, origin); });
+    }
+  }
+
+  void add_options(const std::vector<GivenOption>& all) {
+    for (const GivenOption& given : all) {
+      const SettingKey* row = find_key(&SettingKey::option, given.option->name());
+      if (row == nullptr) continue;
+      const std::string origin = given.origin.empty() ? std::string(row->option) : given.origin;
       locating_errors(
           [&] { return describe(given); },
-          [&] { row.set(settings, given.values.empty() ? "yes" : Text(given.values[0]), origin); });
+          [&] { add(*row, given.values.empty() ? "yes" : Text(given.values[0]), origin); });
     }
   }
-}
+
+  // Boost keeps a key's first value, or all of a repeatable key's, so the strongest goes first.
+  Settings settle() {
+    po::variables_map chosen;
+    for (std::size_t place = values_.size(); place-- > 0;) {
+      po::parsed_options one(&keys_);
+      one.options.emplace_back(std::string(values_[place].row->key),
+                               std::vector{std::to_string(place)});
+      po::store(one, chosen);
+    }
+    // Rules of different keys override each other, so they take effect in the order written.
+    std::set<std::size_t> places;
+    for (const auto& [key, value] : chosen) {
+      for (const std::size_t place : value.as<std::vector<std::size_t>>()) places.insert(place);
+    }
+    for (const std::size_t place : places)
+      values_[place].row->set(settings_, values_[place].text, values_[place].origin);
+    return std::move(settings_);
+  }
+
+ private:
+  struct Value {
+    const SettingKey* row;
+    std::string text;
+    std::string origin;
+  };
+
+  // A bad value is a fault even if a stronger source overrides it.
+  void add(const SettingKey& row, Text text, Origin origin) {
+    Settings trial;
+    row.set(trial, text, origin);
+    values_.push_back({&row, std::string(text), origin});
+  }
+
+  void add_line(Text line, Origin origin, bool is_site) {
+    // Boost would take any # for a comment, so those that are none pass as NUL, which no file has.
+    std::istringstream stream(
+        boost::replace_all_copy(std::string(without_comment(line)), "#", std::string(1, '\0')));
+    std::vector<po::option> parsed;
+    if (stream.view().find('=') != Text::npos)
+      parsed = po::parse_config_file(stream, keys_, true).options;
+    if (parsed.empty()) throw Error(shown(line) + " is not a setting", "write it as key = value");
+    std::string& typed = parsed[0].string_key;
+    std::string& text = parsed[0].value[0];
+    std::ranges::replace(text, '\0', '#');
+    const SettingKey* row =
+        find_key(&SettingKey::key, boost::replace_all_copy(lower(trim(typed)), "-", "_"));
+    if (row == nullptr) {
+      // One file may serve several releases.
+      std::vector<Text> known;
+      for (const SettingKey& each : setting_table) known.push_back(each.key);
+      return settings_.warnings.push_back(passed_over(origin, "key", typed, known));
+    }
+    if (row->variable.empty() && !is_site)
+      throw Error(fmt::format("only the site's file may set {}", row->key));
+    const Text value = unquoted(trim(text));
+    if (value.empty()) throw Error(fmt::format("{} has no value", row->key));
+    add(*row, value, origin);
+  }
+
+  template <typename Work>
+  void or_warn(Text consequence, Work work) {
+    try {
+      work();
+    } catch (const Error& fault) {
+      const std::string advice = fault.advice().empty() ? "" : " (" + fault.advice() + ")";
+      settings_.warnings.push_back(fmt::format("{}{}; {}", fault.what(), advice, consequence));
+    }
+  }
+
+  po::options_description keys_;
+  std::vector<Value> values_;
+  Settings settings_;
+};
 
 }  // namespace
 
@@ -282,26 +316,32 @@ std::span<const SettingKey> setting_keys() { return setting_table; }
 
 Settings read_settings(const CommandLine& line, const Environment& environment,
                        const std::string& installation_prefix, const FileReader& read) {
-  Settings settings;
-  apply_settings_files(settings, environment, installation_prefix, read);
-  apply_settings_variables(settings, environment);
-  apply_settings_options(settings, line.shared);
-  for (const GivenSegment& segment : line.segments)
-    apply_settings_options(settings, segment.options);
-  return settings;
+  Sources sources;
+  sources.add_site_file(variable(environment, "INSTEP_SITE_CONFIG"), installation_prefix, read);
+  sources.add_users_file(environment, read);
+  sources.add_variables(environment);
+  sources.add_options(line.shared);
+  for (const GivenSegment& segment : line.segments) sources.add_options(segment.options);
+  return sources.settle();
 }
 
 Settings read_site_file(const std::string& path, std::string_view text) {
-  Settings settings;
-  apply_site_file(settings, path, text);
-  return settings;
+  Sources sources;
+  sources.add_file(path, text, true);
+  return sources.settle();
 }
 
-bool site_keeps_record(const Environment& environment, const std::string& installation_prefix,
-                       const FileReader& read) {
-  const std::string named(lookup(environment, "INSTEP_SITE_CONFIG").value_or(""));
-  return asks_for_syslog(installed_site_files(installation_prefix), read) ||
-         (!named.empty() && asks_for_syslog({named}, read));
+Settings read_site_settings(const Environment& environment, const std::string& installation_prefix,
+                            const FileReader& read) {
+  const auto read_file = [&](const std::string& named) {
+    Sources sources;
+    sources.add_site_file(named, installation_prefix, read);
+    return sources.settle();
+  };
+  const std::string named = variable(environment, "INSTEP_SITE_CONFIG");
+  Settings settings = read_file(named);
+  if (!named.empty()) settings.syslog.value |= read_file("").syslog.value;
+  return settings;
 }
 
 }  // namespace instep::settings

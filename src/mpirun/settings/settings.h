@@ -27,9 +27,9 @@ Settings read_settings(const cli::CommandLine& line, const Environment& environm
 // One file alone, as if it were the site's. All that is wrong in it is among the warnings.
 Settings read_site_file(const std::string& path, std::string_view text);
 
-// Whether the installed site's file says `syslog = yes`, or the one that INSTEP_SITE_CONFIG names.
-// So no variable turns the record off, and no fault in a file makes this fail.
-bool site_keeps_record(const Environment& environment, const std::string& installation_prefix,
-                       const cli::FileReader& read);
+// The site's file alone, whatever is wrong with it. The installed file's record is kept whichever
+// file INSTEP_SITE_CONFIG names, so no variable turns it off.
+Settings read_site_settings(const Environment& environment, const std::string& installation_prefix,
+                            const cli::FileReader& read);
 
 }  // namespace instep::settings

@@ -18,7 +18,7 @@ TEST(DryRun, ItsLaunchKeepsEveryOtherWord) {
   EXPECT_EQ(as_launch("-n 2 --dry-run app --dry-run"), "-n 2 app --dry-run");
   EXPECT_EQ(as_launch("-SHOW a : --dry-run=text b"), "a : b");
   EXPECT_EQ(as_launch("--runtime-options=DoNotLaunch,timeout=5 app"),
-            "--runtime-options=donotlaunch=false,timeout=5 app");
+            "--runtime-options=timeout=5 app");
 }
 
 }  // namespace

@@ -31,23 +31,23 @@ TEST(OptionTable, EveryOfferedValueIsAccepted) {
   }
 }
 
-TEST(OptionTable, EachRowDoesWhatItsDispositionSays) {
+TEST(OptionTable, EachRowDoesWhatItsTopicSays) {
   const Launcher mpirun = mpich().setting("SLURM_JOB_ID", "1");
   for (const Option& option : options()) {
     const std::string name(option.name());
     const std::string command =
         name + (option.value.empty() || option.arity == Arity::attached ? " a" : " 1 a");
-    if (option.disposition() == Disposition::refused) {
+    if (option.topic == Topic::refused) {
       EXPECT_THAT(mpirun.refusal(command), testing::StartsWith(name));
-    } else if (option.disposition() == Disposition::vendor) {
+    } else if (option.topic == Topic::vendor) {
       const VendorOption handed = mpirun(command).vendor_options.at(0);
       EXPECT_TRUE(handed.forces_route && handed.words[0] == name && !handed.families.empty());
-    } else if (option.disposition() == Disposition::bypass) {
+    } else if (option.topic == Topic::bypass) {
       const Launcher owner = option.families == intel_mpi        ? intel()
                              : (option.families & open_mpi) != 0 ? open_mpi4()
                                                                  : Launcher{rsh().library};
       EXPECT_THROW(owner(command), NeedsBypass) << name;
-    } else if (option.disposition() == Disposition::harmless) {
+    } else if (option.topic == Topic::ignored) {
       Request request = mpirun(command);
       request.warnings.clear();
       EXPECT_EQ(request, mpirun("a")) << name;

@@ -76,6 +76,21 @@ TEST(Settings, EachSourceOverridesTheNext) {
   EXPECT_THAT(arguments, ElementsAre("-a", "-b", "-c", "-d e", "-f=g"));
 }
 
+TEST(Settings, RulesTakeEffectInTheOrderWritten) {
+  const Settings settings =
+      mpich()
+          .with(site_file, "env_keep = A\nenv_set = B=a#b # c\nENV-STRIP = A\ngrace=1\ngrace=2")
+          .setting("INSTEP_ENV_KEEP", "C")
+          .settings();
+  using Does = ExtraRule::Action;
+  EXPECT_THAT(settings.environment_rules,
+              ElementsAre(ExtraRule{Does::keep, "A", "", "/etc/instep.conf:1"},
+                          ExtraRule{Does::set, "B", "a#b", "/etc/instep.conf:2"},
+                          ExtraRule{Does::strip, "A", "", "/etc/instep.conf:3"},
+                          ExtraRule{Does::keep, "C", "", "INSTEP_ENV_KEEP"}));
+  EXPECT_EQ(settings.grace_seconds.origin, "/etc/instep.conf:5");
+}
+
 TEST(Settings, QueueIsAFlagThatCanBeTakenBack) {
   EXPECT_FALSE(mpich().settings("a").queue.value);
   EXPECT_TRUE(mpich().settings("--queue a").queue.value);
@@ -103,7 +118,7 @@ TEST(Settings, TheLastWordOnAWorkaroundCounts) {
 
 TEST(Settings, NothingOfTheUsersTurnsTheRecordOff) {
   const auto keeps = [](const Launcher& mpirun) {
-    return site_keeps_record(mpirun.environment, "/opt/instep", mpirun.reader());
+    return read_site_settings(mpirun.environment, "/opt/instep", mpirun.reader()).syslog.value;
   };
   const Launcher site =
       mpich().with(site_file, "grace = x\nsyslog = yes").with("no", "syslog = no");
@@ -125,7 +140,7 @@ TEST(Settings, FindsTheFiles) {
   EXPECT_EQ(mpirun.setting("INSTEP_SITE_CONFIG", "/s").settings().grace_seconds.value, 3);
   EXPECT_EQ(mpirun.setting("XDG_CONFIG_HOME", "/x").settings().grace_seconds.value, 4);
   EXPECT_THAT(mpirun.setting("INSTEP_SITE_CONFIG", "/t").settings().warnings,
-              ElementsAre(HasSubstr("/t, which does not")));
+              ElementsAre(HasSubstr("/t does not exist")));
 }
 
 TEST(Settings, ASlipInTheSitesFileCostsOnlyItsLine) {
