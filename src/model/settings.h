@@ -52,6 +52,9 @@ struct Settings {
   Setting<std::optional<int>> stall_seconds;   // the longest that all ranks may go without output
   Setting<bool> stacks_at_time_limit{true};
   Setting<bool> syslog;
+  Setting<std::string> record_directory;
+  Setting<bool> observes;  // mpirun is the library's launcher, and instep only records
+  std::vector<std::string> launches_for;  // whatever `observes` says: "user:ada", "partition:debug"
   Setting<bool> queue;  // when the job's CPUs are taken by other launches, wait for them
   std::map<std::string, Setting<bool>, std::less<>> workarounds;  // by name; absent: on
   std::vector<std::string> warnings;                              // lines that were passed over

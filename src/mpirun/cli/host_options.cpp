@@ -26,8 +26,10 @@ void load_host_file(Draft& draft, const std::string& path, bool fixes_placement)
   const auto& earlier = draft.scope->host_file;
   const bool is_repeat = earlier && earlier->path == path;
   if (yields_to_typed_hosts(draft) || !draft.claim("the host file", is_repeat) || is_repeat) return;
-  const std::string text = path == "HYDRA_USE_LOCALHOST"
-                               ? std::string("localhost")
+  // Open MPI passes over a default file that is missing.
+  const std::string text = path == "HYDRA_USE_LOCALHOST" ? "localhost"
+                           : draft.source == Source::implied
+                               ? draft.read(path).value_or("")
                                : read_required(draft.read, path, "host file");
   std::vector<HostEntry> mentions;
   try {

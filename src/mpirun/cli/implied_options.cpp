@@ -60,8 +60,7 @@ constexpr ImpliedOption parameter_table[] = {
     {"orte_default_hostfile prte_default_hostfile", "--default-hostfile", open_mpi,
      [](Draft& d, Use u) {
        d.source = Source::implied;
-       // Open MPI passes over a default file that is missing.
-       if (u.values[0] != "none" && d.read(u.values[0])) d.act_as("--hostfile", u.values);
+       if (u.values[0] != "none") d.act_as("--hostfile", u.values);
      }},
     {"orte_tag_output", "--tag-output"},
     {"orte_timestamp_output", "--timestamp-output"},

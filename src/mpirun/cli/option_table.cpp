@@ -20,7 +20,8 @@ void refuse_unless_open_mpi5(Draft& draft, const GivenOption& given) {
 
 // clang-format off
 constexpr Option instep_rows[] = {
-  {"--dry-run --do-not-launch -show", "[=json]", "Print the command, or the plan, and start nothing",
+  {"--dry-run --do-not-launch -show", "[=json]",
+   "Print the command, or the plan, and start nothing",
    nullptr, Scope::launch, Offer::nothing, "json", Arity::attached},
   {"--explain", "", "Show the layout and the reason for each decision"},
   {"--topology", "FILE", "With --dry-run, explain the launch on the node in lstopo's XML file",
@@ -56,7 +57,8 @@ constexpr Option for_daemons(std::string_view spellings, std::string_view value,
 
 constexpr Option ignored_rows[] = {
   {"--allow-run-as-root", "", "Root needs no permission"},
-  {"--debug", "", "A verbose mode; Open MPI 4 and mpirun_rsh start a debugger, so there it bypasses",
+  {"--debug", "",
+   "A verbose mode; Open MPI 4 and mpirun_rsh start a debugger, so there it bypasses",
    [](Draft& d, Use u) {
      if (d.dialect == Dialect::openmpi4 || d.dialect == Dialect::rsh) d.bypass(u, any_family);
    }},
