@@ -122,6 +122,12 @@ add_dependencies(instep instep-agent instep-unwind instep-rank instep-rsh)
 add_module(hwloc os/hwloc_module.cpp PkgConfig::HWLOC)
 target_include_directories(hwloc_module PRIVATE .)
 
+# It is loaded into users' programs, so it is never instrumented.
+add_module(crash-hook rank/crash_hook_module.cpp ${CMAKE_DL_LIBS})
+target_include_directories(crash-hook_module PRIVATE .)
+target_compile_options(crash-hook_module PRIVATE -fno-sanitize=all -fno-exceptions)
+target_link_options(crash-hook_module PRIVATE -fno-sanitize=all)
+
 add_module(pmix pmi/pmix/server_module.cpp instep_pmix)
 
 add_module(prrte-padding quirks/prrte_padding_module.cpp ${CMAKE_DL_LIBS})

@@ -26,14 +26,19 @@ CallerState state_for_ranks(CallerState caller) {
   return caller;
 }
 
-std::optional<Warning> check_threads(const channel::ExecSpec& exec, const NodeSpec& node) {
+std::optional<Warning> check_threads(const channel::ExecSpec& exec, const NodeSpec& node,
+                                     int ranks) {
   const std::string_view levels = lookup(exec.environment, "OMP_NUM_THREADS").value_or("");
   const long long threads = to_integer(levels.substr(0, levels.find(','))).value_or(0);
-  const long long cpus = exec.cpus.empty() ? node.job.count : std::ssize(exec.cpus);
-  if (cpus == 0 || threads <= cpus) return std::nullopt;
-  return Warning{"threads", "OMP_NUM_THREADS is " + std::to_string(threads) + ", but a rank on " +
-                                node.name + " has " + counted(cpus, "CPU") +
-                                "; its threads will slow each other down"};
+  const long long all = node.job.count > 0 ? node.job.count : std::ssize(os::allowed_cpus());
+  const long long own = exec.cpus.empty() ? all : std::ssize(exec.cpus);
+  if (threads <= 1 || (threads <= own && threads * ranks <= all)) return std::nullopt;
+  const std::string room = threads > own ? "a rank on " + node.name + " has " + counted(own, "CPU")
+                                         : "the " + counted(ranks, "rank") + " on " + node.name +
+                                               " share " + counted(all, "CPU") + " among " +
+                                               counted(threads * ranks, "thread");
+  return Warning{"threads", "OMP_NUM_THREADS is " + std::to_string(threads) + ", but " + room +
+                                "; the threads will slow each other down"};
 }
 
 std::optional<Warning> check_locked_memory(const std::string& node) {
@@ -126,7 +131,7 @@ channel::ExecSpec ExecBuilder::compose(const Program& program,
   exec.memory = placement.memory;
   // In a job the ranks stay in the step's group, which is all that proctrack/pgid suspends.
   exec.own_group = !spec.in_job;
-  if (auto warning = check_threads(exec, assignment_.node);
+  if (auto warning = check_threads(exec, assignment_.node, position ? position->local_size : 1);
       warning && !std::exchange(has_warned_of_threads_, true))
     send_(*warning);
   exec.node = node;

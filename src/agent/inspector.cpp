@@ -10,8 +10,6 @@ namespace {
 
 constexpr std::chrono::seconds wait_for_helpers(5);
 constexpr std::chrono::seconds wait_for_unwinding(12);
-// The launcher gives up on a node 7 s after a failure.
-constexpr std::chrono::seconds wait_for_core(5);
 static_assert(wait_for_helpers + wait_for_unwinding < longest_stack_query);
 
 RankProcess describe_process(RankId id, const std::string& node, const ProcessSnapshot& process) {
@@ -79,20 +77,6 @@ void Inspector::unwind_snapshots() {
     }
     for (const Reply& reply : std::exchange(replies_, {})) reply(merger.result());
   });
-}
-
-void Inspector::examine_core(const channel::report::Ended& ended,
-                             std::function<void(const CoreReport&)> reply) {
-  if (std::exchange(has_seen_core_, true)) return;
-  is_examining_core_ = true;
-  const std::vector<Program>& programs = assignment_.spec.programs;
-  const Program& program =
-      programs[ended.rank.world > 0 ? 0 : program_of(programs, ended.rank.rank)];
-  run_unwinder(DumpedProcess{ended.pid, program.directory}, wait_for_core,
-               [this, reply = std::move(reply)](const Unwound& unwound) {
-                 is_examining_core_ = false;
-                 if (unwound.trouble.empty()) reply(channel::decode<CoreReport>(unwound.bytes));
-               });
 }
 
 void Inspector::run_unwinder(const UnwindRequest& request, std::chrono::seconds patience,

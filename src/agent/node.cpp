@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "channel/message_trace.h"
+#include "model/crash_record.h"
 #include "model/overloaded.h"
 #include "model/text.h"
 
@@ -35,6 +36,8 @@ Node::Node(os::EventLoop& loop, const Assignment& assignment, os::Descriptor lis
                 }}),
       daemons_(children_, assignment, send_),
       inspector_(loop, children_, assignment),
+      evidence_(
+          assignment, inspector_, [this] { return ranks_.running(); }, send_),
       ranks_(loop, children_, assignment, agent_, builder_.binder(), send_),
       starter_(loop, assignment, agent_, builder_, ranks_, leftovers_, send_),
       signals_(loop, os::signals_for_ranks(),
@@ -82,6 +85,10 @@ void Node::obey(const channel::Order& order) {
           [this](const order::StartDaemon& daemon) { attempt([&] { daemons_.start(daemon); }); },
           [this](const order::Close&) { agent_.close(); },
           [this](const order::QueryStacks& query) { answer(query); },
+          [this](const order::Gather&) { evidence_.on_request(); },
+          [this](const order::Poll&) {
+            send_(channel::report::Progress{evidence_.written_bytes()});
+          },
           [](const order::Setup&) {},
           [](const order::Begin&) {},
       },
@@ -96,11 +103,7 @@ void Node::obey_signal(const order::Signal& order) {
 void Node::report(const channel::Report& report) {
   library_.observe(report);
   send_(report);
-  const auto* ended = std::get_if<channel::report::Ended>(&report);
-  if (ended == nullptr || !ended->ending.dumped_core) return;
-  inspector_.examine_core(*ended, [this, rank = ended->rank](const CoreReport& core) {
-    send_(channel::report::Core{rank, core});
-  });
+  if (const auto* ended = std::get_if<channel::report::Ended>(&report)) evidence_.on_ended(*ended);
 }
 
 void Node::answer(const order::QueryStacks& order) {
@@ -180,6 +183,8 @@ void Node::on_step_daemon_lost() {
 // Only a task's signals are meant for the ranks. Whoever reaches any other agent reaches the
 // helpers or the launcher too.
 void Node::on_signal(const os::Signal& signal) {
+  if (signal.number == crash_signal() && signal.value != 0)
+    return evidence_.on_crash(signal.sender, signal.value);
   if (assignment_.contact.start != AgentStart::as_task) {
     agent_.signalled(signal.number, false);
   } else if (!os::is_from_own_group(signal) &&
@@ -190,7 +195,7 @@ void Node::on_signal(const os::Signal& signal) {
 
 bool Node::has_finished() {
   ranks_.settle();
-  return !inspector_.is_examining_core() && agent_.has_finished();
+  return !evidence_.is_busy() && agent_.has_finished();
 }
 
 Ending Node::leave() {

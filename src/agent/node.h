@@ -2,6 +2,7 @@
 
 #include "agent/agent.h"
 #include "agent/daemons.h"
+#include "agent/evidence_gatherer.h"
 #include "agent/library_watch.h"
 #include "agent/starter.h"
 #include "os/process_tree.h"
@@ -58,6 +59,7 @@ class Node final : private Agent::Actions {
   HelperServer helpers_;
   Daemons daemons_;
   Inspector inspector_;
+  EvidenceGatherer evidence_;
   Ranks ranks_;
   Starter starter_;
   os::SignalWatch signals_;

@@ -49,6 +49,7 @@ void OutputReader::close() {
   loop_.forget(pipe_.get());
   pipe_.close();
   release();
+  if (window_.closed_) window_.closed_(source_.rank);
 }
 
 bool OutputReader::read_once() {

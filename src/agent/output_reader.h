@@ -15,8 +15,9 @@ class OutputReader;
 // What the readers of one stream share: the launcher's credit, and the queue for more of it.
 class OutputWindow {
  public:
-  OutputWindow(long long credit, std::function<void(const channel::Report&)> send)
-      : credit_(credit), send_(std::move(send)) {}
+  OutputWindow(long long credit, std::function<void(const channel::Report&)> send,
+               std::function<void(RankId)> closed = {})
+      : credit_(credit), send_(std::move(send)), closed_(std::move(closed)) {}
 
   void add_credit(long long bytes);
 
@@ -28,6 +29,7 @@ class OutputWindow {
 
   long long credit_;
   std::function<void(const channel::Report&)> send_;
+  std::function<void(RankId)> closed_;
   std::deque<OutputReader*> waiting_;
   bool is_shared_ = true;
   int wide_pipes_ = 0;

@@ -6,9 +6,12 @@
 #include <algorithm>
 #include <csignal>
 
+#include "agent/evidence_gatherer.h"
 #include "model/family_traits.h"
 #include "model/text.h"
+#include "os/node_state.h"
 #include "os/process_tree.h"
+#include "os/stop_watch.h"
 #include "os/streams.h"
 #include "os/trace.h"
 #include "rank/start_rank.h"
@@ -19,6 +22,14 @@ namespace {
 constexpr int pmi_descriptor = 3;
 constexpr std::chrono::seconds wait_for_relay(1);
 
+// When files in /dev/shm fill a cgroup, we may be its largest process. The ranks count as this much
+// larger, in thousandths of the limit, so that the kernel leaves us to say what happened.
+int oom_score_under(long long limit_bytes) {
+  constexpr long long head_start = 32 << 20;
+  return limit_bytes == 0 ? 0
+                          : static_cast<int>(std::min(1 + 1000 * head_start / limit_bytes, 1000LL));
+}
+
 }  // namespace
 
 Ranks::Ranks(os::EventLoop& loop, os::Children& children, const Assignment& assignment,
@@ -28,10 +39,11 @@ Ranks::Ranks(os::EventLoop& loop, os::Children& children, const Assignment& assi
       assignment_(assignment),
       agent_(agent),
       binder_(binder),
-      out_(assignment.node.output_window, send),
+      send_(send),
+      out_(assignment.node.output_window, send, [this](RankId id) { check_helper(id); }),
       err_(assignment.node.output_window, send),
       input_(loop, [send](long long bytes) { send(channel::report::InputTaken{bytes}); }),
-      memory_kills_(os::out_of_memory_kills_in_group()) {}
+      memory_(os::memory_of_group()) {}
 
 std::vector<os::Descriptor> Ranks::open_streams(RankId id, Rank& rank,
                                                 channel::ExecSpec& exec) const {
@@ -76,6 +88,8 @@ void Ranks::start(Start start) {
   if (os::is_tracing())
     os::trace("starts rank " + std::to_string(id.rank) + ": " + quote(start.exec.argv));
   start.exec.starts_stopped = assignment_.spec.ranks_start_stopped && id.world == 0;
+  start.exec.oom_score = oom_score_under(memory_.limit_bytes);
+  add_crash_hook(assignment_.spec, start.exec);
   rank.start_time = os::EventLoop::Clock::now();
   const bool is_shared = assignment_.spec.layout.size() > 1 || id.world > 0;
   for (OutputWindow* window : {&out_, &err_}) window->set_shared(is_shared);
@@ -113,6 +127,17 @@ void Ranks::started(RankId id, int pid) {
   }
 }
 
+// A rank's output ends with it, and then its helper should report.
+void Ranks::check_helper(RankId id) {
+  const HelperLink* helper = ranks_.at(id).helper;
+  if (helper == nullptr) return;
+  os::if_left_stopped(loop_, helper->pid, [this, id, pid = helper->pid] {
+    send_(channel::report::Warning{
+        "", os::stop_warning("the helper of rank " + std::to_string(id.rank), pid,
+                             assignment_.node.name)});
+  });
+}
+
 void Ranks::retire(RankId id, Rank& rank) {
   rank.has_ended = true;
   if (rank.wireup != nullptr) rank.wireup->detach(id);
@@ -133,8 +158,8 @@ void Ranks::ended(RankId id, const Ending& ending, ResourceUse use) {
   use.wall_microseconds =
       (os::EventLoop::Clock::now() - rank.start_time) / std::chrono::microseconds(1);
   const bool out_of_memory = ending.signal == SIGKILL && !agent_.is_killing() &&
-                             os::out_of_memory_kills_in_group() > memory_kills_;
-  memory_kills_ += out_of_memory ? 1 : 0;
+                             os::memory_of_group().kills > memory_.kills;
+  memory_.kills += out_of_memory ? 1 : 0;
   agent_.ended(id, ending, use, out_of_memory);
 }
 
@@ -146,7 +171,7 @@ void Ranks::helper_lost(RankId id) {
     return agent_.lost(lost + ": the library's launcher has dropped it",
                        "its daemon there may have died");
   }
-  if (os::out_of_memory_kills_in_group() == memory_kills_) {
+  if (os::memory_of_group().kills == memory_.kills) {
     agent_.lost(lost + ": its helper, instep-rank, was killed", "");
   }
   // A helper's child has died with it, and a child of ours does the same.

@@ -10,6 +10,7 @@
 #include "agent/input_feed.h"
 #include "agent/inspector.h"
 #include "agent/output_reader.h"
+#include "model/evidence.h"
 #include "model/wireup.h"
 #include "os/children.h"
 
@@ -72,6 +73,7 @@ class Ranks {
 
   std::vector<os::Descriptor> open_streams(RankId id, Rank& rank, channel::ExecSpec& exec) const;
   void retire(RankId id, Rank& rank);
+  void check_helper(RankId id);
   bool helpers_are_parents() const { return assignment_.spec.shape.parent == RankParent::helper; }
 
   os::EventLoop& loop_;
@@ -79,12 +81,13 @@ class Ranks {
   const Assignment& assignment_;
   Agent& agent_;
   Binder& binder_;
+  Send send_;
   OutputWindow out_;
   OutputWindow err_;
   InputFeed input_;
   std::map<RankId, Rank> ranks_;
   std::set<RankId> unsettled_;  // ended, with a stream or a relay still open
-  long long memory_kills_;      // that are accounted for
+  GroupMemory memory_;          // with the kills that are accounted for
 };
 
 }  // namespace instep::agent

@@ -25,6 +25,7 @@ struct ExecSpec {
   CpuSet cpus;               // empty: as inherited
   MemoryPolicy memory;       // with its NUMA nodes filled in
   std::vector<int> targets;  // the rank's number for each descriptor that comes with this
+  int oom_score = 0;         // 0: as inherited
   bool own_group = false;
   bool starts_stopped = false;
   std::string node;  // for messages

@@ -6,6 +6,7 @@
 #include <variant>
 
 #include "model/ending.h"
+#include "model/evidence.h"
 #include "model/launch_spec.h"
 #include "model/stacks.h"
 #include "model/usage.h"
@@ -76,6 +77,12 @@ struct StartDaemon {
 // The library's launcher has gone, so no more ranks will come.
 struct Close {};
 
+// The launch has failed or is stuck. It comes before Terminate, and is answered with NodeEvidence.
+struct Gather {};
+
+// Are the ranks at work?
+struct Poll {};
+
 struct QueryStacks {
   int ticket = 0;
   StackQuery query;
@@ -85,7 +92,7 @@ struct QueryStacks {
 
 using Order = std::variant<order::Setup, order::Begin, order::Input, order::Credit, order::Signal,
                            order::Terminate, order::Kill, order::StartDaemon, order::Close,
-                           order::QueryStacks>;
+                           order::QueryStacks, order::Gather, order::Poll>;
 
 namespace report {
 
@@ -167,10 +174,9 @@ struct Answer {
   StackReport ranks;
 };
 
-// It follows Ended.
-struct Core {
-  RankId rank;
-  CoreReport core;
+// The answer to Poll.
+struct Progress {
+  long long written_bytes = 0;
 };
 
 // Every rank has ended, and all its output was sent. The launcher then closes the connection.
@@ -178,9 +184,10 @@ struct Finished {};
 
 }  // namespace report
 
-using Report = std::variant<report::Started, report::Output, report::InputTaken,
-                            report::Initialized, report::Singleton, report::Aborted, report::Ended,
-                            report::Failed, report::Signalled, report::Text, report::Warning,
-                            report::DaemonEnded, report::Answer, report::Core, report::Finished>;
+using Report =
+    std::variant<report::Started, report::Output, report::InputTaken, report::Initialized,
+                 report::Singleton, report::Aborted, report::Ended, report::Failed,
+                 report::Signalled, report::Text, report::Warning, report::DaemonEnded,
+                 report::Answer, NodeEvidence, report::Progress, report::Finished>;
 
 }  // namespace instep::channel

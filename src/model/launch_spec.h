@@ -34,7 +34,8 @@ struct CallerState {
 struct LaunchSpec {
   LaunchShape shape;
   Family family = Family::none;
-  int library_version = 0;  // the major one
+  int library_version = 0;   // the major one
+  std::string library_path;  // empty: unknown
   Dialect dialect = Dialect::openmpi4;
   Protocol protocol = Protocol::none;
   std::vector<Program> programs;
@@ -64,6 +65,7 @@ struct LaunchSpec {
   int grace_seconds = 10;
   unsigned long long quirks = 0;     // a bit for each that is on; see quirks/quirks.h
   bool checks_library = false;       // the ranks may not load the library that was planned for
+  bool hooks_crashes = false;        // the ranks preload rank/crash_hook_module.cpp
   bool ranks_start_stopped = false;  // for a debugger
 
   CallerState caller;

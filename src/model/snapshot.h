@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <string>
-#include <variant>
 #include <vector>
 
 namespace instep {
@@ -38,13 +37,5 @@ struct NodeSnapshot {
   std::string name;
   std::vector<RankSnapshot> ranks;
 };
-
-// A process that the kernel says has dumped core.
-struct DumpedProcess {
-  int pid = 0;
-  std::string directory;  // where it started
-};
-
-using UnwindRequest = std::variant<NodeSnapshot, DumpedProcess>;
 
 }  // namespace instep

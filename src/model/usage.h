@@ -28,13 +28,23 @@ struct NodeHolding {
   int ranks = 0;
 };
 
+struct Cause {
+  std::string name;  // stable, for the JSON and the site's record
+  std::string text;
+  std::string remedy;
+  bool is_headline = false;  // it stands in place of the news of the first rank's end
+};
+
 struct LaunchUsage {
   std::string job;  // empty: none
   int status = 0;
   long long wall_microseconds = 0;
   int size = 0;
   std::vector<NodeHolding> nodes;
-  std::vector<RankUsage> ranks;  // those whose end was seen
+  std::vector<RankUsage> ranks;        // those whose end was seen
+  bool ranks_are_independent = false;  // none called MPI_Init
+  std::string failure;                 // the message for it
+  std::vector<Cause> causes;
 };
 
 }  // namespace instep

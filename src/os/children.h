@@ -15,9 +15,14 @@ class Children {
   using Ended = std::function<void(const Reaped&)>;
 
   explicit Children(EventLoop& loop)
-      : signal_(loop, {SIGCHLD}, [this](const Signal& /*signal*/) { reap(); }) {}
+      : signal_(loop, {SIGCHLD}, [this](const Signal& signal) {
+          reap();
+          if (changed_) changed_(signal.sender);
+        }) {}
 
   void watch(int pid, Ended ended) { watched_[pid] = std::move(ended); }
+  // Told of a child that has stopped, gone on or ended.
+  void on_change(std::function<void(int pid)> changed) { changed_ = std::move(changed); }
   void forget(int pid) { watched_.erase(pid); }
 
  private:
@@ -29,6 +34,7 @@ class Children {
 
   // Whichever loop is running reaps for all of them.
   static inline std::map<int, Ended> watched_;
+  std::function<void(int)> changed_;
   SignalWatch signal_;
 };
 

@@ -62,6 +62,11 @@ std::optional<std::string> title_of_ancestor(std::string_view name) {
   return std::nullopt;
 }
 
+char state_of_process(int pid) {
+  const std::string status = process_file(pid, "stat");
+  return status.empty() ? '\0' : status[std::min(status.rfind(')') + 2, status.size())];
+}
+
 bool process_is_exiting(int pid) {
   constexpr std::size_t flags = 6;
   constexpr long long exiting_or_signalled = 0x404;
@@ -91,29 +96,6 @@ void kill_processes_with(const std::string& assignment) {
     }
     if (!found) return;
   }
-}
-
-long long out_of_memory_kills_in_group() {
-  const std::string groups = process_file(getpid(), "cgroup");
-  for (const std::string_view line : split(groups, "\n")) {
-    const bool is_unified = line.starts_with("0::");
-    if (line.ends_with(":/") || !(is_unified || line.find(":memory:") != std::string_view::npos))
-      continue;
-    std::string_view path = line.substr(line.find('/'));
-    // In the unified hierarchy each task has a group of its own, below the step's.
-    if (const auto step = path.find("/step_"); is_unified && step != std::string_view::npos)
-      path = path.substr(0, path.find('/', step + 1));
-    const std::string counters =
-        try_read_file(std::string(is_unified ? "/sys/fs/cgroup" : "/sys/fs/cgroup/memory")
-                          .append(path)
-                          .append(is_unified ? "/memory.events" : "/memory.oom_control"))
-            .value_or("");
-    const auto words = split(counters, " \n");
-    for (std::size_t i = 0; i + 1 < words.size(); ++i) {
-      if (words[i] == "oom_kill") return to_integer(words[i + 1]).value_or(0);
-    }
-  }
-  return 0;
 }
 
 }  // namespace instep::os

@@ -23,6 +23,9 @@ std::vector<int> descendants_of(int pid, const std::set<int>& spared = {});
 // The command line of the nearest ancestor whose name is `name`.
 std::optional<std::string> title_of_ancestor(std::string_view name);
 
+// The kernel's letter, such as R or T; 0 if it has gone. A thread's id will do.
+char state_of_process(int pid);
+
 // It is on its way out, and may have closed its sockets, or has gone.
 bool process_is_exiting(int pid);
 
@@ -33,9 +36,5 @@ bool process_is_hidden(int pid);
 
 // Kills the processes that were started with `assignment` in their environment.
 void kill_processes_with(const std::string& assignment);
-
-// How many processes the kernel has killed for lack of memory in our Slurm step's cgroup, or else
-// in our own. 0 in the root group, whose count says nothing about us.
-long long out_of_memory_kills_in_group();
 
 }  // namespace instep::os

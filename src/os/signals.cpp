@@ -36,7 +36,7 @@ SignalWatch::SignalWatch(EventLoop& loop, const std::vector<int>& numbers,
     signalfd_siginfo info{};
     while (read(queue_.get(), &info, sizeof info) == sizeof info) {
       handler({static_cast<int>(info.ssi_signo), static_cast<int>(info.ssi_pid),
-               info.ssi_code == SI_KERNEL});
+               info.ssi_code == SI_KERNEL, info.ssi_code == SI_QUEUE ? info.ssi_ptr : 0});
     }
   });
 }
@@ -83,7 +83,7 @@ std::string describe_signal(int number) {
       {SIGHUP, "SIGHUP"},   {SIGINT, "SIGINT"},   {SIGQUIT, "SIGQUIT"}, {SIGILL, "SIGILL"},
       {SIGABRT, "SIGABRT"}, {SIGBUS, "SIGBUS"},   {SIGFPE, "SIGFPE"},   {SIGKILL, "SIGKILL"},
       {SIGUSR1, "SIGUSR1"}, {SIGSEGV, "SIGSEGV"}, {SIGUSR2, "SIGUSR2"}, {SIGPIPE, "SIGPIPE"},
-      {SIGTERM, "SIGTERM"}};
+      {SIGTERM, "SIGTERM"}, {SIGXCPU, "SIGXCPU"}, {SIGXFSZ, "SIGXFSZ"}};
   std::string text = "signal " + std::to_string(number) + " (";
   for (const auto& name : names) {
     if (name.first == number) text.append(name.second).append(", ");

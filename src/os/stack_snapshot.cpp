@@ -85,8 +85,8 @@ void read_regions(Subject& subject) {
 }
 
 // Copies the part of a stack between two distances from its top.
-void copy_stack(Subject& subject, ThreadSnapshot& thread, Word from, Word to) {
-  const Region* stack = region_at(subject.regions, thread.stack_pointer);
+void copy_stack(Subject& subject, ThreadSnapshot& thread, Word from, Word to, Word inside = 0) {
+  const Region* stack = region_at(subject.regions, inside != 0 ? inside : thread.stack_pointer);
   if (stack == nullptr) return;
   constexpr Word red_zone = 128;
   const Word top = std::max(stack->start, (thread.stack_pointer - red_zone) & ~Word{7});
@@ -294,6 +294,16 @@ ProcessSnapshot find_working_process(int pid) {
     if (claim > best_claim) std::tie(best, best_claim) = std::tie(candidate, claim);
   }
   return best;
+}
+
+ProcessSnapshot snapshot_of_waiting_thread(int pid, ThreadSnapshot thread, Word stack_top) {
+  Subject subject{{.pid = pid}};
+  read_regions(subject);
+  copy_stack(subject, thread, 0,
+             thread.id == pid || stack_top != 0 ? most_main_stack_bytes : most_thread_stack_bytes,
+             stack_top);
+  subject.snapshot.threads.push_back(std::move(thread));
+  return subject.snapshot;
 }
 
 std::vector<ProcessSnapshot> take_snapshots(const std::vector<int>& pids,

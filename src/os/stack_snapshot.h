@@ -12,8 +12,12 @@ namespace instep::os {
 // one with an MPI library, else the largest that runs no other program.
 ProcessSnapshot find_working_process(int pid);
 
-// The same for each of `pids`, with the threads. Each is stopped only while its registers and the
-// top of its stack are copied. One that has not stopped within `patience` is read as it is.
+// Of a thread that waits for us, and has told its registers. If its stack pointer has run off the
+// stack, `stack_top` is an address in that stack.
+ProcessSnapshot snapshot_of_waiting_thread(int pid, ThreadSnapshot thread, std::uint64_t stack_top);
+
+// The working process of each of `pids`, with the threads. Each is stopped only while its registers
+// and the top of its stack are copied. One that has not stopped within `patience` is read as it is.
 // Nothing else may wait for children meanwhile.
 std::vector<ProcessSnapshot> take_snapshots(
     const std::vector<int>& pids, std::chrono::milliseconds patience = std::chrono::seconds(1));

@@ -13,7 +13,9 @@
 #include "os/children.h"
 #include "os/own_process.h"
 #include "os/process_tree.h"
+#include "os/report.h"
 #include "os/stack_snapshot.h"
+#include "os/stop_watch.h"
 #include "rank/find_agent.h"
 #include "rank/start_rank.h"
 
@@ -30,7 +32,14 @@ class Helper {
         agent_(loop_, std::move(agent.socket), channel::longest_order,
                {[this](std::string_view bytes) { obey(channel::decode<channel::ToHelper>(bytes)); },
                 [](int /*code*/) {}}) {
-    if (own_agent_ != 0) children_.watch(own_agent_, [this](const os::Reaped&) { own_agent_ = 0; });
+    if (own_agent_ == 0) return;
+    children_.watch(own_agent_, [this](const os::Reaped&) { own_agent_ = 0; });
+    children_.on_change([this](int pid) {
+      if (pid != own_agent_) return;
+      os::if_left_stopped(loop_, pid, [pid] {
+        os::print_warning(os::stop_warning("the agent", pid, os::host_name()));
+      });
+    });
   }
 
   Ending run(const says::Arrival& arrival, std::vector<os::Descriptor> pmi) {

@@ -58,6 +58,13 @@ void take_on(const CallerState& state) noexcept {
   if (state.umask >= 0) umask(state.umask);
 }
 
+void raise_oom_score(const std::string& score) noexcept {
+  const os::Descriptor file(open("/proc/self/oom_score_adj", O_RDWR | O_CLOEXEC));
+  char inherited[8] = {};
+  if (read(file.get(), inherited, sizeof inherited - 1) > 0 && strtol(inherited, nullptr, 10) <= 0)
+    os::write_some(file.get(), score);
+}
+
 // A traced child traps once its program is loaded, and is left stopped there.
 int start_as_asked(const os::ProcessSpec& spec, bool stopped) {
   const int pid = os::start_process(spec);
@@ -100,8 +107,10 @@ int start_rank(const channel::ExecSpec& exec, const std::vector<os::Descriptor>&
   spec.dies_with_us = true;
   const KernelMask cpus = kernel_mask(exec.cpus);
   const KernelMask numa_nodes = kernel_mask(exec.memory.numa_nodes);
+  const std::string oom_score = std::to_string(exec.oom_score);
   spec.prepare = [&]() -> const char* {
     take_on(exec.state);
+    if (exec.oom_score > 0) raise_oom_score(oom_score);
     if (exec.starts_stopped && ptrace(PTRACE_TRACEME, 0, 0, 0) != 0) return "hold for the debugger";
     if (chdir(exec.directory.c_str()) != 0) return "enter the directory of";
     return bind_cpus(cpus) && bind_memory(exec.memory.kind, numa_nodes)

@@ -172,7 +172,17 @@ def test_the_kernel_kills_a_rank_for_its_memory(boot):
     lab = boot(ordinary_user=False)
     lab.app(MPICH)
     with memory_limit(lab, 300) as confined:
-        lab.run(confined("mpirun -n 2 ./app hog"), NO_SLURM).fails(137, "rank 1", "memory")
+        lab.run(confined("mpirun -n 2 ./app hog"), NO_SLURM).fails(
+            137, "rank 1", "the limit there is 300.0 MiB", "the largest: rank 1 (")
+
+
+def test_files_in_memory_fill_the_limit(boot):
+    lab = boot(ordinary_user=False)
+    lab.reusable = False
+    with memory_limit(lab, 100) as confined:
+        result = lab.run(confined("mpirun -n 1 cp /dev/zero /dev/shm/file"), NO_SLURM)
+        lab.cluster.admin("rm", "/dev/shm/file")
+    result.fails(137, "rank 0", "ran out of memory", "/dev/shm, hold")
 
 
 def test_a_strangers_death_for_memory_is_not_taken_for_a_ranks(boot):

@@ -49,5 +49,7 @@ def test_more_threads_than_cpus_are_warned_of_once(lab):
     lab.run(bound, NO_SLURM, OMP_NUM_THREADS="8").ok(quiet=False).says(
         "OMP_NUM_THREADS is 8", "1 CPU")
     lab.run(bound, NO_SLURM, OMP_NUM_THREADS="1").ok()
+    lab.run("mpirun --bind-to none true", salloc("-N1 -n4"), OMP_NUM_THREADS="4").says(
+        "4 ranks on n1 share 4 CPUs among 16 threads")
     lab.run("mpirun true", salloc("-N2 -n2 -c2"), OMP_NUM_THREADS="3,2").ok(quiet=False).says(
         "OMP_NUM_THREADS is 3", "2 CPUs")

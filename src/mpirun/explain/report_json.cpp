@@ -119,6 +119,10 @@ std::string summary_json(const LaunchUsage& launch) {
   const auto& ends = summary.extremes;
   Report report = report_head(launch.job);
   report["status"] = launch.status;
+  report["failure"] = unless_empty(launch.failure);
+  report["causes"] = report_list(launch.causes, [](const Cause& cause) {
+    return Report{{"name", cause.name}, {"text", cause.text}, {"remedy", cause.remedy}};
+  });
   report["size"] = launch.size;
   report["wall_seconds"] = seconds_of(launch.wall_microseconds);
   report["cpu_seconds"] = summary.cpu_seconds;
@@ -127,7 +131,7 @@ std::string summary_json(const LaunchUsage& launch) {
   report["median_peak_bytes"] = ends ? Report(ends->median_bytes) : Report();
   report["least_memory"] = ends ? usage_json(ends->least_memory) : Report();
   report["most_memory"] = ends ? usage_json(ends->most_memory) : Report();
-  report["slowest"] = ends ? usage_json(ends->slowest) : Report();
+  report["slowest"] = summary.slowest ? usage_json(*summary.slowest) : Report();
   report["idlest"] = ends ? usage_json(ends->idlest) : Report();
   report["waste"] = report_list(summary.waste, waste_json);
   report["nodes"] = report_list(launch.nodes, holding_json);

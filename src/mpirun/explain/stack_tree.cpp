@@ -228,12 +228,16 @@ std::string core_text(const CoreReport& core, int pid) {
     return start + ", but its file is not at kernel.core_pattern=" + quote(core.pattern) +
            "\nit may have changed its directory, or another rank's core replaced it";
   }
-  std::string text = start + " to " + quote(core.file);
-  const std::size_t shown = std::min(core.frames.size(), most_crash_frames);
+  return start + " to " + quote(core.file);
+}
+
+std::string frames_text(const std::vector<Frame>& frames) {
+  std::string text;
+  const std::size_t shown = std::min(frames.size(), most_crash_frames);
   for (std::size_t i = 0; i < shown; ++i)
-    text += (i == 0 ? "\nin   " : "\nfrom ") + frame_text(core.frames[core.frames.size() - 1 - i]);
-  if (shown < core.frames.size())
-    text += "\nfrom " + counted(static_cast<long long>(core.frames.size() - shown), "more frame");
+    text += (i == 0 ? "\nin   " : "\nfrom ") + frame_text(frames[frames.size() - 1 - i]);
+  if (shown < frames.size())
+    text += "\nfrom " + counted(static_cast<long long>(frames.size() - shown), "more frame");
   return text;
 }
 

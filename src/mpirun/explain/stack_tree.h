@@ -22,7 +22,10 @@ std::string stack_tree(const std::vector<StackGroup>& groups);
 // One line for each rank, under a heading.
 std::string rank_table(const std::vector<RankProcess>& processes);
 
-// The lines that follow the news of a crash that dumped core.
+// What became of a core.
 std::string core_text(const CoreReport& core, int pid);
+
+// The innermost frames of a crash, each after a newline.
+std::string frames_text(const std::vector<Frame>& frames);
 
 }  // namespace instep::explain

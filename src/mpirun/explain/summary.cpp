@@ -39,8 +39,22 @@ Summary::Extremes extremes_of(const std::vector<RankUsage>& ranks) {
   return {least_by(ranks, [](const ResourceUse& use) { return use.peak_bytes; }),
           least_by(ranks, [](const ResourceUse& use) { return -use.peak_bytes; }),
           (peaks[(peaks.size() - 1) / 2] + peaks[peaks.size() / 2]) / 2,
-          least_by(ranks, [](const ResourceUse& use) { return -use.wall_microseconds; }),
+
           least_by(ranks, busy_cpus)};
+}
+
+// Ranks that use MPI end together, whoever held them up, and one that waits is as busy as one that
+// works. Only among independent ranks is the last to end the one that was waited for.
+std::optional<RankUsage> straggler_of(const LaunchUsage& launch) {
+  if (!launch.ranks_are_independent || launch.ranks.size() < 2) return {};
+  const RankUsage& last =
+      least_by(launch.ranks, [](const ResourceUse& use) { return -use.wall_microseconds; });
+  const auto is_close = [&](const RankUsage& rank) {
+    constexpr long long noise = 200'000;
+    return &rank != &last &&
+           rank.use.wall_microseconds * 11 / 10 + noise > last.use.wall_microseconds;
+  };
+  return std::ranges::any_of(launch.ranks, is_close) ? std::nullopt : std::optional(last);
 }
 
 void find_idle_cpus(const LaunchUsage& launch, std::vector<Waste>& waste) {
@@ -90,17 +104,17 @@ std::string duration_text(double seconds) {
   return fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
 }
 
-std::string bytes_text(long long bytes) {
-  const double mebibytes = static_cast<double>(bytes) / (1 << 20);
-  return mebibytes < 1024 ? fmt::format("{:.1f} MiB", mebibytes)
-                          : fmt::format("{:.1f} GiB", mebibytes / 1024);
-}
-
 std::string who(const RankUsage& rank) {
   return ranks_text({{rank.world, rank.rank, rank.rank}}) + " on " + rank.host;
 }
 
 }  // namespace
+
+std::string bytes_text(long long bytes) {
+  const double mebibytes = static_cast<double>(bytes) / (1 << 20);
+  return mebibytes < 1024 ? fmt::format("{:.1f} MiB", mebibytes)
+                          : fmt::format("{:.1f} GiB", mebibytes / 1024);
+}
 
 double seconds_of(long long microseconds) { return static_cast<double>(microseconds) / 1e6; }
 
@@ -121,6 +135,7 @@ Summary summarize(const LaunchUsage& launch) {
     if (held > 0) summary.cpu_use = summary.cpu_seconds / held;
     summary.extremes = extremes_of(launch.ranks);
   }
+  summary.slowest = straggler_of(launch);
   find_idle_cpus(launch, summary.waste);
   find_idle_nodes(launch, summary.waste);
   return summary;
@@ -148,8 +163,8 @@ std::string summary_text(const LaunchUsage& launch) {
          fmt::format("least {}, median {}, most {} ({})",
                      bytes_text(ends->least_memory.use.peak_bytes), bytes_text(ends->median_bytes),
                      bytes_text(ends->most_memory.use.peak_bytes), who(ends->most_memory)));
-    line("slowest", fmt::format("{}, {}", who(ends->slowest),
-                                duration_text(seconds_of(ends->slowest.use.wall_microseconds))));
+    if (const auto& last = summary.slowest)
+      line("slowest", who(*last) + ", " + duration_text(seconds_of(last->use.wall_microseconds)));
     line("idlest", fmt::format("{}, {:.0f}% of one CPU", who(ends->idlest),
                                100 * busy_cpus(ends->idlest.use)));
   }

@@ -21,7 +21,6 @@ struct Summary {
     RankUsage least_memory;
     RankUsage most_memory;
     long long median_bytes = 0;
-    RankUsage slowest;
     RankUsage idlest;
   };
   int nodes = 0;  // that ran ranks
@@ -30,9 +29,12 @@ struct Summary {
   double cpu_seconds = 0;
   std::optional<double> cpu_use;     // of the CPUs held, from 0 to 1
   std::optional<Extremes> extremes;  // none if no rank's end was seen
+  std::optional<RankUsage> slowest;  // none without evidence that the others waited for it
   std::vector<Waste> waste;
 };
 
+// "1.5 GiB"
+std::string bytes_text(long long bytes);
 double seconds_of(long long microseconds);
 double cpu_seconds_of(const ResourceUse& use);
 

@@ -6,18 +6,12 @@
 
 #include "model/error.h"
 #include "model/text.h"
-#include "mpirun/explain/stack_tree.h"
 #include "os/signals.h"
 
 namespace instep::run {
 namespace {
 
 namespace report = channel::report;
-
-constexpr int killed_status = exit_status::signal_base + SIGKILL;
-
-constexpr const char* memory_advice =
-    "ask Slurm for more with --mem or --mem-per-cpu, or put fewer ranks on each node";
 
 // Only eight bits reach the shell, and a code that is not 0 must not become 0.
 int abort_status(int code) { return code != 0 && (code & 0xff) == 0 ? 1 : code & 0xff; }
@@ -28,15 +22,6 @@ bool is_librarys_code(int code) { return code > 0xff || code == 14; }
 
 std::string name_of_rank(RankId rank, const std::string& node) {
   return (rank.world > 0 ? "spawned rank " : "rank ") + std::to_string(rank.rank) + " on " + node;
-}
-
-std::string advice_on_kill(const report::Ended& ended) {
-  if (ended.out_of_memory) return memory_advice;
-  constexpr int crashes[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP, SIGSYS};
-  const std::string process = "pid " + std::to_string(ended.pid);
-  if (ended.ending.dumped_core) return process + " dumped core";
-  if (std::count(std::begin(crashes), std::end(crashes), ended.ending.signal) == 0) return {};
-  return process + " left no core; that takes ulimit -c unlimited, and a directory to write in";
 }
 
 Outcome left_others_waiting(const std::string& name, const char* call) {
@@ -62,9 +47,10 @@ ExitPolicy::Reaction ExitPolicy::observe(const report::Initialized& /*initialize
 
 ExitPolicy::Reaction ExitPolicy::observe(const report::Aborted& aborted, const std::string& node) {
   if (!counts(aborted.after_order)) return Reaction::end_now;
-  const Outcome outcome{abort_status(aborted.code), name_of_rank(aborted.rank, node) +
-                                                        " called MPI_Abort with code " +
-                                                        std::to_string(aborted.code)};
+  const Outcome outcome{abort_status(aborted.code),
+                        name_of_rank(aborted.rank, node) + " called MPI_Abort with code " +
+                            std::to_string(aborted.code),
+                        "", node, aborted.rank};
   record({outcome, ++events_, true});
   aborts_[aborted.rank] = {{outcome, events_}, is_librarys_code(aborted.code)};
   return Reaction::end_now;
@@ -101,12 +87,13 @@ void ExitPolicy::observe(const report::Signalled& signal) {
   cancelled_ |= signal.number == SIGTERM;
 }
 
-ExitPolicy::Reaction ExitPolicy::observe(const report::Failed& failed) {
+ExitPolicy::Reaction ExitPolicy::observe(const report::Failed& failed, const std::string& node) {
   has_loss_ |= failed.is_loss;
   if (failed.is_loss && interrupt_ != 0) {
     cut_short_ = true;
   } else if (counts(failed.after_order)) {
-    record({{failed.status, failed.message, failed.advice}, ++events_, false, 0, failed.is_loss});
+    record(
+        {{failed.status, failed.message, failed.advice, node, {}, 0, failed.is_loss}, ++events_});
   }
   return Reaction::end_now;
 }
@@ -122,16 +109,10 @@ ExitPolicy::Reaction ExitPolicy::observe(const report::Ended& ended, const std::
     return Reaction::none;
   }
   if (!counts(ended.after_order)) return Reaction::none;
-  const std::string name = name_of_rank(ended.rank, node);
-  return ended.ending.signal != 0 ? judge_kill(ended, name) : judge_exit(ended, name);
+  return ended.ending.signal != 0 ? judge_kill(ended, node) : judge_exit(ended, node);
 }
 
-void ExitPolicy::observe(const report::Core& core) {
-  if (!first_failure_ || first_failure_->signal == 0 || first_failure_->rank != core.rank) return;
-  first_failure_->outcome.advice = explain::core_text(core.core, first_failure_->pid);
-}
-
-ExitPolicy::Reaction ExitPolicy::judge_kill(const report::Ended& ended, const std::string& name) {
+ExitPolicy::Reaction ExitPolicy::judge_kill(const report::Ended& ended, const std::string& node) {
   const int signal = ended.ending.signal;
   // After the user's signal, SIGKILL is ours, at the end of the grace.
   if (signal == SIGKILL && !ended.out_of_memory && interrupt_ != 0) {
@@ -140,20 +121,18 @@ ExitPolicy::Reaction ExitPolicy::judge_kill(const report::Ended& ended, const st
   }
   const std::string cause = ended.out_of_memory ? "the kernel, because it ran out of memory"
                                                 : os::describe_signal(signal);
-  record({{ended.ending.status(), name + " was killed by " + cause, advice_on_kill(ended)},
-          events_,
-          false,
-          signal,
-          false,
-          ended.rank,
-          ended.pid});
+  record({{ended.ending.status(), name_of_rank(ended.rank, node) + " was killed by " + cause, "",
+           node, ended.rank, signal},
+          events_});
   return policy_.any_failure_ends_launch ? Reaction::end_now : Reaction::none;
 }
 
-ExitPolicy::Reaction ExitPolicy::judge_exit(const report::Ended& ended, const std::string& name) {
+ExitPolicy::Reaction ExitPolicy::judge_exit(const report::Ended& ended, const std::string& node) {
+  const std::string name = name_of_rank(ended.rank, node);
   const bool may_end = policy_.any_failure_ends_launch;
   if (const int code = ended.ending.code; code != 0) {
-    record({{code, name + " exited with status " + std::to_string(code)}, events_});
+    record({{code, name + " exited with status " + std::to_string(code), "", node, ended.rank},
+            events_});
     if (!may_end || !(ended.unfinalized || policy_.nonzero_exit_ends_launch)) return Reaction::none;
     end_after_wait_ = true;
     return ended.unfinalized ? Reaction::end_now : Reaction::end_soon;
@@ -191,14 +170,15 @@ void ExitPolicy::time_out() {
 }
 
 bool ExitPolicy::explain_loss(const std::string& message, const std::string& advice) {
-  if (!first_failure_ || !first_failure_->is_loss) return false;
-  first_failure_->outcome = {first_failure_->outcome.status, message, advice};
+  if (!first_failure_ || !first_failure_->outcome.is_loss) return false;
+  first_failure_->outcome.message = message;
+  first_failure_->outcome.advice = advice;
   return true;
 }
 
 std::optional<Ending> ExitPolicy::first_failure() const {
   if (!first_failure_) return std::nullopt;
-  const int signal = first_failure_->signal;
+  const int signal = first_failure_->outcome.signal;
   return Ending{signal != 0 ? 0 : first_failure_->outcome.status, signal};
 }
 
@@ -216,9 +196,6 @@ Outcome ExitPolicy::outcome() const {
   if (!first_failure_)
     return singletons_ > 1 && !any_initialized_ ? singleton_.value_or(Outcome{}) : Outcome{};
   const Outcome& first = first_failure_->outcome;
-  if (step_out_of_memory_ && first.status == killed_status && first.advice != memory_advice) {
-    return {killed_status, first.message + ", because the step ran out of memory", memory_advice};
-  }
   // A rank that lost a peer may fail before the wait for that peer is over.
   return unfinalized_ && unfinalized_->precedes(*first_failure_) ? unfinalized_->outcome : first;
 }

@@ -15,6 +15,10 @@ struct Outcome {
   int status = 0;
   std::string message;  // empty: nothing to say
   std::string advice;
+  std::string node;  // where it happened; empty: nowhere in particular
+  std::optional<RankId> rank;
+  int signal = 0;        // that killed the rank
+  bool is_loss = false;  // of a process that the ranks depend on
 };
 
 class ExitPolicy {
@@ -31,10 +35,10 @@ class ExitPolicy {
   Reaction observe(const channel::report::Initialized& initialized);
   Reaction observe(const channel::report::Aborted& aborted, const std::string& node);
   Reaction observe(const channel::report::Ended& ended, const std::string& node);
-  Reaction observe(const channel::report::Failed& failed);
+  Reaction observe(const channel::report::Failed& failed, const std::string& node);
   Reaction observe(const channel::report::Singleton& singleton);
   void observe(const channel::report::Signalled& signal);
-  void observe(const channel::report::Core& core);
+
   // Only there does a library tell whether the program itself has called MPI_Abort.
   void observe_error_text(std::string_view text);
 
@@ -54,9 +58,6 @@ class ExitPolicy {
   // Replaces the words of a first failure that was only the loss of a process, and says if it did.
   bool explain_loss(const std::string& message, const std::string& advice);
 
-  // Slurm has said so.
-  void step_ran_out_of_memory() { step_out_of_memory_ = true; }
-
   // Ranks that have not been heard to end, started or not.
   int running() const { return running_; }
   bool has_failure() const { return first_failure_ || overruling_ || interrupt_ != 0; }
@@ -75,10 +76,6 @@ class ExitPolicy {
     long long order = 0;
     // An MPI library aborts when it loses a peer, and that news may beat the news of the peer.
     bool may_be_symptom = false;
-    int signal = 0;  // that killed the rank
-    bool is_loss = false;
-    RankId rank;  // that it killed
-    int pid = 0;
 
     bool precedes(const Failure& other) const {
       return std::pair(may_be_symptom, order) < std::pair(other.may_be_symptom, other.order);
@@ -92,8 +89,8 @@ class ExitPolicy {
   };
 
   bool counts(bool after_order) const { return !after_order || interrupt_ != 0; }
-  Reaction judge_kill(const channel::report::Ended& ended, const std::string& name);
-  Reaction judge_exit(const channel::report::Ended& ended, const std::string& name);
+  Reaction judge_kill(const channel::report::Ended& ended, const std::string& node);
+  Reaction judge_exit(const channel::report::Ended& ended, const std::string& node);
   void record(Failure failure);
   void credit_own_aborts();
 
@@ -116,7 +113,7 @@ class ExitPolicy {
   bool cancelled_ = false;
   bool end_after_wait_ = false;
   bool cut_short_ = false;
-  bool step_out_of_memory_ = false;
+
   int interrupt_ = 0;
 };
 

@@ -19,6 +19,7 @@
 #include "os/process_tree.h"
 #include "os/report.h"
 #include "os/shared_memory.h"
+#include "os/stop_watch.h"
 #include "os/streams.h"
 #include "os/subprocess.h"
 #include "slurm/srun_messages.h"
@@ -96,7 +97,7 @@ class Launch final : private Supervisor::Actions {
   void pass_on(bool is_err, std::string_view text);
   void take_turn();
   void flush_to_the_end();
-  int conclude();
+  LaunchResult conclude();
 
   const Facts& facts_;
   const Plan& plan_;
@@ -186,7 +187,13 @@ void Launch::start_step() {
                 Subprocess::Handlers{
                     [this](bool is_err, std::string_view line) { on_step_line(is_err, line); },
                     [this](int status) { on_step_ended(status); }});
-  if (!shape_.has_step) return;
+  if (!shape_.has_step) {
+    return children_.on_change([this](int pid) {
+      os::if_left_stopped(loop_, pid, [this, pid] {
+        say("warning: " + os::stop_warning("the agent", pid, facts_.machine.name), {});
+      });
+    });
+  }
   suspension_.emplace(loop_, children_, facts_.environment,
                       SuspensionWatch::Handlers{[this] { supervisor_.set_suspended(true); },
                                                 [this] {
@@ -295,22 +302,23 @@ void Launch::flush_to_the_end() {
   for (output_.flush(); delivery().waiting_bytes > 0; output_.flush()) loop_.run_once();
 }
 
-int Launch::conclude() {
+LaunchResult Launch::conclude() {
   pass_on(true, {});
   if (facts_.request.end.print_all_statuses) say(supervisor_.policy().describe_statuses(), {});
   // A write may yet fail, and then that is the outcome.
   if (supervisor_.policy().outcome().status == 0) flush_to_the_end();
   supervisor_.announce();
   flush_to_the_end();
-  int status = supervisor_.policy().outcome().status;
+  Verdict verdict = supervisor_.verdict();
+  int& status = verdict.outcome.status;
   if (const long long lost = output_.dropped_bytes(); lost > 0) {
     say(counted(lost, "byte") + " of the ranks' output were lost, because their reader had stalled",
         {});
     if (status == 0) status = exit_status::refused;
   }
-  status = monitor_.summarize(status);
+  status = monitor_.summarize(verdict);
   flush_to_the_end();
-  return status;
+  return {LaunchResult::Kind::ran, status, "", step_number_, verdict.causes};
 }
 
 LaunchResult Launch::run() {
@@ -331,10 +339,9 @@ LaunchResult Launch::run() {
     os::kill_processes_with(launch_id_variable + ("=" + server_.contact().launch));
     os::remove_shared_memory({server_.contact().directory_prefix()});
   }
-  if (!supervisor_.step_never_started())
-    return {LaunchResult::Kind::ran, conclude(), "", step_number_};
+  if (!supervisor_.step_never_started()) return conclude();
   const Outcome outcome = supervisor_.policy().outcome();
-  monitor_.write_summary_file(outcome.status);
+  monitor_.write_summary_file({outcome});
   flush_to_the_end();
   return {was_resumed_ ? LaunchResult::Kind::resumed : LaunchResult::Kind::no_step, outcome.status,
           unsaid_ + os::format_message(outcome.message, outcome.advice)};

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "model/usage.h"
 #include "mpirun/plan/plan.h"
 
 namespace instep::run {
@@ -17,6 +18,7 @@ struct LaunchResult {
   int status = 0;
   std::string unsaid;  // for no_step: srun's messages and ours, for standard error
   int step = -1;       // Slurm's number for it, if there was one
+  std::vector<Cause> causes;
 };
 
 // Runs a plan on any route but the direct one. Throws Error if nothing could be started.

@@ -62,6 +62,7 @@ void RankMonitor::hear(int agent, const channel::Report& report) {
                  [&](const says::Started& started) { on_started(agent, started); },
                  [&](const says::Ended& ended) {
                    if (!keeps_usage()) return;
+                   are_independent_ &= ended.never_initialized;
                    usage_.push_back({ended.rank.world, ended.rank.rank, plan_.nodes[agent].name,
                                      ended.ending.status(), ended.use});
                  },
@@ -106,26 +107,30 @@ void RankMonitor::show_ranks(const StackQuery& query, std::function<void()> then
   });
 }
 
-LaunchUsage RankMonitor::usage_of_launch(int status) const {
+LaunchUsage RankMonitor::usage_of_launch(const Verdict& verdict) const {
   LaunchUsage launch{facts_.job ? facts_.job->job_id : "",
-                     status,
+                     verdict.outcome.status,
                      (os::EventLoop::Clock::now() - start_time_) / std::chrono::microseconds(1),
                      plan_.spec.layout.size(),
                      {},
-                     usage_};
+                     usage_,
+                     are_independent_,
+                     verdict.outcome.message,
+                     verdict.causes};
   for (const PlannedNode& node : plan_.nodes) launch.nodes.push_back(holding_of(node));
   return launch;
 }
 
-int RankMonitor::summarize(int status) {
+int RankMonitor::summarize(const Verdict& verdict) {
   if (facts_.request.end.print_summary)
-    handlers_.write_error(explain::summary_text(usage_of_launch(status)));
-  return write_summary_file(status) || status != 0 ? status : exit_status::refused;
+    handlers_.write_error(explain::summary_text(usage_of_launch(verdict)));
+  const int status = verdict.outcome.status;
+  return write_summary_file(verdict) || status != 0 ? status : exit_status::refused;
 }
 
-bool RankMonitor::write_summary_file(int status) {
+bool RankMonitor::write_summary_file(const Verdict& verdict) {
   if (!summary_file_ ||
-      os::write_all(summary_file_.get(), explain::summary_json(usage_of_launch(status))))
+      os::write_all(summary_file_.get(), explain::summary_json(usage_of_launch(verdict))))
     return true;
   handlers_.write_error(os::format_message(
       os::system_error("write the summary to " + quote(facts_.request.end.summary_file)).what()));

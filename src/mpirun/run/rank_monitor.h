@@ -6,6 +6,7 @@
 #include "mpirun/plan/plan.h"
 #include "mpirun/probe/job_query.h"
 #include "mpirun/run/stack_queries.h"
+#include "mpirun/run/supervisor.h"
 #include "mpirun/run/time_limit_watch.h"
 
 namespace instep::run {
@@ -32,8 +33,8 @@ class RankMonitor final : private TimeLimitWatch::Actions {
   void show_ranks(const StackQuery& query, std::function<void()> then);
 
   // Returns the launch's status, which a file that cannot be written changes from 0.
-  int summarize(int status);
-  bool write_summary_file(int status);
+  int summarize(const Verdict& verdict);
+  bool write_summary_file(const Verdict& verdict);
 
  private:
   long long now() override;
@@ -42,7 +43,7 @@ class RankMonitor final : private TimeLimitWatch::Actions {
   void take_stacks(std::function<void(const StackReport&)> reply) override;
 
   void on_started(int agent, const channel::report::Started& started);
-  LaunchUsage usage_of_launch(int status) const;
+  LaunchUsage usage_of_launch(const Verdict& verdict) const;
   bool keeps_usage() const { return facts_.request.end.print_summary || summary_file_; }
 
   os::EventLoop& loop_;
@@ -56,6 +57,7 @@ class RankMonitor final : private TimeLimitWatch::Actions {
   os::Descriptor summary_file_;
   os::EventLoop::Clock::time_point start_time_ = os::EventLoop::Clock::now();
   std::vector<RankUsage> usage_;
+  bool are_independent_ = true;
 };
 
 }  // namespace instep::run

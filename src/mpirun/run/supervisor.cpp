@@ -8,6 +8,7 @@
 
 #include "model/overloaded.h"
 #include "model/text.h"
+#include "mpirun/explain/causes.h"
 #include "os/report.h"
 
 namespace instep::run {
@@ -57,6 +58,7 @@ Supervisor::Supervisor(Actions& actions, const Facts& facts, const Plan& plan)
       plan_(plan),
       clock_([&actions](auto delay, auto callback) { actions.after(delay, std::move(callback)); }),
       policy_(facts.request.end, plan.spec.layout.size()),
+      incidents_(facts),
       agents_(plan.nodes),
       signals_(
           plan.spec,
@@ -130,18 +132,25 @@ void Supervisor::hear(int agent, const channel::Report& report) {
           [&](const report::Aborted& aborted) { react(policy_.observe(aborted, node)); },
           [&](const report::Ended& ended) {
             agents_.rank_ended(agent, ended.rank);
+            incidents_.observe(ended, node);
             react(policy_.observe(ended, node));
           },
-          [&](const report::Failed& failed) { react(policy_.observe(failed)); },
+          [&](const report::Failed& failed) { react(policy_.observe(failed, node)); },
           [&](const report::Signalled& signal) {
             policy_.observe(signal);
+            if (signal.number == SIGTERM) incidents_.slurm_sent_sigterm();
             signals_.step_signalled(signal.number);
           },
           [&](const report::Warning& warning) {
             const bool is_news = warning.topic.empty() || said_.insert(warning.topic).second;
             if (is_news && !facts_.request.quiet) actions_.say("warning: " + warning.text, {});
           },
-          [&](const report::Core& core) { policy_.observe(core); },
+          [&](const NodeEvidence& evidence) { incidents_.observe(evidence); },
+          [&](const report::Progress& progress) {
+            if (std::exchange(written_by_agent_[agent], progress.written_bytes) !=
+                progress.written_bytes)
+              ++activity_;
+          },
           [&](const report::Finished&) { close_agent(agent); },
           [](const auto& /*not about the launch's course*/) {},
       },
@@ -156,6 +165,9 @@ void Supervisor::watch_for_stall(int quiet_seconds, long long activity) {
               "raise --stall-timeout if the program is just quiet", exit_status::timed_out),
         true);
   }
+  // Ranks may write only to files. The agents are asked seldom, and once more just in time.
+  if (quiet_seconds % std::max(limit / 10, 1) == 0 || quiet_seconds == limit - 1)
+    actions_.order_all(order::Poll{});
   clock_.after(seconds(1), [this, quiet_seconds, activity] {
     const bool is_quiet = activity_ == activity && !is_output_waiting();
     watch_for_stall(is_quiet && agents_.running_ranks() > 0 ? quiet_seconds + 1 : 0, activity_);
@@ -174,16 +186,23 @@ void Supervisor::agent_lost(int agent, int code) {
       "lost " + name_ranks(agents_.close(agent)) + " on " + plan_.nodes[agent].name;
   if (code == 0 || code == ECONNRESET) {
     fail(exit_status::signal_base + SIGKILL, what, "the step or instep-agent was killed there",
-         true);
+         true, plan_.nodes[agent].name);
   } else {
     fail(exit_status::refused, what + ": the link to it failed: " + std::strerror(code),
-         "the node or the network may be down; ranks that live there end by themselves", true);
+         "the node or the network may be down; ranks that live there end by themselves", true,
+         plan_.nodes[agent].name);
   }
 }
 
-void Supervisor::fail(int status, std::string message, std::string advice, bool is_loss) {
+void Supervisor::fail(int status, std::string message, std::string advice, bool is_loss,
+                      const std::string& node) {
   react(policy_.observe(
-      report::Failed{status, std::move(message), std::move(advice), is_ending(), is_loss}));
+      report::Failed{status, std::move(message), std::move(advice), is_ending(), is_loss}, node));
+}
+
+void Supervisor::hear_error_text(std::string_view line) {
+  policy_.observe_error_text(line);
+  incidents_.observe_slurms_line(line);
 }
 
 void Supervisor::complained(const Error& error) {
@@ -233,6 +252,7 @@ void Supervisor::vendor_ended(int status) {
 
 void Supervisor::react(ExitPolicy::Reaction reaction) {
   if (reaction == ExitPolicy::Reaction::end_now) {
+    if (!is_ending() && !policy_.is_cancelled()) actions_.order_all(order::Gather{});
     // Ranks that Slurm has told to end are left the time to do it well.
     policy_.is_cancelled() ? terminate(0, grace())
                            : terminate(SIGTERM, std::min(grace(), grace_after_failure));
@@ -244,6 +264,7 @@ void Supervisor::react(ExitPolicy::Reaction reaction) {
 }
 
 void Supervisor::signalled(int number, SignalRouter::Sender sender) {
+  if (number == SIGTERM && sender == SignalRouter::Sender::slurm) incidents_.slurm_sent_sigterm();
   // Once the launch is ending, a debugger no longer keeps the terminal's interrupt for itself.
   if (number == SIGINT && is_ending()) return interrupt(number, true);
   signals_.mpirun_signalled(number, sender);
@@ -270,6 +291,7 @@ void Supervisor::time_out(const Error& error, bool shows_stacks) {
   if (!enter(Phase::inspecting)) return;
   if (!policy_.has_failure()) actions_.say(error.what(), error.advice());
   policy_.time_out();
+  actions_.order_all(order::Gather{});
   watch_readers(actions_.delivery().written_bytes, true);
   const auto end_ranks = [this] { terminate(facts_.request.end.timeout_signal, grace()); };
   const StackQuery query{shows_stacks, facts_.request.end.ranks_at_timeout};
@@ -308,8 +330,25 @@ void Supervisor::terminate(int signal, milliseconds patience) {
   });
 }
 
+Verdict Supervisor::verdict() const {
+  Verdict verdict{policy_.outcome()};
+  Outcome& outcome = verdict.outcome;
+  const Incident incident = incidents_.incident(outcome, policy_.has_timed_out());
+  verdict.causes = explain::judge_causes(incident);
+  outcome.advice += "\n" + explain::crash_text(incident);
+  for (const Cause& cause : verdict.causes) {
+    if (cause.is_headline || outcome.message.empty()) {
+      outcome.message = cause.text.substr(0, cause.text.find('\n'));
+      outcome.advice = cause.text.substr(outcome.message.size()) + "\n" + cause.remedy;
+    } else {
+      outcome.advice += "\n" + cause.text + "\n" + cause.remedy;
+    }
+  }
+  return verdict;
+}
+
 void Supervisor::announce() {
-  const Outcome outcome = policy_.outcome();
+  const Outcome outcome = verdict().outcome;
   if (!outcome.message.empty() && said_.insert("outcome").second)
     actions_.say(outcome.message, outcome.advice);
 }

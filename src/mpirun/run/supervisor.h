@@ -8,10 +8,16 @@
 #include "mpirun/plan/plan.h"
 #include "mpirun/run/agent_roster.h"
 #include "mpirun/run/exit_policy.h"
+#include "mpirun/run/incident_log.h"
 #include "mpirun/run/running_clock.h"
 #include "mpirun/run/signal_router.h"
 
 namespace instep::run {
+
+struct Verdict {
+  Outcome outcome;
+  std::vector<Cause> causes;
+};
 
 class Supervisor {
  public:
@@ -65,16 +71,18 @@ class Supervisor {
   // A part of instep could not do its work.
   void complained(const Error& error);
   // A line of srun's, or of the library's launcher.
-  void hear_error_text(std::string_view text) { policy_.observe_error_text(text); }
+  void hear_error_text(std::string_view line);
 
   // srun has said so, in `line`.
   void task_failed(std::string_view line);
-  void step_ran_out_of_memory() { policy_.step_ran_out_of_memory(); }
+  void step_ran_out_of_memory() { incidents_.step_ran_out_of_memory(); }
   void step_ended(int status);
   void vendor_ended(int status);
 
   // Says why the launch has failed, if it has, once.
   void announce();
+  // The outcome, with its causes in its words.
+  Verdict verdict() const;
 
   Phase phase() const { return phase_; }
   bool is_ending() const { return phase_ >= Phase::terminating; }
@@ -92,7 +100,8 @@ class Supervisor {
   // False if the launch is there already, or past it.
   bool enter(Phase phase);
   void close_agent(int agent);
-  void fail(int status, std::string message, std::string advice, bool is_loss = false);
+  void fail(int status, std::string message, std::string advice, bool is_loss = false,
+            const std::string& node = {});
   void react(ExitPolicy::Reaction reaction);
   void interrupt(int number, bool ranks_have_it);
   void time_out(const Error& error, bool shows_stacks);
@@ -115,6 +124,7 @@ class Supervisor {
   const LaunchShape& shape_ = plan_.spec.shape;
   RunningClock clock_;
   ExitPolicy policy_;
+  IncidentLog incidents_;
   AgentRoster agents_;
   SignalRouter signals_;
   Phase phase_ = Phase::starting;
@@ -123,7 +133,8 @@ class Supervisor {
   Interrupt interrupt_ = Interrupt::none;
   std::optional<channel::order::Terminate> terminate_;
   std::set<std::string> said_;  // the topics of what is said only once
-  long long activity_ = 0;      // counts the signs that ranks are at work
+  std::map<int, long long> written_by_agent_;
+  long long activity_ = 0;  // counts the signs that ranks are at work
 };
 
 std::string_view name_of(Supervisor::Phase phase);

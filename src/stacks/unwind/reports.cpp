@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "os/files.h"
+#include "os/node_state.h"
 #include "stacks/merge/core_pattern.h"
 #include "stacks/merge/folding.h"
 #include "stacks/merge/merging.h"
@@ -53,22 +54,36 @@ StackReport merge_snapshots(const std::vector<RankSnapshot>& ranks, const std::s
   return merger.result();
 }
 
-CoreReport examine_core(const DumpedProcess& process) {
+namespace {
+
+CoreReport examine_core(int pid, const std::string& directory) {
   const std::string pattern = os::try_read_file("/proc/sys/kernel/core_pattern").value_or("core");
   const bool uses_pid =
       os::try_read_file("/proc/sys/kernel/core_uses_pid").value_or("0\n") != "0\n";
-  const auto destination =
-      stacks::core_destination(pattern, uses_pid, process.pid, process.directory);
+  const auto destination = stacks::core_destination(pattern, uses_pid, pid, directory);
   CoreReport report{.handler = destination.handler,
                     .pattern = pattern.substr(0, pattern.find('\n'))};
   for (const std::string& file : recent_files(destination.glob)) {
-    if (auto frames = Unwinder().unwind_core(file, process.pid)) {
+    if (auto frames = Unwinder().unwind_core(file, pid)) {
       report.file = file;
       report.frames = stacks::trimmed(std::move(*frames));
       break;
     }
   }
   return report;
+}
+
+}  // namespace
+
+NodeEvidence complete_evidence(EvidenceRequest request) {
+  NodeEvidence& evidence = request.evidence;
+  os::describe_node(evidence);
+  if (!evidence.crash) return evidence;
+  Crash& crash = *evidence.crash;
+  if (crash.dumped_core) crash.core = examine_core(crash.pid, request.directory);
+  for (stacks::Frames& frames : Unwinder().unwind(request.crashed))
+    crash.core.frames = stacks::trimmed(std::move(frames));
+  return evidence;
 }
 
 }  // namespace instep::unwind

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "model/environment.h"
-#include "model/snapshot.h"
+#include "model/evidence.h"
 #include "model/stacks.h"
 
 namespace instep::unwind {
@@ -13,6 +13,7 @@ namespace instep::unwind {
 StackReport merge_snapshots(const std::vector<RankSnapshot>& ranks, const std::string& host,
                             const Environment& environment);
 
-CoreReport examine_core(const DumpedProcess& process);
+// Reads the files that an agent must not wait for: the node's, the program's and its core.
+NodeEvidence complete_evidence(EvidenceRequest request);
 
 }  // namespace instep::unwind

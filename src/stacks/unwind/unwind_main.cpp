@@ -22,8 +22,8 @@ int main() {
                                       return channel::encode(unwind::merge_snapshots(
                                           node.ranks, node.name, os::current_environment()));
                                     },
-                                    [](const DumpedProcess& process) {
-                                      return channel::encode(unwind::examine_core(process));
+                                    [](const EvidenceRequest& asked) {
+                                      return channel::encode(unwind::complete_evidence(asked));
                                     }},
                          channel::decode<UnwindRequest>(request)));
     return 0;

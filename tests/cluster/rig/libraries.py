@@ -27,6 +27,7 @@ PROGRAMS = {
     "hello": ("hello.c", []),
     "halo": ("halo.c", ["-g", "-rdynamic"]),
     "deadlock": ("deadlock.c", ["-g"]),
+    "tickets": ("tickets.c", ["-g", "-pthread"]),
     "single_copy": ("single_copy.c", []),
     "trusts_parent": ("single_copy.c", ["-DTRUSTS_PARENT"]),
     "verbs": ("verbs.c", ["-libverbs"]),

@@ -72,7 +72,7 @@ TEST(StackTree, ListsRanksInColumns) {
 }
 
 TEST(CoreText, SaysWhereTheCoreWent) {
-  EXPECT_EQ(core_text({.file = "/a b/core", .frames = {main_frame, {"f"}}}, 9),
+  EXPECT_EQ(core_text({.file = "/a b/core"}, 9) + frames_text({main_frame, {"f"}}),
             "pid 9 dumped core to '/a b/core'\nin   f\nfrom main  halo.c:31");
   EXPECT_THAT(core_text({.handler = "/lib/systemd/systemd-coredump"}, 9),
               testing::HasSubstr("coredumpctl debug 9"));

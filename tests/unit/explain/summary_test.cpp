@@ -30,7 +30,7 @@ TEST(Summary, NamesTheExtremesAndTheWaste) {
             "instep: 3 ranks on 1 node ran for 100.0 s, and ended with status 3\n"
             "  CPU      0:15:00, 38% of the 24 CPUs held; the job has 48\n"
             "  memory   least 100.0 MiB, median 300.0 MiB, most 2.0 GiB (rank 2 on n1)\n"
-            "  slowest  rank 0 on n1, 99.0 s\n"
+
             "  idlest   rank 1 on n1, 100% of one CPU\n"
             "  waste    1.0 of 8 CPUs were used by each of 2 ranks: 1-2\n"
             "  waste    1 of the job's 2 nodes ran no rank of this launch: n2\n");

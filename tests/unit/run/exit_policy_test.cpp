@@ -141,8 +141,7 @@ TEST_F(Endings, AfterASignalTheStatusIsTheSignalsUnlessAllEndWell) {
 TEST_F(Endings, LackOfMemoryIsNamedOnlyOnEvidence) {
   ends(1, {.ending = {0, SIGKILL}});
   EXPECT_THAT(outcome(), testing::Not(testing::HasSubstr("memory")));
-  policy.step_ran_out_of_memory();
-  EXPECT_THAT(outcome(), testing::EndsWith("because the step ran out of memory"));
+
   policy = {{}, 2};
   ends(1, {.ending = {0, SIGKILL}, .out_of_memory = true});
   EXPECT_EQ(outcome(), "137 rank 1 on n2 was killed by the kernel, because it ran out of memory");

@@ -52,6 +52,9 @@ class TwoNodes : public testing::Test, protected Supervisor::Actions {
   }
   void order_all(const channel::Order& order) override {
     namespace orders = channel::order;
+    if (std::holds_alternative<orders::Gather>(order) ||
+        std::holds_alternative<orders::Poll>(order))
+      return;
     done.push_back(std::visit(
         Overloaded{
             [](const orders::Terminate& end) { return "terminate " + std::to_string(end.signal); },

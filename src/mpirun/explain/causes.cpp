@@ -1,0 +1,225 @@
+// The rows: each has its evidence, its message and its remedy. docs/troubleshooting.md lists them.
+#include "mpirun/explain/causes.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "model/text.h"
+#include "mpirun/explain/odd_node.h"
+#include "mpirun/explain/stack_tree.h"
+#include "mpirun/explain/summary.h"
+
+namespace instep::explain {
+namespace {
+
+using Finding = std::optional<Cause>;
+
+Finding found(std::string text, std::string remedy, bool is_headline = false) {
+  return Cause{"", std::move(text), std::move(remedy), is_headline};
+}
+
+// Of the node where the first failure was. Empty if it gave none.
+const NodeEvidence& scene_of(const Incident& incident) {
+  static const NodeEvidence nothing;
+  const auto at = std::ranges::find(incident.nodes, incident.node, &NodeEvidence::node);
+  return at == incident.nodes.end() ? nothing : *at;
+}
+
+Crash crash_of(const Incident& incident) {
+  const std::optional<Crash>& crash = scene_of(incident).crash;
+  return crash && crash->rank == incident.rank ? *crash : Crash{};
+}
+
+// Behind a wrapper, the signal shows only in the status.
+bool ended_by(const Incident& incident, int signal) {
+  return incident.status == exit_status::signal_base + signal;
+}
+
+bool is_full(const FileSystemUse& use) {
+  return use.size_bytes > 0 && use.free_bytes <= std::min(use.size_bytes / 100, 1LL << 20);
+}
+
+// Slurm's plugins also cancel a step that has lost a rank, but with SIGKILL and no reason.
+Finding slurm_ended_job(const Incident& incident) {
+  constexpr std::pair<std::string_view, std::string_view> reasons[] = {
+      {"TIME LIMIT",
+       "it reached its time limit\nask for more with --time, or for a warning with --signal"},
+      {"PREEMPTION", "it was preempted\nsubmit it again, or with --requeue"},
+      {"JOB REQUEUE", "it was requeued\nit will start again"},
+      {"NODE FAILURE", "a node failed\nsinfo -R names the node"}};
+  if (!ended_by(incident, SIGTERM) && !ended_by(incident, SIGKILL) && !ended_by(incident, SIGHUP) &&
+      !incident.is_loss) {
+    return {};
+  }
+  const std::string start = "Slurm ended job " + incident.job + ": ";
+  for (const auto& [words, meaning] : reasons) {
+    if (incident.slurm_cancellation.find(words) == std::string::npos) continue;
+    const auto lines = split(meaning, "\n");
+    return found(start + std::string(lines[0]), std::string(lines[1]), true);
+  }
+  const bool is_cancelled = !incident.slurm_cancellation.empty();
+  if (!incident.slurm_sent_sigterm && !(is_cancelled && incident.signal == SIGTERM)) return {};
+  return found(
+      start + (is_cancelled ? "it was cancelled, as by scancel" : "it sent the ranks SIGTERM"),
+      "no rank was at fault; sacct -j " + incident.job + " has Slurm's record", true);
+}
+
+Finding out_of_memory(const Incident& incident) {
+  const GroupMemory& memory = scene_of(incident).memory;
+  if ((memory.kills == 0 && !incident.slurm_saw_lack_of_memory) ||
+      !(ended_by(incident, SIGKILL) || incident.is_loss)) {
+    return {};
+  }
+  std::string text = "the ranks on " + incident.node + " ran out of memory";
+  if (incident.node.empty()) text = "the step ran out of memory";
+  if (memory.limit_bytes > 0) {
+    text +=
+        fmt::format(": the limit there is {}, and the peak was {}", bytes_text(memory.limit_bytes),
+                    bytes_text(memory.peak_bytes > 0 ? memory.peak_bytes : memory.limit_bytes));
+  } else if (!incident.memory_request.empty()) {
+    text += ": the job has " + incident.memory_request;
+  }
+  std::vector<std::string> largest;
+  for (const RankUsage& rank : incident.largest_ranks) {
+    if (rank.host == incident.node && rank.use.peak_bytes > 0)
+      largest.push_back(fmt::format("rank {} ({})", rank.rank, bytes_text(rank.use.peak_bytes)));
+  }
+  if (!largest.empty()) text += fmt::format("\nthe largest: {}", fmt::join(largest, ", "));
+  if (memory.limit_bytes > 0 && memory.file_bytes > memory.limit_bytes / 4)
+    text += fmt::format("\nfiles in memory, as in /dev/shm, hold {} of it",
+                        bytes_text(memory.file_bytes));
+  const std::string option = incident.memory_request.substr(0, incident.memory_request.find('='));
+  return found(text, incident.job.empty()
+                         ? "start fewer ranks, or raise the limit"
+                         : "ask Slurm for more with " + (option.empty() ? "--mem" : option) +
+                               ", or put fewer ranks on each node");
+}
+
+Finding stack_overflow(const Incident& incident) {
+  const Fault fault = crash_of(incident).fault;
+  if (fault.overflowed_stack_bytes == 0) return {};
+  const std::string size = bytes_text(fault.overflowed_stack_bytes);
+  return fault.in_main_thread
+             ? found("it overflowed its stack, whose limit is " + size,
+                     "run ulimit -s unlimited before mpirun, unless a recursion has no end")
+             : found("a thread overflowed its stack, whose limit is " + size,
+                     "for OpenMP's threads raise OMP_STACKSIZE, unless a recursion has no end");
+}
+
+// A program may fail for any reason beside a full disk, so only a bus error in it is laid to it.
+Finding full_file_system(const Incident& incident) {
+  const Fault fault = crash_of(incident).fault;
+  const auto describe = [&](const FileSystemUse& use) {
+    return fmt::format("the file system of {} on {} is full; its size is {}", quote(use.path),
+                       incident.node, bytes_text(use.size_bytes));
+  };
+  const char* remedy = "remove files there, or point TMPDIR or the program at a larger one";
+  if (is_full(fault.file_system) && !fault.is_past_end_of_file)
+    return found(
+        "it needed room in " + quote(fault.mapped_file) + ", but " + describe(fault.file_system),
+        remedy);
+  if (fault.signal != 0 || (incident.signal != 0 && incident.signal != SIGBUS)) return {};
+  const auto& systems = scene_of(incident).file_systems;
+  const auto full = std::ranges::find_if(systems, is_full);
+  return full == systems.end() ? Finding() : found(describe(*full), remedy);
+}
+
+Finding shortened_file(const Incident& incident) {
+  const Fault fault = crash_of(incident).fault;
+  if (!fault.is_past_end_of_file) return {};
+  return found("it read past the end of " + quote(fault.mapped_file) + ", which it has mapped",
+               "a file must not be overwritten or shortened while a job uses it");
+}
+
+Finding illegal_instruction(const Incident& incident) {
+  const NodeEvidence& scene = scene_of(incident);
+  if (!ended_by(incident, SIGILL) || scene.cpu.empty()) return {};
+  std::string text = fmt::format("the CPU of {} is {}", scene.node, cpu_text(scene));
+  const auto differs = [&](const NodeEvidence& other) {
+    return !other.cpu.empty() && cpu_text(other) != cpu_text(scene);
+  };
+  if (const auto other = std::ranges::find_if(incident.nodes, differs);
+      other != incident.nodes.end()) {
+    text += fmt::format("\nit differs from that of {}: {}", other->node, cpu_text(*other));
+  } else if (incident.nodes.size() > 1) {
+    text += "\nthe other nodes have the same";
+  }
+  return found(
+      text,
+      "if the program was built for a newer CPU, as with -march=native, build it for this one");
+}
+
+Finding resource_limit(const Incident& incident) {
+  if (ended_by(incident, SIGXCPU) && incident.cpu_time_limit) {
+    return found(fmt::format("it used up its limit of {} s of CPU time", *incident.cpu_time_limit),
+                 "run ulimit -t unlimited before mpirun");
+  }
+  if (!ended_by(incident, SIGXFSZ) || !incident.file_size_limit) return {};
+  return found("it wrote a file past its limit of " +
+                   bytes_text(static_cast<long long>(*incident.file_size_limit)),
+               "run ulimit -f unlimited before mpirun");
+}
+
+Finding stopped_process(const Incident& incident) {
+  for (const NodeEvidence& node : incident.nodes) {
+    if (node.stopped.empty()) continue;
+    return found(fmt::format("{} on {} is stopped", fmt::join(node.stopped, ", "), node.node),
+                 "something sent it SIGSTOP; kill -CONT lets it go on");
+  }
+  return {};
+}
+
+// Ranks that wait in MPI are busy too, so it takes threads beyond one for each rank and a helper.
+Finding too_many_threads(const Incident& incident) {
+  for (const NodeEvidence& node : incident.nodes) {
+    if (!incident.is_stuck || node.cpus == 0 || node.busy_threads < 2 * node.cpus ||
+        node.busy_threads <= node.running_ranks * 3 / 2 + 1) {
+      continue;
+    }
+    return found(
+        fmt::format("the {} on {} kept {} threads busy on {}", counted(node.running_ranks, "rank"),
+                    node.node, node.busy_threads, counted(node.cpus, "CPU")),
+        "set OMP_NUM_THREADS or its kin to the CPUs that each rank has");
+  }
+  return {};
+}
+
+constexpr CauseRow cause_table[] = {
+    {"slurm_ended_job", slurm_ended_job},   {"out_of_memory", out_of_memory},
+    {"stack_overflow", stack_overflow},     {"full_file_system", full_file_system},
+    {"shortened_file", shortened_file},     {"illegal_instruction", illegal_instruction},
+    {"resource_limit", resource_limit},     {"stopped_process", stopped_process},
+    {"too_many_threads", too_many_threads}, {"odd_node", judge_odd_node},
+};
+
+}  // namespace
+
+std::span<const CauseRow> cause_rows() { return cause_table; }
+
+std::vector<Cause> judge_causes(const Incident& incident) {
+  std::vector<Cause> causes;
+  for (const CauseRow& row : cause_rows()) {
+    Finding cause = incident.status == 0 ? Finding() : row.judge(incident);
+    if (!cause) continue;
+    cause->name = row.name;
+    causes.push_back(std::move(*cause));
+    // Nothing on a node is to blame for what Slurm did, but for the memory that it enforces.
+    if (causes.back().is_headline && !incident.slurm_saw_lack_of_memory) break;
+  }
+  return causes;
+}
+
+std::string crash_text(const Incident& incident) {
+  constexpr int crashes[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP, SIGSYS};
+  const Crash crash = crash_of(incident);
+  const std::string frames = frames_text(crash.core.frames);
+  if (crash.dumped_core) return core_text(crash.core, crash.pid) + frames;
+  if (crash.pid == 0 || std::ranges::count(crashes, incident.signal) == 0) return frames;
+  return fmt::format("pid {} left no core{}{}", crash.pid,
+                     incident.core_limit == 0U ? "; that takes ulimit -c unlimited" : "", frames);
+}
+
+}  // namespace instep::explain

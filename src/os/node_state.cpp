@@ -1,0 +1,96 @@
+// Reads cgroups, /proc and statvfs.
+#include "os/node_state.h"
+
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "model/text.h"
+#include "os/files.h"
+#include "os/process_tree.h"
+
+namespace instep::os {
+namespace {
+
+// In a file of "NAME VALUE" lines; with no name, the file's one number.
+long long figure_in(const std::string& path, std::string_view name = {}) {
+  const std::string text = try_read_file(path).value_or("");
+  const auto words = split(text, " :\n");
+  auto at = name.empty() ? words.begin() : std::ranges::find(words, name);
+  if (!name.empty() && at != words.end()) ++at;
+  return at == words.end() ? 0 : to_integer(*at).value_or(0);
+}
+
+struct GroupFiles {
+  const char *root, *limit, *peak, *events, *files_in_memory;
+};
+
+constexpr GroupFiles unified{"/sys/fs/cgroup", "/memory.max", "/memory.peak", "/memory.events",
+                             "shmem"};
+constexpr GroupFiles legacy{"/sys/fs/cgroup/memory", "/memory.limit_in_bytes",
+                            "/memory.max_usage_in_bytes", "/memory.oom_control", "total_shmem"};
+
+void describe_cpu(NodeEvidence& evidence) {
+  constexpr std::string_view features[] = {"sse4_2",      "avx",      "avx2", "fma", "avx512f",
+                                           "avx512_bf16", "amx_tile", "sve",  "sve2"};
+  const std::string text = try_read_file("/proc/cpuinfo").value_or("");
+  for (const std::string_view line :
+       split(std::string_view(text).substr(0, text.find("\n\n")), "\n")) {
+    const std::string_view value = line.substr(std::min(line.find(": "), line.size() - 2) + 2);
+    if (line.starts_with("model name") || line.starts_with("CPU part")) evidence.cpu = value;
+    if (!line.starts_with("flags") && !line.starts_with("Features")) continue;
+    for (const std::string_view flag : split(value, " ")) {
+      if (std::ranges::count(features, flag) > 0) evidence.cpu_features.emplace_back(flag);
+    }
+  }
+}
+
+}  // namespace
+
+GroupMemory memory_of_group() {
+  const std::string groups = process_file(getpid(), "cgroup");
+  for (const std::string_view line : split(groups, "\n")) {
+    const bool is_unified = line.starts_with("0::");
+    if (line.ends_with(":/") || !(is_unified || line.find(":memory:") != std::string_view::npos))
+      continue;
+    const GroupFiles& files = is_unified ? unified : legacy;
+    std::string path(line.substr(line.find('/')));
+    // In the unified hierarchy each task has a group of its own, below the step's.
+    const auto step = is_unified ? path.find("/step_") : std::string::npos;
+    const auto end = step == std::string::npos ? step : path.find('/', step + 1);
+    GroupMemory memory{.kills =
+                           figure_in(files.root + path.substr(0, end) + files.events, "oom_kill")};
+    for (; !path.empty(); path.erase(path.rfind('/'))) {
+      constexpr long long no_limit = 1LL << 60;
+      const std::string folder = files.root + path;
+      const long long limit = figure_in(folder + files.limit);
+      if (limit <= 0 || limit >= no_limit) continue;
+      return {limit, figure_in(folder + files.peak),
+              figure_in(folder + "/memory.stat", files.files_in_memory), memory.kills};
+    }
+    return memory;
+  }
+  return {};
+}
+
+FileSystemUse use_of_file_system(const std::string& path) {
+  struct statvfs use {};
+  if (statvfs(path.c_str(), &use) != 0) return {path};
+  return {path, static_cast<long long>(use.f_blocks * use.f_frsize),
+          static_cast<long long>(use.f_bavail * use.f_frsize)};
+}
+
+void describe_node(NodeEvidence& evidence) {
+  evidence.total_bytes = figure_in("/proc/meminfo", "MemTotal") << 10;
+  evidence.available_bytes = figure_in("/proc/meminfo", "MemAvailable") << 10;
+  describe_cpu(evidence);
+  for (FileSystemUse& use : evidence.file_systems) use = use_of_file_system(use.path);
+  for (FileSize& file : evidence.files) {
+    struct stat status {};
+    if (stat(file.path.c_str(), &status) == 0) file.bytes = status.st_size;
+  }
+}
+
+}  // namespace instep::os

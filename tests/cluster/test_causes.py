@@ -1,0 +1,164 @@
+"""A failure's own message has its cause, and never one that there is no evidence for."""
+
+import json
+import re
+import signal
+import subprocess
+
+import pytest
+
+from rig import LIBRARIES, MPICH, NO_SLURM, OPEN_MPI, SOURCE, salloc
+from rig.pairings import IN_A_JOB, row
+from rig.routes import HOLD, RANK, SRUN, table
+
+LIMITS = "ulimit -c 0 -s 8192; "
+EXPLAINED = "mpirun --summary-file end.json"
+
+
+def causes(lab):
+    return [cause["name"] for cause in json.loads((lab / "end.json").read_text())["causes"]]
+
+
+@pytest.fixture
+def tickets(lab):
+    lab.app(MPICH, "tickets")
+    return lab
+
+
+@row(sample=3)
+def test_a_crash_of_all_ranks_has_frames_without_a_core(on):
+    result = on.run(LIMITS + on.app("null all", "--summary-file end.json", "tickets"))
+    result.fails(139, "SIGSEGV", "in   write_nowhere  tickets.c:", "from main  tickets.c:")
+    assert result.column("size") == [2, 2] and causes(on.lab) == []
+
+
+@table("mode, status, words, expected", {
+    "stack": ("stack", 139, ["8.0 MiB", "ulimit -s", "in   use_big_array", "from main"],
+              ["stack_overflow"]),
+    "under a handler": ("fortran", 139, ["ulimit -s", "in   use_big_array"], ["stack_overflow"]),
+    "thread": ("thread", 139, ["OMP_STACKSIZE", "in   use_big_array"], ["stack_overflow"]),
+    "illegal": ("illegal", 132, ["the CPU of n2 is", "have the same"], ["illegal_instruction"]),
+    "abort": ("abort", 134, ["from fail  tickets.c:"], []),
+    "shortened": ("shortened", 135, ["past the end of", "segment"], ["shortened_file"]),
+})
+def test_crashes(tickets, mode, status, words, expected):
+    result = tickets.run(f"{LIMITS} FOLDER=$PWD {EXPLAINED} ./app {mode}", SRUN)
+    assert result.fails(status, "rank 1 on n2", *words).column("size") == [2, 2]
+    assert causes(tickets) == expected
+
+
+def test_a_real_fortran_program_overflows_its_stack(lab):
+    lab.write("big.f90", "program big\n use mpi\n call mpi_init(i)\n call work\nend\n"
+                         "recursive subroutine work\n real a(16000000)\n"
+                         " a = 1\n print *, a(9)\nend\n")
+    subprocess.run(["mpif90.openmpi", "-g", "big.f90", "-o", "app"], cwd=lab.directory, check=True)
+    lab.run(LIMITS + "mpirun -n 1 ./app", NO_SLURM).fails(139, "ulimit -s", "work  big.f90")
+
+
+@table("wrapper", {"alone": "", "behind env": "env A=1"})
+def test_the_crash_hook_does_not_show(tickets, wrapper):
+    result = tickets.run(f"LD_PRELOAD=libm.so.6 mpirun -n 1 {wrapper} ./app handled", NO_SLURM)
+    assert result.ok().lines == ["rank=0 size=1", "handled=1 preload=libm.so.6"]
+
+
+def test_a_program_with_address_sanitizer_runs(lab):
+    subprocess.run(["mpicc.mpich", "-fsanitize=address", SOURCE / "tests/programs/tickets.c", "-o",
+                    "app"], cwd=lab.directory, check=True)
+    result = lab.run("ASAN_OPTIONS=detect_leaks=0 mpirun -n 2 ./app none", NO_SLURM)
+    assert result.ok().column("size") == [2, 2]
+
+
+def test_a_full_file_system(tickets):
+    tickets.reusable = False
+    tickets.cluster.admin_on("n2", "mount", "-t", "tmpfs", "-o", "size=8m", "small", "/var/tmp")
+    tickets.run(f"{LIMITS} FOLDER=/var/tmp {EXPLAINED} ./app bus", SRUN).fails(
+        135, "/var/tmp on n2 is full", "8.0 MiB")
+    assert causes(tickets) == ["full_file_system"]
+    script = f"[ {RANK} = 0 ] || head -c 9m /dev/zero >/var/tmp/file 2>&-"
+    tickets.run(f"TMPDIR=/var/tmp mpirun sh -c '{script}'", SRUN).fails(1, "n2 is full")
+
+
+def test_a_limit_on_file_size(lab):
+    lab.run("ulimit -c 0 -f 100; mpirun -n 1 dd if=/dev/zero of=file bs=1M count=1", SRUN).fails(
+        153, "SIGXFSZ", "ulimit -f")
+
+
+def test_the_node_that_differs_is_named(lab):
+    lab.reusable = False
+    for node, program in {"n1": "/bin/sh", "n2": "/bin/false", "n3": "/bin/sh"}.items():
+        lab.cluster.admin_on(node, "cp", program, "/var/tmp/app")
+    job = salloc("-N3 -n3")
+    lab.run("mpirun /var/tmp/app -c 'exec sleep 600'", job).fails(
+        1, "only on n2", "/var/tmp/app of", "--exclude=n2")
+    script = f"[ {RANK} != 1 ] || exit 1; exec sleep 600"
+    assert "exclude" not in lab.run(f"mpirun sh -c '{script}'", job).fails(1, "rank 1").err
+
+
+@row(IN_A_JOB, sample=2)
+def test_scancel_is_not_laid_to_a_rank(on):
+    launch, _ = on.holding()
+    on.cluster.admin("scancel", f"{launch.job}.0", "--signal=TERM")
+    result = launch.wait().fails(143, f"Slurm ended job {launch.job}")
+    assert "was killed" not in result.err, result
+
+
+def test_a_sigterm_from_anyone_else_is_not_laid_to_slurm(lab):
+    lab.app(MPICH, "report")
+    launch = lab.start("mpirun ./app hold", SRUN)
+    lab.cluster.signal(launch.holding(2)[1]["pid"], signal.SIGTERM)
+    assert "Slurm" not in launch.wait().fails(143, "rank 1 on n2 was killed").err
+
+
+def test_preemption_is_named(boot):
+    lab = boot(conf="PreemptType=preempt/partition_prio\nPreemptMode=CANCEL\n"
+                    "PartitionName=urgent Nodes=ALL PriorityTier=9")
+    lab.app(MPICH, "report")
+    launch = lab.start("trap '' TERM HUP; mpirun ./app hold", salloc("-N3 -n3 --exclusive"))
+    launch.holding(3)
+    lab.reusable = False
+    lab.start("true", salloc("-N3 --exclusive -p urgent"))
+    launch.until_status().fails(143, "Slurm ended job", "preempted")
+
+
+@table("where, name, words", {
+    "agent": (SRUN, "instep-agent", r"the agent \(pid {pid}\) on n2 is stopped"),
+    "helper": (SRUN, "instep-rank", r"the helper of rank 1 \(pid {pid}\) on n2 is stopped"),
+    "agent without Slurm": (NO_SLURM, "instep-agent", r"the agent \(pid {pid}\) on login is stop"),
+})
+def test_a_stopped_part_of_instep_is_named(lab, where, name, words):
+    lab.app(MPICH, "report")
+    launch = lab.start("mpirun -n 2 ./app hold", where)
+    launch.holding(2)
+    [pid] = [each.pid for each in lab.cluster.named(name) if lab.cluster.node_of(each.pid) != "n1"]
+    lab.cluster.signal(pid, signal.SIGSTOP)
+    (lab / "release").touch()
+    launch.until(lambda: re.search(words.format(pid=pid), launch.so_far().err), words)
+    lab.cluster.signal(pid, signal.SIGCONT)
+    launch.wait().world(2, quiet=False)
+
+
+def test_a_stall_counts_the_threads(tickets):
+    result = tickets.run(f"{EXPLAINED} -n 1 --stall-timeout 2 ./app threads", NO_SLURM)
+    assert result.status == 110 and "kept 16 threads busy on" in result.err, result
+
+
+def test_a_rank_that_writes_only_files_is_alive(lab):
+    script = "for i in $(seq 16); do echo $i >>log; sleep 0.3; done"
+    lab.run(f"mpirun -n 1 --stall-timeout 3 sh -c '{script}'", NO_SLURM).ok()
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("library", LIBRARIES.values(), ids=str)
+def test_a_deadlock_is_a_stall_with_no_cause(lab, library):
+    lab.app(library, "deadlock")
+    result = lab.run(f"{EXPLAINED} --stall-timeout 4 ./app", SRUN)
+    assert (result.status, causes(lab)) == (110, []), result
+
+
+def test_only_independent_ranks_have_a_slowest(lab):
+    script = f"[ {RANK} = 0 ] && touch release || {{ {HOLD}; sleep 1; }}"
+    lab.run(f"mpirun -n 2 --library=mpich --summary sh -c '{script}'", NO_SLURM).says(
+        "slowest  rank 1")
+    lab.app(OPEN_MPI)
+    result = lab.run(f"mpirun -n 2 --summary sh -c './app; {script}' ./app", NO_SLURM)
+    assert "slowest" not in result.world(2, quiet=False).err
