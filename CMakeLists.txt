@@ -45,7 +45,8 @@ include(cmake/packaging.cmake)
 
 add_executable(many_agents EXCLUDE_FROM_ALL tests/bench/many_agents.cpp)
 target_link_libraries(many_agents PRIVATE instep_run)
-set_target_properties(many_agents PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+set_target_properties(many_agents PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bench)
+add_dependencies(many_agents tls_module)
 
 if(BUILD_TESTING)
   enable_testing()

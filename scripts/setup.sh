@@ -3,7 +3,7 @@
 
 build_packages=(g++ cmake ninja-build pkg-config libboost-dev libboost-filesystem-dev
   libboost-program-options-dev libfmt-dev nlohmann-json3-dev libelf-dev libdw-dev libhwloc-dev
-  libpmix-dev)
+  libpmix-dev libssl-dev)
 unit_test_packages=(libgtest-dev libgmock-dev)
 fuzz_packages=(clang libclang-rt-dev mold)
 cluster_packages=(slurmd slurmctld slurm-client munge iproute2 hostname procps openmpi-bin

@@ -1,6 +1,6 @@
 # A launcher starts thousands of times in some jobs, under whatever LD_LIBRARY_PATH the user's
-# modules set. So the programs carry Boost and the C++ runtime inside, and load hwloc and libpmix
-# as modules only when a launch needs them.
+# modules set. So the programs carry Boost and the C++ runtime inside, and load hwloc, libpmix
+# and OpenSSL as modules only when a launch needs them.
 option(Boost_USE_STATIC_LIBS "Link Boost statically" ON)
 find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS filesystem program_options)
 find_package(fmt 8.1 REQUIRED)
@@ -8,6 +8,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(ELF REQUIRED IMPORTED_TARGET libelf)
 pkg_check_modules(DW REQUIRED IMPORTED_TARGET libdw)
+pkg_check_modules(SSL REQUIRED IMPORTED_TARGET libssl>=1.1.1 libcrypto)
 pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2.1)
 pkg_check_modules(PMIX REQUIRED IMPORTED_TARGET pmix>=4.2)
 
@@ -66,14 +67,15 @@ set_target_properties(instep_os PROPERTIES UNITY_BUILD_MODE GROUP)
 add_component(stacks/unwind instep_os instep_merge PkgConfig::DW nlohmann_json::nlohmann_json)
 add_component(pmi/pmix instep_model PkgConfig::PMIX PkgConfig::HWLOC ${CMAKE_DL_LIBS})
 add_component(channel instep_os)
+add_component(channel/connect instep_channel)
 add_component(pmi/wireup instep_os instep_protocol)
 target_include_directories(instep_wireup PRIVATE ${PROJECT_BINARY_DIR}/headers/pmix)
 add_component(rank instep_channel)
-add_component(agent instep_slurm instep_rank instep_wireup instep_merge instep_env instep_mpi instep_binding)
-add_component(mpirun/run instep_channel instep_explain instep_probe)
+add_component(agent instep_connect instep_slurm instep_rank instep_wireup instep_merge instep_env instep_mpi instep_binding)
+add_component(mpirun/run instep_connect instep_explain instep_probe)
 # Debuggers read the table's layout from the debug information.
 set_source_files_properties(mpirun/run/debugger_table.cpp PROPERTIES COMPILE_OPTIONS -g SKIP_UNITY_BUILD_INCLUSION ON)
-add_component(mpirun/probe instep_channel instep_os instep_cli instep_mpi instep_env instep_binding)
+add_component(mpirun/probe instep_connect instep_os instep_cli instep_mpi instep_env instep_binding)
 # Where Debian's kin keep their libraries, below lib/. Empty elsewhere.
 target_compile_definitions(instep_probe PRIVATE INSTEP_MULTIARCH="${CMAKE_LIBRARY_ARCHITECTURE}")
 add_component(mpirun/doctor instep_probe instep_plan instep_settings)
@@ -127,6 +129,13 @@ add_module(crash-hook rank/crash_hook_module.cpp ${CMAKE_DL_LIBS})
 target_include_directories(crash-hook_module PRIVATE .)
 target_compile_options(crash-hook_module PRIVATE -fno-sanitize=all -fno-exceptions)
 target_link_options(crash-hook_module PRIVATE -fno-sanitize=all)
+
+add_module(tls channel/connect/tls_module.cpp PkgConfig::SSL)
+target_include_directories(tls_module PRIVATE .)
+# Unlike RUNPATH, RPATH comes before the LD_LIBRARY_PATH on which conda and others put their OpenSSL.
+pkg_get_variable(ssl_directory libssl libdir)
+set_target_properties(tls_module PROPERTIES INSTALL_RPATH ${ssl_directory} BUILD_WITH_INSTALL_RPATH ON)
+target_link_options(tls_module PRIVATE LINKER:--disable-new-dtags)
 
 add_module(pmix pmi/pmix/server_module.cpp instep_pmix)
 

@@ -1,3 +1,4 @@
+// The agent's life: it joins mpirun, takes the orders that its launch may give, and runs the Node.
 #include "agent/agent_process.h"
 
 #include <fcntl.h>
@@ -5,9 +6,9 @@
 
 #include <csignal>
 
+#include "agent/identity.h"
 #include "agent/node.h"
-#include "agent/uplink.h"
-#include "model/overloaded.h"
+#include "channel/connect/uplink.h"
 #include "model/text.h"
 #include "os/files.h"
 #include "os/host.h"
@@ -40,29 +41,31 @@ void drop_daemons_descriptors() {
   }
 }
 
+channel::Hello introduce(AgentStart start, const Environment& environment) {
+  if (start != AgentStart::by_stand_in)
+    return {channel::node_name_in(environment), start == AgentStart::as_child ? 0 : -1};
+  const auto rank = is_spawned_stand_in(environment) ? std::nullopt : rank_of_stand_in(environment);
+  return {os::host_name(), rank.value_or(-1)};
+}
+
 // The connection to the launcher, and the Node that it brings about.
 class AgentProcess {
  public:
   explicit AgentProcess(Assignment assignment)
       : assignment_(std::move(assignment)),
         listener_(listen_for_helpers(assignment_)),
-        launcher_(loop_, connect_to_launcher(assignment_.contact, assignment_.environment),
-                  channel::longest_greeting,
+        launcher_(loop_, assignment_.contact,
                   {[this](std::string_view bytes) { hear(bytes); },
                    [this](int /*code*/) { on_launcher_gone(); }}) {}
 
   Ending run() {
-    const channel::Hello hello = introduce(assignment_.contact, assignment_.environment);
-    launcher_.watch_link(std::chrono::seconds(assignment_.contact.patience_seconds));
-    launcher_.send(hello);
-    while (!node_ && launcher_.is_open()) loop_.run_once();
-    if (!node_) {
-      throw Error("mpirun did not admit the agent on " + hello.node,
-                  "the launch may have ended, or something else answers at its port");
-    }
+    launcher_.join(introduce(assignment_.contact.start, assignment_.environment),
+                   assignment_.environment);
+    while (!node_ && launcher_->is_open()) loop_.run_once();
+    if (!node_) throw Error("lost mpirun before the ranks on " + os::host_name() + " began");
     // Closing first could lose our last words, if a credit is still on its way here.
-    while (!node_->has_finished() || launcher_.is_open()) {
-      launcher_.flush();
+    while (!node_->has_finished() || launcher_->is_open()) {
+      launcher_->flush();
       loop_.run_once();
     }
     return node_->leave();
@@ -70,20 +73,15 @@ class AgentProcess {
 
  private:
   void hear(std::string_view bytes) {
-    if (!std::exchange(is_welcome_, true)) {
-      if (channel::decode<channel::Welcome>(bytes).proof != assignment_.contact.proof) {
-        throw channel::Malformed();
-      }
-      return launcher_.allow(channel::longest_order);
-    }
     channel::Order order = channel::decode<channel::Order>(bytes);
+    if (!channel::is_allowed(order, assignment_.contact.starts_daemons, node_.has_value()))
+      throw channel::Malformed();
     if (node_) return node_->obey(order);
-    std::visit(
-        Overloaded{
-            [this](channel::order::Setup& setup) { assignment_.spec = std::move(setup.spec); },
-            [this](channel::order::Begin& begin) { begin_with(std::move(begin.node)); },
-            [](const auto& /*early*/) { throw channel::Malformed(); }},
-        order);
+    if (auto* setup = std::get_if<channel::order::Setup>(&order)) {
+      assignment_.spec = std::move(setup->spec);
+    } else {
+      begin_with(std::move(std::get<channel::order::Begin>(order).node));
+    }
   }
 
   void begin_with(NodeSpec own_part) {
@@ -95,7 +93,7 @@ class AgentProcess {
         dup2(null.get(), stream);
     }
     node_.emplace(loop_, assignment_, std::move(listener_),
-                  [this](const channel::Report& report) { launcher_.queue(report); });
+                  [this](const channel::Report& report) { launcher_->queue(report); });
     node_->start();
   }
 
@@ -106,8 +104,7 @@ class AgentProcess {
   Assignment assignment_;
   os::EventLoop loop_;
   os::Descriptor listener_;
-  channel::Connection launcher_;
-  bool is_welcome_ = false;
+  channel::Uplink launcher_;
   std::optional<Node> node_;
 };
 
@@ -117,17 +114,12 @@ int run_agent() {
   os::block_all_signals();
   os::adopt_orphans();
   os::raise_open_file_limit();
-  try {
-    Environment environment = os::current_environment();
-    channel::ContactInfo contact = channel::contact_in(environment);
-    const bool is_task = contact.start == AgentStart::as_task;
-    if (contact.start == AgentStart::by_stand_in) drop_daemons_descriptors();
-    const Ending ending = AgentProcess({std::move(contact), std::move(environment)}).run();
-    os::end_like(is_task ? ending : Ending{});
-  } catch (const Error& error) {
-    os::write_all(STDERR_FILENO, channel::to_complaint(error));
-    return error.status();
-  }
+  Environment environment = os::current_environment();
+  channel::ContactInfo contact = channel::contact_in(environment);
+  const bool is_task = contact.start == AgentStart::as_task;
+  if (contact.start == AgentStart::by_stand_in) drop_daemons_descriptors();
+  const Ending ending = AgentProcess({std::move(contact), std::move(environment)}).run();
+  os::end_like(is_task ? ending : Ending{});
 }
 
 }  // namespace instep::agent

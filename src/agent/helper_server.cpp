@@ -1,3 +1,4 @@
+// Accepts the helpers of our own user, and decodes what they say.
 #include "agent/helper_server.h"
 
 #include "channel/messages.h"

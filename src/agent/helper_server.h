@@ -1,3 +1,4 @@
+// Takes the connections of the node's helpers.
 #pragma once
 
 #include <functional>
@@ -19,7 +20,6 @@ struct HelperLink {
   void release(const Ending& ending);
 };
 
-// Takes the connections of the node's helpers.
 class HelperServer {
  public:
   struct Handlers {

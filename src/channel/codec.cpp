@@ -1,3 +1,4 @@
+// Numbers, strings and layouts in the channel's encoding.
 #include "channel/codec.h"
 
 #include <boost/algorithm/hex.hpp>

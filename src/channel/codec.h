@@ -1,3 +1,5 @@
+// The one encoding between instep's processes. A struct is its fields in order, a number is a
+// varint, and a string or a container has its length first. Both ends are the same release.
 #pragma once
 
 #include <array>
@@ -16,8 +18,6 @@
 #include "model/error.h"
 #include "model/layout.h"
 
-// The one encoding between instep's processes. A struct is its fields in order, a number is a
-// varint, and a string or a container has its length first. Both ends are the same release.
 namespace instep::channel {
 
 class Malformed : public Error {
@@ -201,7 +201,7 @@ T decode(std::string_view bytes) {
   return value;
 }
 
-// For where only text can go: a variable, an argument or a line.
+// For where only text can go: a variable or a name.
 std::string to_hex(std::string_view bytes);
 std::string from_hex(std::string_view text);
 

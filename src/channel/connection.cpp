@@ -1,3 +1,4 @@
+// The queue of frames, and their way through the cipher and the socket.
 #include "channel/connection.h"
 
 #include <cerrno>
@@ -25,37 +26,74 @@ void Connection::queue(SharedFrame frame) {
   if (socket_) unsent_.push_back(std::move(frame));
 }
 
+void Connection::secure(std::unique_ptr<Cipher> cipher) {
+  cipher_ = std::move(cipher);
+  encrypts_ = decrypts_ = true;
+  take({});
+}
+
+std::string_view Connection::next_frames() const {
+  return unsent_.empty() ? "" : std::string_view(*unsent_.front()).substr(sent_of_first_);
+}
+
+void Connection::drop_frames(std::size_t bytes) {
+  sent_of_first_ += bytes;
+  if (sent_of_first_ < unsent_.front()->size()) return;
+  unsent_.pop_front();
+  sent_of_first_ = 0;
+}
+
 void Connection::flush() {
-  while (socket_ && !awaits_room_ && !unsent_.empty() && (!link_ || link_->may_write())) {
-    const std::string_view rest = std::string_view(*unsent_.front()).substr(sent_of_first_);
-    auto sent = os::send_some(socket_.get(), rest, enclosed_);
-    const int code = errno;
-    if (!sent && link_ && link_->outlives_error()) sent = 0;
-    // If the peer is gone, reading will show it, after its last words.
-    if (!sent && code != EPIPE) send_error_ = code;
-    if (sent.value_or(rest.size()) == rest.size()) {
-      unsent_.pop_front();
-      sent_of_first_ = 0;
-      continue;
+  // One at a time, so that a frame that many connections share is never copied whole.
+  constexpr std::size_t record_bytes = 16384;
+  while (socket_ && !awaits_room_) {
+    if (encrypts_ && encrypted_.empty() && !unsent_.empty() && cipher_->has_proof()) {
+      const std::string_view plain = next_frames().substr(0, record_bytes);
+      if (!cipher_->encrypt(plain, encrypted_)) return end(EPROTO);
+      drop_frames(plain.size());
     }
-    sent_of_first_ += *sent;
-    awaits_room_ = true;
-    loop_.on_writable(socket_.get(), [this] {
-      loop_.on_writable(socket_.get(), {});
-      awaits_room_ = false;
-      flush();
-    });
+    const std::string_view bytes = encrypts_ ? encrypted_ : next_frames();
+    if (bytes.empty() || (link_ && !link_->may_write())) return;
+    const std::size_t sent = send_some(bytes);
+    encrypts_ ? encrypted_.substr(sent).swap(encrypted_) : drop_frames(sent);
   }
+}
+
+// Returns how many need not be sent again.
+std::size_t Connection::send_some(std::string_view bytes) {
+  auto sent = os::send_some(socket_.get(), bytes, enclosed_);
+  const int code = errno;
+  if (!sent && link_ && link_->outlives_error()) sent = 0;
+  // If the peer is gone, reading will show it, after its last words.
+  if (!sent && code != EPIPE) send_error_ = code;
+  if (sent.value_or(bytes.size()) == bytes.size()) return bytes.size();
+  awaits_room_ = true;
+  loop_.on_writable(socket_.get(), [this] {
+    loop_.on_writable(socket_.get(), {});
+    awaits_room_ = false;
+    flush();
+  });
+  return *sent;
 }
 
 void Connection::receive() {
   static std::array<char, std::size_t{1} << 20> buffer;
-  const auto count = socket_ ? os::receive_some(socket_.get(), buffer, received_) : std::nullopt;
+  const auto count = os::receive_some(socket_.get(), buffer, received_);
   const int code = count.value_or(0) == 0 ? errno : 0;
   if ((code != 0 && link_ && link_->outlives_error()) || !count) return;
-  if (*count == 0) return end(code != 0 ? code : send_error_);
+  *count == 0 ? end(code != 0 ? code : send_error_) : take({buffer.data(), *count});
+}
+
+void Connection::take(std::string_view bytes) {
+  std::string plain;
+  if (decrypts_) {
+    const bool is_sound = cipher_->decrypt(bytes, plain, encrypted_);
+    flush();  // which tells the peer of a failure too
+    if (!is_sound) return end(EPROTO);
+    bytes = plain;
+  }
   try {
-    cutter_.feed({buffer.data(), *count}, [this](std::string_view message) {
+    cutter_.feed(bytes, [this](std::string_view message) {
       if (socket_) handlers_.message(message);
     });
   } catch (const Malformed&) {
@@ -81,6 +119,7 @@ void Connection::close() {
   loop_.forget(socket_.get());
   socket_.close();
   link_.reset();
+  cipher_.reset();
   unsent_.clear();
   enclosed_.clear();
 }

@@ -1,3 +1,4 @@
+// Messages over a socket, without ever blocking. It always reads: senders keep to their windows.
 #pragma once
 
 #include <deque>
@@ -6,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "channel/cipher.h"
 #include "channel/frames.h"
 #include "channel/link_watch.h"
 #include "os/descriptor.h"
@@ -23,7 +25,6 @@ SharedFrame share(const Message& message) {
   return frame;
 }
 
-// Messages over a socket, without ever blocking. It always reads: senders keep to their windows.
 // Its handlers may close it, but must not destroy it.
 class Connection {
  public:
@@ -37,7 +38,11 @@ class Connection {
   Connection& operator=(const Connection&) = delete;
   ~Connection() { close(); }
 
-  void allow(std::size_t longest) { cutter_.allow(longest); }
+  // Before anything else. No message then passes either way until the peer has proved itself.
+  void secure(std::unique_ptr<Cipher> cipher);
+  // The two ends give up the cipher for one direction, while nothing is on its way there.
+  void send_in_clear() { encrypts_ = false; }
+  void receive_in_clear() { decrypts_ = false; }
 
   template <typename Message>
   void send(const Message& message) {
@@ -57,8 +62,6 @@ class Connection {
   void enclose(std::vector<os::Descriptor> descriptors) { enclosed_ = std::move(descriptors); }
   std::vector<os::Descriptor> take_descriptors() { return std::exchange(received_, {}); }
 
-  // Handles what has arrived.
-  void receive();
   // See LinkWatch. A local socket needs none, and gets none.
   void watch_link(std::chrono::seconds patience, std::function<void()> silent = {});
 
@@ -67,6 +70,11 @@ class Connection {
 
  private:
   std::string& own_tail();
+  std::string_view next_frames() const;
+  void drop_frames(std::size_t bytes);
+  std::size_t send_some(std::string_view bytes);
+  void receive();
+  void take(std::string_view bytes);
   void end(int code);
 
   os::EventLoop& loop_;
@@ -74,6 +82,10 @@ class Connection {
   Handlers handlers_;
   FrameCutter cutter_;
   std::shared_ptr<LinkWatch> link_;
+  std::unique_ptr<Cipher> cipher_;
+  bool encrypts_ = false;
+  bool decrypts_ = false;
+  std::string encrypted_;  // and not yet sent
   std::deque<SharedFrame> unsent_;
   std::size_t sent_of_first_ = 0;
   bool awaits_room_ = false;

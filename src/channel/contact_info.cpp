@@ -1,3 +1,4 @@
+// The text of INSTEP_CHANNEL, and the names of the local sockets.
 #include "channel/contact_info.h"
 
 #include <algorithm>
@@ -7,16 +8,14 @@
 #include "channel/codec.h"
 #include "model/launch_spec.h"
 #include "model/text.h"
+#include "os/own_process.h"
 
 namespace instep::channel {
 namespace {
 
-constexpr std::string_view complaint_mark = "instep, on a node: ";
-constexpr std::string_view advice_mark = " -- ";
-
 std::string unguessable_name(const ContactInfo& contact, std::string_view place) {
   boost::uuids::uuid secret{};
-  std::copy(contact.salt.begin(), contact.salt.end(), secret.begin());
+  std::copy_n(contact.salt.begin(), std::min(contact.salt.size(), secret.size()), secret.begin());
   return to_string(boost::uuids::name_generator_sha1(secret)(place.data(), place.size()));
 }
 
@@ -38,7 +37,9 @@ std::string ContactInfo::in_time() const {
          (job.empty() ? "" : " (Slurm's SlurmdTimeout)");
 }
 
-std::string to_text(const ContactInfo& contact) { return to_hex(encode(contact)); }
+std::string to_text(const ContactInfo& contact) {
+  return INSTEP_VERSION ":" + to_hex(encode(contact));
+}
 
 ContactInfo contact_in(const Environment& environment) {
   const auto text = lookup(environment, channel_variable);
@@ -47,22 +48,18 @@ ContactInfo contact_in(const Environment& environment) {
         std::string("this part of instep was started without ") + channel_variable,
         "only mpirun starts it; an srun argument or a prolog may have dropped the variable");
   }
-  return decode<ContactInfo>(from_hex(*text));
+  const std::size_t colon = text->find(':');
+  const std::string_view version = colon == std::string_view::npos ? "0.1" : text->substr(0, colon);
+  if (version != INSTEP_VERSION) {
+    throw Error(node_name_in(environment) +
+                    " has instep " INSTEP_VERSION ", and mpirun is instep " + quote(version),
+                "install the same version at the same path on every node");
+  }
+  return decode<ContactInfo>(from_hex(text->substr(colon + 1)));
 }
 
-std::string to_complaint(const Error& error) {
-  return std::string(complaint_mark).append(error.what()).append(advice_mark) + error.advice() +
-         "\n";
-}
-
-std::optional<Error> complaint_in(std::string_view line) {
-  const std::size_t mark = line.find(complaint_mark);
-  if (mark == std::string_view::npos) return std::nullopt;
-  line = line.substr(mark + complaint_mark.size());
-  const std::size_t end = line.rfind(advice_mark);
-  if (end == std::string_view::npos) return std::nullopt;
-  return Error(std::string(line.substr(0, end)),
-               std::string(line.substr(end + advice_mark.size())));
+std::string node_name_in(const Environment& environment) {
+  return std::string(lookup(environment, "SLURMD_NODENAME").value_or(os::host_name()));
 }
 
 }  // namespace instep::channel

@@ -1,7 +1,6 @@
+// What INSTEP_CHANNEL holds: where mpirun is, the launch's secrets, and what a node is to accept.
 #pragma once
 
-#include <array>
-#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,17 +11,17 @@
 
 namespace instep::channel {
 
-// What INSTEP_CHANNEL holds: where the launcher is, and the launch's secret.
 struct ContactInfo {
   AgentStart start = AgentStart::by_task;
-  std::string job;                      // empty: none
-  std::string launch;                   // random, but no secret
-  std::string key;                      // admits an agent
-  std::string proof;                    // shows the agent that it has reached its own launcher
-  int port = 0;                         // 0: every agent is on the launcher's host
-  std::vector<std::string> hosts;       // the launcher's, where Slurm does not tell it
-  std::array<std::uint8_t, 16> salt{};  // a secret, from which the local sockets' names are made
-  int patience_seconds = 0;  // how long an outage of the network is waited out; 0: for ever
+  std::string job;                 // empty: none
+  int patience_seconds = 0;        // for an outage of the network; 0: for ever
+  bool encrypts_reports = true;    // what goes to a node always is
+  bool starts_daemons = false;     // for the library's launcher
+  std::vector<std::string> hosts;  // mpirun's, where Slurm does not tell it
+  int port = 0;                    // 0: every agent is on mpirun's host
+  std::string launch;              // random, but no secret
+  std::string key;                 // which both ends of a link between hosts prove that they hold
+  std::string salt;                // a secret too, from which the local sockets' names are made
 
   // Every user can list the names of local sockets, but cannot tell from one what another will be.
   // `place` tells apart the nodes that share a network namespace.
@@ -39,14 +38,14 @@ struct ContactInfo {
 // How the names of the sockets of a job's agents begin.
 std::string agent_sockets_of(const std::string& job);
 
+// It begins with the version and a colon in every release, so that a node can refuse another by
+// name.
 std::string to_text(const ContactInfo& contact);
 
-// Throws Error if there is none.
+// Throws Error if there is none, or it is another version's.
 ContactInfo contact_in(const Environment& environment);
 
-// A part of instep that cannot reach the launcher says why in one line of its standard error, which
-// srun or the library's launcher carries.
-std::string to_complaint(const Error& error);
-std::optional<Error> complaint_in(std::string_view line);
+// Slurm's name for this node, or else the host's.
+std::string node_name_in(const Environment& environment);
 
 }  // namespace instep::channel

@@ -1,3 +1,4 @@
+// Writes a frame's length, and finds the frames in a stream.
 #include "channel/frames.h"
 
 #include <algorithm>

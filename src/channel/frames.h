@@ -1,3 +1,4 @@
+// A frame is a message, after its length in four bytes with the lowest first.
 #pragma once
 
 #include <functional>
@@ -6,7 +7,6 @@
 
 #include "channel/codec.h"
 
-// A frame is a message, after its length in four bytes with the lowest first.
 namespace instep::channel {
 
 constexpr std::size_t frame_header_bytes = 4;
@@ -26,8 +26,6 @@ void append_frame(std::string& stream, const Message& message) {
 class FrameCutter {
  public:
   explicit FrameCutter(std::size_t longest) : longest_(longest) {}
-
-  void allow(std::size_t longest) { longest_ = longest; }
 
   // Throws Malformed as soon as a frame announces more than the longest.
   void feed(std::string_view bytes, const std::function<void(std::string_view)>& message);

@@ -1,3 +1,4 @@
+// What mpirun and a node's agent say to each other.
 #pragma once
 
 #include <optional>
@@ -12,25 +13,22 @@
 #include "model/usage.h"
 #include "model/world.h"
 
-// What the launcher and a node's agent say to each other.
 namespace instep::channel {
 
-constexpr std::size_t longest_greeting = 1024;
 constexpr std::size_t longest_report = std::size_t{256} << 20;
 constexpr std::size_t longest_order = std::size_t{2} << 30;
 
-// The first message each way. These two keep their form in every release, so that a stranger of
-// another version can be told so.
+constexpr int remote_shell_failed = 255;
+
+// The first message each way.
 struct Hello {
-  std::string version = INSTEP_VERSION;
-  std::string key;
-  std::string node;  // Slurm's name for it, or the host's
-  int rank = -1;     // one that is there, if the name may not be the plan's
-  bool is_remote_shell = false;
+  std::string node;                    // Slurm's name for it, or the host's
+  int rank = -1;                       // one that is there, if the name may not be the plan's
+  std::optional<std::string> command;  // from instep-rsh, to run there; its status comes back
 };
 
 struct Welcome {
-  std::string proof;
+  bool is_admitted = false;
 };
 
 namespace order {
@@ -69,7 +67,6 @@ struct Kill {};
 
 // Run a command line of the library's launcher, as a remote shell would.
 struct StartDaemon {
-  std::string host;
   std::string command;
   int ticket = 0;
 };
@@ -93,6 +90,14 @@ struct QueryStacks {
 using Order = std::variant<order::Setup, order::Begin, order::Input, order::Credit, order::Signal,
                            order::Terminate, order::Kill, order::StartDaemon, order::Close,
                            order::QueryStacks, order::Gather, order::Poll>;
+
+// Whether an agent takes the order. What to run is told once, and only the library's launcher adds
+// commands later.
+inline bool is_allowed(const Order& order, bool starts_daemons, bool has_begun) {
+  if (std::holds_alternative<order::Setup>(order) || std::holds_alternative<order::Begin>(order))
+    return !has_begun;
+  return has_begun && (starts_daemons || !std::holds_alternative<order::StartDaemon>(order));
+}
 
 namespace report {
 

@@ -1,22 +1,20 @@
+// Surveys the job's nodes, where a task asks each of the job's agents by its local socket.
 #include "mpirun/inspect_command.h"
 
 #include <unistd.h>
 
 #include <list>
 
-#include "channel/answer_lines.h"
-#include "channel/connection.h"
-#include "channel/contact_info.h"
 #include "channel/helper_messages.h"
-#include "channel/messages.h"
 #include "model/text.h"
 #include "mpirun/explain/report_json.h"
 #include "mpirun/explain/stack_tree.h"
+#include "mpirun/probe/node_survey.h"
+#include "mpirun/probe/slurm_probe.h"
 #include "os/local_socket.h"
 #include "os/own_process.h"
 #include "os/query.h"
 #include "os/report.h"
-#include "slurm/side_step.h"
 #include "stacks/merge/merging.h"
 
 namespace instep::mpirun {
@@ -24,33 +22,31 @@ namespace {
 
 constexpr std::chrono::seconds wait_for_slurm(20);
 
-std::string run_slurm_command(const std::string& name, std::vector<std::string> arguments,
-                              const Environment& environment, std::chrono::seconds patience) {
-  arguments.insert(arguments.begin(), name);
-  os::Query query(arguments, environment);
-  if (query.wait(patience)) return query.text();
-  return query.text() + "\n" + name + " did not end in " + counted(patience.count(), "second");
-}
+struct AgentsQuestion {
+  std::string job;
+  StackQuery query;
+};
 
 std::vector<NodeAnswer> ask_nodes(const std::string& job, bool for_stacks,
                                   const Environment& environment) {
-  const auto components = slurm::running_components(
-      run_slurm_command("squeue", slurm::squeue_arguments(job), environment, wait_for_slurm), job);
-  std::vector<NodeAnswer> answers;
-  for (const slurm::RunningJob& component : components) {
-    std::vector<std::string> arguments = slurm::side_step_arguments(component);
-    arguments.insert(arguments.end(), {os::own_executable(), std::string(ask_agents_argument),
-                                       for_stacks ? "stacks" : "ranks", component.id});
-    const auto read = channel::read_answer_lines<std::vector<NodeAnswer>>(
-        run_slurm_command("srun", arguments, environment, wait_for_slurm + longest_stack_query));
-    if (std::ssize(read.answers) < component.nodes) os::write_all(STDERR_FILENO, read.other_text);
-    if (read.answers.empty()) {
-      throw Error("no node of job " + job + " answered",
-                  "the job must be yours, and its nodes must have " + quote(os::own_executable()));
-    }
-    for (const auto& of_node : read.answers)
-      answers.insert(answers.end(), of_node.begin(), of_node.end());
+  os::Query squeue(slurm::squeue_command(job), slurm::outsiders_environment(environment));
+  squeue.wait(wait_for_slurm);
+  const auto components = slurm::running_components(squeue.text(), job);
+  probe::NodeSurvey survey("stacks", components, probe::probe_slurm_site(environment), environment);
+  const auto by_node = survey.ask<std::vector<NodeAnswer>>(
+      AgentsQuestion{components.front().id, {for_stacks, !for_stacks}},
+      wait_for_slurm + longest_stack_query);
+  const std::string said = survey.finish();
+  int nodes = 0;
+  for (const slurm::RunningJob& component : components) nodes += component.nodes;
+  if (std::ssize(by_node) < nodes) os::write_all(STDERR_FILENO, printable(said));
+  if (by_node.empty()) {
+    throw Error("no node of job " + job + " answered",
+                "the job must be yours, and its nodes must have " + quote(os::own_executable()));
   }
+  std::vector<NodeAnswer> answers;
+  for (const auto& [node, of_node] : by_node)
+    answers.insert(answers.end(), of_node.begin(), of_node.end());
   return answers;
 }
 
@@ -58,8 +54,8 @@ std::vector<NodeAnswer> ask_nodes(const std::string& job, bool for_stacks,
 
 int inspect_command(const cli::CommandLine& line, const Environment& environment) {
   const bool for_stacks = line.action == cli::Action::stacks;
-  const std::vector<LaunchStackReport> launches = stacks::merge_launches(
-      ask_nodes(line.job, for_stacks, slurm::outsiders_environment(environment)));
+  const std::vector<LaunchStackReport> launches =
+      stacks::merge_launches(ask_nodes(line.job, for_stacks, environment));
   if (launches.empty()) {
     throw Error(
         "no launch of instep's is running in job " + line.job,
@@ -78,13 +74,12 @@ int inspect_command(const cli::CommandLine& line, const Environment& environment
   return 0;
 }
 
-int ask_agents_here(const std::vector<std::string>& arguments) {
-  if (arguments.size() != 2) throw Error("--ask-agents is instep's own", "use --stacks JOBID");
-  const StackQuery query{arguments[0] == "stacks", arguments[0] != "stacks"};
+std::string ask_agents_here(std::string_view question) {
+  const auto asked = channel::decode<AgentsQuestion>(question);
   os::EventLoop loop;
   std::list<channel::Connection> agents;
   std::vector<NodeAnswer> answers;
-  for (const std::string& name : os::local_sockets(channel::agent_sockets_of(arguments[1]))) {
+  for (const std::string& name : os::local_sockets(channel::agent_sockets_of(asked.job))) {
     os::Descriptor socket = os::connect_locally(name, os::IfBusy::fail);
     if (!socket) continue;
     const auto hear = [&, index = agents.size()](std::string_view bytes) {
@@ -93,14 +88,11 @@ int ask_agents_here(const std::vector<std::string>& arguments) {
     };
     agents.emplace_back(loop, std::move(socket), channel::longest_report,
                         channel::Connection::Handlers{hear, [](int /*code*/) {}});
-    agents.back().send(channel::FromHelper(query));
+    agents.back().send(channel::FromHelper(asked.query));
   }
-  bool is_late = false;
-  loop.after(longest_stack_query, [&] { is_late = true; });
-  while (!is_late && std::ranges::any_of(agents, &channel::Connection::is_open)) loop.run_once();
-  const Environment environment = os::current_environment();
-  os::print(channel::to_answer_lines(lookup(environment, "SLURM_PROCID").value_or("0"), answers));
-  return 0;
+  os::run_until(loop, longest_stack_query,
+                [&] { return std::ranges::none_of(agents, &channel::Connection::is_open); });
+  return channel::encode(answers);
 }
 
 }  // namespace instep::mpirun

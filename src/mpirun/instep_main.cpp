@@ -1,19 +1,19 @@
-#include "binding/binding.h"
 #include "model/text.h"
 #include "mpirun/bypass.h"
 #include "mpirun/cli/option.h"
 #include "mpirun/doctor/doctor.h"
+#include "mpirun/doctor/doctor_survey.h"
 #include "mpirun/inspect_command.h"
 #include "mpirun/launch_command.h"
 #include "mpirun/probe/facts.h"
 #include "mpirun/probe/host_aliases.h"
 #include "mpirun/probe/library_probe.h"
+#include "mpirun/probe/node_survey.h"
 #include "mpirun/settings/settings.h"
 #include "os/files.h"
 #include "os/host.h"
 #include "os/installation.h"
 #include "os/report.h"
-#include "os/topology.h"
 #include "os/trace.h"
 
 namespace instep::mpirun {
@@ -62,16 +62,10 @@ int obey(std::string_view called_as, const std::vector<std::string>& arguments,
 }
 
 int run(std::string_view called_as, const std::vector<std::string>& arguments) {
-  if (arguments.size() == 2 && arguments[0] == probe::count_parts_argument) {
-    const auto level = static_cast<Level>(to_integer(arguments[1]).value_or(0));
-    os::print(std::to_string(binding::count_parts(os::load_topology(), level)) + "\n");
-    return 0;
-  }
-  if (!arguments.empty() && arguments[0] == ask_agents_argument) {
-    return ask_agents_here({arguments.begin() + 1, arguments.end()});
-  }
-  if (!arguments.empty() && arguments[0] == "--doctor-on-node") {
-    return doctor::examine_this_node({arguments.begin() + 1, arguments.end()});
+  if (arguments.size() == 2 && arguments[0] == probe::on_node_argument) {
+    return probe::answer_survey(arguments[1] == "doctor"   ? doctor::examine_this_node
+                                : arguments[1] == "stacks" ? ask_agents_here
+                                                           : probe::count_parts_here);
   }
   Environment environment = os::current_environment();
   if (arguments.size() == 1 && arguments[0] == probe::addresses_argument) {

@@ -1,3 +1,4 @@
+// Unix sockets, with the check of the peer's user and the passing of descriptors.
 #include "os/local_socket.h"
 
 #include <sys/socket.h>

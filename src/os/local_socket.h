@@ -1,3 +1,5 @@
+// Sockets between one user's processes on a host. Their names are in the abstract namespace, so
+// nothing is left behind. None blocks.
 #pragma once
 
 #include <optional>
@@ -8,8 +10,6 @@
 
 #include "os/descriptor.h"
 
-// Sockets between one user's processes on a host. Their names are in the abstract namespace, so
-// nothing is left behind. None blocks.
 namespace instep::os {
 
 // Empty if the name is taken.

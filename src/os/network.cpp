@@ -1,3 +1,4 @@
+// Listens and connects, over IPv4 and IPv6.
 #include "os/network.h"
 
 #include <netdb.h>
@@ -11,6 +12,7 @@
 #include <cstring>
 #include <memory>
 
+#include "os/host.h"
 #include "os/tcp_link.h"
 
 namespace instep::os {
@@ -41,6 +43,14 @@ Listener listen_at(int family, int port) {
 }
 
 }  // namespace
+
+std::vector<std::string> outward_addresses() {
+  std::vector<std::string> addresses = host_addresses();
+  std::erase_if(addresses, [](const std::string& address) {
+    return address.starts_with("127.") || address == "::1" || address.starts_with("fe80:");
+  });
+  return addresses;
+}
 
 Listener listen_on_network(int first_port, int last_port) {
   const int family = Descriptor(socket(AF_INET6, SOCK_STREAM, 0)) ? AF_INET6 : AF_INET;

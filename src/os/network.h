@@ -1,12 +1,16 @@
+// TCP between hosts.
 #pragma once
 
 #include <chrono>
 #include <string>
+#include <vector>
 
 #include "os/loopback.h"
 
-// TCP between hosts.
 namespace instep::os {
+
+// This host's, without those that mean nothing to another.
+std::vector<std::string> outward_addresses();
 
 // On every address, at a free port in the range; at any port if `first_port` is 0. A connection is
 // offered only once it has sent something.

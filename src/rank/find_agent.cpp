@@ -1,3 +1,4 @@
+// The first helper to take the socket's name starts the agent, and hands it the socket.
 #include "rank/find_agent.h"
 
 #include <unistd.h>

@@ -1,3 +1,4 @@
+// A helper's way to its node's agent.
 #pragma once
 
 #include "channel/contact_info.h"

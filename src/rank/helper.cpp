@@ -1,3 +1,4 @@
+// Reports to the node's agent, and starts and watches the rank that it describes.
 #include "rank/helper.h"
 
 #include <fcntl.h>
@@ -127,19 +128,25 @@ int run_helper(const std::vector<std::string>& arguments) {
   const Environment environment = os::current_environment();
   if (!environment.contains(channel_variable) && !arguments.empty()) become_program(arguments);
   os::block_all_signals();
+  std::vector<os::Descriptor> pmi = take_pmi_socket(environment);
+  const bool is_hydras = !pmi.empty() && !environment.contains("SLURM_PROCID");
+  const os::Descriptor hydra(is_hydras ? fcntl(pmi.front().get(), F_DUPFD_CLOEXEC, 0) : -1);
+  Ending ending;
   try {
     const channel::ContactInfo contact = channel::contact_in(environment);
     const bool is_task = contact.start == AgentStart::by_task;
     if (is_task) os::adopt_orphans();
-    std::vector<os::Descriptor> pmi = take_pmi_socket(environment);
     const says::Arrival arrival{environment, arguments,
                                 is_task ? "" : os::current_directory(environment),
                                 os::allowed_cpus()};
-    os::end_like(Helper(find_agent(contact, environment), is_task).run(arrival, std::move(pmi)));
+    Helper helper(find_agent(contact, environment), is_task);
+    ending = helper.run(arrival, std::move(pmi));
   } catch (const Error& error) {
-    os::write_all(STDERR_FILENO, channel::to_complaint(error));
-    return error.status();
+    ending = {os::print_error(error)};
   }
+  // A stand-in fails only if its agent has, and Hydra would let the other ranks wait for ever.
+  if (hydra && ending.status() != 0) os::write_all(hydra.get(), "cmd=abort exitcode=125\n");
+  os::end_like(ending);
 }
 
 }  // namespace instep::rank

@@ -1,3 +1,5 @@
+// The body of instep-rank. As Slurm's task it is a rank's parent, and ends as the rank did. Under
+// the library's launcher it stands in for a rank that the agent runs. It decides nothing.
 #pragma once
 
 #include <string>
@@ -5,8 +7,6 @@
 
 namespace instep::rank {
 
-// The body of instep-rank. As Slurm's task it is a rank's parent, and ends as the rank did. Under
-// the library's launcher it stands in for a rank that the agent runs. It decides nothing.
 int run_helper(const std::vector<std::string>& arguments);
 
 }  // namespace instep::rank

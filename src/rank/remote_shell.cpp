@@ -1,3 +1,4 @@
+// Hands the command to mpirun by its local socket, and waits for the status.
 #include "rank/remote_shell.h"
 
 #include <algorithm>
@@ -15,18 +16,21 @@ int run_remote_shell(const std::vector<std::string>& arguments) {
   auto word = std::find_if(arguments.begin(), arguments.end(),
                            [](const std::string& option) { return !option.starts_with('-'); });
   if (word == arguments.end()) throw Error("instep-rsh needs a host and a command");
-  channel::order::StartDaemon request{*word};
-  while (++word != arguments.end()) request.command.append(*word).append(" ");
+  const std::string& host = *word;
+  std::string command;
+  while (++word != arguments.end()) command.append(*word).append(" ");
 
   os::Descriptor socket = os::connect_locally(contact.launcher_socket());
   if (!socket) throw Error("instep-rsh cannot reach mpirun", "it serves only on mpirun's own host");
   os::EventLoop loop;
-  int status = exit_status::refused;
-  channel::Connection launcher(
-      loop, std::move(socket), channel::longest_greeting,
-      {[&](std::string_view bytes) { status = channel::decode<int>(bytes); }, [](int /*code*/) {}});
-  launcher.queue(channel::Hello{.key = contact.key, .is_remote_shell = true});
-  launcher.send(request);
+  int status = channel::remote_shell_failed;
+  bool has_welcome = false;
+  const auto hear = [&](std::string_view bytes) {
+    if (std::exchange(has_welcome, true)) status = channel::decode<int>(bytes);
+  };
+  channel::Connection launcher(loop, std::move(socket), channel::longest_order,
+                               {hear, [](int /*code*/) {}});
+  launcher.send(channel::Hello{.node = host, .command = command});
   while (launcher.is_open()) loop.run_once();
   return status;
 }

@@ -1,3 +1,5 @@
+// The body of instep-rsh, which the library's launcher takes for rsh: HOST COMMAND... It has the
+// host's agent run the command inside the step, and returns the command's status.
 #pragma once
 
 #include <string>
@@ -5,8 +7,6 @@
 
 namespace instep::rank {
 
-// The body of instep-rsh, which the library's launcher takes for rsh: HOST COMMAND... It has the
-// host's agent run the command inside the step, and returns the command's status.
 int run_remote_shell(const std::vector<std::string>& arguments);
 
 }  // namespace instep::rank

@@ -1,3 +1,4 @@
+// Reads squeue's list, and writes srun's options.
 #include "slurm/side_step.h"
 
 #include <algorithm>
@@ -5,6 +6,7 @@
 
 #include "model/error.h"
 #include "model/text.h"
+#include "slurm/hostlist.h"
 
 namespace instep::slurm {
 
@@ -12,13 +14,15 @@ Environment outsiders_environment(Environment environment) {
   std::erase_if(environment, [](const auto& variable) {
     const std::string& name = variable.first;
     return name.starts_with("SQUEUE_") || name.starts_with("SRUN_") ||
-           (name.starts_with("SLURM_") && !name.starts_with("SLURM_CONF") && name != "SLURM_JWT");
+           (name.starts_with("SLURM_") && !name.starts_with("SLURM_CONF") && name != "SLURM_JWT" &&
+            name != "SLURM_WORKING_CLUSTER");
   });
   return environment;
 }
 
-std::vector<std::string> squeue_arguments(const std::string& job) {
-  return {"--noheader", "--all", "--states=all", "--jobs=" + job, "--format=job %A %i %T %D"};
+std::vector<std::string> squeue_command(const std::string& job) {
+  return {"squeue",       "--noheader",    "--all",
+          "--states=all", "--jobs=" + job, "--format=job %A %i %T %D"};
 }
 
 std::vector<RunningJob> running_components(std::string_view listing, const std::string& job) {
@@ -50,15 +54,38 @@ std::vector<RunningJob> running_components(std::string_view listing, const std::
   return components;
 }
 
-std::vector<std::string> side_step_arguments(const RunningJob& job) {
+std::vector<RunningJob> components_of(const Allocation& job) {
+  std::vector<std::vector<std::string>> names(job.components.size());
+  for (const JobNode& node : job.nodes) names[node.component].push_back(node.name);
+  std::vector<RunningJob> components;
+  for (const auto& nodes : names) {
+    components.push_back({job.job_id, names.size() > 1 ? std::to_string(components.size()) : "",
+                          static_cast<int>(nodes.size()), compress_hostlist(nodes)});
+  }
+  return components;
+}
+
+std::vector<std::string> side_step_command(const RunningJob& job, const std::string& name) {
   const std::string nodes = std::to_string(job.nodes);
-  std::vector<std::string> arguments{
-      "--jobid=" + job.id,    "--nodes=" + nodes, "--ntasks=" + nodes, "--ntasks-per-node=1",
-      "--cpus-per-task=1",    "--overlap",        "--mem=0",           "--mpi=none",
-      "--kill-on-bad-exit=0", "--wait=0",         "--input=none",      "--chdir=/",
-      "--job-name=stacks"};
-  if (!job.group.empty()) arguments.push_back("--het-group=" + job.group);
-  return arguments;
+  std::vector<std::string> words{"srun",
+                                 "--jobid=" + job.id,
+                                 "--nodes=" + nodes,
+                                 "--ntasks=" + nodes,
+                                 "--ntasks-per-node=1",
+                                 "--cpus-per-task=1",
+                                 "--overlap",
+                                 "--mem=0",
+                                 "--cpu-bind=none",
+                                 "--mpi=none",
+                                 "--export=ALL",
+                                 "--kill-on-bad-exit=0",
+                                 "--wait=0",
+                                 "--input=none",
+                                 "--chdir=/",
+                                 "--job-name=" + name};
+  if (!job.group.empty()) words.push_back("--het-group=" + job.group);
+  if (!job.node_list.empty()) words.push_back("--nodelist=" + job.node_list);
+  return words;
 }
 
 }  // namespace instep::slurm

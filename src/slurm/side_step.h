@@ -1,12 +1,14 @@
+// A short step with one task on each node of a job, beside whatever runs there. It is asked for as
+// from outside the job, so that none of the caller's variables shapes it.
 #pragma once
 
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "model/allocation.h"
 #include "model/environment.h"
 
-// A short step on every node of a job, started from outside it.
 namespace instep::slurm {
 
 // A job, or a component of a heterogeneous one.
@@ -14,17 +16,21 @@ struct RunningJob {
   std::string id;     // the whole job's
   std::string group;  // empty: it is not heterogeneous
   int nodes = 0;
+  std::string node_list;  // empty: any of the job's
 };
 
 // The caller's, without what would filter squeue's list or shape the step.
 Environment outsiders_environment(Environment environment);
 
-std::vector<std::string> squeue_arguments(const std::string& job);
+std::vector<std::string> squeue_command(const std::string& job);
 
 // From what squeue printed. Throws Error unless it is one job, and that is running.
 std::vector<RunningJob> running_components(std::string_view listing, const std::string& job);
 
-// srun's options, before the program.
-std::vector<std::string> side_step_arguments(const RunningJob& job);
+// The same for the job that we are in.
+std::vector<RunningJob> components_of(const Allocation& job);
+
+// srun and its options, before the program.
+std::vector<std::string> side_step_command(const RunningJob& job, const std::string& name);
 
 }  // namespace instep::slurm

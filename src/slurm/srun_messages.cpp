@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "model/text.h"
+#include "slurm/hostlist.h"
+
 namespace instep::slurm {
 namespace {
 
@@ -55,6 +58,17 @@ bool is_passing_refusal(std::string_view said) {
   const auto has = [&](std::string_view part) { return said.find(part) != std::string_view::npos; };
   return (has("Unable to create step") || has("Unable to confirm allocation")) &&
          std::ranges::any_of(reasons, has);
+}
+
+// "srun: error: n[2-3]: tasks 1-2: Exited with exit code 125"
+// "srun: error: Task launch for StepId=47.0 failed on node n2: Communication connection failure"
+std::vector<std::string> failed_nodes_in(std::string_view line) {
+  const auto words = split(line, ": ");
+  if (!line.starts_with("srun: error: ") || words.size() < 5) return {};
+  if (words[3] == "task" || words[3] == "tasks") return expand_hostlist(words[2]);
+  if (words.size() > 9 && words[3] == "launch" && words[8] == "node")
+    return {std::string(words[9])};
+  return {};
 }
 
 }  // namespace instep::slurm

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <string>
 #include <string_view>
+#include <vector>
 
 namespace instep::slurm {
 
@@ -20,5 +22,8 @@ SrunMessage classify(std::string_view line);
 // Whether srun made no step for a reason that may be gone in a moment, and that it does not wait
 // out by itself.
 bool is_passing_refusal(std::string_view said);
+
+// The nodes on which, as the line says, a task has failed or could not be started.
+std::vector<std::string> failed_nodes_in(std::string_view line);
 
 }  // namespace instep::slurm

@@ -204,8 +204,8 @@ def agents(_rounds):
     for count in (1000, 10_000):
         name = f"{count:,} agents"
         with row(name):
-            ran = subprocess.run([BUILD / "tests/many_agents", str(count), "128"], timeout=120,
-                                 capture_output=True, stdin=subprocess.DEVNULL)
+            ran = subprocess.run([BUILD / "tests/bench/many_agents", str(count), "128"],
+                                 timeout=120, capture_output=True, stdin=subprocess.DEVNULL)
             if ran.returncode or ran.stdout.count(b"\n") != 128 * count:
                 raise FailedRun(f"many_agents ended with {ran.returncode}: {ran.stderr!r}")
             figures = dict(line.split("=") for line in ran.stderr.decode().split())

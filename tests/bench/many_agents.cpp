@@ -9,13 +9,10 @@
 #include <cstdlib>
 #include <deque>
 
-#include "channel/connection.h"
-#include "channel/contact_info.h"
-#include "channel/messages.h"
+#include "channel/connect/uplink.h"
 #include "mpirun/run/launch.h"
 #include "os/files.h"
 #include "os/host.h"
-#include "os/loopback.h"
 #include "os/report.h"
 
 namespace {
@@ -25,35 +22,36 @@ namespace report = channel::report;
 
 std::string name_of_node(int node) { return "n" + std::to_string(node); }
 
-void act_as_node(channel::Connection& launcher, int node, int ranks, const std::string& what) {
+void act_as_node(channel::Uplink& launcher, int node, int ranks, const std::string& what) {
   for (int rank = node * ranks; rank < (node + 1) * ranks; ++rank) {
     if (what == "start") {
-      launcher.queue(channel::Report(report::Started{{0, rank}, rank}));
+      launcher->queue(channel::Report(report::Started{{0, rank}, rank}));
     } else {
-      launcher.queue(channel::Report(report::Output{{0, rank}, rank, false, false, "a line\n"}));
-      launcher.queue(channel::Report(report::Ended{{0, rank}, rank}));
+      launcher->queue(channel::Report(report::Output{{0, rank}, rank, false, false, "a line\n"}));
+      launcher->queue(channel::Report(report::Ended{{0, rank}, rank}));
     }
   }
-  if (what == "end") launcher.queue(channel::Report(report::Finished{}));
-  launcher.flush();
+  if (what == "end") launcher->queue(channel::Report(report::Finished{}));
+  launcher->flush();
 }
 
 // In srun's place. No rank ends until all have started.
 int act_as_agents(int agents, int ranks) {
   os::raise_open_file_limit();
-  const channel::ContactInfo contact = channel::contact_in(os::current_environment());
+  channel::ContactInfo contact = channel::contact_in(os::current_environment());
+  contact.salt = "finds no local socket";
   os::EventLoop loop;
-  std::deque<channel::Connection> links;
+  std::deque<channel::Uplink> links;
   int messages = 0;
   int closed = 0;
   for (int node = 0; node < agents; ++node) {
-    links.emplace_back(loop, os::connect_to_loopback(contact.port), channel::longest_order,
+    links.emplace_back(loop, contact,
                        channel::Connection::Handlers{[&](std::string_view) { ++messages; },
                                                      [&](int) { ++closed; }});
-    links.back().send(channel::Hello{.key = contact.key, .node = name_of_node(node)});
+    links.back().join({name_of_node(node)}, {{"SLURM_LAUNCH_NODE_IPADDR", "127.0.0.1"}});
   }
-  constexpr int welcome_setup_and_begin = 3;
-  while (messages < welcome_setup_and_begin * agents && closed == 0) loop.run_once();
+  constexpr int setup_and_begin = 2;
+  while (messages < setup_and_begin * agents && closed == 0) loop.run_once();
   const auto descriptors = os::list_directory(fmt::format("/proc/{}/fd", getppid())).size();
   os::write_all(STDERR_FILENO, fmt::format("descriptors={}\n", descriptors));
   for (const char* what : {"start", "end"}) {

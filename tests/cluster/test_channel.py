@@ -8,9 +8,17 @@ import time
 import pytest
 
 from rig import MPICH, NO_SLURM, OPEN_MPI, SOURCE, CannotRun, salloc, sbatch
+from rig.cluster import SLURM_CONF
 from rig.pairings import IN_A_JOB, row
 from rig.routes import SRUN, TWO_BY_TWO, for_libraries, srun_serves
 from rig.strays import LOGIN_ADDRESS, Gate, connect_strays
+
+
+def secrets_in(contact):
+    """The key and the salt end INSTEP_CHANNEL, each after twice its length."""
+    raw = bytes.fromhex(contact)
+    assert (raw[-50], raw[-17]) == (64, 32)
+    return raw[-49:-17], raw[-16:]
 
 
 @row(["srun", "vendor"], sanitized=["srun-mpich"])
@@ -20,8 +28,7 @@ def test_stray_connections_change_nothing(on):
     strays = connect_strays(on.lab, gate.port(launch))
     gate.open()
     launch.holding(2)
-    launch.until(lambda: not on.cluster.sockets(launch.launcher, "listening")
-                 or on.route.name == "vendor", "the port's closing")
+    assert not on.cluster.sockets(launch.launcher, "listening")
     launch.release().on("n1 n2")
     strays.wait().ok()
 
@@ -34,7 +41,10 @@ def test_a_node_cannot_connect_back(on):
     port = gate.port(launch)
     on.cluster.admin_on("n2", "ip", "rule", "add", "ipproto", "tcp", "dport", port, "prohibit")
     gate.open()
-    launch.wait().fails(125, "n2", LOGIN_ADDRESS, str(port), "firewall")
+    result = launch.wait()
+    assert result.status == 125, result
+    assert f"n2 cannot connect back to mpirun; {LOGIN_ADDRESS} port {port}" in result.err, result
+    assert "firewall" in result.err and "n1" not in result.err, result
     on.lab.assert_nothing_running()
 
 
@@ -66,11 +76,15 @@ def test_a_node_has_one_agent_and_one_connection(on):
     assert sorted(re.search(r"10\.77\.0\.(\d+)", peer)[1] for peer in peers) == ["1", "2"]
     helpers = on.cluster.named("instep-rank")
     assert len(helpers) >= len(ranks)
-    ours = {own for own, _ in on.cluster.sockets(launch.launcher, "established")}
-    for helper in helpers:
-        assert on.cluster.number(helper.pid, "RssAnon") < 500
-        # Hydra's daemons leave their own connection open in what they start.
-        assert not ours & {peer for _, peer in on.cluster.sockets(helper.pid, "established")}
+
+    def port(address):
+        return address.rpartition(":")[2]
+    [ours] = {port(own) for own, _ in on.cluster.sockets(launch.launcher, "established")}
+
+    def calls_mpirun(process):
+        return ours in {port(peer) for _, peer in on.cluster.sockets(process.pid, "established")}
+    assert all(map(calls_mpirun, agents)) and not any(map(calls_mpirun, helpers))
+    assert all(on.cluster.number(helper.pid, "RssAnon") < 500 for helper in helpers)
     launch.release().world(6)
 
 
@@ -81,21 +95,58 @@ def test_the_secret_is_in_no_command_line_and_no_rank(on):
     def text(pid, name):
         return (on.cluster.proc(pid) / name).read_text(errors="replace")
 
-    secrets = {secret for each in on.cluster.guests() for secret in re.findall(
-        r"\0INSTEP_\w+=[^\0]*?([0-9a-f]{32,})", text(each.pid, "environ"))}
-    assert secrets
-    for secret in secrets:
+    [contact] = {contact for each in on.cluster.guests() for contact in re.findall(
+        r"INSTEP_CHANNEL=[^:]+:(\w+)", text(each.pid, "environ"))}
+    secrets = secrets_in(contact)
+    for secret in [spelling for each in secrets for spelling in (each.hex(), each.hex().upper())]:
         assert not [each for each in on.cluster.guests() if secret in text(each.pid, "cmdline")]
         assert not [rank for rank in ranks if secret in text(rank["pid"], "environ")]
     launch.release().world(2)
+
+
+@pytest.mark.parametrize("slurm_uses_tls", [False, True])
+def test_what_the_network_sees(lab, slurm_uses_tls):
+    """This Slurm is too old for TLSType, so only mpirun's slurm.conf includes the file with it."""
+    lab.write("tls.conf", "TLSType=tls/s2n\n" * slurm_uses_tls)
+    lab.write("slurm.conf", f"include {SLURM_CONF}\ninclude {lab / 'tls.conf'}\n")
+    for name in ("srun", "scontrol"):
+        lab.write(f"bin/{name}", f'#!/bin/sh\nSLURM_CONF={SLURM_CONF} exec /usr/bin/{name} "$@"',
+                  0o755)
+    lab.write("capture.py", (SOURCE / "tests/cluster/inputs/capture.py").read_text())
+    gate = Gate(lab)
+    launch = lab.start(
+        f"echo input-of-the-rank | PATH=$PWD/bin:$PATH SLURM_CONF=$PWD/slurm.conf mpirun "
+        f"--library=mpich --stdin all {gate.option} sh -c 'tr a-z A-Z'", SRUN)
+    command = ["/usr/bin/python3", "capture.py", "v2", str(gate.port(launch))]
+    with subprocess.Popen([*lab.cluster.entry(lab.directory), *command], stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE) as capture:
+        assert capture.stdout.readline() == b"ready\n"
+        variables = (lab.cluster.proc(lab.cluster.named("srun")[0].pid) / "environ").read_text()
+        gate.open()
+        assert launch.wait().ok().lines == ["INPUT-OF-THE-RANK"] * 2
+        seen = capture.communicate()[0]
+    assert seen
+    for hidden in (*secrets_in(re.search(r"INSTEP_CHANNEL=[^:]+:(\w+)", variables)[1]),
+                   b"input-of-the-rank", b"tr a-z"):
+        assert hidden not in seen
+    assert (b"INPUT-OF-THE-RANK" in seen) != slurm_uses_tls
+
+
+def test_another_openssl_on_the_library_path_is_not_loaded(lab):
+    for name in ("libssl.so.3", "libcrypto.so.3", "openssl.cnf"):
+        lab.write(f"lib/{name}", "[broken")
+    script = "LD_LIBRARY_PATH=$PWD/lib OPENSSL_CONF=$PWD/lib/openssl.cnf mpirun hostname"
+    assert sorted(lab.run(script, SRUN, INSTEP_LIBRARY="mpich").ok().lines) == ["n1", "n2"]
 
 
 def test_a_launch_on_one_machine_has_no_port(lab):
     lab.app(MPICH, "report")
     launch = lab.start("mpirun -n 2 ./app hold", NO_SLURM)
     launch.holding(2)
-    for each in lab.cluster.named("mpirun", "instep-agent"):
+    launcher, agent = lab.cluster.named("mpirun", "instep-agent")
+    for each in launcher, agent:
         assert not lab.cluster.sockets(each.pid, "listening")
+        assert "libssl" not in (lab.cluster.proc(each.pid) / "maps").read_text()
     launch.release().world(2)
 
 
@@ -108,7 +159,9 @@ def test_an_agent_of_another_version_is_refused(lab):
     lab.reusable = False
     lab.cluster.admin_on("n2", "mount", "--bind", upgraded, agent)
     lab.app(MPICH, "report")
-    lab.run("mpirun ./app", SRUN).fails(125, "n2", version, other)
+    result = lab.run("mpirun ./app", SRUN)
+    assert result.status == 125, result
+    assert f"n2 has instep {other}, and mpirun is instep {version}" in result.err, result
     lab.assert_nothing_running()
 
 

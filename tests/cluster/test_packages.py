@@ -37,7 +37,7 @@ def test_the_tarball_after_a_move(lab):
 def test_the_deb(lab):
     deb = package(lab, "DEB", "*.deb")
     depends = lab.run(f"dpkg-deb --field {deb} Depends").ok().out
-    for library in ("libc6", "libelf", "libhwloc", "libpmix"):
+    for library in ("libc6", "libelf", "libhwloc", "libpmix", "libssl"):
         assert library in depends
     assert "boost" not in depends and "slurm" not in depends
 

@@ -3,6 +3,7 @@
 #include "channel/helper_messages.h"
 #include "channel/messages.h"
 #include "fuzz.h"
+#include "mpirun/doctor/doctor_node.h"
 
 namespace {
 
@@ -22,19 +23,23 @@ void read_as(std::string_view bytes) {
 
 void read_as_any(std::string_view bytes) {
   read_as<channel::Hello>(bytes);
+  read_as<channel::Welcome>(bytes);
   read_as<channel::Order>(bytes);
   read_as<channel::Report>(bytes);
   read_as<channel::ToHelper>(bytes);
   read_as<channel::FromHelper>(bytes);
   read_as<channel::ContactInfo>(bytes);
+  // The surveys' questions and answers.
+  read_as<std::vector<Segment>>(bytes);
+  read_as<std::vector<NodeAnswer>>(bytes);
+  read_as<doctor::NodeReport>(bytes);
 }
 
 }  // namespace
 
 void exercise(std::string_view input) {
   read_as_any(input);
-  channel::complaint_in(input);
-  channel::FrameCutter cutter(channel::longest_greeting);
+  channel::FrameCutter cutter(1024);
   for (const std::string_view part :
        {input.substr(0, input.size() / 2), input.substr(input.size() / 2)}) {
     cutter.feed(part, read_as_any);

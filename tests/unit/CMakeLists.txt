@@ -13,6 +13,9 @@ foreach(component ${components})
 endforeach()
 
 add_dependencies(agent_test hwloc_module)
+add_dependencies(run_test tls_module)
+add_dependencies(connect_test tls_module)
+target_link_libraries(connect_test PRIVATE crypto ssl)
 add_subdirectory(probe/specimens)
 target_compile_definitions(explain_test PRIVATE DOCS_DIRECTORY="${PROJECT_SOURCE_DIR}/docs")
 

@@ -5,14 +5,11 @@
 
 #include <algorithm>
 
-#include "channel/answer_lines.h"
-#include "channel/codec.h"
-#include "env/rules.h"
 #include "model/text.h"
 #include "mpirun/cli/text_file.h"
 #include "mpirun/doctor/doctor_findings.h"
-#include "mpirun/doctor/doctor_reach.h"
 #include "mpirun/doctor/doctor_settings.h"
+#include "mpirun/doctor/doctor_survey.h"
 #include "mpirun/plan/hosts.h"
 #include "mpirun/plan/make_plan.h"
 #include "mpirun/probe/facts.h"
@@ -48,35 +45,6 @@ std::vector<Segment> programs_to_check(std::vector<Segment> programs,
   }
   programs.erase(std::unique(programs.begin(), programs.end(), probe::same_search), programs.end());
   return programs;
-}
-
-// One task on every node of the job, beside whatever else runs there.
-std::vector<std::string> survey_command(const Facts& facts, const std::vector<Segment>& programs,
-                                        int port) {
-  std::vector<Program> checked;
-  for (const Segment& segment : programs) {
-    Program& program = checked.emplace_back(Program{1, segment.argv, segment.directory});
-    for (const auto& [name, value] : probe::search_environment(segment, facts.environment)) {
-      if (lookup(facts.environment, name) != value) program.variables.push_back({name, value});
-    }
-  }
-  const std::string encoded = channel::to_hex(channel::encode(checked));
-  std::vector<std::string> argv{facts.slurm.srun, "--job-name=doctor",    "--mpi=none",
-                                "--export=ALL",   "--kill-on-bad-exit=0", "--wait=0"};
-  const Allocation& job = *facts.job;
-  for (int component = 0; component < std::ssize(job.components); ++component) {
-    const auto nodes = std::count_if(job.nodes.begin(), job.nodes.end(), [&](const JobNode& node) {
-      return node.component == component;
-    });
-    if (component > 0) argv.emplace_back(":");
-    if (job.components.size() > 1) argv.push_back(fmt::format("--het-group={}", component));
-    argv.insert(argv.end(),
-                {fmt::format("--nodes={}", nodes), fmt::format("--ntasks={}", nodes),
-                 "--ntasks-per-node=1", "--overlap", "--mem=0", "--cpu-bind=none", "--chdir=/",
-                 os::own_executable(), "--doctor-on-node", os::host_name(), std::to_string(port)});
-    argv.push_back(encoded);
-  }
-  return argv;
 }
 
 Finding fault_of(const char* topic, const Error& error) {
@@ -202,15 +170,7 @@ class Examination {
       std::erase_if(here, [](const Finding& finding) { return finding.topic == "network"; });
       return add(here);
     }
-    Environment environment = facts_.environment;
-    for (const auto& change : env::clean(environment, {Route::srun, Protocol::none, true}, {})) {
-      environment.erase(change.name);
-    }
-    if (facts_.job->components.size() == 1) environment.erase("SLURM_HET_SIZE");
-    const Doorbell bell = open_doorbell();
-    os::Query survey(survey_command(facts_, programs, bell.port), environment);
-    survey.wait(doctors_patience);
-    add(judge_survey(*facts_.job, survey.text(), facts_.library));
+    add(survey_nodes(facts_, programs));
   }
 
   const cli::CommandLine& line_;
@@ -228,22 +188,6 @@ int examine(const cli::CommandLine& line, const Environment& environment) {
   os::print(format_findings(findings));
   const auto is_fault = [](const Finding& each) { return each.grade == Finding::Grade::fault; };
   return std::any_of(findings.begin(), findings.end(), is_fault) ? 1 : 0;
-}
-
-int examine_this_node(const std::vector<std::string>& arguments) {
-  if (arguments.size() < 3) throw Error("--doctor-on-node is instep's own", "use --doctor");
-  std::vector<Segment> programs;
-  for (Program& program : channel::decode<std::vector<Program>>(channel::from_hex(arguments[2]))) {
-    programs.push_back({.argv = std::move(program.argv),
-                        .directory = std::move(program.directory),
-                        .variables = std::move(program.variables)});
-  }
-  const Environment environment = os::current_environment();
-  NodeReport report = examine_node(programs, environment);
-  report.name = lookup(environment, "SLURMD_NODENAME").value_or(os::host_name());
-  report.reach_trouble = ring_doorbell(arguments[0], arguments[1]);
-  os::print(channel::to_answer_lines(report.name, report));
-  return 0;
 }
 
 }  // namespace instep::doctor

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "model/environment.h"
 #include "mpirun/cli/cli.h"
 
@@ -11,8 +8,5 @@ namespace instep::doctor {
 // --doctor: prints what would keep an MPI job from starting. Returns 1 if it found a fault, else 0.
 // It reads the settings and probes the job itself, since a failure there is one of its findings.
 int examine(const cli::CommandLine& line, const Environment& environment);
-
-// The part that the doctor runs on each node. `arguments` are the words after --doctor-on-node.
-int examine_this_node(const std::vector<std::string>& arguments);
 
 }  // namespace instep::doctor

@@ -40,8 +40,9 @@ Findings judge_variables(const Environment& environment, const std::vector<Extra
 // Nodes with the same finding share it. `library` is what the program loads on the launch node.
 Findings judge_nodes(const std::vector<NodeReport>& reports, const MpiLibrary& library);
 
-// The same for all that srun printed when it ran the doctor on the job's nodes.
-Findings judge_survey(const Allocation& job, std::string_view output, const MpiLibrary& library);
+// The same for the answers of a job's nodes, by name. `said` is what srun printed meanwhile.
+Findings judge_survey(const Allocation& job, const std::map<std::string, NodeReport>& answers,
+                      std::string_view said, const MpiLibrary& library);
 
 std::string format_findings(const Findings& findings);
 

@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "channel/answer_lines.h"
 #include "model/text.h"
 #include "mpi/families.h"
 #include "mpirun/doctor/doctor_findings.h"
@@ -88,15 +87,13 @@ Findings judge_nodes(const std::vector<NodeReport>& reports, const MpiLibrary& l
   return findings;
 }
 
-Findings judge_survey(const Allocation& job, std::string_view output, const MpiLibrary& library) {
-  std::map<std::string, NodeReport> answers;
-  const auto read = channel::read_answer_lines<NodeReport>(output);
-  for (const NodeReport& report : read.answers) answers[report.name] = report;
+Findings judge_survey(const Allocation& job, const std::map<std::string, NodeReport>& answers,
+                      std::string_view said, const MpiLibrary& library) {
   std::vector<NodeReport> reports;
   std::vector<std::string> silent;
   for (const JobNode& node : job.nodes) {
     if (answers.contains(node.name)) {
-      reports.push_back(answers[node.name]);
+      reports.push_back(answers.at(node.name));
     } else {
       silent.push_back(node.name);
     }
@@ -104,9 +101,9 @@ Findings judge_survey(const Allocation& job, std::string_view output, const MpiL
   Findings findings = judge_nodes(reports, library);
   if (silent.empty()) return findings;
   std::string what = slurm::compress_hostlist(silent) + " did not answer";
-  const auto lines = split(read.other_text, "\n");
+  const auto lines = split(said, "\n");
   const auto complaint = std::find_if(lines.begin(), lines.end(), [](std::string_view line) {
-    return line.find("error") != std::string_view::npos;
+    return line.starts_with("instep: ") || line.find("error") != std::string_view::npos;
   });
   if (complaint != lines.end()) what.append(": ").append(*complaint);
   findings.push_back(

@@ -7,11 +7,11 @@
 
 #include "binding/binding.h"
 #include "binding/binding_parts.h"
-#include "env/rules.h"
 #include "model/text.h"
 #include "mpi/families.h"
 #include "mpirun/probe/host_aliases.h"
 #include "mpirun/probe/library_probe.h"
+#include "mpirun/probe/node_survey.h"
 #include "mpirun/probe/parent_probe.h"
 #include "mpirun/probe/slurm_probe.h"
 #include "os/files.h"
@@ -55,18 +55,13 @@ int parts_per_node(const Facts& facts, Level level) {
   if (facts.job && !facts.slurm.srun.empty() &&
       std::none_of(facts.job->nodes.begin(), facts.job->nodes.end(), is_here) &&
       facts.job->from_record) {
-    Environment environment = facts.environment;
-    for (const auto& change : env::clean(environment, {Route::srun, Protocol::none, true}, {}))
-      environment.erase(change.name);
-    os::Query query({facts.slurm.srun, "--nodes=1", "--ntasks=1", "--overlap", "--mem=0",
-                     "--mpi=none", "--export=ALL", os::own_executable(),
-                     std::string(count_parts_argument), std::to_string(static_cast<int>(level))},
-                    environment);
-    query.wait(std::chrono::seconds(60));
-    const auto lines = split(query.text(), "\n");
-    if (const auto count = lines.empty() ? std::nullopt : to_integer(lines.back()))
-      return static_cast<int>(*count);
-    throw Error("cannot learn how the job's nodes are built: " + query.text(),
+    slurm::RunningJob first_node = slurm::components_of(*facts.job).front();
+    first_node.nodes = 1;
+    first_node.node_list = facts.job->nodes.front().name;
+    NodeSurvey survey("topology", {first_node}, facts.slurm, facts.environment);
+    const auto counts = survey.ask<int>(level, std::chrono::seconds(60));
+    if (!counts.empty()) return counts.begin()->second;
+    throw Error("cannot learn how the job's nodes are built: " + survey.finish(),
                 "give a count for each node instead");
   }
   return binding::count_parts(os::load_topology(), level);
@@ -139,6 +134,10 @@ JobProbe::Need need_of(const cli::CommandLine& line, const Settings& settings) {
 }
 
 }  // namespace
+
+std::string count_parts_here(std::string_view level) {
+  return channel::encode(binding::count_parts(os::load_topology(), channel::decode<Level>(level)));
+}
 
 Facts gather_facts(const cli::CommandLine& line, const Settings& settings,
                    const Environment& environment) {

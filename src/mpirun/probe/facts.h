@@ -5,8 +5,8 @@
 
 namespace instep::probe {
 
-// With this argument and a Level's number, instep prints how many such parts its node has.
-constexpr std::string_view count_parts_argument = "--count-parts-on-node";
+// A node's answer to a survey: how many sockets or the like it has.
+std::string count_parts_here(std::string_view level);
 
 // Probes everything that a plan depends on, but for the claims of the job's other launches.
 Facts gather_facts(const cli::CommandLine& line, const Settings& settings,

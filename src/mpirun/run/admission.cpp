@@ -1,6 +1,5 @@
+// Finds a caller's node by its rank or its name.
 #include "mpirun/run/admission.h"
-
-#include "model/text.h"
 
 namespace instep::run {
 
@@ -27,11 +26,6 @@ std::optional<int> Admission::node_named(std::string_view name) const {
 }
 
 std::optional<int> Admission::admit(const channel::Hello& hello) {
-  if (hello.version != INSTEP_VERSION) {
-    throw Error("the agent on " + quote(hello.node) + " is instep " + quote(hello.version) +
-                    ", and mpirun is instep " INSTEP_VERSION,
-                "install the same version at the same path on every node");
-  }
   const Layout& layout = plan_.spec.layout;
   std::optional<int> node = hello.rank >= 0 && hello.rank < layout.size()
                                 ? layout.node_of(hello.rank)
@@ -46,12 +40,16 @@ std::optional<int> Admission::admit(const channel::Hello& hello) {
   return node;
 }
 
-bool is_right_key(std::string_view given, std::string_view key) {
-  unsigned difference = given.size() != key.size() ? 1 : 0;
-  for (std::size_t i = 0; i < key.size() && i < given.size(); ++i) {
-    difference |= static_cast<unsigned char>(given[i] ^ key[i]);
-  }
-  return difference == 0;
+bool Admission::is_possible(const channel::Report& report) const {
+  const auto rank_in = [](const auto& message) {
+    if constexpr (requires { RankId(message.rank); }) {
+      return message.rank;
+    } else {
+      return RankId{};
+    }
+  };
+  const RankId id = std::visit(rank_in, report);
+  return id.rank >= 0 && (id.world > 0 || (id.world == 0 && id.rank < plan_.spec.layout.size()));
 }
 
 }  // namespace instep::run

@@ -1,3 +1,4 @@
+// Which of the plan's nodes a caller speaks for. Each gets one agent, once.
 #pragma once
 
 #include <map>
@@ -10,7 +11,6 @@
 
 namespace instep::run {
 
-// Which of the plan's nodes a caller speaks for. Each gets one agent, once.
 class Admission {
  public:
   Admission(const Facts& facts, const Plan& plan);
@@ -18,8 +18,11 @@ class Admission {
   // The node of that name, by Slurm's name or the host's.
   std::optional<int> node_named(std::string_view name) const;
 
-  // For a caller that has the key. None if it is not expected. Throws Error for another version.
+  // None if it is not expected.
   std::optional<int> admit(const channel::Hello& hello);
+
+  // Whether a report names only a rank that there can be.
+  bool is_possible(const channel::Report& report) const;
 
   bool is_complete() const { return awaited_ == 0; }
 
@@ -29,8 +32,5 @@ class Admission {
   std::vector<bool> is_awaited_;
   int awaited_ = 0;
 };
-
-// In a time that does not tell how much of the key was right.
-bool is_right_key(std::string_view given, std::string_view key);
 
 }  // namespace instep::run

@@ -1,18 +1,12 @@
+// mpirun's side of a launch's channel: it admits the agents, and carries their messages and the
+// requests of instep-rsh.
 #pragma once
 
-#include <deque>
-#include <functional>
-#include <list>
-#include <map>
-
-#include "channel/connection.h"
-#include "channel/contact_info.h"
+#include "channel/connect/listener.h"
 #include "mpirun/run/admission.h"
-#include "os/loopback.h"
 
 namespace instep::run {
 
-// The launcher's end of the channel: it admits the agents, and carries their messages.
 class AgentServer {
  public:
   struct Handlers {
@@ -25,11 +19,8 @@ class AgentServer {
 
   // Starts to listen: on the network only if an agent will be on another host. Throws Error.
   AgentServer(os::EventLoop& loop, const Facts& facts, const Plan& plan, Handlers handlers);
-  AgentServer(const AgentServer&) = delete;
-  AgentServer& operator=(const AgentServer&) = delete;
-  ~AgentServer();
 
-  const channel::ContactInfo& contact() const { return contact_; }
+  const channel::ContactInfo& contact() const { return listener_.contact(); }
   int output_window() const { return nodes_.front().output_window; }
 
   void order(int agent, const channel::Order& order);
@@ -40,38 +31,28 @@ class AgentServer {
   void fail_remote_shells();
 
  private:
-  struct Caller {
-    enum class Role { stranger, agent, remote_shell };
-    Role role = Role::stranger;
-    int agent = -1;
-    std::optional<channel::Connection> connection;
-    std::optional<channel::order::StartDaemon> request;  // that waits for its agent
-  };
-  using Ticket = int;
+  using Caller = channel::Listener::Caller;
 
-  void take_call(os::Descriptor socket);
+  // Its position among them is its ticket.
+  struct RemoteShell {
+    channel::Connection* connection = nullptr;
+    int agent = 0;
+    channel::order::StartDaemon request;
+  };
+
+  void greet_agent(Caller& caller, const channel::Hello& hello);
+  void greet_remote_shell(Caller& caller, const std::string& host, const std::string& command);
+  void hear(int agent, const channel::Report& report);
   void warn_of_silence(int agent);
-  void accept_from_network();
-  void close_port();
-  void hear(Ticket ticket, std::string_view bytes);
-  void greet(Ticket ticket, const channel::Hello& hello);
-  void start_daemon(Ticket ticket, channel::order::StartDaemon request);
-  void end_remote_shell(Ticket ticket, int status);
-  void hang_up(Ticket ticket);
 
   os::EventLoop& loop_;
   Handlers handlers_;
   Admission admission_;
-  channel::ContactInfo contact_;
+  channel::Listener listener_;
   channel::SharedFrame setup_;
   std::vector<NodeSpec> nodes_;
-  os::Descriptor local_listener_;
-  os::Listener port_;
-  std::map<Ticket, Caller> callers_;
-  std::deque<Ticket> strangers_;  // the oldest first; some may have left or been admitted since
   std::vector<channel::Connection*> agents_;
-  std::multimap<int, Ticket> awaiting_agent_;
-  Ticket last_ticket_ = 0;
+  std::vector<RemoteShell> shells_;
   std::vector<std::string> silent_;  // not yet spoken of
 };
 

@@ -1,3 +1,4 @@
+// What the nodes of a plan must know to reach mpirun.
 #pragma once
 
 #include "channel/contact_info.h"
@@ -7,7 +8,7 @@ namespace instep::run {
 
 bool has_remote_agents(const Facts& facts, const Plan& plan);
 
-// With a new secret, and no port yet.
+// Without the secrets and the port, which the Listener adds.
 channel::ContactInfo make_contact(const Facts& facts, const Plan& plan);
 
 }  // namespace instep::run

@@ -93,7 +93,6 @@ class Launch final : private Supervisor::Actions {
   void on_step_line(bool is_err, std::string_view line);
   void on_step_ended(int status);
   void on_vendor_line(bool is_err, std::string_view line);
-  bool took_complaint(std::string_view line);
   void pass_on(bool is_err, std::string_view text);
   void take_turn();
   void flush_to_the_end();
@@ -243,16 +242,9 @@ void Launch::on_report(int agent, const channel::Report& report) {
   monitor_.hear(agent, report);
 }
 
-bool Launch::took_complaint(std::string_view line) {
-  const auto complaint = channel::complaint_in(line);
-  if (complaint) supervisor_.complained(*complaint);
-  return complaint.has_value();
-}
-
 void Launch::on_step_line(bool is_err, std::string_view line) {
   if (!is_err) return pass_on(false, line);
   if (os::is_tracing() && line.starts_with(os::trace_mark)) return output_.write({}, true, line);
-  if (took_complaint(line)) return;
   if (os::is_tracing()) os::trace("srun says: " + std::string(line.substr(0, line.find('\n'))));
   supervisor_.hear_error_text(line);
   const slurm::SrunMessage kind =
@@ -279,7 +271,7 @@ void Launch::on_vendor_line(bool is_err, std::string_view line) {
   if (os::is_tracing() && line.starts_with(os::trace_mark)) return output_.write({}, true, line);
   supervisor_.hear_error_text(line);
   const bool is_routine = is_err && slurm::classify(line) == slurm::SrunMessage::routine;
-  if (!took_complaint(line) && !is_routine && !supervisor_.is_ending()) pass_on(is_err, line);
+  if (!is_routine && !supervisor_.is_ending()) pass_on(is_err, line);
 }
 
 void Launch::pass_on(bool is_err, std::string_view text) {

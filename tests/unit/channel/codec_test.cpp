@@ -13,7 +13,7 @@ namespace instep::channel {
 namespace {
 
 LaunchSpec full_spec() {
-  LaunchSpec spec{Route::vendor, Family::intel, 2021};
+  LaunchSpec spec{shapes::vendor_in_step, Family::intel, 2021};
   spec.programs = {
       {3, {"app", std::string("a\0\n", 3), ""}, "/work", {"/bin"}, {{"A", "1"}, {"B", {}}}}};
   spec.layout.append({0, 4, 2, 3});
@@ -27,7 +27,7 @@ LaunchSpec full_spec() {
 TEST(Codec, CarriesEveryKindOfField) {
   const LaunchSpec sent = full_spec();
   const auto got = std::get<order::Setup>(decode<Order>(encode(Order(order::Setup{sent})))).spec;
-  EXPECT_EQ(got.route, sent.route);
+  EXPECT_EQ(got.shape, sent.shape);
   EXPECT_EQ(got.library_version, 2021);
   EXPECT_EQ(got.programs, sent.programs);
   EXPECT_EQ(got.layout, sent.layout);
@@ -58,11 +58,6 @@ TEST(Codec, RefusesALengthBeyondTheMessageAndAnImpossibleLayout) {
   EXPECT_THROW(decode<Report>(encode(99)), Malformed);
 }
 
-// Another release must be able to read it, to refuse us by name.
-TEST(Codec, TheGreetingKeepsItsForm) {
-  EXPECT_EQ(to_hex(encode(Hello{"1.0", "k", "n1", -1, false})), "06312E30026B046E310100");
-}
-
 TEST(Frames, AreTheSameHoweverTheStreamIsCut) {
   std::mt19937 random(11);
   for (int round = 0; round < 200; ++round) {
@@ -82,32 +77,43 @@ TEST(Frames, AreTheSameHoweverTheStreamIsCut) {
 }
 
 TEST(Frames, ALongOneIsRefusedByItsHeader) {
-  FrameCutter cutter(longest_greeting);
+  FrameCutter cutter(1024);
   EXPECT_THROW(cutter.feed("GET ", [](std::string_view) { FAIL(); }), Malformed);
 }
 
-TEST(Invitations, TravelInAVariable) {
-  const ContactInfo sent{AgentStart::as_task, "47", "AB", std::string("\0k", 2), "p", 60001, {"h"}};
+TEST(ContactInfo, TravelsInAVariable) {
+  const ContactInfo sent{.job = "47", .hosts = {"h"}, .port = 60001, .key = std::string("\0k", 2)};
   EXPECT_EQ(encode(contact_in({{channel_variable, to_text(sent)}})), encode(sent));
   EXPECT_THROW(contact_in({}), Error);
-  EXPECT_THROW(contact_in({{channel_variable, "1"}}), Error);
+  EXPECT_THROW(contact_in({{channel_variable, INSTEP_VERSION ":1"}}), Error);
+}
+
+TEST(ContactInfo, AnotherVersionIsRefusedByName) {
+  try {
+    contact_in({{channel_variable, "9.9.9:anything"}, {"SLURMD_NODENAME", "n2"}});
+    FAIL();
+  } catch (const Error& error) {
+    EXPECT_STREQ(error.what(), "n2 has instep " INSTEP_VERSION ", and mpirun is instep 9.9.9");
+  }
 }
 
 TEST(ContactInfo, ASocketsNameDependsOnTheSecretAndThePlace) {
-  const ContactInfo one{.job = "47", .launch = "AB", .salt = {1}};
-  const ContactInfo other{.job = "47", .launch = "AB", .salt = {2}};
+  const ContactInfo one{.job = "47", .launch = "AB", .salt = "1"};
+  const ContactInfo other{.job = "47", .launch = "AB", .salt = "2"};
   EXPECT_NE(one.agent_socket("n1"), other.agent_socket("n1"));
   EXPECT_NE(one.agent_socket("n1"), one.agent_socket("n2"));
   EXPECT_NE(one.launcher_socket(), other.launcher_socket());
   EXPECT_TRUE(one.agent_socket("n1").starts_with(agent_sockets_of("47")));
 }
 
-TEST(Complaints, AreFoundBehindSrunsLabel) {
-  const auto heard = complaint_in("3: " + to_complaint(Error("no way", "try another")));
-  ASSERT_TRUE(heard);
-  EXPECT_STREQ(heard->what(), "no way");
-  EXPECT_EQ(heard->advice(), "try another\n");
-  EXPECT_FALSE(complaint_in("srun: error: n1: task 0\n"));
+TEST(Orders, ANodeTakesOnlyThoseThatItsLaunchNeeds) {
+  EXPECT_TRUE(is_allowed(order::StartDaemon{}, true, true));
+  EXPECT_FALSE(is_allowed(order::StartDaemon{}, false, true));
+  EXPECT_FALSE(is_allowed(order::StartDaemon{}, true, false));
+  EXPECT_TRUE(is_allowed(order::Setup{}, false, false));
+  EXPECT_FALSE(is_allowed(order::Setup{}, true, true));
+  EXPECT_FALSE(is_allowed(order::Begin{}, true, true));
+  EXPECT_TRUE(is_allowed(order::Kill{}, false, true));
 }
 
 }  // namespace

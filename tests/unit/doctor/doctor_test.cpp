@@ -1,6 +1,5 @@
 #include <gmock/gmock.h>
 
-#include "channel/answer_lines.h"
 #include "mpi/families.h"
 #include "mpirun/doctor/doctor_findings.h"
 
@@ -87,8 +86,7 @@ TEST(Doctor, ANodeMayLoadAnotherMpi) {
 
 TEST(Doctor, ASilentNodeIsAFault) {
   const Allocation job{"47", {{"n1"}, {"n2"}, {"n3"}}};
-  const std::string report = channel::to_answer_lines("n1", NodeReport{"n1"});
-  EXPECT_THAT(troubles(judge_survey(job, report + "srun: error: timed out\n", {})),
+  EXPECT_THAT(troubles(judge_survey(job, {{"n1", {"n1"}}}, "srun: error: timed out\n", {})),
               is_only(Grade::fault, "n[2-3] did not answer: srun: error: timed out"));
 }
 

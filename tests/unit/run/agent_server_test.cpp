@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "channel/connect/uplink.h"
 #include "os/local_socket.h"
 #include "os/loopback.h"
 
@@ -10,6 +11,8 @@ namespace {
 
 using testing::ElementsAre;
 using testing::HasSubstr;
+using testing::ThrowsMessage;
+namespace report = channel::report;
 
 class Port : public testing::Test {
  protected:
@@ -22,69 +25,107 @@ class Port : public testing::Test {
   }
 
   void open() {
+    const auto note = [this](const char* what, int agent) {
+      events.push_back(what + std::to_string(agent));
+    };
     server.emplace(
         loop, facts, plan,
-        AgentServer::Handlers{
-            [this](int agent) { events.push_back("joined " + std::to_string(agent)); },
-            [](int /*agent*/, const channel::Report& /*report*/) {},
-            [this](int agent, int /*code*/) { events.push_back("lost " + std::to_string(agent)); },
-            [this](const Error& error) { events.emplace_back(error.what()); }});
+        AgentServer::Handlers{[=](int agent) { note("joined ", agent); },
+                              [=](int agent, const channel::Report&) { note("heard ", agent); },
+                              [=](int agent, int /*code*/) { note("lost ", agent); },
+                              [this](const Error& error) { events.emplace_back(error.what()); }});
+    here = elsewhere = server->contact();
+    elsewhere.salt = "finds no local socket";
   }
 
-  void call(std::string_view bytes) {
-    callers.push_back(os::connect_to_loopback(server->contact().port));
-    ASSERT_TRUE(os::write_all(callers.back().get(), bytes));
+  channel::Uplink& join(const channel::ContactInfo& contact, const channel::Hello& hello) {
+    channel::Uplink& link = links.emplace_back(
+        loop, contact,
+        channel::Connection::Handlers{[this](std::string_view bytes) { heard.emplace_back(bytes); },
+                                      [](int /*code*/) {}});
+    link.join(hello, {{"SLURM_LAUNCH_NODE_IPADDR", "127.0.0.1"}});
+    return link;
   }
-
-  void greet(const channel::Hello& hello) { call(*channel::share(hello)); }
 
   void await_events(std::size_t count) {
     while (events.size() < count) loop.run_once();
   }
 
+  auto is_not_expected() { return ThrowsMessage<Error>(HasSubstr("does not expect")); }
+
   Facts facts;
   Plan plan;
   os::EventLoop loop;
   std::optional<AgentServer> server;
-  std::vector<os::Descriptor> callers;
+  channel::ContactInfo here;
+  channel::ContactInfo elsewhere;
+  std::list<channel::Uplink> links;
+  std::vector<std::string> heard;
   std::vector<std::string> events;
 };
 
 TEST_F(Port, IsNotOpenedForOneMachine) {
   plan.nodes[1].has_agent = false;
   open();
-  EXPECT_EQ(server->contact().port, 0);
+  EXPECT_EQ(here.port, 0);
 }
 
 TEST_F(Port, StrangersChangeNothingAndItClosesAfterTheLastAgent) {
   open();
-  const std::string key = server->contact().key;
+  std::deque<os::Descriptor> strangers;
+  const auto call = [&](std::string_view bytes) {
+    ASSERT_TRUE(
+        os::write_all(strangers.emplace_back(os::connect_to_loopback(here.port)).get(), bytes));
+    loop.run_once();
+  };
   call("GET / HTTP/1.0\r\n\r\n");
-  for (int slow = 0; slow < 300; ++slow) call("\x10");
-  greet({.version = "9", .key = "wrong", .node = "n1"});
-  greet({.key = key, .node = "n7"});
-  greet({.key = key, .node = "n2"});
-  greet({.key = key, .node = "n2"});
-  greet({.key = key, .node = "n1"});
-  await_events(2);
+  call(*channel::share(channel::Hello{"n1"}));
+  for (int slow = 0; slow < 300; ++slow) call("\x16");
+  EXPECT_THAT([&] { join(elsewhere, {"n7"}); }, is_not_expected());
+  join(elsewhere, {"n2"});
+  EXPECT_THAT([&] { join(elsewhere, {"n2"}); }, is_not_expected());
+  join(elsewhere, {"n1"});
   EXPECT_THAT(events, ElementsAre("joined 1", "joined 0"));
-  EXPECT_FALSE(os::connect_to_loopback(server->contact().port));
+  EXPECT_FALSE(os::connect_to_loopback(here.port));
 }
 
-TEST_F(Port, AnotherVersionIsRefusedByName) {
+TEST_F(Port, AnotherKeyIsRefused) {
   open();
-  greet({.version = "9.9.9", .key = server->contact().key, .node = "n2"});
-  await_events(1);
-  EXPECT_THAT(events[0],
-              testing::AllOf(HasSubstr("n2"), HasSubstr("9.9.9"), HasSubstr(INSTEP_VERSION)));
+  elsewhere.key[0] ^= 1;
+  EXPECT_THAT([&] { join(elsewhere, {"n2"}); }, ThrowsMessage<Error>(HasSubstr("lacks the key")));
+  EXPECT_THAT(events, ElementsAre());
 }
 
-TEST_F(Port, AnAgentThatBreaksTheEncodingIsLost) {
+TEST_F(Port, AnAgentThatSaysTheImpossibleIsLost) {
+  for (const std::string& frame :
+       {*channel::share(99), *channel::share(channel::Report(report::Started{{0, 2}})),
+        *channel::share(channel::Report(report::DaemonEnded{0}))}) {
+    events.clear();
+    open();
+    channel::Uplink& link = join(elsewhere, {"n2"});
+    link->queue(channel::Report(report::Started{{0, 1}}));
+    link->queue(std::make_shared<std::string>(frame));
+    link->flush();
+    await_events(3);
+    EXPECT_THAT(events, ElementsAre("joined 1", "heard 1", "lost 1"));
+  }
+}
+
+TEST_F(Port, NoCommandIsStartedWhereNoLauncherNeedsOne) {
   open();
-  call(*channel::share(channel::Hello{.key = server->contact().key, .node = "n2"}) +
-       *channel::share(99));
-  await_events(2);
-  EXPECT_THAT(events, ElementsAre("joined 1", "lost 1"));
+  EXPECT_THAT([&] { join(here, {.node = "n2", .command = "true"}); }, is_not_expected());
+}
+
+TEST_F(Port, ACommandIsTakenFromThisHostOnly) {
+  plan.spec.shape = shapes::vendor_in_step;
+  open();
+  EXPECT_THAT([&] { join(elsewhere, {.node = "n2", .command = "far"}); }, is_not_expected());
+  join(here, {.node = "n2", .command = "near"});
+  join(elsewhere, {"n2"});
+  while (heard.size() < 3) loop.run_once();
+  EXPECT_EQ(
+      std::get<channel::order::StartDaemon>(channel::decode<channel::Order>(heard[2])).command,
+      "near");
 }
 
 }  // namespace

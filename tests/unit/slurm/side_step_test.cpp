@@ -11,7 +11,7 @@ TEST(SideStep, FindsTheJobBehindAnyFormOfItsId) {
   EXPECT_EQ(running_components("job 52 47_3 RUNNING 2\n", "47_3").at(0).id, "52");
   const auto parts = running_components("job 47 47+0 RUNNING 1\njob 48 47+1 RUNNING 8\n", "47");
   ASSERT_EQ(parts.size(), 2U);
-  EXPECT_THAT(side_step_arguments(parts[1]),
+  EXPECT_THAT(side_step_command(parts[1], "stacks"),
               testing::IsSupersetOf({"--jobid=47", "--het-group=1", "--nodes=8"}));
 }
 

@@ -21,6 +21,7 @@ class Instep(CMakePackage):
     depends_on("nlohmann-json@3.11:")
     depends_on("elfutils")
     depends_on("hwloc@2.1:")
+    depends_on("openssl@1.1.1:")
     depends_on("pmix@4.2:")
 
     requires("platform=linux")
