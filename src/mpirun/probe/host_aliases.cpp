@@ -11,7 +11,6 @@
 #include "os/installation.h"
 #include "os/query.h"
 #include "os/report.h"
-#include "slurm/hostlist.h"
 #include "slurm/node_names.h"
 #include "slurm/side_step.h"
 
@@ -37,14 +36,8 @@ std::vector<std::string> other_names_of(const std::string& host) {
 }
 
 void ask_nodes_for_addresses(const Facts& facts, slurm::NodeNames& known) {
-  std::vector<std::string> nodes;
-  for (const JobNode& node : facts.job->nodes) {
-    if (node.component == 0) nodes.push_back(node.name);
-  }
-  auto argv = slurm::side_step_arguments({facts.job->job_id, "", static_cast<int>(nodes.size())});
-  argv.insert(argv.begin(), facts.slurm.srun);
-  argv.insert(argv.end(), {"--nodelist=" + slurm::compress_hostlist(nodes), "--job-name=addresses",
-                           os::own_executable(), std::string(addresses_argument)});
+  auto argv = slurm::side_step_command(slurm::components_of(*facts.job).front(), "addresses");
+  argv.insert(argv.end(), {os::own_executable(), std::string(addresses_argument)});
   os::Query query(argv, slurm::outsiders_environment(facts.environment));
   query.wait(std::chrono::seconds(60));
   for (const std::string_view line : split(query.text(), "\n")) {
