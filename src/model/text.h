@@ -13,6 +13,9 @@ std::optional<long long> to_integer(std::string_view text);
 // The pieces between any of `separators`, without the empty ones.
 std::vector<std::string_view> split(std::string_view text, std::string_view separators);
 
+// Whether `word` is one of the words of `list`, which spaces separate.
+bool is_among(std::string_view word, std::string_view list);
+
 // The text with each control character that a terminal would act on as \xNN. Lines and tabs stay.
 std::string printable(std::string_view text);
 

@@ -8,8 +8,7 @@ namespace instep::mpi {
 namespace {
 
 // Modules that take a script, -m or -c of their own.
-constexpr std::string_view runner_modules[] = {"mpi4py", "mpi4py.run", "mpi4py.futures", "cProfile",
-                                               "pdb"};
+constexpr std::string_view runner_modules = "mpi4py mpi4py.run mpi4py.futures cProfile pdb";
 
 bool is_python(std::string_view path) {
   const std::string_view name = path.substr(path.rfind('/') + 1);
@@ -46,7 +45,7 @@ std::optional<PythonCommand> parse_python(const std::vector<std::string>& argv) 
     if (word == "-rc" || (word[letter] != 'c' && word[letter] != 'm')) continue;
     command.text = value;
     command.is_module = word[letter] == 'm';
-    if (std::count(std::begin(runner_modules), std::end(runner_modules), value) == 0) break;
+    if (!is_among(value, runner_modules)) break;
     command.futures_runner |= value == "mpi4py.futures";
   }
   return command;

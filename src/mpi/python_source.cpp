@@ -1,16 +1,12 @@
 #include "mpi/python_source.h"
 
 #include <algorithm>
-#include <cctype>
-#include <string>
-#include <vector>
 
 #include "model/text.h"
 
 namespace instep::mpi {
 namespace {
 
-// Each list has a space before and after every word.
 // Not here, because they load what their caller names: ctypes, importlib, runpy, unittest, doctest.
 constexpr std::string_view modules_without_mpi =
     " __future__ abc argparse array ast asyncio atexit base64 binascii bisect builtins bz2 calendar"
@@ -31,16 +27,8 @@ constexpr std::string_view starting_words =
 constexpr std::string_view connecting_words =
     " Accept Connect Join Open_port Publish_name Lookup_name ";
 
-bool is_listed(std::string_view list, std::string_view word) {
-  for (auto at = list.find(word, 1); !word.empty() && at != std::string_view::npos;
-       at = list.find(word, at + 1)) {
-    if (list[at - 1] == ' ' && list[at + word.size()] == ' ') return true;
-  }
-  return false;
-}
-
 bool is_known_module(std::string_view name) {
-  return is_listed(modules_without_mpi, name.substr(0, name.find('.')));
+  return is_among(name.substr(0, name.find('.')), modules_without_mpi);
 }
 
 // Prose that has the word "import" counts as an unknown module, which errs on the safe side.
@@ -56,16 +44,6 @@ bool imports_only_known(std::string_view statement) {
   return true;
 }
 
-template <typename Visit>
-void for_each_identifier(std::string_view line, Visit visit) {
-  const auto is_part = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
-  for (const auto* start = line.begin(); start != line.end();) {
-    const auto* end = std::find_if_not(start, line.end(), is_part);
-    if (end != start) visit(std::string_view(start, end));
-    start = std::find_if(end, line.end(), is_part);
-  }
-}
-
 }  // namespace
 
 PythonSource read_python_source(std::string_view text, bool futures_runner) {
@@ -77,13 +55,13 @@ PythonSource read_python_source(std::string_view text, bool futures_runner) {
     for (const std::string_view statement : split(line, ";:"))
       source.is_whole &= imports_only_known(statement);
     source.calls.spawns |= !futures_runner && line.find("mpi4py.futures") != std::string_view::npos;
-    for_each_identifier(line, [&](std::string_view word) {
+    for (const std::string_view word : split(line, " \t.,:;=()[]{}<>+-*/%&|^~!@#\\'\"")) {
       source.names_mpi4py |= word == "mpi4py";
-      source.is_whole &= !is_listed(loading_words, word);
-      source.starts_programs |= is_listed(starting_words, word);
+      source.is_whole &= !is_among(word, loading_words);
+      source.starts_programs |= is_among(word, starting_words);
       source.calls |= {word.starts_with("Spawn") || (!futures_runner && word == "MPIPoolExecutor"),
-                       is_listed(connecting_words, word), word == "Session"};
-    });
+                       is_among(word, connecting_words), word == "Session"};
+    }
   }
   // Other packages have sessions and connections too.
   if (!source.names_mpi4py) source.calls = {.spawns = source.calls.spawns};

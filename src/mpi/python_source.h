@@ -7,6 +7,9 @@
 namespace instep::mpi {
 
 // What a Python script's text shows. mpi4py's own module imports all of MPI, so symbols do not.
+// No rule that leaves the text unread picks the same routes. To trust every script would break a
+// module that connects or opens a session; to trust none would take all of mpi4py off the srun
+// route.
 struct PythonSource {
   Calls calls;
   bool names_mpi4py = false;

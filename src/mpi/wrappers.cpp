@@ -77,7 +77,6 @@ std::optional<Wrapped> unwrap(const std::vector<std::string>& argv) {
                                  [&](const WrapperRow& each) { return each.name == name; });
   if (row == std::end(wrapper_rows)) return std::nullopt;
 
-  const auto valued = split(row->valued_options, " ");
   Wrapped wrapped;
   int operands = row->operands;
   for (auto word = argv.begin() + 1; word != argv.end(); ++word) {
@@ -85,7 +84,7 @@ std::optional<Wrapped> unwrap(const std::vector<std::string>& argv) {
     const auto equals = text.find('=');
     if (operands == until_dashes) {
       if (text == "--") operands = 0;
-    } else if (std::count(valued.begin(), valued.end(), text) > 0) {
+    } else if (is_among(text, row->valued_options)) {
       if (++word == argv.end()) break;
       if (name == "env") note_env_change(text, *word, wrapped);
     } else if (text.starts_with('-') || (name == "env" && equals != std::string_view::npos)) {
@@ -99,15 +98,13 @@ std::optional<Wrapped> unwrap(const std::vector<std::string>& argv) {
 }
 
 bool is_interactive_debugger(const std::vector<std::string>& argv) {
-  constexpr std::string_view debuggers[] = {"gdb", "cuda-gdb", "rocgdb", "gdb-oneapi", "lldb"};
   const std::string_view name = std::string_view(argv.front()).substr(argv.front().rfind('/') + 1);
-  const auto own_end = std::find_if(argv.begin(), argv.end(), [](const std::string& word) {
-    return word == "--args" || word == "-args" || word == "--";
-  });
+  const auto own_end =
+      std::ranges::find_if(argv, [](auto& word) { return is_among(word, "--args -args --"); });
   const auto is_batch = [](const std::string& word) {
     return word.starts_with("-batch") || word.starts_with("--batch");
   };
-  return std::count(std::begin(debuggers), std::end(debuggers), name) > 0 &&
+  return is_among(name, "gdb cuda-gdb rocgdb gdb-oneapi lldb") &&
          std::none_of(argv.begin(), own_end, is_batch);
 }
 

@@ -41,6 +41,13 @@ std::optional<std::string> try_read_file(const std::string& path) {
   }
 }
 
+std::string first_line_of(const std::string& path) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  std::string start(256, '\0');
+  start.resize(read_some(file.get(), start).value_or(0));
+  return start.substr(0, start.find('\n'));
+}
+
 std::vector<std::string> list_directory(const std::string& path) {
   std::vector<std::string> names;
   std::error_code failure;

@@ -14,6 +14,9 @@ std::optional<std::string> read_file(const std::string& path);
 // The same, for a file that only adds to what we know: none whatever the trouble.
 std::optional<std::string> try_read_file(const std::string& path);
 
+// As much of it as the kernel reads of a script's #! line; empty if it cannot be read.
+std::string first_line_of(const std::string& path);
+
 // The names in a directory; empty if it cannot be listed.
 std::vector<std::string> list_directory(const std::string& path);
 

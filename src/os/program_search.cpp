@@ -1,3 +1,4 @@
+// The search, and a shell's status and advice when it finds nothing.
 #include "os/program_search.h"
 
 #include <unistd.h>

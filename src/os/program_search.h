@@ -1,3 +1,4 @@
+// Finds the file that a launch's program stands for on this node.
 #pragma once
 
 #include <string>

@@ -1,6 +1,6 @@
+// The child's set-up before exec, and the cause when exec fails.
 #include "rank/start_rank.h"
 
-#include <fcntl.h>
 #include <linux/mempolicy.h>
 #include <sched.h>
 #include <sys/ptrace.h>
@@ -15,6 +15,7 @@
 #include <climits>
 #include <csignal>
 
+#include "os/files.h"
 #include "os/process.h"
 
 namespace instep::rank {
@@ -74,13 +75,6 @@ int start_as_asked(const os::ProcessSpec& spec, bool stopped) {
   return pid;
 }
 
-std::string first_line_of(const std::string& path) {
-  const os::Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  std::string start(256, '\0');
-  start.resize(os::read_some(file.get(), start).value_or(0));
-  return start.substr(0, start.find('\n'));
-}
-
 std::string advice_on_exec(int code, const std::string& first_line) {
   if (code == ENOEXEC) return "it was built for another kind of machine, or is damaged";
   if (code != ENOENT) return {};
@@ -122,7 +116,7 @@ int start_rank(const channel::ExecSpec& exec, const std::vector<os::Descriptor>&
   } catch (const os::StartError& error) {
     const std::string what = error.what() + (" on " + exec.node);
     if (!error.in_exec()) throw Error(what);
-    const std::string first_line = first_line_of(exec.path);
+    const std::string first_line = os::first_line_of(exec.path);
     if (error.code() != ENOEXEC || first_line.find('\0') != std::string::npos) {
       throw Error(what, advice_on_exec(error.code(), first_line), exit_status::cannot_run);
     }

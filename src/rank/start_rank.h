@@ -1,3 +1,4 @@
+// Starts one rank, with the limits, directory, CPUs and streams that its agent ordered.
 #pragma once
 
 #include <vector>

@@ -48,8 +48,7 @@ std::vector<CpuSet> parse_cpu_sets(std::string_view text, std::string_view betwe
 // Hydra can bind near a device, which takes its view of the PCI bus.
 bool names_a_device(std::string_view policy) {
   const std::string kind = lower(policy.substr(0, policy.find_first_of(":0123456789")));
-  constexpr std::string_view devices[] = {"pci", "gpu", "ib", "en", "eth", "hfi", "hsn"};
-  return std::find(std::begin(devices), std::end(devices), kind) != std::end(devices);
+  return is_among(kind, "pci gpu ib en eth hfi hsn");
 }
 
 void bind_to_policy(Draft& draft, std::string_view policy) {

@@ -37,9 +37,7 @@ void export_item(Draft& draft, std::string_view item) {
 
 // The launcher's daemons read these, so they matter only where it starts them itself.
 bool configures_daemons(std::string_view key) {
-  constexpr std::string_view frameworks[] = {"plm", "oob", "routed", "ras", "orte", "prte"};
-  return std::find(std::begin(frameworks), std::end(frameworks), key.substr(0, key.find('_'))) !=
-         std::end(frameworks);
+  return is_among(key.substr(0, key.find('_')), "plm oob routed ras orte prte");
 }
 
 void set_prefixed(Draft& draft, std::string_view prefix, const std::string& key,

@@ -90,7 +90,7 @@ using PinVariable = bool (*)(const Draft&, const std::string& value, Binding&);
 bool has_no_effect(const Draft&, const std::string&, Binding&) { return true; }
 
 bool keeps_neighbours_together(std::string_view order) {
-  return order == "compact" || order == "bunch" || order == "range" || order == "platform";
+  return is_among(order, "compact bunch range platform");
 }
 
 struct PinRow {

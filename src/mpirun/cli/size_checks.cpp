@@ -64,24 +64,13 @@ std::uint64_t hash_of_host(std::string_view name) {
     if (c == '.' && name[0] > '9') break;
     hash = (hash ^ static_cast<unsigned char>(c | ' ')) * 1099511628211U;
   }
-  return hash ^ hash >> 29;
+  return hash;
 }
 
-void check_node_count(const std::vector<std::uint64_t>& hashes) {
-  constexpr std::size_t slots = 1 << 21;
-  constexpr std::size_t ahead = 16;
-  static_assert(slots > std::size_t{2} * limits::nodes);
-  std::vector<std::uint32_t> marks(slots);
-  int nodes = 0;
-  for (std::size_t at = 0; at < hashes.size(); ++at) {
-    if (at + ahead < hashes.size()) __builtin_prefetch(&marks[hashes[at + ahead] % slots]);
-    const auto mark = static_cast<std::uint32_t>(hashes[at] >> 32) | 1U;
-    std::size_t slot = hashes[at] % slots;
-    while (marks[slot] != 0 && marks[slot] != mark) slot = (slot + 1) % slots;
-    if (std::exchange(marks[slot], mark) == 0 && ++nodes > limits::nodes) {
-      throw Error(fmt::format("the hosts are past the limit of {} nodes", limits::nodes));
-    }
-  }
+void check_node_count(std::vector<std::uint64_t> hashes) {
+  std::ranges::sort(hashes);
+  if (std::unique(hashes.begin(), hashes.end()) - hashes.begin() > limits::nodes)
+    throw Error(fmt::format("the hosts are past the limit of {} nodes", limits::nodes));
 }
 
 // A fault in a range is the parser's to report, with its line.
@@ -122,7 +111,7 @@ void check_size_of_hosts(std::string_view text) {
     if (!is_range) return add(name);
     if (names_in_range(name) > 0) slurm::for_each_in_hostlist(name, add);
   });
-  check_node_count(hashes);
+  check_node_count(std::move(hashes));
 }
 
 void check_size_of_rank_file(std::string_view text) {

@@ -1,15 +1,11 @@
 #include "mpirun/probe/program_probe.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
-#include <array>
 
 #include "model/text.h"
 #include "mpi/wrappers.h"
 #include "mpirun/probe/interpreters.h"
 #include "mpirun/probe/linked_libraries.h"
-#include "os/descriptor.h"
 #include "os/files.h"
 
 namespace instep::probe {
@@ -37,12 +33,6 @@ std::string locate_command(const RankCommand& command) {
     if (os::is_executable_file(path)) return path;
   }
   return {};
-}
-
-std::vector<std::string> interpreter_of_file(const std::string& path) {
-  const os::Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  std::array<char, 256> head{};  // as much as the kernel reads
-  return mpi::interpreter_of({head.data(), os::read_some(file.get(), head).value_or(0)});
 }
 
 }  // namespace
@@ -85,7 +75,8 @@ RankCommand innermost_command(const Segment& segment, const Environment& environ
       continue;
     }
     if (command.file.empty() || is_interpreter(command)) break;
-    const std::vector<std::string> interpreter = interpreter_of_file(command.file);
+    const std::vector<std::string> interpreter =
+        mpi::interpreter_of(os::first_line_of(command.file));
     if (interpreter.empty()) break;
     command.argv[0] = real_path(command.file);
     command.argv.insert(command.argv.begin(), interpreter.begin(), interpreter.end());
