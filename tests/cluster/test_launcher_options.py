@@ -61,7 +61,7 @@ def options_of(name):
     path = SOURCE / f"tests/unit/cli/launcher_options/{OPTION_LISTS[name]}.txt"
     for line in path.read_text().splitlines():
         if not line.startswith("#"):
-            yield re.sub(" a$", " n1", line)
+            yield re.sub(" a$", " n1", re.sub("(timeout.)1$", r"\g<1>60", line))
 
 
 def loose_lines_of(name):

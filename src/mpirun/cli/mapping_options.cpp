@@ -304,6 +304,12 @@ void finish_mapping(Draft& draft) {
   const bool maps_parts = binding.map_by || binding.ranks_per_part;
   if (!maps_parts && binding.bind_to && (draft.maps_by_slot || mapping.per_node))
     binding.map_by = Parts{Level::node, 1};
+  // Open MPI 5 starts one rank for each CPU of a list.
+  std::vector<Segment>& segments = draft.request.segments;
+  if (draft.dialect == Dialect::openmpi5 && segments.size() == 1 && !segments[0].count &&
+      !binding.cpu_list.empty() && !mapping.per_node && !binding.ranks_per_part) {
+    segments[0].count = static_cast<int>(binding.cpu_list.size());
+  }
   const bool numbers_by_slot = mapping.numbering != Mapping::Numbering::as_mapped &&
                                !binding.rank_by && !binding.rank_by_fill;
   if (maps_parts && numbers_by_slot && draft.dialect == Dialect::openmpi5)

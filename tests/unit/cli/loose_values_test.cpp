@@ -35,6 +35,7 @@ TEST(LooseValues, MeanWhatTheyDoToTheLauncher) {
       {open_mpi4(), "--tune absent", "", true},
       {open_mpi4(), ": -vn 2", "-n 2"},
       {open_mpi5(), "--oversub -tag -n +2\r", "--oversubscribe --tag-output -n 2"},
+      {open_mpi5(), "--cpu-set 0,2", "--cpu-set 0,2 -n 2"},
       {open_mpi5(), "--timeout 60s", "--timeout 60", true},
       {mpich(), "-n 2.0", "-n 2", true},
       {mpich(), "-n -1 -ppn -1 -L", "-l"},
