@@ -1,5 +1,5 @@
 #include "fuzz.h"
-#include "pmi/protocol/relay.h"
+#include "pmi/protocol/pmi_tap.h"
 #include "pmi/protocol/server.h"
 
 namespace {
@@ -10,8 +10,9 @@ struct RefusingHost : WireupHost {
   void initialized(RankId) override {}
   void finalized(RankId) override {}
   void aborted(RankId, int) override {}
-  void misbehaved(RankId, const std::string&, const std::string&) override {}
-  int spawn(RankId, std::vector<Program>) override { throw Error("nothing is spawned here"); }
+  void misbehaved(RankId, const Error&) override {}
+  void show_help(const HelpMessage&) override {}
+  int spawn(RankId, std::vector<Program>) override { return -1; }
 };
 
 }  // namespace
@@ -21,8 +22,8 @@ void exercise(std::string_view input) {
   RefusingHost host;
   pmi::Server server(host, "fuzz", [](RankId, const pmi::Message& reply) { pmi::encode(reply); });
   server.add_world({.programs = {{.count = 2, .argv = {"app"}}}, .size = 2, .universe_size = 4});
-  pmi::Relay to_hydra(host, {0, 0}, pmi::HydraProxy{"stand-in", [] { return 1; }});
-  pmi::Relay relay(host, {0, 0}, pmi::SlurmPlugin{0, 4, "(vector,(0,1,2))"});
+  pmi::PmiTap to_hydra(host, {0, 0}, pmi::HydraProxy{"stand-in", [] { return 1; }});
+  pmi::PmiTap relay(host, {0, 0}, pmi::SlurmPlugin{0, 4, "(vector,(0,1,2))"});
   for (int rank = 0; const auto length = pmi::message_length(input); rank = 1 - rank) {
     require(*length > 0 && *length <= input.size());
     const std::string_view bytes = input.substr(0, *length);
@@ -31,7 +32,7 @@ void exercise(std::string_view input) {
     server.handle({0, rank}, message);
     to_hydra.from_rank(bytes);
     relay.from_rank(bytes);
-    relay.mend(bytes);
+    relay.from_server(bytes);
   }
   server.leave({0, 0});
   server.leave({0, 1});

@@ -17,16 +17,16 @@ void HandOff::post(std::function<void()> work) {
   queue_.push_back(std::move(work));
 }
 
+// One at a time, since work may come back into this, and the order must hold through that.
 void HandOff::run() {
-  std::vector<std::function<void()>> batch;
-  {
-    const std::lock_guard lock(mutex_);
-    if (queue_.empty()) return;
+  for (std::unique_lock lock(mutex_); !queue_.empty(); lock.lock()) {
+    const std::function<void()> work = std::move(queue_.front());
+    queue_.pop_front();
     eventfd_t rings = 0;
-    eventfd_read(bell_, &rings);
-    batch.swap(queue_);
+    if (queue_.empty()) eventfd_read(bell_, &rings);
+    lock.unlock();
+    work();
   }
-  for (const auto& work : batch) work();
 }
 
 }  // namespace instep::pmix

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <mutex>
-#include <vector>
 
 namespace instep::pmix {
 
@@ -23,7 +23,7 @@ class HandOff {
  private:
   int bell_;
   std::mutex mutex_;
-  std::vector<std::function<void()>> queue_;
+  std::deque<std::function<void()>> queue_;
 };
 
 }  // namespace instep::pmix

@@ -2,12 +2,8 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <hwloc.h>
 
-#include <map>
 #include <numeric>
-
-#include "model/text.h"
 
 namespace instep::pmix {
 namespace {
@@ -20,25 +16,6 @@ void add_maps(InfoList& info, const std::string& host_name, const std::string& r
   PMIx_generate_ppn(ranks.c_str(), &processes);
   info.add(PMIX_NODE_MAP, OwnedText(nodes).get(), PMIX_REGEX);
   info.add(PMIX_PROC_MAP, OwnedText(processes).get(), PMIX_REGEX);
-}
-
-// Open MPI learns from these which caches and memory two ranks share, and which network is near.
-void add_binding(InfoList& info, const CpuSet& cpus, std::map<std::string, int>& in_package) {
-  hwloc_bitmap_t bitmap = hwloc_bitmap_alloc();
-  for (const int cpu : cpus) hwloc_bitmap_set(bitmap, cpu);
-  char source[] = "hwloc";
-  const pmix_cpuset_t set{source, bitmap};
-  char* text = nullptr;
-  PMIx_server_generate_locality_string(&set, &text);
-  const OwnedText locality(text);
-  hwloc_bitmap_free(bitmap);
-
-  info.add_text(PMIX_CPUSET, "hwloc:" + format_ranges(cpus));
-  if (!locality) return;
-  info.add_text(PMIX_LOCALITY_STRING, locality.get());
-  for (const std::string_view part : split(locality.get(), ":")) {
-    if (part.starts_with("SK")) info.add_u16(PMIX_PACKAGE_RANK, in_package[std::string(part)]++);
-  }
 }
 
 void add_programs(InfoList& info, const World& world) {
@@ -64,9 +41,9 @@ void add_programs(InfoList& info, const World& world) {
 
 // libpmix derives nothing for a rank once any rank has an entry, so each must be complete.
 void add_ranks(InfoList& info, const JobPlace& place, const World& world,
-               const std::vector<CpuSet>& cpus) {
-  std::map<std::string, int> in_package;
-  std::size_t rank = 0;
+               const std::vector<Locality>& localities) {
+  auto bound = localities.begin();
+  int rank = 0;
   for (std::size_t appnum = 0; appnum < world.programs.size(); ++appnum) {
     for (int app_rank = 0; app_rank < world.programs[appnum].count; ++app_rank, ++rank) {
       InfoList process;
@@ -78,7 +55,11 @@ void add_ranks(InfoList& info, const JobPlace& place, const World& world,
       process.add_u16(PMIX_NODE_RANK, world.first_node_rank + rank);
       process.add_u32(PMIX_NODEID, 0);
       process.add_text(PMIX_HOSTNAME, place.host_name);
-      if (rank < cpus.size() && !cpus[rank].empty()) add_binding(process, cpus[rank], in_package);
+      if (bound != localities.end() && bound->rank == rank) {
+        process.add_text(PMIX_CPUSET, bound->cpus);
+        process.add_text(PMIX_LOCALITY_STRING, bound->parts);
+        process.add_u16(PMIX_PACKAGE_RANK, bound++->package_rank);
+      }
       info.add_list(PMIX_PROC_DATA, process);
     }
   }
@@ -87,7 +68,7 @@ void add_ranks(InfoList& info, const JobPlace& place, const World& world,
 }  // namespace
 
 void describe_job(InfoList& info, const JobPlace& place, const World& world,
-                  const std::vector<CpuSet>& cpus) {
+                  const std::vector<Locality>& localities) {
   std::vector<int> ranks(world.size);
   std::iota(ranks.begin(), ranks.end(), 0);
   const std::string peers = fmt::format("{}", fmt::join(ranks, ","));
@@ -108,7 +89,7 @@ void describe_job(InfoList& info, const JobPlace& place, const World& world,
   // Open MPI 5 looks only at whether this is there.
   if (world.oversubscribed) info.add_flag(PMIX_NODE_OVERSUBSCRIBED);
   add_programs(info, world);
-  add_ranks(info, place, world, cpus);
+  add_ranks(info, place, world, localities);
 }
 
 }  // namespace instep::pmix

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "model/binding.h"
+#include "model/locality.h"
 #include "model/world.h"
 #include "pmi/pmix/info.h"
 
@@ -18,6 +18,6 @@ struct JobPlace {
 
 // Adds all that MPI asks about a world. The server must be running.
 void describe_job(InfoList& info, const JobPlace& place, const World& world,
-                  const std::vector<CpuSet>& cpus);
+                  const std::vector<Locality>& localities);
 
 }  // namespace instep::pmix

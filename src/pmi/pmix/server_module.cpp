@@ -28,7 +28,7 @@ pmix_proc_t process_named(const std::string& name_space, int rank) {
   return process;
 }
 
-// The processors are enough to say what bound ranks share. Left to itself, libpmix would probe
+// Left to itself, libpmix would probe
 // every bus and device, which takes longer than the rest of the start. Ranks are not given this
 // topology: they need the devices, and find them as fast themselves.
 bool add_topology(InfoList& info) {
@@ -44,17 +44,20 @@ bool add_topology(InfoList& info) {
 
 class LibraryServer final : public Server {
  public:
+  explicit LibraryServer(WireupHost& host) : inbox_{host} {}
   ~LibraryServer() override {
     if (running_) PMIx_server_finalize();
   }
 
-  std::string start(const std::string& directory, const std::string& host_name) override {
+  std::string start(const std::string& directory, const std::string& host_name,
+                    After after) override {
     // The server believes the user id that a client states, so the namespace is the secret.
     std::uint64_t secret[2];
     if (inbox_.hand_off.descriptor() < 0 || getentropy(secret, sizeof secret) != 0) {
       return std::strerror(errno);
     }
     launch_name_ = fmt::format("instep-{:016x}{:016x}", secret[0], secret[1]);
+    inbox_.after = std::move(after);
     directory_ = directory;
     host_name_ = host_name;
 
@@ -74,7 +77,7 @@ class LibraryServer final : public Server {
     return trouble("PMIx_server_init", status);
   }
 
-  std::string add_world(const World& world, const std::vector<CpuSet>& cpus) override {
+  std::string add_world(const World& world, const std::vector<Locality>& localities) override {
     const std::string session = directory_ + "/session";
     const JobPlace place{namespace_of(launch_name_, world.index), host_name_, session,
                          fmt::format("{}/{}", session, world.index)};
@@ -84,7 +87,7 @@ class LibraryServer final : public Server {
       }
     }
     InfoList info;
-    describe_job(info, place, world, cpus);
+    describe_job(info, place, world, localities);
     pmix_proc_t process = process_named(place.name_space, 0);
     std::string failure =
         trouble("PMIx_server_register_nspace",
@@ -121,16 +124,7 @@ class LibraryServer final : public Server {
 
   int descriptor() const override { return inbox_.hand_off.descriptor(); }
 
-  std::vector<Event> take_events() override {
-    inbox_.hand_off.run();
-    return std::exchange(inbox_.events, {});
-  }
-
-  void answer_spawn(int ticket, int world) override {
-    inbox_.spawns.extract(ticket).mapped()(world < 0 ? "" : namespace_of(launch_name_, world));
-  }
-
-  void expire(int ticket) override { inbox_.names.expire(ticket); }
+  void answer_calls() override { inbox_.hand_off.run(); }
 
  private:
   Inbox inbox_;
@@ -144,6 +138,7 @@ class LibraryServer final : public Server {
 }  // namespace
 }  // namespace instep::pmix
 
-extern "C" __attribute__((visibility("default"))) instep::pmix::Server* instep_make_pmix_server() {
-  return new instep::pmix::LibraryServer;
+extern "C" __attribute__((visibility("default"))) instep::pmix::Server* instep_make_pmix_server(
+    instep::WireupHost& host) {
+  return new instep::pmix::LibraryServer(host);
 }

@@ -22,22 +22,23 @@ std::vector<std::string> key_list(char** keys) {
   return list;
 }
 
-pmix_status_t report(Event event) {
-  the_inbox->hand_off.post([event = std::move(event)] { the_inbox->events.push_back(event); });
+template <typename... Arguments>
+pmix_status_t report(void (WireupHost::*tell)(Arguments...), std::decay_t<Arguments>... news) {
+  the_inbox->hand_off.post([=] { (the_inbox->host.*tell)(news...); });
   return PMIX_OPERATION_SUCCEEDED;
 }
 
 pmix_status_t on_connected(const pmix_proc_t* process, void*, pmix_op_cbfunc_t, void*) {
-  return report({Event::Kind::initialized, rank_of(*process)});
+  return report(&WireupHost::initialized, rank_of(*process));
 }
 
 pmix_status_t on_finalized(const pmix_proc_t* process, void*, pmix_op_cbfunc_t, void*) {
-  return report({Event::Kind::finalized, rank_of(*process)});
+  return report(&WireupHost::finalized, rank_of(*process));
 }
 
 pmix_status_t on_abort(const pmix_proc_t* process, void*, int status, const char*, pmix_proc_t*,
                        size_t, pmix_op_cbfunc_t, void*) {
-  return report({Event::Kind::aborted, rank_of(*process), status});
+  return report(&WireupHost::aborted, rank_of(*process), status);
 }
 
 // Every rank is on this node, so what libpmix has gathered here is all there is.
@@ -91,17 +92,17 @@ void answer_lookup(const std::vector<NameService::Entry>& found, pmix_lookup_cbf
   done(found.empty() ? PMIX_ERR_NOT_FOUND : PMIX_SUCCESS, data.data(), data.size(), context);
 }
 
-pmix_status_t on_lookup(const pmix_proc_t* process, char** keys, const pmix_info_t* info,
-                        size_t count, pmix_lookup_cbfunc_t done, void* context) {
+pmix_status_t on_lookup(const pmix_proc_t*, char** keys, const pmix_info_t* info, size_t count,
+                        pmix_lookup_cbfunc_t done, void* context) {
   const Infos infos(info, count);
   NameService::Lookup request{
       key_list(keys), find_flag(infos, PMIX_WAIT),
       [done, context](const auto& found) { answer_lookup(found, done, context); }};
   const int seconds = find_integer(infos, PMIX_TIMEOUT).value_or(0);
-  the_inbox->hand_off.post([request = std::move(request), seconds, rank = rank_of(*process)] {
+  the_inbox->hand_off.post([request = std::move(request), seconds] {
     const int ticket = ++the_inbox->last_ticket;
     if (the_inbox->names.look_up(ticket, request) || seconds <= 0) return;
-    the_inbox->events.push_back({Event::Kind::timer, rank, seconds, ticket});
+    the_inbox->after(seconds, [ticket] { the_inbox->names.expire(ticket); });
   });
   return PMIX_SUCCESS;
 }
@@ -110,14 +111,13 @@ pmix_status_t on_spawn(const pmix_proc_t* process, const pmix_info_t* info, size
                        const pmix_app_t* apps, size_t app_count, pmix_spawn_cbfunc_t done,
                        void* context) {
   the_inbox->hand_off.post([programs = read_programs({apps, app_count}, {info, info_count}),
-                            parent = rank_of(*process), done, context] {
-    const int ticket = ++the_inbox->last_ticket;
-    the_inbox->spawns[ticket] = [done, context](const std::string& name) {
-      pmix_nspace_t child{};
-      name.copy(child, PMIX_MAX_NSLEN);
-      done(name.empty() ? PMIX_ERR_JOB_FAILED_TO_LAUNCH : PMIX_SUCCESS, child, context);
-    };
-    the_inbox->events.push_back({Event::Kind::spawn, parent, 0, ticket, {}, programs});
+                            parent = *process, done, context] {
+    const int world = the_inbox->host.spawn(rank_of(parent), programs);
+    const std::string name = parent.nspace;
+    pmix_nspace_t child{};
+    if (world >= 0)
+      namespace_of(name.substr(0, name.rfind('@')), world).copy(child, PMIX_MAX_NSLEN);
+    done(world < 0 ? PMIX_ERR_JOB_FAILED_TO_LAUNCH : PMIX_SUCCESS, child, context);
   });
   return PMIX_SUCCESS;
 }
@@ -128,13 +128,20 @@ pmix_status_t on_job_control(const pmix_proc_t*, const pmix_proc_t*, size_t, con
   return PMIX_ERR_NOT_SUPPORTED;
 }
 
-// Open MPI 5 sends its warnings and error reports this way, rather than print them.
-void on_log(const pmix_proc_t* process, const pmix_info_t* info, size_t count, const pmix_info_t*,
-            size_t, pmix_op_cbfunc_t done, void* context) {
+// Open MPI sends its warnings and error reports this way, rather than print them.
+void on_log(const pmix_proc_t*, const pmix_info_t* info, size_t count, const pmix_info_t* hints,
+            size_t hint_count, pmix_op_cbfunc_t done, void* context) {
+  const auto file = find_text({hints, hint_count}, "pmix.log.key");
+  const auto topic = find_text({hints, hint_count}, "pmix.log.val");
   for (const char* key : {PMIX_LOG_STDERR, PMIX_LOG_STDOUT}) {
-    if (auto text = find_text({info, count}, key)) {
-      report({Event::Kind::message, rank_of(*process), 0, 0, std::move(*text)});
-    }
+    if (const auto text = find_text({info, count}, key))
+      report(&WireupHost::show_help,
+             HelpMessage{file && topic ? *file + " / " + *topic : "", *text});
+  }
+  const pmix_value_t* packed = find({info, count}, PMIX_LOG_MSG);
+  if (packed != nullptr && packed->type == PMIX_BYTE_OBJECT) {
+    if (const auto help = unpack_help({packed->data.bo.bytes, packed->data.bo.size}))
+      report(&WireupHost::show_help, *help);
   }
   if (done != nullptr) the_inbox->hand_off.post([done, context] { done(PMIX_SUCCESS, context); });
 }

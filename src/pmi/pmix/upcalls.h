@@ -1,9 +1,6 @@
 #pragma once
 
-#include <functional>
-#include <map>
 #include <string>
-#include <vector>
 
 #include "pmi/pmix/hand_off.h"
 #include "pmi/pmix/info.h"
@@ -14,10 +11,10 @@ namespace instep::pmix {
 
 // Where libpmix's requests arrive. Its thread touches only `hand_off`; the rest is the loop's.
 struct Inbox {
+  WireupHost& host;
+  After after;
   HandOff hand_off;
-  std::vector<Event> events;
   NameService names;
-  std::map<int, std::function<void(const std::string&)>> spawns;  // given the new namespace, or ""
   int last_ticket = 0;
 };
 

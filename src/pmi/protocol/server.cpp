@@ -32,16 +32,6 @@ std::optional<std::string_view> stored(const Store& store, std::string_view key)
   return found->second;
 }
 
-int appnum_of(const World& world, int rank) {
-  int appnum = 0;
-  for (const Program& program : world.programs) {
-    if (rank < program.count) break;
-    rank -= program.count;
-    ++appnum;
-  }
-  return appnum;
-}
-
 std::string_view service_of(const Message& request) {
   return request.text(request.version == Version::one ? "service" : "name");
 }
@@ -109,7 +99,8 @@ std::optional<Message> Server::answer(RankId rank, const Message& request) {
                                {"keylen_max", "64"},
                                {"vallen_max", std::to_string(value_buffer_bytes)}});
     case Command::appnum:
-      return success(request, {{"appnum", std::to_string(appnum_of(state.world, rank.rank))}});
+      return success(request,
+                     {{"appnum", std::to_string(program_of(state.world.programs, rank.rank))}});
     case Command::universe_size:
       return success(request, {{"size", universe_text(state.world.universe_size).value_or("-1")}});
     case Command::store_name:
@@ -158,7 +149,7 @@ Message Server::full_init(RankId rank, const Message& request) const {
                 {"pmi-subversion", "0"},
                 {"rank", std::to_string(rank.rank)},
                 {"size", std::to_string(state.world.size)},
-                {"appnum", std::to_string(appnum_of(state.world, rank.rank))},
+                {"appnum", std::to_string(program_of(state.world.programs, rank.rank))},
                 {"debugged", "FALSE"},
                 {"pmiverbose", "FALSE"}};
   if (!state.parent_name.empty()) fields.emplace_back("spawner-jobid", state.parent_name);
@@ -248,13 +239,8 @@ std::optional<Message> Server::spawn(RankId rank, const Message& request) {
   refund(state.bytes, state.partial_spawn_bytes.extract(rank.rank).mapped());
   SpawnRequest whole = std::move(state.partial_spawns.extract(rank.rank).mapped());
 
-  int index = 0;
-  try {
-    index = host_.spawn(rank, std::move(whole.programs));
-  } catch (const Error&) {
-    // The program may have asked MPI to return errors, and go on.
-    return failure(request, "spawn_failed");
-  }
+  const int index = host_.spawn(rank, std::move(whole.programs));
+  if (index < 0) return failure(request, "spawn_failed");
   WorldState& child = worlds_.at(index);
   child.parent_name = name_of(rank.world);
   for (const auto& [key, value] : whole.preset) put(child.bytes, child.values, key, value);

@@ -1,9 +1,9 @@
-#include "pmi/wireup/pmi_service.h"
-
+// Serves PMI-1 and PMI-2 to each of a node's ranks, over a socket of its own.
 #include <map>
 
 #include "pmi/protocol/server.h"
-#include "pmi/wireup/pmi_channel.h"
+#include "pmi/wireup/message_socket.h"
+#include "pmi/wireup/wireups.h"
 
 namespace instep::wireup {
 namespace {
@@ -16,23 +16,22 @@ class PmiService final : public Wireup {
         server_(host, name, [this](RankId rank, const pmi::Message& reply) { send(rank, reply); }) {
   }
 
-  void add_world(const World& world, const std::vector<CpuSet>&) override {
+  void add_world(const World& world, const std::vector<Locality>& /*localities*/) override {
     server_.add_world(world);
   }
 
   Attachment attach(RankId rank) override {
     os::Link link = os::socket_to_child();
-    channels_[rank] = PmiChannel::open(
+    sockets_[rank] = MessageSocket::open(
         loop_, std::move(link.ours),
-        {[this, rank](std::string_view bytes) { server_.handle(rank, pmi::decode(bytes)); },
-         [this, rank](const Error& error) {
-           host_.misbehaved(rank, error.what(), error.advice());
-         }});
+        {pmi::message_length,
+         [this, rank](std::string_view bytes) { server_.handle(rank, pmi::decode(bytes)); },
+         [this, rank](const Error& error) { host_.misbehaved(rank, error); }});
     return {server_.variables(rank), link.theirs.release()};
   }
 
   void detach(RankId rank) override {
-    const auto entry = channels_.extract(rank);
+    const auto entry = sockets_.extract(rank);
     if (!entry) return;
     entry.mapped()->finish();
     server_.leave(rank);
@@ -40,14 +39,14 @@ class PmiService final : public Wireup {
 
  private:
   void send(RankId rank, const pmi::Message& reply) {
-    const auto found = channels_.find(rank);
-    if (found != channels_.end()) found->second->send(pmi::encode(reply));
+    const auto found = sockets_.find(rank);
+    if (found != sockets_.end()) found->second->send(pmi::encode(reply));
   }
 
   os::EventLoop& loop_;
   WireupHost& host_;
   pmi::Server server_;
-  std::map<RankId, std::shared_ptr<PmiChannel>> channels_;
+  std::map<RankId, std::shared_ptr<MessageSocket>> sockets_;
 };
 
 }  // namespace

@@ -5,6 +5,8 @@
 
 #include <thread>
 
+#include "../protocol/recording_host.h"
+
 namespace instep::pmix {
 namespace {
 
@@ -50,7 +52,9 @@ class Upcalls : public testing::Test {
     });
   }
 
-  Inbox inbox;
+  RecordingHost host;
+  std::multimap<int, std::function<void()>> timers;
+  Inbox inbox{host, [this](int seconds, auto work) { timers.emplace(seconds, work); }};
   pmix_server_module_t upcalls = upcalls_into(inbox);
   const pmix_proc_t rank{"launch@3", 5};
   std::vector<pmix_status_t> published;
@@ -59,10 +63,7 @@ class Upcalls : public testing::Test {
 
 TEST_F(Upcalls, AnAbortNamesItsRankAndStatus) {
   from_library([&] { upcalls.abort(&rank, nullptr, 7, "", nullptr, 0, nullptr, nullptr); });
-  ASSERT_EQ(inbox.events.size(), 1U);
-  EXPECT_EQ(inbox.events[0].kind, Event::Kind::aborted);
-  EXPECT_EQ(inbox.events[0].rank, (RankId{2, 5}));
-  EXPECT_EQ(inbox.events[0].number, 7);
+  EXPECT_THAT(host.reports, testing::ElementsAre("aborted(7) 2.5"));
 }
 
 TEST_F(Upcalls, ALookupWaitsForBytesThatAreReadOnce) {
@@ -76,9 +77,8 @@ TEST_F(Upcalls, ALookupWaitsForBytesThatAreReadOnce) {
 
 TEST_F(Upcalls, AWaitingLookupTimesOut) {
   look_up(true);
-  ASSERT_EQ(inbox.events.size(), 1U);
-  EXPECT_EQ(inbox.events[0].number, 600);
-  inbox.names.expire(inbox.events[0].ticket);
+  ASSERT_EQ(timers.count(600), 1U);
+  timers.begin()->second();
   EXPECT_THAT(found, testing::ElementsAre("nothing"));
 }
 
@@ -94,16 +94,24 @@ TEST_F(Upcalls, ANameStaysWithItsFirstPublisherUntilWithdrawn) {
 }
 
 TEST_F(Upcalls, ASpawnCarriesTheParentsPortButNotItsRank) {
+  std::vector<Program> asked;
+  host.on_spawn = [&](const std::vector<Program>& programs) {
+    asked = programs;
+    return 3;
+  };
   from_library([&] {
     char words[][32] = {"./child", "x y", "OMPI_PARENT_PORT=1=2", "OMPI_COMM_WORLD_RANK=5", "/w"};
     char* argv[] = {words[0], words[1], nullptr};
     char* env[] = {words[2], words[3], nullptr};
     const pmix_app_t app{words[0], argv, env, words[4], 3};
-    upcalls.spawn(&rank, nullptr, 0, &app, 1, nullptr, nullptr);
+    const auto done = [](pmix_status_t, char* child, void* self) {
+      static_cast<Upcalls*>(self)->found.emplace_back(child);
+    };
+    upcalls.spawn(&rank, nullptr, 0, &app, 1, done, this);
   });
-  ASSERT_EQ(inbox.events.size(), 1U);
+  EXPECT_THAT(found, testing::ElementsAre("launch@4"));
   const Program expected{3, {"./child", "x y"}, "/w", {}, {{"OMPI_PARENT_PORT", "1=2"}}};
-  EXPECT_THAT(inbox.events[0].programs, testing::ElementsAre(expected));
+  EXPECT_THAT(asked, testing::ElementsAre(expected));
 }
 
 }  // namespace

@@ -15,8 +15,9 @@ struct RecordingHost : WireupHost {
   void initialized(RankId rank) override { note("initialized", rank); }
   void finalized(RankId rank) override { note("finalized", rank); }
   void aborted(RankId rank, int status) override { note(fmt::format("aborted({})", status), rank); }
-  void misbehaved(RankId rank, const std::string& what, const std::string&) override {
-    note(what, rank);
+  void misbehaved(RankId rank, const Error& error) override { note(error.what(), rank); }
+  void show_help(const HelpMessage& help) override {
+    reports.push_back(help.topic + ": " + help.text);
   }
   int spawn(RankId, std::vector<Program> programs) override { return on_spawn(programs); }
 

@@ -128,7 +128,7 @@ TEST_F(PmiServer, SpawnsInPmi2) {
 }
 
 TEST_F(PmiServer, AFailedSpawnIsTheCallersToHandle) {
-  host.on_spawn = [](const auto&) -> int { throw Error("no such program"); };
+  host.on_spawn = [](const auto&) { return -1; };
   EXPECT_THAT(ask(0, framed("cmd=spawn;ncmds=1;subcmd=a;maxprocs=1;")), HasSubstr("rc=1"));
 }
 
@@ -155,7 +155,7 @@ TEST_F(PmiServer, DamagedRequestsGetAReplyOrAnErrorAndLeaveItServing) {
       "mcmd=spawn\nnprocs=1\nexecname=a\ntotspawns=1\nspawnssofar=1\npreput_key_0=a\nendcmd\n",
       framed("cmd=spawn;ncmds=1;subcmd=a;maxprocs=1;infokey0=path;infoval0=a:b;"),
       framed("cmd=info-getnodeattr;key=k;wait=TRUE;")};
-  host.on_spawn = [](const auto&) -> int { throw Error("no room"); };
+  host.on_spawn = [](const auto&) { return -1; };
   std::mt19937 random(3);
   int refused = 0;
   for (int round = 0; round < 5000; ++round) {

@@ -3,9 +3,9 @@
 
 #include "../protocol/recording_host.h"
 #include "pmi/protocol/mapping.h"
+#include "pmi/protocol/pmi_tap.h"
 #include "pmi/protocol/spawn.h"
-#include "pmi/wireup/pmi_relay.h"
-#include "pmi/wireup/pmi_service.h"
+#include "pmi/wireup/wireups.h"
 
 namespace instep::wireup {
 namespace {
@@ -38,13 +38,15 @@ class PmiSockets : public testing::Test {
   }
 
   // Rank 2 of n1, n2, n2, n1.
-  void relay() {
+  void relay(bool mends = true) {
     Layout layout;
     for (const int node : {0, 1, 1, 0}) layout.append(node, 1);
     os::Link link = os::socket_to_child();
     slurm = std::move(link.ours);
     service = relay_pmi(loop, host, std::move(link.theirs),
-                        {host, {0, 2}, pmi::SlurmPlugin{1, 9, pmi::process_mapping(layout)}});
+                        std::make_unique<pmi::PmiTap>(
+                            host, RankId{0, 2},
+                            pmi::SlurmPlugin{1, 9, pmi::process_mapping(layout), mends, mends}));
     ranks.emplace_back(service->attach({0, 2}).descriptor);
   }
 
@@ -52,7 +54,8 @@ class PmiSockets : public testing::Test {
     os::Link link = os::socket_to_child();
     hydra = std::move(link.ours);
     service = relay_pmi(loop, host, std::move(link.theirs),
-                        {host, {0, 2}, pmi::HydraProxy{"/stand-in", [] { return 5; }}});
+                        std::make_unique<pmi::PmiTap>(
+                            host, RankId{0, 2}, pmi::HydraProxy{"/stand-in", [] { return 5; }}));
     ranks.emplace_back(service->attach({0, 2}).descriptor);
   }
 
@@ -179,6 +182,17 @@ TEST_F(PmiSockets, TheRelayOffersOnlyValuesThatFitSlurmsLines) {
   relay();
   say(slurm, "cmd=maxes rc=0 kvsname_max=256 keylen_max=64 vallen_max=1024\n");
   EXPECT_EQ(hear(ranks[0]), "cmd=maxes rc=0 kvsname_max=256 keylen_max=64 vallen_max=930\n");
+}
+
+TEST_F(PmiSockets, SlurmsAnswersAreMendedUnlessThatIsOff) {
+  for (const bool mends : {true, false}) {
+    relay(mends);
+    say(ranks.back(), "cmd=get_appnum\ncmd=get_maxes\n");
+    EXPECT_THAT(hear(slurm), testing::StartsWith(mends ? "cmd=get_maxes" : "cmd=get_appnum"));
+    if (mends) hear(ranks.back());
+    say(slurm, "cmd=maxes rc=0 vallen_max=1024\n");
+    EXPECT_THAT(hear(ranks.back()), testing::EndsWith(mends ? "=930\n" : "=1024\n"));
+  }
 }
 
 TEST_F(PmiSockets, TheRelayKeepsAbortAndSpawnFromSlurm) {

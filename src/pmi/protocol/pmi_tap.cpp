@@ -1,4 +1,5 @@
-#include "pmi/protocol/relay.h"
+// Sees a rank initialize, finalize and abort, and answers what the server would get wrong.
+#include "pmi/protocol/pmi_tap.h"
 
 #include "model/error.h"
 #include "pmi/protocol/commands.h"
@@ -6,13 +7,9 @@
 
 namespace instep::pmi {
 
-Relay::Relay(WireupHost& host, RankId rank, SlurmPlugin server)
-    : host_(host), rank_(rank), slurm_(std::move(server)) {}
-
-Relay::Relay(WireupHost& host, RankId rank, HydraProxy server)
-    : host_(host), rank_(rank), hydra_(std::move(server)) {}
-
-Relay::Verdict Relay::from_rank(std::string_view bytes) {
+Tap::Passage PmiTap::from_rank(std::string_view bytes) {
+  // Real clients wait for each reply, or have one request out for each thread.
+  constexpr int most_unanswered = 256;
   const Message request = decode(bytes);
   open_session_ = request.version;
   switch (command_of(request)) {
@@ -38,17 +35,18 @@ Relay::Verdict Relay::from_rank(std::string_view bytes) {
     default:
       break;
   }
-  auto reply = slurm_ ? answer_for_slurm(request) : std::nullopt;
-  return {reply ? "" : std::string(bytes), std::move(reply)};
+  if (const auto reply = slurm_ ? answer_for_slurm(request) : std::nullopt)
+    return {{}, encode(*reply)};
+  if (++unanswered_ > most_unanswered) throw Error("sends PMI requests without awaiting replies");
+  return {std::string(bytes)};
 }
 
-std::optional<Message> Relay::answer_for_slurm(const Message& request) const {
-  switch (command_of(request)) {
-    // Slurm hangs up at a finalize and rejects a second init, so it sees only the first init.
-    case Command::init:
-      return request.find("pmi_version") == "1" ? init_reply_ : std::nullopt;
-    case Command::finalize:
-      return request.version == Version::one ? std::optional(success(request)) : std::nullopt;
+std::optional<Message> PmiTap::answer_for_slurm(const Message& request) const {
+  const Command command = command_of(request);
+  // Slurm hangs up at a finalize and rejects a second init, so it sees only the first init.
+  if (command == Command::init && request.find("pmi_version") == "1") return init_reply_;
+  if (command == Command::finalize && request.version == Version::one) return success(request);
+  switch (slurm_->mends_answers ? command : Command::unknown) {
     case Command::appnum:
       return success(request, {{"appnum", std::to_string(slurm_->appnum)}});
     case Command::universe_size:
@@ -59,7 +57,6 @@ std::optional<Message> Relay::answer_for_slurm(const Message& request) const {
       }
       [[fallthrough]];
     case Command::get:
-      // Before Slurm 24.05 its map is wrong when a node's ranks are not together.
       if (request.text("key") == mapping_key) return value_reply(request, slurm_->mapping);
       return std::nullopt;
     default:
@@ -67,8 +64,13 @@ std::optional<Message> Relay::answer_for_slurm(const Message& request) const {
   }
 }
 
-std::optional<std::string> Relay::mend(std::string_view bytes) {
-  if (!slurm_) return std::nullopt;
+std::string PmiTap::from_server(std::string_view bytes) {
+  unanswered_ = std::max(unanswered_ - 1, 0);
+  if (bytes.find("cmd=finalize") != std::string_view::npos) awaits_farewell_ = false;
+  return slurm_ ? mend(bytes) : std::string(bytes);
+}
+
+std::string PmiTap::mend(std::string_view bytes) {
   // Other replies pass undecoded: Slurm does not escape the values in them.
   const std::string_view name = bytes.substr(bytes.find('='));
   if (name.starts_with("=response_to_init ")) init_reply_ = decode(bytes);
@@ -76,25 +78,27 @@ std::optional<std::string> Relay::mend(std::string_view bytes) {
   const bool is_about_name = name.starts_with("=lookup_result ") ||
                              name.starts_with("=publish_result ") ||
                              name.starts_with("=unpublish_result ");
-  if (is_about_name && bytes.find(" rc=") == std::string_view::npos) {
+  if (slurm_->mends_answers && is_about_name && bytes.find(" rc=") == std::string_view::npos) {
     const bool found = bytes.find(" info=ok") != std::string_view::npos;
     return std::string(bytes).insert(bytes.find(' '), found ? " rc=0" : " rc=1 msg=not_found");
   }
-  if (!name.starts_with("=fullinit-response;") && !name.starts_with("=maxes ")) return std::nullopt;
-  // Slurm offers values as long as the longest line that it reads. A library that is offered less
-  // splits its long addresses, and the process mapping still fits.
+  if (!name.starts_with("=fullinit-response;") && !name.starts_with("=maxes "))
+    return std::string(bytes);
+  // A library that is offered less splits its long addresses, and the process mapping still fits.
   constexpr std::size_t value_bytes = value_buffer_bytes - 94;
   Message reply = decode(bytes);
   for (auto& [key, value] : reply.fields) {
-    if (key == "appnum") value = std::to_string(slurm_->appnum);
-    if (key == "vallen_max") value = std::to_string(value_bytes);
+    if (key == "appnum" && slurm_->mends_answers) value = std::to_string(slurm_->appnum);
+    if (key == "vallen_max" && slurm_->shortens_values) value = std::to_string(value_bytes);
   }
   return encode(reply);
 }
 
-std::string Relay::farewell() {
+std::string PmiTap::farewell() {
   const auto version = std::exchange(open_session_, std::nullopt);
-  return version && !slurm_ ? encode({*version, "finalize"}) : "";
+  if (!version || slurm_) return {};
+  awaits_farewell_ = true;
+  return encode({*version, "finalize"});
 }
 
 }  // namespace instep::pmi

@@ -1,7 +1,10 @@
+// PMI or PMIx messages over a socket, without ever blocking. While the peer leaves what we sent
+// unread, we read nothing from it, so neither buffer grows without bound.
 #pragma once
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -11,25 +14,26 @@
 
 namespace instep::wireup {
 
-// PMI messages over a socket, without ever blocking. While the peer leaves what we sent unread, we
-// read nothing from it, so neither buffer grows without bound.
-class PmiChannel : public std::enable_shared_from_this<PmiChannel> {
+class MessageSocket : public std::enable_shared_from_this<MessageSocket> {
  public:
   struct Handlers {
+    // Of the first message; none while it is incomplete. May throw Error.
+    std::function<std::optional<std::size_t>(std::string_view)> length;
     std::function<void(std::string_view)> message;  // one whole message; may throw Error
     std::function<void(const Error&)> fault;        // nothing more is read after one
     std::function<void()> end;                      // optional: the peer closed
   };
 
-  static std::shared_ptr<PmiChannel> open(os::EventLoop& loop, os::Descriptor socket,
-                                          Handlers handlers);
-  PmiChannel(os::EventLoop& loop, os::Descriptor socket, Handlers handlers);
-  ~PmiChannel() { close(); }
+  static std::shared_ptr<MessageSocket> open(os::EventLoop& loop, os::Descriptor socket,
+                                             Handlers handlers);
+  MessageSocket(os::EventLoop& loop, os::Descriptor socket, Handlers handlers);
+  ~MessageSocket() { close(); }
 
   void send(std::string_view bytes);
   // Handles what the peer has sent so far, and closes.
   void finish();
   void close();
+  bool is_open() const { return static_cast<bool>(socket_); }
 
  private:
   std::size_t receive();
