@@ -1,12 +1,14 @@
+// Applies binding/'s rules to the real node.
 #include "agent/binder.h"
 
 #include <unistd.h>
 
 #include <algorithm>
-#include <thread>
+#include <numeric>
 
 #include "binding/binding_report.h"
 #include "binding/job_cpus.h"
+#include "binding/locality.h"
 #include "os/topology.h"
 
 namespace instep::agent {
@@ -78,20 +80,22 @@ Placement Binder::complete(CpuSet cpus) {
   return placement;
 }
 
-std::vector<Placement> Binder::place(const std::vector<int>& ranks,
-                                     const binding::EnvironmentOf& environment_of) {
+PlacedRanks Binder::place(const std::vector<int>& ranks,
+                          const binding::EnvironmentOf& environment_of) {
+  PlacedRanks placed{ranks};
   binding::NodeBinding on_node{std::vector<binding::RankBinding>(ranks.size())};
   if (needs_topology(static_cast<int>(ranks.size()))) {
     look_at_node();
     on_node = binding::bind_node(*topology_, allowed_, spec_, node_, ranks, environment_of);
-    warning_ = on_node.warning;
+    placed.warning = on_node.warning;
     if (spec_.binding.report != Binding::Report::none) {
-      picture_ = binding::draw_node_binding(node_.name, *topology_, on_node);
+      placed.picture = binding::draw_node_binding(node_.name, *topology_, on_node);
     }
   }
-  std::vector<Placement> placements;
+  std::vector<CpuSet> chosen;
   for (std::size_t i = 0; i < ranks.size(); ++i) {
-    Placement& placement = placements.emplace_back(complete(on_node.by_rank[i].cpus));
+    Placement& placement = placed.placements.emplace_back(complete(on_node.by_rank[i].cpus));
+    chosen.push_back(on_node.by_rank[i].cpus);
     if (!topology_) continue;
     if (spec_.binding.report != Binding::Report::none) {
       const bool is_confined = allowed_.size() < topology_->threads.size();
@@ -104,7 +108,15 @@ std::vector<Placement> Binder::place(const std::vector<int>& ranks,
     if (!topology_->is_this_node) placement = {.report = std::move(placement.report)};
     placement.gpus = on_node.by_rank[i].gpus;
   }
-  return placements;
+  if (topology_) placed.localities = binding::localities(*topology_, ranks, chosen);
+  return placed;
+}
+
+std::vector<Locality> Binder::locate(const std::vector<CpuSet>& cpus) const {
+  if (!topology_ || !(spec_.binds_shares || asks_to_bind(spec_.binding))) return {};
+  std::vector<int> ranks(cpus.size());
+  std::iota(ranks.begin(), ranks.end(), 0);
+  return binding::localities(*topology_, ranks, cpus);
 }
 
 void Binder::show_gpus(const Placement& placement, Environment& environment) {

@@ -1,3 +1,4 @@
+// Chooses the CPUs and GPUs of a node's ranks, among the job's. It loads hwloc only if it must.
 #pragma once
 
 #include <map>
@@ -7,6 +8,7 @@
 
 #include "agent/assignment.h"
 #include "binding/node_binding.h"
+#include "model/locality.h"
 
 namespace instep::agent {
 
@@ -18,15 +20,24 @@ struct Placement {
   binding::RankGpus gpus;
 };
 
-// Chooses the CPUs and GPUs of a node's ranks, among the job's. It loads hwloc only if it must.
+struct PlacedRanks {
+  std::vector<int> ranks;
+  std::vector<Placement> placements;
+  std::vector<Locality> localities;
+  std::string warning;  // why ranks that should be bound are not
+  std::string picture;  // of the node, for --report-bindings
+};
+
 class Binder {
  public:
   // `allowed` is what this process may use.
   Binder(const Assignment& assignment, CpuSet allowed);
 
-  // For each of `ranks`, the launched world's on this node in ascending order. Throws Error.
-  std::vector<Placement> place(const std::vector<int>& ranks,
-                               const binding::EnvironmentOf& environment_of);
+  // For `ranks`, the launched world's on this node in ascending order. Throws Error.
+  PlacedRanks place(const std::vector<int>& ranks, const binding::EnvironmentOf& environment_of);
+
+  // Of those that are bound among a spawned world's ranks, which have these CPUs.
+  std::vector<Locality> locate(const std::vector<CpuSet>& cpus) const;
 
   // Narrows a rank's variables to its own GPUs, if the launch asks for that. Throws Error.
   void show_gpus(const Placement& placement, Environment& environment);
@@ -37,12 +48,6 @@ class Binder {
 
   // What the library's launcher bound a stand-in to, if the binding is left to it.
   CpuSet adopt(const CpuSet& stand_ins) const;
-
-  // Why ranks that should be bound are not; empty if they are.
-  const std::string& warning() const { return warning_; }
-
-  // The node with the ranks that were placed, for --report-bindings; else empty.
-  const std::string& picture() const { return picture_; }
 
  private:
   bool lacks_promised_cpus() const;
@@ -58,8 +63,6 @@ class Binder {
   binding::Threads of_job_;  // empty: unknown
   std::map<int, int> ranks_on_cpu_;
   int ranks_given_gpus_ = 0;
-  std::string warning_;
-  std::string picture_;
 };
 
 }  // namespace instep::agent

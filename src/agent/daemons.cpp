@@ -1,3 +1,4 @@
+// Starts them on the launcher's order, and ends them with the agent.
 #include "agent/daemons.h"
 
 #include <csignal>
@@ -22,6 +23,12 @@ void Daemons::start(const channel::order::StartDaemon& order) {
                 [](const auto& variable) { return variable.first.starts_with("SLURM"); });
   for (const Variable& variable : assignment_.spec.for_daemons) {
     environment[variable.name] = variable.value.value_or("");
+  }
+  if (assignment_.spec.protocol == Protocol::pmix) {
+    // Open MPI's keep 16 MB there, and leave it when they are killed.
+    environment.emplace(assignment_.spec.library_version >= 5 ? "PRTE_MCA_prte_tmpdir_base"
+                                                              : "OMPI_MCA_orte_tmpdir_base",
+                        leftovers_.directory());
   }
   const os::Descriptor null = os::open_null();
   // Open MPI's own launcher discards what its daemons print.

@@ -1,19 +1,22 @@
+// The daemons of the library's launcher, which the agent starts so that they are in the step.
 #pragma once
 
 #include <set>
 
-#include "agent/assignment.h"
+#include "agent/leftovers.h"
 #include "channel/messages.h"
 #include "os/children.h"
 
 namespace instep::agent {
 
-// The daemons of the library's launcher, which the agent starts so that they are in the step.
 class Daemons {
  public:
-  Daemons(os::Children& children, const Assignment& assignment,
+  Daemons(os::Children& children, const Assignment& assignment, Leftovers& leftovers,
           std::function<void(const channel::Report&)> send)
-      : children_(children), assignment_(assignment), send_(std::move(send)) {}
+      : children_(children),
+        assignment_(assignment),
+        leftovers_(leftovers),
+        send_(std::move(send)) {}
   Daemons(const Daemons&) = delete;
   Daemons& operator=(const Daemons&) = delete;
   ~Daemons();
@@ -26,6 +29,7 @@ class Daemons {
  private:
   os::Children& children_;
   const Assignment& assignment_;
+  Leftovers& leftovers_;
   std::function<void(const channel::Report&)> send_;
   std::set<int> processes_;
 };

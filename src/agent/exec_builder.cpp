@@ -1,3 +1,4 @@
+// From the launch's description and a task's variables to all that it takes to start a rank.
 #include "agent/exec_builder.h"
 
 #include <sys/resource.h>
@@ -61,17 +62,15 @@ ExecBuilder::ExecBuilder(const Assignment& assignment, Send send)
   if (const auto warning = check_locked_memory(assignment.node.name)) send_(*warning);
 }
 
-const ExecBuilder::PlacedNode& ExecBuilder::placed(int node, const Environment& given) {
-  if (!placed_.contains(node)) {
-    const std::vector<int> ranks = assignment_.spec.layout.ranks_on(node);
-    const auto environment_of = [&](const Program& program) {
-      return env::program_environment(launch_environment(given), program);
-    };
-    placed_.emplace(node, PlacedNode{ranks, binder_.place(ranks, environment_of)});
-    if (!binder_.warning().empty()) send_(Warning{"binding", binder_.warning()});
-    if (!binder_.picture().empty()) send_(channel::report::Text{binder_.picture()});
-  }
-  return placed_.at(node);
+const PlacedRanks& ExecBuilder::placed(int node, const Environment& given) {
+  if (placed_.contains(node)) return placed_.at(node);
+  const auto environment_of = [&](const Program& program) {
+    return env::program_environment(launch_environment(given), program);
+  };
+  PlacedRanks ranks = binder_.place(assignment_.spec.layout.ranks_on(node), environment_of);
+  if (!ranks.warning.empty()) send_(Warning{"binding", ranks.warning});
+  if (!ranks.picture.empty()) send_(channel::report::Text{ranks.picture});
+  return placed_[node] = std::move(ranks);
 }
 
 Environment ExecBuilder::launch_environment(Environment given) const {
@@ -91,19 +90,16 @@ Environment ExecBuilder::launch_environment(Environment given) const {
   return given;
 }
 
-channel::ExecSpec ExecBuilder::compose(const Program& program,
+channel::ExecSpec ExecBuilder::compose(const std::vector<Program>& world,
                                        const std::optional<env::RankPosition>& position,
                                        Environment given, const Placement& placement) {
   const LaunchSpec& spec = assignment_.spec;
   const std::string& node = assignment_.node.name;
+  const Program& program = world[program_of(world, position ? position->rank : 0)];
   Environment environment = env::program_environment(launch_environment(std::move(given)), program);
   environment.erase(channel_variable);
   environment[launch_id_variable] = assignment_.contact.launch;
-  // A library's launcher sets them itself, unless it is Open MPI's without its PMIx plugin.
-  const bool has_rank_variables =
-      spec.shape.has_vendor() &&
-      (spec.protocol == Protocol::pmi || environment.contains("OMPI_COMM_WORLD_RANK"));
-  if (position && !has_rank_variables) env::add_rank_variables(spec, *position, environment);
+  if (position) env::add_rank_variables(spec, world, *position, environment);
   if (position && spec.gpus_in_order) env::split_gpus(*spec.gpus_in_order, *position, environment);
   binder_.show_gpus(placement, environment);
 
@@ -141,7 +137,7 @@ channel::ExecSpec ExecBuilder::compose(const Program& program,
 
 channel::ExecSpec ExecBuilder::for_launched(int rank, Environment given) {
   const LaunchSpec& spec = assignment_.spec;
-  const PlacedNode& node = placed(spec.layout.node_of(rank), given);
+  const PlacedRanks& node = placed(spec.layout.node_of(rank), given);
   const int local_rank = static_cast<int>(
       std::lower_bound(node.ranks.begin(), node.ranks.end(), rank) - node.ranks.begin());
   const env::RankPosition position{rank,
@@ -151,14 +147,19 @@ channel::ExecSpec ExecBuilder::for_launched(int rank, Environment given) {
                                    local_rank,
                                    assignment_.node.position,
                                    assignment_.node.nodes};
-  return compose(spec.programs[program_of(spec.programs, rank)], position, std::move(given),
-                 node.placements[local_rank]);
+  channel::ExecSpec exec =
+      compose(spec.programs, position, std::move(given), node.placements[local_rank]);
+  if (spec.in_job && !spec.shape.ranks_are_tasks())
+    env::describe_as_task(position, node.ranks, exec.environment);
+  return exec;
 }
 
-channel::ExecSpec ExecBuilder::for_spawned(const Program& program,
+channel::ExecSpec ExecBuilder::for_spawned(const std::vector<Program>& world,
                                            std::optional<env::RankPosition> position,
                                            Environment given) {
-  return compose(program, position, std::move(given), binder_.place_spawned());
+  channel::ExecSpec exec = compose(world, position, std::move(given), binder_.place_spawned());
+  env::describe_as_no_task(exec.environment);
+  return exec;
 }
 
 }  // namespace instep::agent

@@ -1,3 +1,5 @@
+// Works out how each rank starts: its program, variables, directory, limits and CPUs. Its streams
+// and its wire-up are for the caller to add. Every call may throw Error.
 #pragma once
 
 #include <functional>
@@ -12,29 +14,28 @@ namespace instep::agent {
 
 using Send = std::function<void(const channel::Report&)>;
 
-// Works out how each rank starts: its program, variables, directory, limits and CPUs. Its streams
-// and its wire-up are for the caller to add. Every call may throw Error.
 class ExecBuilder {
  public:
   ExecBuilder(const Assignment& assignment, Send send);
 
   // `given` has the variables of the rank's task or stand-in, or else the agent's.
   channel::ExecSpec for_launched(int rank, Environment given);
-  // With no `position`, the library's launcher has set the rank's variables.
-  channel::ExecSpec for_spawned(const Program& program, std::optional<env::RankPosition> position,
-                                Environment given);
+  // `world` has the programs that were spawned together. With no `position`, it has only the
+  // rank's own, and the library's launcher has set the rank's variables.
+  channel::ExecSpec for_spawned(const std::vector<Program>& world,
+                                std::optional<env::RankPosition> position, Environment given);
+
+  // Of the launched world's ranks that share a node with `rank`, which has been built.
+  const std::vector<Locality>& localities(int rank) const {
+    return placed_.at(assignment_.spec.layout.node_of(rank)).localities;
+  }
 
   Binder& binder() { return binder_; }
 
  private:
-  struct PlacedNode {
-    std::vector<int> ranks;
-    std::vector<Placement> placements;
-  };
-
-  const PlacedNode& placed(int node, const Environment& given);
+  const PlacedRanks& placed(int node, const Environment& given);
   Environment launch_environment(Environment given) const;
-  channel::ExecSpec compose(const Program& program,
+  channel::ExecSpec compose(const std::vector<Program>& world,
                             const std::optional<env::RankPosition>& position, Environment given,
                             const Placement& placement);
 
@@ -44,7 +45,7 @@ class ExecBuilder {
   CallerState state_;
   std::map<std::vector<std::string>, std::string> paths_;  // by all that a search depends on
   bool has_warned_of_threads_ = false;
-  std::map<int, PlacedNode> placed_;  // several where a host has several names in the plan
+  std::map<int, PlacedRanks> placed_;  // several where a host has several names in the plan
 };
 
 }  // namespace instep::agent

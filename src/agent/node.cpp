@@ -34,7 +34,7 @@ Node::Node(os::EventLoop& loop, const Assignment& assignment, os::Descriptor lis
                 [this](HelperLink& helper) {
                   if (helper.rank) ranks_.helper_lost(*helper.rank);
                 }}),
-      daemons_(children_, assignment, send_),
+      daemons_(children_, assignment, leftovers_, send_),
       inspector_(loop, children_, assignment),
       evidence_(
           assignment, inspector_, [this] { return ranks_.running(); }, send_),

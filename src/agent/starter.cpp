@@ -1,18 +1,18 @@
+// Starts whole worlds where the agent serves the ranks, and otherwise one rank for each helper.
 #include "agent/starter.h"
 
 #include <climits>
 
 #include "agent/identity.h"
+#include "env/open_mpi_variables.h"
 #include "model/family_traits.h"
 #include "model/text.h"
 #include "os/installation.h"
 #include "os/own_process.h"
 #include "pmi/protocol/mapping.h"
+#include "pmi/protocol/pmi_tap.h"
 #include "pmi/protocol/spawn.h"
-#include "pmi/wireup/pmi_relay.h"
-#include "pmi/wireup/pmi_service.h"
-#include "pmi/wireup/pmix_relay.h"
-#include "pmi/wireup/pmix_service.h"
+#include "pmi/wireup/wireups.h"
 #include "quirks/quirks.h"
 
 namespace instep::agent {
@@ -50,14 +50,18 @@ Starter::Starter(os::EventLoop& loop, const Assignment& assignment, Agent& agent
   }
 }
 
-std::unique_ptr<Wireup> Starter::serve() {
+// `takes_help`: we will see what the rank sends to its PMIx server.
+void Starter::name_launcher(Environment& environment, bool takes_help) {
   const LaunchSpec& spec = assignment_.spec;
-  if (spec.protocol != Protocol::pmix) {
-    return wireup::serve_pmi(loop_, *this, "instep_" + assignment_.contact.launch);
-  }
-  const int openmpi_major = is_open_mpi(spec.family) ? spec.library_version : 0;
-  return wireup::serve_pmix(loop_, *this,
-                            {leftovers_.directory(), os::host_name(), openmpi_major, spec.family});
+  const auto choice = lookup(environment, "OMPI_MCA_orte_base_help_aggregate");
+  gathers_help_ &= choice != "0" && choice != "false";
+  if (!gathers_help_) environment.emplace("OMPI_MCA_opal_base_help_aggregate", "0");
+  if (spec.shape.has_vendor() || !is_open_mpi(env::family_of_variables(spec))) return;
+  const std::string& launch = assignment_.contact.launch;
+  if (spec.protocol == Protocol::pmix) environment.merge(env::open_mpi_wire_up(spec, launch));
+  // A rank that believes in a daemon also waits for it to end a debugger's hold.
+  takes_help &= spec.protocol == Protocol::pmix && !spec.ranks_start_stopped;
+  environment.merge(env::open_mpi_contacts(spec, launch, takes_help));
 }
 
 void Starter::start_world() {
@@ -67,7 +71,9 @@ void Starter::start_world() {
   for (int rank = 0; rank < spec.layout.size(); ++rank) {
     execs.push_back(builder_.for_launched(rank, assignment_.environment));
   }
-  service_ = serve();
+  service_ = spec.protocol == Protocol::pmix
+                 ? wireup::serve_pmix(loop_, *this, spec, leftovers_.directory())
+                 : wireup::serve_pmi(loop_, *this, "instep_" + assignment_.contact.launch);
   worlds_.push_back(
       {0, spec.programs, spec.layout.size(), spec.universe_size, 0, spec.oversubscribed});
   start_ranks(worlds_.back(), std::move(execs));
@@ -75,8 +81,17 @@ void Starter::start_world() {
 
 void Starter::start_ranks(const World& world, std::vector<channel::ExecSpec> execs) {
   std::vector<CpuSet> cpus;
-  for (const channel::ExecSpec& exec : execs) cpus.push_back(exec.cpus);
-  service_->add_world(world, cpus);
+  for (channel::ExecSpec& exec : execs) {
+    cpus.push_back(exec.cpus);
+    name_launcher(exec.environment, true);
+    if (!is_open_mpi(assignment_.spec.family)) continue;
+    // Shared memory goes where it is removed with the launch, however that ends.
+    for (const std::string part :
+         {"osc_sm", "osc_rdma", assignment_.spec.library_version >= 5 ? "btl_sm" : "btl_vader"})
+      exec.environment.emplace("OMPI_MCA_" + part + "_backing_directory", leftovers_.directory());
+  }
+  service_->add_world(world,
+                      world.index == 0 ? builder_.localities(0) : builder_.binder().locate(cpus));
   stores_.insert("instep_" + assignment_.contact.launch + "_" + std::to_string(world.index));
   started_ += world.size;
   for (int rank = 0; rank < world.size; ++rank) {
@@ -97,7 +112,7 @@ int Starter::start_spawned(std::vector<Program> programs) {
   const int size = static_cast<int>(total);
   std::vector<channel::ExecSpec> execs;
   for (int rank = 0; rank < size; ++rank) {
-    execs.push_back(builder_.for_spawned(programs[program_of(programs, rank)],
+    execs.push_back(builder_.for_spawned(programs,
                                          env::RankPosition{rank, size, rank, size, started_ + rank},
                                          assignment_.environment));
   }
@@ -108,7 +123,7 @@ int Starter::start_spawned(std::vector<Program> programs) {
 }
 
 int Starter::spawn(RankId parent, std::vector<Program> programs) {
-  if (agent_.is_ending()) throw Error("the launch is ending");
+  if (agent_.is_ending()) return -1;
   const std::vector<Program>& parents = worlds_.at(parent.world).programs;
   for (Program& program : programs) {
     program = pmi::inherit_from(parents[program_of(parents, parent.rank)], std::move(program));
@@ -117,7 +132,7 @@ int Starter::spawn(RankId parent, std::vector<Program> programs) {
     return start_spawned(std::move(programs));
   } catch (const Error& error) {
     send_(channel::report::Warning{"", std::string("MPI_Comm_spawn failed: ") + error.what()});
-    throw;
+    return -1;
   }
 }
 
@@ -125,24 +140,33 @@ std::unique_ptr<Wireup> Starter::relay(RankId id, const Environment& given,
                                        std::vector<os::Descriptor> pmi) {
   const LaunchSpec& spec = assignment_.spec;
   WireupHost& host = *this;
+  const int appnum = static_cast<int>(program_of(spec.programs, id.rank));
   if (pmi.empty()) {
-    std::optional<pmi::UniverseMending> mending;
-    if (is_on(spec, Quirk::pmix_universe)) mending = {spec.layout.size(), spec.universe_size};
-    return !is_on(spec, Quirk::pmix_relay) ? nullptr
-                                           : wireup::relay_pmix(loop_, host, given, mending);
+    if (!is_on(spec, Quirk::pmix_relay)) return nullptr;
+    pmi::PmixAdditions additions;
+    if (is_on(spec, Quirk::pmix_universe))
+      additions = {spec.universe_size, appnum, spec.oversubscribed};
+    if (is_on(spec, Quirk::pmix_locality) && id.world == 0) {
+      additions.localities = builder_.localities(id.rank);
+      additions.neighbours = spec.layout.ranks_on(spec.layout.node_of(id.rank));
+      if (spec.programs.size() == 1) additions.program = spec.programs.front();
+    }
+    return wireup::relay_pmix(loop_, host, given, std::move(additions));
   }
-  if (spec.shape.ranks_are_tasks()) {
-    const int appnum = static_cast<int>(program_of(spec.programs, id.rank));
+  const auto through = [&](auto server) {
     return wireup::relay_pmi(loop_, host, std::move(pmi.front()),
-                             {host, id, pmi::SlurmPlugin{appnum, spec.universe_size, mapping_}});
+                             std::make_unique<pmi::PmiTap>(host, id, std::move(server)));
+  };
+  if (spec.shape.ranks_are_tasks()) {
+    return through(pmi::SlurmPlugin{appnum, spec.universe_size, mapping_,
+                                    is_on(spec, Quirk::pmi2_answers),
+                                    is_on(spec, Quirk::pmi2_line_length)});
   }
   // Each node numbers the worlds that its ranks spawn, apart from every other node.
   const auto next_world = [this] {
     return static_cast<int>(((spawns_++ << 16U) + assignment_.node.index) % INT_MAX) + 1;
   };
-  return wireup::relay_pmi(
-      loop_, host, std::move(pmi.front()),
-      {host, id, pmi::HydraProxy{os::private_file("instep-rank"), next_world}});
+  return through(pmi::HydraProxy{os::private_file("instep-rank"), next_world});
 }
 
 void Starter::admit(HelperLink& helper, channel::from_helper::Arrival arrival) {
@@ -151,13 +175,14 @@ void Starter::admit(HelperLink& helper, channel::from_helper::Arrival arrival) {
                                 ? Identity{identify_task(assignment_, arrival.environment)}
                                 : identify_stand_in(spec, arrival);
   Ranks::Start start{identity.id};
-  start.relay = relay(identity.id, arrival.environment, helper.connection->take_descriptors());
-  start.wireup = start.relay.get();
   start.helper = &helper;
   if (const auto store = lookup(arrival.environment, "PMI_JOBID")) stores_.emplace(*store);
   start.exec = identity.spawned
-                   ? builder_.for_spawned(*identity.spawned, {}, std::move(arrival.environment))
+                   ? builder_.for_spawned({*identity.spawned}, {}, std::move(arrival.environment))
                    : builder_.for_launched(identity.id.rank, std::move(arrival.environment));
+  start.relay = relay(identity.id, start.exec.environment, helper.connection->take_descriptors());
+  start.wireup = start.relay.get();
+  name_launcher(start.exec.environment, start.relay != nullptr);
   if (spec.shape.has_vendor()) {
     if (CpuSet cpus = builder_.binder().adopt(arrival.cpus); !cpus.empty())
       start.exec.cpus = std::move(cpus);
@@ -165,9 +190,14 @@ void Starter::admit(HelperLink& helper, channel::from_helper::Arrival arrival) {
   ranks_.start(std::move(start));
 }
 
-void Starter::misbehaved(RankId rank, const std::string& what, const std::string& advice) {
+void Starter::misbehaved(RankId rank, const Error& error) {
   agent_.failed(Error(
-      "rank " + std::to_string(rank.rank) + " on " + assignment_.node.name + " " + what, advice));
+      "rank " + std::to_string(rank.rank) + " on " + assignment_.node.name + " " + error.what(),
+      error.advice()));
+}
+
+void Starter::show_help(const HelpMessage& help) {
+  send_(channel::report::Text{help.text});
 }
 
 }  // namespace instep::agent

@@ -1,3 +1,4 @@
+// How each shape of launch brings a rank about, and connects it to its wire-up.
 #pragma once
 
 #include <deque>
@@ -9,7 +10,6 @@
 
 namespace instep::agent {
 
-// How each route brings a rank about, and connects it to its wire-up.
 class Starter final : private WireupHost {
  public:
   Starter(os::EventLoop& loop, const Assignment& assignment, Agent& agent, ExecBuilder& builder,
@@ -28,12 +28,13 @@ class Starter final : private WireupHost {
   void initialized(RankId rank) override { agent_.initialized(rank); }
   void finalized(RankId rank) override { agent_.finalized(rank); }
   void aborted(RankId rank, int status) override { agent_.aborted(rank, status); }
-  void misbehaved(RankId rank, const std::string& what, const std::string& advice) override;
+  void misbehaved(RankId rank, const Error& error) override;
+  void show_help(const HelpMessage& help) override;
   int spawn(RankId parent, std::vector<Program> programs) override;
 
-  std::unique_ptr<Wireup> serve();
   std::unique_ptr<Wireup> relay(RankId id, const Environment& given,
                                 std::vector<os::Descriptor> pmi);
+  void name_launcher(Environment& environment, bool takes_help);
   void start_ranks(const World& world, std::vector<channel::ExecSpec> execs);
   int start_spawned(std::vector<Program> programs);
 
@@ -50,6 +51,7 @@ class Starter final : private WireupHost {
   std::set<std::string> stores_;
   int started_ = 0;
   unsigned spawns_ = 0;
+  bool gathers_help_ = true;
 };
 
 }  // namespace instep::agent

@@ -1,8 +1,12 @@
 #include "env/rank_environment.h"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "env/gpu_choice.h"
+#include "env/open_mpi_variables.h"
 #include "env/rules.h"
 #include "model/error.h"
 #include "model/family_traits.h"
@@ -11,9 +15,11 @@
 namespace instep::env {
 namespace {
 
-// Without these a rank would lose its step, its wire-up or its GPUs.
+// Without these a rank would lose its step, its wire-up, its network or its GPUs.
 constexpr std::string_view always_inherited[] = {"SLURM_*",
                                                  "SLURMD_*",
+                                                 "SLINGSHOT_*",
+                                                 "PALS_*",
                                                  "PMI_*",
                                                  "PMIX_*",
                                                  "I_MPI_PMI_LIBRARY",
@@ -90,18 +96,33 @@ Environment merge_vendor_environment(Environment stand_in, const Environment& la
   return stand_in;
 }
 
-void add_rank_variables(const LaunchSpec& spec, const RankPosition& position,
-                        Environment& environment) {
+Family family_of_variables(const LaunchSpec& spec) {
+  if (spec.family != Family::none) return spec.family;
   const bool speaks_openmpi =
       spec.dialect == Dialect::openmpi4 || spec.dialect == Dialect::openmpi5;
-  const Family family = spec.family != Family::none ? spec.family
-                        : speaks_openmpi            ? Family::openmpi
-                                                    : Family::mpich;
+  return speaks_openmpi ? Family::openmpi : Family::mpich;
+}
+
+void add_rank_variables(const LaunchSpec& spec, const std::vector<Program>& programs,
+                        const RankPosition& position, Environment& environment) {
+  const Family family = family_of_variables(spec);
   for (const RankVariable& variable : rank_variables) {
     if ((variable.families & bit_of(family)) != 0)
       environment[variable.name] = std::to_string(position.*variable.value);
   }
-  if (is_open_mpi(family)) environment["OMPI_UNIVERSE_SIZE"] = std::to_string(spec.universe_size);
+  if (is_open_mpi(family)) describe_to_open_mpi(spec, programs, position, environment);
+}
+
+void describe_as_task(const RankPosition& position, const std::vector<int>& neighbours,
+                      Environment& environment) {
+  environment["SLURM_PROCID"] = std::to_string(position.rank);
+  environment["SLURM_LOCALID"] = std::to_string(position.local_rank);
+  environment["SLURM_NODEID"] = std::to_string(position.node);
+  environment["SLURM_GTIDS"] = fmt::format("{}", fmt::join(neighbours, ","));
+}
+
+void describe_as_no_task(Environment& environment) {
+  for (const char* name : {"SLURM_PROCID", "SLURM_LOCALID", "SLURM_GTIDS"}) environment.erase(name);
 }
 
 void split_gpus(int gpus_per_rank, const RankPosition& position, Environment& environment) {

@@ -25,10 +25,19 @@ Environment program_environment(const Environment& launch, const Program& progra
 // The launch's variables, with those that the library's launcher gave a rank's stand-in.
 Environment merge_vendor_environment(Environment stand_in, const Environment& launch);
 
-// Adds the variables that the library's own launcher gives a rank, and no other library's, since
-// tools tell the libraries apart by them. With no library, those of the dialect.
-void add_rank_variables(const LaunchSpec& spec, const RankPosition& position,
-                        Environment& environment);
+// Whose variables the ranks get: the library's, or with none the dialect's. They get no other's,
+// since tools tell the libraries apart by them.
+Family family_of_variables(const LaunchSpec& spec);
+
+// Adds those by which that library's launcher describes a rank of a world of `programs`.
+void add_rank_variables(const LaunchSpec& spec, const std::vector<Program>& programs,
+                        const RankPosition& position, Environment& environment);
+
+// Gives a rank what Slurm would if it were a task. `neighbours` are the ranks of its node.
+void describe_as_task(const RankPosition& position, const std::vector<int>& neighbours,
+                      Environment& environment);
+// A spawned rank is none of the launch's tasks, and must not pass for the first.
+void describe_as_no_task(Environment& environment);
 
 // Narrows the visible GPUs to the rank's own. A count of 0 shares them out evenly.
 void split_gpus(int gpus_per_rank, const RankPosition& position, Environment& environment);

@@ -34,6 +34,7 @@ constexpr Rule built_in_rules[] = {
     {"OMPI_MCA_ess OMPI_MCA_ess_base_* OMPI_MCA_pmix OMPI_MCA_schizo OMPI_MCA_orte_launch "
      "OMPI_MCA_orte_hnp_uri OMPI_MCA_orte_local_daemon_uri OMPI_MCA_orte_ess_* "
      "OMPI_MCA_orte_app_num OMPI_MCA_orte_num_nodes OMPI_MCA_orte_bound_at_launch "
+     "OMPI_MCA_num_procs OMPI_MCA_orte_precondition_transports "
      "OMPI_MCA_orte_top_session_dir OMPI_MCA_orte_jobfam_session_dir OMPI_MCA_initial_wdir",
      strip, When::always, "tells Open MPI that another launcher started it"},
     {"I_MPI_PMI_LIBRARY", strip, When::not_slurm_pmi2,

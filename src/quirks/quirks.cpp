@@ -36,6 +36,10 @@ bool by_prrte(const Facts& facts, Spec spec) {
          facts.library.major_version >= 5;
 }
 
+bool may_meet_other_worlds(const MpiLibrary& library) {
+  return library.may_spawn || library.connects || library.insight != Insight::full;
+}
+
 constexpr Versions any_slurm{Software::slurm};
 constexpr Versions any_library{Software::library};
 
@@ -60,8 +64,17 @@ constexpr Row table[] = {
     {Quirk::pmix_locality,
      "pmix_locality",
      {Software::pmix, {3, 1}, {6, 2}},
-     relays_pmix,
-     "adds where the node's ranks are bound to what pmix_relay passes to a rank",
+     // It takes the hash store, in which Open MPI 4's daemons misplace the ranks of other worlds.
+     [](const Facts& facts, Spec spec) {
+       const bool has_room =
+           spec.slots > spec.layout.size() || facts.request.mapping.oversubscribe.value_or(false);
+       const bool meets =
+           facts.library.connects || (has_room && may_meet_other_worlds(facts.library));
+       return relays_pmix(facts, spec) &&
+              (!spec.shape.has_vendor() || by_prrte(facts, spec) || !meets);
+     },
+     "adds where the node's ranks are bound, and their program, to what pmix_relay passes to a "
+     "rank",
      "a PMIx server that did not bind the ranks cannot tell them which share a socket or a cache",
      "test_ranks_know_which_share_a_socket"},
     {Quirk::pmix_hash, "pmix_hash", any_slurm,
@@ -101,9 +114,7 @@ constexpr Row table[] = {
      "prrte_padding",
      {Software::library, {5, 0}, {5, 0, 12}},
      [](const Facts& facts, Spec spec) {
-       const MpiLibrary& library = facts.library;
-       return by_prrte(facts, spec) && facts.job &&
-              (library.may_spawn || library.connects || library.insight != Insight::full);
+       return by_prrte(facts, spec) && facts.job && may_meet_other_worlds(facts.library);
      },
      "preloads a module into Open MPI's launcher and daemons, if ranks may spawn or connect",
      "they then overrun their heap",

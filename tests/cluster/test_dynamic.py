@@ -5,7 +5,7 @@ import os
 import signal
 
 from rig import LIBRARIES, MPICH, NO_SLURM, OPEN_MPI, SOURCE, salloc
-from rig.libraries import DEBIAN_HAS_OPEN_MPI_4, DEBIAN_HAS_OPEN_MPI_6
+from rig.libraries import DEBIAN_HAS_OPEN_MPI_6
 from rig.pairings import row
 from rig.routes import ON_SRUN, SPAWNING, TWO_BY_TWO, for_libraries, table
 
@@ -78,8 +78,8 @@ def test_mpich_spawns_from_a_launch_that_fills_the_job(lab, where):
 
 @table("library, where, options, universe", {
     "open mpi on srun": (OPEN_MPI, TWO_BY_TWO, "", 4),
-    **({"open mpi 4 on srun, in a wide job": (OPEN_MPI, TWO_BY_TWO, "-usize 300", 300)}
-       if DEBIAN_HAS_OPEN_MPI_4 else {}),
+    "open mpi on srun, in a wide job": (OPEN_MPI, TWO_BY_TWO, "-usize 300", 300),
+    "open mpi 5 on srun, in a wide job": (OPEN_MPI_5, TWO_BY_TWO, "-usize 128", 128),
     "open mpi 5 on srun": (OPEN_MPI_5, TWO_BY_TWO, "", 4),
     "open mpi natively": (OPEN_MPI, ONE_NODE, "--route=native", 4),
     "open mpi's launcher": (OPEN_MPI, TWO_BY_TWO, "--route=vendor", 4),

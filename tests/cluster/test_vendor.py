@@ -1,11 +1,12 @@
 """What srun cannot serve goes, with no flag, to the native route or the library's launcher."""
 
 import json
+import signal
 
 from rig import LIBRARIES, MPICH, OPEN_MPI, salloc, sbatch
 from rig.libraries import DEBIAN_HAS_OPEN_MPI_4
 from rig.pairings import row
-from rig.routes import SPAWNING, for_libraries, table
+from rig.routes import HOLD, SPAWNING, for_libraries, table
 
 OPEN_MPIS = [library for library in LIBRARIES.values() if library.family == "openmpi"]
 # The nodes are named, since Slurm would pick others while the last test's batch job winds up.
@@ -65,7 +66,7 @@ def test_spawn_on_two_nodes(lab, library, where):
 def test_a_rank_can_launch_again(lab, library):
     """Open MPI 4 exports its command line's parameters, which name instep's files and programs."""
     lab.app(library, "report")
-    lab.write("rank", "echo left:$OMPI_COMMAND $OMPI_MCA_orte_fork_agent $OMPI_MCA_plm_rsh_agent\n"
+    lab.write("rank", "echo left:$OMPI_MCA_orte_fork_agent $OMPI_MCA_plm_rsh_agent\n"
                       "exec mpirun --oversubscribe -n 2 ./app")
     result = lab.run("mpirun --route=vendor -host n2 -n 1 sh rank", salloc("-N2 -n4"))
     assert result.world(2, quiet=False).lines[0] == "left:"
@@ -76,6 +77,20 @@ def test_remote_hosts_run_our_layout(on):
     on.lab.app(on.library)
     result = on.run("mpirun -x TEST_A=b -host n2:1,n1:2 -n 3 ./app").on("n2 n1 n1")
     assert result.column("TEST_A") == ["b"] * 3
+
+
+@for_libraries(OPEN_MPIS)
+@table("where, number", {"terminated": (TWO_BY_TWO, signal.SIGTERM),
+                         "killed": (TWO_BY_TWO, signal.SIGKILL),
+                         "killed on a node": (sbatch(TWO_NODES), signal.SIGKILL)})
+def test_the_launchers_files_go_when_mpirun_is_killed(lab, library, where, number):
+    lab.app(library)
+    launch = lab.start("mpirun --route=vendor ./app hold; " + HOLD, where)
+    launch.holding(4)
+    launch.signal(number)
+    launch.until_gone("app", "instep-agent", "srun")
+    launch.release()
+    lab.assert_nothing_left(patience=10)
 
 
 def test_an_option_that_only_the_librarys_launcher_has(lab):

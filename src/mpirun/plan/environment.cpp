@@ -3,11 +3,13 @@
 #include <algorithm>
 
 #include "env/gpu_choice.h"
+#include "env/open_mpi_variables.h"
 #include "env/rules.h"
 #include "model/family_traits.h"
 #include "model/text.h"
 #include "mpirun/plan/workarounds.h"
 #include "pmi/protocol/mapping.h"
+#include "slurm/hostlist.h"
 
 namespace instep::plan {
 namespace {
@@ -45,6 +47,10 @@ void set_library_defaults(const Facts& facts, Plan& plan) {
       environment.change("I_MPI_PMI_LIBRARY", facts.slurm.libpmi2,
                          "Intel MPI reaches Slurm's pmi2 plugin only through it");
     }
+  }
+  if (plan.route == Route::direct && is_open_mpi(family) && spec.protocol == Protocol::pmix) {
+    for (const auto& [name, value] : env::open_mpi_wire_up(spec, facts.job->job_id))
+      environment.change(name, value, "Open MPI needs it from whoever starts it");
   }
   if (is_open_mpi(family) && spec.oversubscribed) {
     set_default("OMPI_MCA_mpi_yield_when_idle", "1",
@@ -92,15 +98,53 @@ void list_restored(const Facts& facts, Plan& plan) {
     if (change.only_for_srun) restore(change.name);
   }
   restore("SLURM_JOB_NAME");
-  // A step of agents has one task on each node, which says nothing about the ranks.
-  if (plan.route != Route::srun) {
-    for (const char* name : {"SLURM_NTASKS", "SLURM_NPROCS", "SLURM_TASKS_PER_NODE"}) restore(name);
+  // srun sets these from its own options, which differ by the route.
+  for (const char* name : {"SLURM_NTASKS_PER_NODE", "SLURM_DISTRIBUTION", "SLURM_DIST_PLANESIZE"}) {
+    if (!facts.environment.contains(name)) plan.spec.restored.push_back({name, {}});
   }
   for (const std::string_view name : env::gpu_lists_chosen_by_script(facts.environment)) {
     if (!plan.environment.variables.contains(name)) continue;
     const std::string list(lookup(facts.environment, name).value_or(""));
     (env::names_devices_of_one_node(list) ? plan.restored_here : plan.spec.restored)
         .push_back({std::string(name), list});
+  }
+}
+
+// What Slurm would say of a step whose tasks were the ranks.
+void describe_ranks_as_step(Plan& plan) {
+  std::vector<std::string> names;
+  std::vector<int> counts;
+  for (const PlannedNode& node : plan.nodes) {
+    if (node.ranks == 0) continue;
+    names.push_back(node.name);
+    counts.push_back(node.ranks);
+  }
+  const std::pair<std::string_view, std::string> rows[] = {
+      {"SLURM_NTASKS SLURM_NPROCS SLURM_STEP_NUM_TASKS", std::to_string(plan.spec.layout.size())},
+      {"SLURM_TASKS_PER_NODE SLURM_STEP_TASKS_PER_NODE", slurm::compress_counts(counts)},
+      {"SLURM_NNODES SLURM_STEP_NUM_NODES", std::to_string(names.size())},
+      {"SLURM_STEP_NODELIST", slurm::compress_hostlist(names)},
+  };
+  for (const auto& [variables, value] : rows) {
+    for (const std::string_view name : split(variables, " ")) {
+      if (plan.spec.shape.has_step || !name.starts_with("SLURM_STEP"))
+        plan.spec.restored.push_back({std::string(name), value});
+    }
+  }
+}
+
+void list_first_hosts(const Facts& facts, Plan& plan) {
+  std::vector<std::string>& hosts = plan.spec.first_hosts;
+  const auto add = [&](std::size_t index) {
+    const JobNode node = facts.job ? facts.job->nodes[index] : JobNode{plan.nodes[index].name};
+    hosts.push_back(!node.address.empty()     ? node.address
+                    : !node.host_name.empty() ? node.host_name
+                                              : node.name);
+  };
+  const std::size_t first = plan.spec.layout.node_of(0);
+  add(first);
+  for (std::size_t i = 0; i < plan.nodes.size() && hosts.size() < 2; ++i) {
+    if (i != first && plan.nodes[i].has_agent) add(i);
   }
 }
 
@@ -122,6 +166,8 @@ void prepare_environment(const Facts& facts, Plan& plan) {
   set_library_defaults(facts, plan);
   set_thread_counts(facts, plan);
   if (plan.spec.shape.has_step) list_restored(facts, plan);
+  if (facts.job && !plan.spec.shape.ranks_are_tasks()) describe_ranks_as_step(plan);
+  list_first_hosts(facts, plan);
 
   // What the user passes on by name is the caller's value, whatever Slurm makes of it.
   for (Program& program : plan.spec.programs) {

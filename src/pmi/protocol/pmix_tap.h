@@ -1,48 +1,53 @@
+// Follows a rank's connection to a PMIx server that is not ours (Quirk::pmix_relay). The protocol
+// is private to PMIx, but no public interface lets a third party see a client finalize or abort, or
+// add to what the server tells it.
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <string_view>
+#include <vector>
+
+#include "model/locality.h"
+#include "model/wireup.h"
+#include "pmi/protocol/tap.h"
 
 namespace instep::pmi {
 
-// Follows what a PMIx client sends to its server, just far enough to see it initialize, finalize
-// and abort. A stream that it does not understand passes whole, and it reports nothing of it.
-class PmixTap {
+// What the server does not know.
+struct PmixAdditions {
+  int universe_size = 0;  // 0: neither this nor the next two are added
+  int appnum = 0;
+  bool oversubscribed = false;
+  std::vector<Locality> localities;
+  std::vector<int> neighbours;     // the node's ranks, added with the localities
+  std::optional<Program> program;  // the same, where the world has only one
+
+  bool empty() const { return universe_size == 0 && localities.empty(); }
+};
+
+// The stream of a client whose version or encoding is not known passes whole.
+class PmixTap final : public Tap {
  public:
-  enum class State { unknown, initialized, finalized };
+  PmixTap(WireupHost& host, RankId rank, PmixAdditions additions)
+      : host_(host), rank_(rank), additions_(std::move(additions)) {}
 
-  // Appends to `forward` what should go on to the server, which is all but an abort. Returns the
-  // abort's status, if there was one.
-  std::optional<int> feed(std::string_view bytes, std::string& forward);
-
-  State state() const { return state_; }
-
-  // What the client would send to finalize. Empty unless it could do so now.
-  std::string finalize_message() const;
+  std::optional<std::size_t> length(std::string_view stream, bool is_servers) const override;
+  Passage from_rank(std::string_view message) override;
+  std::string from_server(std::string_view message) override;
+  std::string farewell() override;
 
  private:
-  std::size_t bytes_wanted() const;
-  std::optional<int> inspect();
+  enum class State { connected, greeted, accepted, initialized, finalized, opaque };
 
-  State state_ = State::unknown;
-  bool greeted_ = false;
-  bool lost_ = false;
-  bool dropping_ = false;
-  std::string start_;          // of the current message: its header, and a little of its body
-  std::size_t to_skip_ = 0;    // the rest of that body
-  std::string first_request_;  // a whole message with no arguments, as this client encodes it
+  void read_greeting(std::string_view body);
+  void read_first_request(std::string_view message);
+  void give_up();
+
+  WireupHost& host_;
+  RankId rank_;
+  PmixAdditions additions_;
+  State state_ = State::connected;
+  bool is_tested_ = false;
+  bool is_compact_ = false;   // numbers take seven bits to a byte, as from PMIx 4
+  std::string first_header_;  // of the request for the job's description
 };
-
-// Slurm gives a step's size as the universe's.
-struct UniverseMending {
-  int step_size = 0;
-  int universe_size = 0;
-};
-
-// Mends it in what a server sends, without changing the length. If the right number takes more
-// bytes, it renames the key, and Open MPI 4 then reads OMPI_UNIVERSE_SIZE.
-void mend_universe_size(std::string& from_server, const UniverseMending& sizes);
 
 }  // namespace instep::pmi

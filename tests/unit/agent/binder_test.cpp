@@ -45,15 +45,25 @@ TEST_F(SyntheticNode, WithoutCoresOrPackagesStillHasThem) {
 
 TEST_F(SyntheticNode, AnAskedBindingIsReportedAndNotAppliedToAnotherMachine) {
   assignment.spec.binding.map_by = Parts{Level::package};
-  const auto placements = Binder(assignment, {0}).place({4, 5}, no_variables);
+  const auto placements = Binder(assignment, {0}).place({4, 5}, no_variables).placements;
   EXPECT_THAT(placements.at(1).report, EndsWith("] Rank 5 bound to package[1][core:L4-7]\n"));
   EXPECT_TRUE(placements[1].cpus.empty());
+}
+
+TEST_F(SyntheticNode, RanksAreToldThePartsThatTheyAreBoundTo) {
+  assignment.spec.binding.cpus_per_rank = 2;
+  const auto localities = Binder(assignment, {0}).place({3, 4, 5}, no_variables).localities;
+  ASSERT_EQ(localities.size(), 3U);
+  EXPECT_EQ(localities[1].package_rank, 1);
+  EXPECT_EQ(localities[2].rank, 5);
+  EXPECT_EQ(localities[2].package_rank, 0);
+  EXPECT_THAT(localities[2].parts, testing::MatchesRegex("SK1:.*CR4-5:HT8-11:NM.*"));
 }
 
 TEST_F(SyntheticNode, SharesStayInsideTheJobsCpus) {
   assignment.spec.in_job = assignment.spec.binds_shares = true;
   assignment.node.job = {4, "4-7", 16};
-  const auto placements = Binder(assignment, {0}).place({0, 1}, no_variables);
+  const auto placements = Binder(assignment, {0}).place({0, 1}, no_variables).placements;
   EXPECT_THAT(placements.at(0).report, EndsWith("bound to package[0][core:L2]\n"));
   EXPECT_THAT(placements.at(1).report, EndsWith("bound to package[0][core:L3]\n"));
 }
@@ -62,7 +72,7 @@ TEST_F(SyntheticNode, ASliceTakesTheCpusThatItClaimed) {
   assignment.spec.in_job = assignment.spec.binds_shares = true;
   assignment.node.job = {8, "8-15", 16};
   assignment.node.claimed = {6, 7};
-  EXPECT_THAT(Binder(assignment, {0}).place({0}, no_variables).at(0).report,
+  EXPECT_THAT(Binder(assignment, {0}).place({0}, no_variables).placements.at(0).report,
               EndsWith("bound to package[1][core:L7]\n"));
 }
 
@@ -70,9 +80,10 @@ TEST_F(SyntheticNode, NothingIsBoundWhereTheJobsCpusAreUnknown) {
   assignment.spec.in_job = true;
   assignment.spec.binding.bind_to = Parts{Level::core};
   assignment.node.job = {2, "", 16};
-  Binder binder(assignment, {0});
-  EXPECT_THAT(binder.place({0}, no_variables).at(0).report, testing::HasSubstr("not bound"));
-  EXPECT_THAT(binder.warning(), testing::HasSubstr("which CPUs"));
+  const PlacedRanks placed = Binder(assignment, {0}).place({0}, no_variables);
+  EXPECT_THAT(placed.placements.at(0).report, testing::HasSubstr("not bound"));
+  EXPECT_TRUE(placed.localities.empty());
+  EXPECT_THAT(placed.warning, testing::HasSubstr("which CPUs"));
 }
 
 TEST(RealNode, SpawnedRanksTakeTheIdlestCore) {

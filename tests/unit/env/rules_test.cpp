@@ -107,7 +107,7 @@ TEST(RankEnvironment, NoInheritanceStillLeavesTheWireUp) {
 
 TEST(RankEnvironment, HasOneLibrarysVariablesOnly) {
   Environment environment;
-  add_rank_variables({.family = Family::mpich}, {5, 8, 1, 4}, environment);
+  add_rank_variables({.family = Family::mpich}, {}, {5, 8, 1, 4}, environment);
   EXPECT_EQ(environment, (Environment{{"MPI_LOCALNRANKS", "4"},
                                       {"MPI_LOCALRANKID", "1"},
                                       {"PMI_RANK", "5"},

@@ -1,0 +1,47 @@
+#include "mpi/parameter_files.h"
+
+#include <filesystem>
+
+#include "model/family_traits.h"
+#include "model/text.h"
+
+namespace instep::mpi {
+namespace {
+
+std::string site_directory(const MpiLibrary& library, const Environment& environment) {
+  if (const auto named = lookup(environment, "OPAL_SYSCONFDIR")) return std::string(*named);
+  if (const auto prefix = lookup(environment, "OPAL_PREFIX")) return std::string(*prefix) + "/etc";
+  const std::string path = std::filesystem::path(library.path).lexically_normal();
+  // The packages of Red Hat's kin and of Debian's keep their settings apart from the library.
+  if (path.starts_with("/usr/lib64/openmpi/"))
+    return std::string(lookup(environment, "MPI_SYSCONFIG").value_or("/etc/openmpi-x86_64"));
+  if (path.starts_with("/usr/lib/") || path.starts_with("/lib/")) return "/etc/openmpi";
+  return path.empty() ? "" : std::filesystem::path(path).parent_path().parent_path() / "etc";
+}
+
+}  // namespace
+
+std::vector<std::string> parameter_files(const MpiLibrary& library,
+                                         const Environment& environment) {
+  if (!is_open_mpi(library.family)) return {};
+  const std::string site = site_directory(library, environment);
+  const std::string home(lookup(environment, "HOME").value_or(""));
+  std::vector<std::string> files;
+  const auto add = [&](const std::string& directory, const char* name) {
+    if (!directory.empty()) files.push_back(directory + name);
+  };
+  auto named = lookup(environment, "OMPI_MCA_mca_base_param_files");
+  if (!named) named = lookup(environment, "OMPI_MCA_mca_param_files");
+  if (named == "none") return {};
+  const bool has_prrte = library.major_version >= 5;
+  if (!named) add(site, "/openmpi-mca-params.conf");
+  if (has_prrte) add(site, "/prte-mca-params.conf");
+  if (!named) add(home, "/.openmpi/mca-params.conf");
+  const auto list = split(named.value_or(""), ",:");
+  files.insert(files.end(), list.rbegin(), list.rend());
+  if (has_prrte) add(home, "/.prte/mca-params.conf");
+  add(site, "/openmpi-mca-params-override.conf");
+  return files;
+}
+
+}  // namespace instep::mpi
