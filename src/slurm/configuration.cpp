@@ -112,37 +112,4 @@ void describe_site(const Configuration& configuration, SlurmSite& site) {
   site.node_lines.assign(lines.begin(), lines.end());
 }
 
-SlurmVersion parse_version(std::string_view text) {
-  for (const std::string_view word : split(text, " \n")) {
-    const auto parts = split(word, ".-");
-    const auto part = [&](int index) {
-      return static_cast<int>(to_integer(parts[index]).value_or(0));
-    };
-    if (parts.size() >= 3 && part(0) > 0) return {part(0), part(1), part(2)};
-  }
-  return {};
-}
-
-std::vector<std::string> plugins_in(const std::vector<std::string>& file_names) {
-  std::vector<std::string> plugins;
-  for (const std::string& name : file_names) {
-    if (name.starts_with("mpi_") && name.ends_with(".so"))
-      plugins.push_back(name.substr(4, name.size() - 7));
-  }
-  std::sort(plugins.begin(), plugins.end());
-  return plugins;
-}
-
-std::vector<std::string> parse_plugin_list(std::string_view text) {
-  std::vector<std::string> plugins;
-  for (std::string_view line : split(text, "\n")) {
-    if (const auto colon = line.rfind(':'); colon != std::string_view::npos)
-      line.remove_prefix(colon + 1);
-    if (split(line, " \t").size() != 1) continue;
-    for (const std::string_view name : split(line, " \t,")) plugins.emplace_back(name);
-  }
-  std::sort(plugins.begin(), plugins.end());
-  return plugins;
-}
-
 }  // namespace instep::slurm

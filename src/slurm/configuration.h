@@ -3,7 +3,6 @@
 #include <functional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "model/allocation.h"
 #include "model/environment.h"
@@ -23,13 +22,5 @@ void parse_assignments(std::string_view line, Configuration& fields);
 
 // Fills in what Slurm's settings say of the site, whose version must be there already.
 void describe_site(const Configuration& configuration, SlurmSite& site);
-
-// From "22.05.8", or from what `srun --version` prints.
-SlurmVersion parse_version(std::string_view text);
-
-// The values that --mpi takes, from the names in Slurm's plugin directory.
-std::vector<std::string> plugins_in(const std::vector<std::string>& file_names);
-// The same from what `srun --mpi=list` prints, on either stream and in any release's layout.
-std::vector<std::string> parse_plugin_list(std::string_view text);
 
 }  // namespace instep::slurm

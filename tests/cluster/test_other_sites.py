@@ -61,6 +61,12 @@ def test_nodes_that_slurm_does_not_have_in_the_order_of_their_names(boot):
     result.on("login n1 n2")
 
 
+def test_a_site_whose_srun_is_a_wrapper(lab):
+    lab.write("bin/srun", '#!/bin/sh\nexec /usr/bin/srun "$@"\n', 0o755)
+    lab.app(MPICH, "report")
+    lab.run("PATH=$PWD/bin:$PATH mpirun --route=srun ./app", salloc("-N2 -n2")).on("n1 n2")
+
+
 def test_an_srun_inside_a_rank_is_not_given_half_a_distribution(lab):
     result = lab.run("mpirun srun --overlap --mem=0 --mpi=none -N1 -n1 echo ran", salloc("-N2 -n2"))
     assert result.ok(quiet=False).lines == ["ran"] * 2

@@ -9,13 +9,15 @@
 #include "mpi/loader.h"
 #include "mpirun/probe/linked_libraries.h"
 #include "os/elf.h"
+#include "os/files.h"
 
 namespace instep::probe {
+namespace {
 
-bool pmix_plugin_can_load(const std::string& path, const Environment& environment) {
-  const auto file = os::ElfFile::open(path);
-  if (!file) return false;
-  const os::ElfFile::Linkage linkage = file->linkage();
+// The plugin is packaged apart from the libpmix that it opens, so its file may be there alone.
+bool pmix_plugin_can_load(const os::ElfFile& file, const std::string& directory,
+                          const Environment& environment) {
+  const os::ElfFile::Linkage linkage = file.linkage();
   std::vector<std::string_view> wanted = linkage.needed;
   // srun has its own libraries loaded already.
   std::erase_if(wanted, [](std::string_view name) {
@@ -24,11 +26,11 @@ bool pmix_plugin_can_load(const std::string& path, const Environment& environmen
 
   std::vector<std::string> directories;
   for (const auto list : {linkage.rpath, linkage.runpath, lookup(environment, "LD_LIBRARY_PATH")}) {
-    const auto more = mpi::search_directories(list.value_or(""), path.substr(0, path.rfind('/')));
+    const auto more = mpi::search_directories(list.value_or(""), directory);
     directories.insert(directories.end(), more.begin(), more.end());
   }
   // The name that it gives to dlopen, and the directory that it was built with, are constants.
-  for (const std::string_view text : split(file->section(".rodata"), std::string_view("\0", 1))) {
+  for (const std::string_view text : split(file.section(".rodata"), std::string_view("\0", 1))) {
     if (text.find_first_of("% ") != std::string_view::npos) continue;
     if (text.find("libpmix.so") != std::string_view::npos) {
       wanted.push_back(text);
@@ -44,15 +46,27 @@ bool pmix_plugin_can_load(const std::string& path, const Environment& environmen
   });
 }
 
-SlurmVersion version_of_plugin(const std::string& path) {
-  const auto file = os::ElfFile::open(path);
-  if (!file) return {};
-  const auto symbols = file->symbols(
-      os::ElfFile::Table::dynamic, [](std::string_view name) { return name == "plugin_version"; });
+SlurmVersion version_of_plugin(const os::ElfFile& file) {
+  const auto symbols = file.symbols(os::ElfFile::Table::dynamic,
+                                    [](std::string_view name) { return name == "plugin_version"; });
   int number = 0;
   if (symbols.empty() || symbols.front().bytes.size() != sizeof number) return {};
   std::memcpy(&number, symbols.front().bytes.data(), sizeof number);
   return {number >> 16, (number >> 8) & 0xff, number & 0xff};
+}
+
+}  // namespace
+
+void add_plugins_in(const std::string& directory, const Environment& environment, SlurmSite& site) {
+  for (const std::string& name : os::list_directory(directory)) {
+    if (!name.starts_with("mpi_") || !name.ends_with(".so")) continue;
+    const auto file = os::ElfFile::open((directory + "/").append(name));
+    if (file && site.version.major == 0) site.version = version_of_plugin(*file);
+    if (file &&
+        (!name.starts_with("mpi_pmix") || pmix_plugin_can_load(*file, directory, environment)))
+      site.plugins.push_back(name.substr(4, name.size() - 7));
+  }
+  std::ranges::sort(site.plugins);
 }
 
 }  // namespace instep::probe

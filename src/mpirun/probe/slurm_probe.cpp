@@ -40,12 +40,6 @@ bool read_configuration(const fs::path& folder, const fs::path& file,
   return true;
 }
 
-std::string output_of(const std::vector<std::string>& argv, const Environment& environment) {
-  os::Query query(argv, environment);
-  query.wait(seconds(20));
-  return query.text();
-}
-
 // slurm.conf, as a command of the Slurm that `program` belongs to would find it.
 std::optional<fs::path> find_configuration_file(const Environment& environment,
                                                 const fs::path& program) {
@@ -85,31 +79,27 @@ std::string stored_name(std::string_view kind, const Environment& environment,
   return name_in_store(kind, lookup(environment, "SLURM_JOB_ID").value_or(""), identity);
 }
 
-slurm::Configuration find_configuration(const Environment& environment, const fs::path& srun,
-                                        bool may_ask) {
-  slurm::Configuration configuration;
-  const auto file = find_configuration_file(environment, srun);
-  const fs::path folder = file.value_or("").parent_path();
-  if (file && read_configuration(folder, file->filename(), configuration)) {
-    for (const char* name : {"cgroup.conf", "mpi.conf"})
-      read_configuration(folder, name, configuration);
-    if (access((folder / "topology.yaml").c_str(), F_OK) == 0)
-      configuration["topologyplugin"] = "topology.yaml";
-    return configuration;
-  }
-  const auto scontrol = os::find_on_path("scontrol", environment);
-  if (!scontrol || !may_ask) return configuration;
+bool read_files(const Environment& environment, const fs::path& srun,
+                slurm::Configuration& configuration) {
+  const fs::path file = find_configuration_file(environment, srun).value_or("");
+  const fs::path folder = file.parent_path();
+  if (!read_configuration(folder, file.filename(), configuration)) return false;
+  for (const char* name : {"cgroup.conf", "mpi.conf"})
+    read_configuration(folder, name, configuration);
+  if (access((folder / "topology.yaml").c_str(), F_OK) == 0)
+    configuration["topologyplugin"] = "topology.yaml";
+  return true;
+}
+
+// Once in a job.
+std::string ask_for_configuration(const Environment& environment, const fs::path& srun) {
   const bool in_job = environment.contains("SLURM_JOB_ID");
   const std::string name = stored_name("config", environment, srun);
-  std::optional<std::string> text = in_job ? read_from_store(name) : std::nullopt;
-  if (!text) {
-    os::Query query({*scontrol, "show", "config"}, environment);
-    query.wait(seconds(20));
-    text = query.text();
-    if (in_job && query.succeeded()) write_to_store(name, *text);
-  }
-  slurm::parse_configuration(*text, configuration);
-  return configuration;
+  if (auto stored = in_job ? read_from_store(name) : std::nullopt) return std::move(*stored);
+  if (!os::find_on_path("scontrol", environment)) return {};
+  os::Query query({"scontrol", "show", "config"}, environment);
+  if (query.wait(seconds(20)) && query.succeeded() && in_job) write_to_store(name, query.text());
+  return query.text();
 }
 
 // Slurm's programs are linked against a library in the plugin directory, so they name it.
@@ -234,24 +224,19 @@ SlurmSite probe_slurm_site(const Environment& environment, const std::string& tr
   site.srun = fs::absolute(site.srun);
   site.trouble = trouble.empty() ? trouble_with_configuration(environment) : trouble;
   const fs::path prefix = fs::path(site.srun).parent_path().parent_path();
-  const slurm::Configuration configuration =
-      find_configuration(environment, site.srun, site.trouble.empty());
+  slurm::Configuration configuration;
+  // A site may have no files on its nodes, or an srun that is a wrapper and names no directory.
+  const bool files_tell_all = read_files(environment, site.srun, configuration) &&
+                              !plugin_directories(configuration, site.srun).empty();
+  if (!files_tell_all && site.trouble.empty())
+    slurm::parse_configuration(ask_for_configuration(environment, site.srun), configuration);
   std::vector<fs::path> library_directories = {prefix / "lib64", prefix / "lib",
                                                "/usr/lib/" INSTEP_MULTIARCH};
   for (const std::string& directory : plugin_directories(configuration, site.srun)) {
-    for (std::string& plugin : slurm::plugins_in(os::list_directory(directory))) {
-      const std::string path = fmt::format("{}/mpi_{}.so", directory, plugin);
-      if (site.version.major == 0) site.version = version_of_plugin(path);
-      if (!plugin.starts_with("pmix") || pmix_plugin_can_load(path, environment))
-        site.plugins.push_back(std::move(plugin));
-    }
+    add_plugins_in(directory, environment, site);
     library_directories.insert(library_directories.begin(),
                                {directory, fs::path(directory).parent_path()});
   }
-  if (site.plugins.empty() && site.trouble.empty())
-    site.plugins = slurm::parse_plugin_list(output_of({site.srun, "--mpi=list"}, environment));
-  if (site.version.major == 0 && site.trouble.empty())
-    site.version = slurm::parse_version(output_of({site.srun, "--version"}, environment));
   slurm::describe_site(configuration, site);
   for (const fs::path& directory : library_directories) {
     const fs::path library = directory / "libpmi2.so.0";

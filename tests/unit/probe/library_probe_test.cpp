@@ -140,12 +140,17 @@ TEST_F(LibraryProbe, LooksBehindNvidiasWrappers) {
 }
 
 TEST_F(LibraryProbe, APmixPluginNeedsTheLibraryThatItOpens) {
-  const std::string plugin = SPECIMENS "/slurm/mpi_pmix_v4.so";
-  EXPECT_FALSE(pmix_plugin_can_load(plugin, environment));
+  const auto plugins_in = [](const std::string& directory, const Environment& variables) {
+    SlurmSite site;
+    add_plugins_in(directory, variables, site);
+    return site.plugins;
+  };
+  EXPECT_TRUE(plugins_in(SPECIMENS "/slurm", environment).empty());
   write("pmix/libpmix.so.999", "");
-  EXPECT_TRUE(pmix_plugin_can_load(plugin, {{"LD_LIBRARY_PATH", root + "/pmix"}}));
+  EXPECT_EQ(plugins_in(SPECIMENS "/slurm", {{"LD_LIBRARY_PATH", root + "/pmix"}}),
+            std::vector<std::string>{"pmix_v4"});
   write("mpi_pmix.so", "");
-  EXPECT_FALSE(pmix_plugin_can_load(root + "/mpi_pmix.so", environment));
+  EXPECT_TRUE(plugins_in(root, environment).empty());
 }
 
 TEST_F(LibraryProbe, TheOptionWins) {

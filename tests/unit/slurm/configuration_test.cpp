@@ -67,12 +67,6 @@ TEST(Configuration, ReadsAnIncludedFileInItsPlace) {
   EXPECT_EQ(configuration["a"] + configuration["b"], "23");
 }
 
-TEST(Version, IsReadAsSrunPrintsIt) {
-  EXPECT_EQ(parse_version("slurm-wlm 22.05.8\n"), (SlurmVersion{22, 5, 8}));
-  EXPECT_EQ(parse_version("slurm 26.05.0-0rc1\n"), (SlurmVersion{26, 5, 0}));
-  EXPECT_EQ(parse_version("srun: fatal: no config."), SlurmVersion{});
-}
-
 TEST(NodeTable, GivesHostNamesAndThreads) {
   Allocation job{"7", {{"n1", 4, 2, 0, 0, "0-3"}, {"n3", 2, 2, 0, 0, "0-1"}, {"cloud", 2}}, {{}}};
   describe_nodes(site_of("NodeName=DEFAULT Sockets=2 CoresPerSocket=4 ThreadsPerCore=2\r\n"
@@ -104,19 +98,6 @@ TEST(NodeTable, TasksPerCoreAreKeptWhereTheJobsCoresAllow) {
   EXPECT_EQ(dealt(7, "1"), std::pair(8, 1));
   EXPECT_EQ(dealt(7, "2"), std::pair(7, 2));
   EXPECT_EQ(dealt(16, "1"), std::pair(16, 2));
-}
-
-TEST(Plugins, AreReadInEveryReleasesLayout) {
-  const auto expected = testing::ElementsAre("none", "pmi2", "pmix", "pmix_v4");
-  EXPECT_THAT(parse_plugin_list(
-                  "srun: MPI types are...\nsrun: pmi2\nsrun: none\nsrun: pmix_v4\nsrun: pmix\n"),
-              expected);
-  EXPECT_THAT(parse_plugin_list("MPI plugin types are...\n\tnone\n\tpmix\n\tpmi2\nspecific pmix "
-                                "plugin versions available: pmix_v4\n"),
-              expected);
-  EXPECT_THAT(plugins_in({"mpi_pmix_v4.so", "mpi_pmi2.so", "task_none.so", "mpi_pmi2.la",
-                          "mpi_none.so", "mpi_pmix.so"}),
-              expected);
 }
 
 TEST(SrunMessages, OnlyNewsIsPassedOn) {
