@@ -79,7 +79,10 @@ add_component(mpirun/probe instep_connect instep_os instep_cli instep_mpi instep
 # Where Debian's kin keep their libraries, below lib/. Empty elsewhere.
 target_compile_definitions(instep_probe PRIVATE INSTEP_MULTIARCH="${CMAKE_LIBRARY_ARCHITECTURE}")
 add_component(mpirun/doctor instep_probe instep_plan instep_settings)
-add_component(mpirun instep_run instep_doctor instep_explain instep_vendor)
+add_component(mpirun/self_test instep_probe)
+configure_file(mpirun/self_test/self-test.c ${PROJECT_BINARY_DIR}/share/instep/self-test.c COPYONLY)
+install(FILES mpirun/self_test/self-test.c DESTINATION share/instep)
+add_component(mpirun instep_self_test instep_run instep_doctor instep_explain instep_vendor)
 
 function(add_program name main directory component)
   add_executable(${name} ${main})

@@ -9,6 +9,7 @@
 #include "mpirun/probe/host_aliases.h"
 #include "mpirun/probe/library_probe.h"
 #include "mpirun/probe/node_survey.h"
+#include "mpirun/self_test/self_test.h"
 #include "mpirun/settings/settings.h"
 #include "os/files.h"
 #include "os/host.h"
@@ -71,6 +72,8 @@ int run(std::string_view called_as, const std::vector<std::string>& arguments) {
   if (arguments.size() == 1 && arguments[0] == probe::addresses_argument) {
     return probe::print_addresses_of_node(environment);
   }
+  if (!arguments.empty() && arguments[0] == "--self-test")
+    return self_test::run_self_test({arguments.begin() + 1, arguments.end()}, environment);
   SiteRecord record(environment);
   const int status = os::run_main([&] { return obey(called_as, arguments, environment, record); });
   os::trace("ends with status " + std::to_string(status));

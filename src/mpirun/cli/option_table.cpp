@@ -27,6 +27,7 @@ constexpr Option instep_rows[] = {
   {"--topology", "FILE", "With --dry-run, explain the launch on the node in lstopo's XML file",
    nullptr, Scope::launch, Offer::file},
   {"--doctor", "", "Find out why a launch would fail, or check a settings file"},
+  {"--self-test", "", "Check instep beside the library's launcher on real nodes; it must come first"},
   {"--stacks", "JOBID", "Print where the ranks of a running job are, as one tree for each launch"},
   {"--list-ranks", "JOBID", "List the host, process id and state of each rank of a running job"},
   {"--json", "", "Print --stacks or --list-ranks as JSON"},

@@ -206,6 +206,9 @@ void note_action(const GivenOption& given, CommandLine& line) {
     action = Action::version;
   } else if (is(given, "--verbose")) {
     line.verbose = true;
+  } else if (given.option->is("--self-test")) {
+    throw Error("--self-test must be the first argument",
+                "instep --self-test [--junit FILE] [SBATCH_OPTION]...");
   }
   line.action = std::max(line.action, action);
 }
