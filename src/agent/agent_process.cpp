@@ -86,6 +86,7 @@ class AgentProcess {
 
   void begin_with(NodeSpec own_part) {
     assignment_.node = std::move(own_part);
+    assignment_.is_beside_mpirun = launcher_->is_local();
     if (assignment_.contact.start == AgentStart::by_stand_in) {
       // The library's daemon waits until nobody holds its child's streams.
       const os::Descriptor null = os::open_null();
@@ -93,8 +94,17 @@ class AgentProcess {
         dup2(null.get(), stream);
     }
     node_.emplace(loop_, assignment_, std::move(listener_),
-                  [this](const channel::Report& report) { launcher_->queue(report); });
+                  [this](const channel::Report& report) { send(report); });
     node_->start();
+  }
+
+  void send(const channel::Report& report) {
+    if (const auto* pipe = std::get_if<channel::report::Pipe>(&report)) {
+      std::vector<os::Descriptor> copy;
+      copy.emplace_back(fcntl(pipe->descriptor, F_DUPFD_CLOEXEC, 0));
+      launcher_->enclose(std::move(copy));
+    }
+    launcher_->queue(report);
   }
 
   void on_launcher_gone() {

@@ -11,6 +11,7 @@ struct Assignment {
   Environment environment;  // the agent's own
   LaunchSpec spec;
   NodeSpec node;
+  bool is_beside_mpirun = false;  // on its host
 };
 
 }  // namespace instep::agent

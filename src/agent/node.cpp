@@ -124,6 +124,7 @@ void Node::answer(HelperLink& asker, const StackQuery& query) {
 }
 
 void Node::launcher_lost() {
+  ranks_.hand_over_floods(false);
   for (const bool is_err : {false, true}) ranks_.add_credit(is_err, LLONG_MAX / 2);
   ranks_.feed_input({});
   agent_.launcher_lost();

@@ -43,7 +43,9 @@ Ranks::Ranks(os::EventLoop& loop, os::Children& children, const Assignment& assi
       out_(assignment.node.output_window, send, [this](RankId id) { check_helper(id); }),
       err_(assignment.node.output_window, send),
       input_(loop, [send](long long bytes) { send(channel::report::InputTaken{bytes}); }),
-      memory_(os::memory_of_group()) {}
+      memory_(os::memory_of_group()) {
+  hand_over_floods(assignment.is_beside_mpirun);
+}
 
 std::vector<os::Descriptor> Ranks::open_streams(RankId id, Rank& rank,
                                                 channel::ExecSpec& exec) const {
@@ -92,7 +94,7 @@ void Ranks::start(Start start) {
   add_crash_hook(assignment_.spec, start.exec);
   rank.start_time = os::EventLoop::Clock::now();
   const bool is_shared = assignment_.spec.layout.size() > 1 || id.world > 0;
-  for (OutputWindow* window : {&out_, &err_}) window->set_shared(is_shared);
+  for (channel::OutputWindow* window : {&out_, &err_}) window->set_shared(is_shared);
   try {
     std::vector<os::Descriptor> streams = open_streams(id, rank, start.exec);
     if (helpers_are_parents()) {

@@ -9,7 +9,7 @@
 #include "agent/helper_server.h"
 #include "agent/input_feed.h"
 #include "agent/inspector.h"
-#include "agent/output_reader.h"
+#include "channel/output_reader.h"
 #include "model/evidence.h"
 #include "model/wireup.h"
 #include "os/children.h"
@@ -41,6 +41,7 @@ class Ranks {
   void helper_lost(RankId id);
 
   void add_credit(bool is_err, long long bytes) { (is_err ? err_ : out_).add_credit(bytes); }
+  void hand_over_floods(bool is_on) { out_.hand_over_floods(is_on); }
   void feed_input(std::string_view bytes) { input_.feed(bytes); }
 
   // The ranks and all that they have started, outside the branches that begin at `spared`.
@@ -67,8 +68,8 @@ class Ranks {
     std::unique_ptr<Wireup> relay;
     HelperLink* helper = nullptr;
     os::Descriptor pipes[3];  // our ends, until it has started
-    std::optional<OutputReader> out;
-    std::optional<OutputReader> err;
+    std::optional<channel::OutputReader> out;
+    std::optional<channel::OutputReader> err;
   };
 
   std::vector<os::Descriptor> open_streams(RankId id, Rank& rank, channel::ExecSpec& exec) const;
@@ -82,8 +83,8 @@ class Ranks {
   Agent& agent_;
   Binder& binder_;
   Send send_;
-  OutputWindow out_;
-  OutputWindow err_;
+  channel::OutputWindow out_;
+  channel::OutputWindow err_;
   InputFeed input_;
   std::map<RankId, Rank> ranks_;
   std::set<RankId> unsettled_;  // ended, with a stream or a relay still open

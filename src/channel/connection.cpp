@@ -101,6 +101,13 @@ void Connection::take(std::string_view bytes) {
   }
 }
 
+os::Descriptor Connection::take_descriptor() {
+  if (received_.empty()) return {};
+  os::Descriptor oldest = std::move(received_.front());
+  received_.erase(received_.begin());
+  return oldest;
+}
+
 void Connection::watch_link(std::chrono::seconds patience, std::function<void()> silent) {
   if (!os::state_of_link(socket_.get()).is_open) return;
   link_ = std::make_shared<LinkWatch>(

@@ -59,13 +59,19 @@ class Connection {
   void flush();
 
   // On a local socket: these go along with the next bytes.
-  void enclose(std::vector<os::Descriptor> descriptors) { enclosed_ = std::move(descriptors); }
+  void enclose(std::vector<os::Descriptor> descriptors) {
+    for (os::Descriptor& each : descriptors) enclosed_.push_back(std::move(each));
+  }
   std::vector<os::Descriptor> take_descriptors() { return std::exchange(received_, {}); }
+
+  // The oldest that has come; empty if none has.
+  os::Descriptor take_descriptor();
 
   // See LinkWatch. A local socket needs none, and gets none.
   void watch_link(std::chrono::seconds patience, std::function<void()> silent = {});
 
   void close();
+  bool is_local() const { return !link_; }
   bool is_open() const { return static_cast<bool>(socket_); }
 
  private:

@@ -116,6 +116,13 @@ struct Output {
   std::string_view bytes;
 };
 
+// The rank writes a lot, and mpirun is on its host. So mpirun is to read its standard output from
+// now on, from the descriptor that comes with this.
+struct Pipe {
+  Output source;        // with the start of a line, which has been read already
+  int descriptor = -1;  // the agent's number for it
+};
+
 struct InputTaken {
   long long bytes = 0;  // in all, by the node's slowest reader; -1: none reads any more
 };
@@ -189,10 +196,10 @@ struct Finished {};
 
 }  // namespace report
 
-using Report =
-    std::variant<report::Started, report::Output, report::InputTaken, report::Initialized,
-                 report::Singleton, report::Aborted, report::Ended, report::Failed,
-                 report::Signalled, report::Text, report::Warning, report::DaemonEnded,
-                 report::Answer, NodeEvidence, report::Progress, report::Finished>;
+using Report = std::variant<report::Started, report::Output, report::Pipe, report::InputTaken,
+                            report::Initialized, report::Singleton, report::Aborted, report::Ended,
+                            report::Failed, report::Signalled, report::Text, report::Warning,
+                            report::DaemonEnded, report::Answer, NodeEvidence, report::Progress,
+                            report::Finished>;
 
 }  // namespace instep::channel

@@ -9,6 +9,7 @@ from collections import Counter
 
 import pytest
 
+from rig import sbatch
 from rig.pairings import IN_A_JOB, ON_TWO_NODES, row
 from rig.routes import HOLD, RANK, table
 
@@ -129,6 +130,17 @@ def test_an_output_file_that_is_a_fifo_does_not_hold_the_launch(on, ending, fifo
         assert launch.wait().status == (110 if ending == "timeout" else 143), launch.so_far()
         assert "output were lost" in launch.so_far().err
     on.lab.assert_nothing_running()
+
+
+@row(["native", "native-in-job"], ["mpich"])
+def test_mpirun_reads_a_flood_on_its_own_host_itself(on):
+    on.where = sbatch(on.route.job) if on.route.job else on.where
+    on.lab.write("lines", "".join(f"{number:09}\n" for number in range(1_000_000)))
+    launch = on.start(on.shells(f"cat lines; touch written.{RANK}; {HOLD}") + " | sort | uniq -c")
+    launch.until(lambda: len(list(on.lab.directory.glob("written.*"))) == 2, "the writing")
+    [agent] = on.cluster.named("instep-agent")
+    assert on.cluster.number(agent.pid, "rchar", "io") < 5_000_000
+    assert launch.release().ok().lines == [f"      2 {number:09}" for number in range(1_000_000)]
 
 
 def with_a_stopped_reader(on, script):

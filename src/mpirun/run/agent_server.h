@@ -27,6 +27,8 @@ class AgentServer {
   void order(const std::vector<int>& agents, const channel::Order& order);
   void order_all(const channel::Order& order);
 
+  os::Descriptor take_descriptor(int agent) { return agents_[agent]->take_descriptor(); }
+
   // No agent will start any more daemons, so those who asked for one are told.
   void fail_remote_shells();
 

@@ -1,3 +1,4 @@
+// The event loop of a launch, and the processes that mpirun starts in it.
 #include "mpirun/run/launch.h"
 
 #include <unistd.h>
@@ -9,10 +10,8 @@
 #include "model/text.h"
 #include "mpirun/run/agent_server.h"
 #include "mpirun/run/input_pump.h"
-#include "mpirun/run/line_formatter.h"
-#include "mpirun/run/output_credit.h"
-#include "mpirun/run/output_writer.h"
 #include "mpirun/run/rank_monitor.h"
+#include "mpirun/run/rank_output.h"
 #include "mpirun/run/supervisor.h"
 #include "mpirun/run/suspension_watch.h"
 #include "os/host.h"
@@ -94,7 +93,7 @@ class Launch final : private Supervisor::Actions {
   void on_step_ended(int status);
   void on_vendor_line(bool is_err, std::string_view line);
   void pass_on(bool is_err, std::string_view text);
-  void take_turn();
+  void move_output();
   void flush_to_the_end();
   LaunchResult conclude();
 
@@ -107,11 +106,10 @@ class Launch final : private Supervisor::Actions {
   os::SignalWatch signals_;
   AgentServer server_;
   OutputWriter output_;
-  OutputCredit credit_;
-  LineFormatter lines_;
+  RankOutput ranks_output_;
   InputPump input_;
   RankMonitor monitor_;
-  std::vector<Origin> origins_;
+
   std::optional<Subprocess> step_;
   std::optional<Subprocess> vendor_;
   std::optional<SuspensionWatch> suspension_;
@@ -144,13 +142,10 @@ Launch::Launch(const Facts& facts, const Plan& plan)
                [this](const Error& warning) { say(warning.what(), warning.advice()); }}),
       output_(loop_, [this](const std::string& place,
                             int code) { supervisor_.output_failed(place, code); }),
-      credit_(plan.nodes.size(), server_.output_window(),
-              [this](int agent, const channel::order::Credit& credit) { order(agent, credit); }),
-      lines_(facts.request.console,
-             {plan.spec.layout.size(), getpid(), os::host_name(), os::microseconds_now},
-             [this](const std::string& file, bool is_err, std::string_view bytes) {
-               output_.write(file, is_err, bytes);
-             }),
+      ranks_output_(
+          loop_, facts, plan, server_.output_window(), output_,
+          {[this](int agent, const channel::Order& credit) { order(agent, credit); },
+           [this](int agent, const channel::Report& report) { supervisor_.hear(agent, report); }}),
       input_(loop_, plan.spec,
              [this](const std::vector<int>& agents, const channel::Order& order) {
                server_.order(agents, order);
@@ -160,11 +155,6 @@ Launch::Launch(const Facts& facts, const Plan& plan)
                 [this](std::string_view text) { pass_on(true, text); }}) {
   os::block_input_output_signals();
   os::redirect_trace([this](const std::string& line) { output_.write({}, true, line); });
-  int position = 0;
-  for (const PlannedNode& node : plan.nodes) {
-    origins_.push_back({node.name, position});
-    position += node.ranks > 0 ? 1 : 0;
-  }
 }
 
 Environment Launch::with_contact(Environment environment) const {
@@ -226,12 +216,14 @@ void Launch::on_report(int agent, const channel::Report& report) {
   std::visit(Overloaded{
                  [&](const report::Started& started) {
                    step_number_ = started.step;
-                   lines_.observe(started, origins_[agent]);
+                   ranks_output_.observe(agent, started);
                    input_.observe(agent, started);
                  },
-                 [&](const report::Output& output) {
-                   lines_.observe(output, origins_[agent]);
-                   credit_.received(agent, output.is_err, output.bytes.size());
+                 [&](const report::Output& output) { ranks_output_.observe(agent, output); },
+                 [&](const report::Pipe& news) {
+                   os::Descriptor pipe = server_.take_descriptor(agent);
+                   pipe ? ranks_output_.adopt(agent, news, std::move(pipe))
+                        : supervisor_.output_failed("mpirun", EMFILE);
                  },
                  [&](const report::InputTaken& taken) { input_.observe(agent, taken); },
                  [&](const report::Text& text) { pass_on(true, text.text); },
@@ -279,15 +271,15 @@ void Launch::pass_on(bool is_err, std::string_view text) {
   output_.write({}, is_err, text);
 }
 
-void Launch::take_turn() {
+void Launch::move_output() {
   output_.flush();
   for (const bool is_err : {false, true}) {
     const bool is_full = output_.backlog(is_err) >= most_backlog;
-    if (!is_full) credit_.grant(is_err);
+    if (!is_full) ranks_output_.let_more_in(is_err);
     if (step_) step_->hold(is_err, is_full);
     if (vendor_) vendor_->hold(is_err, is_full);
   }
-  loop_.run_once();
+  output_.flush();
 }
 
 void Launch::flush_to_the_end() {
@@ -324,7 +316,8 @@ LaunchResult Launch::run() {
     supervisor_.complained(error);
     supervisor_.vendor_ended(error.status());
   }
-  while (!supervisor_.has_finished()) take_turn();
+  for (move_output(); !supervisor_.has_finished() || !ranks_output_.drain(); move_output())
+    loop_.run_once();
   input_.stop();
   if (has_lost_agent_) {
     // If it was on this host, it has left its ranks' children and its directory.

@@ -1,3 +1,4 @@
+// Turns what ranks write into messages of whole lines, within the credit that mpirun has given.
 #pragma once
 
 #include <chrono>
@@ -8,18 +9,22 @@
 #include "os/descriptor.h"
 #include "os/event_loop.h"
 
-namespace instep::agent {
+namespace instep::channel {
 
 class OutputReader;
 
 // What the readers of one stream share: the launcher's credit, and the queue for more of it.
 class OutputWindow {
  public:
-  OutputWindow(long long credit, std::function<void(const channel::Report&)> send,
+  OutputWindow(long long credit, std::function<void(const Report&)> send,
                std::function<void(RankId)> closed = {})
       : credit_(credit), send_(std::move(send)), closed_(std::move(closed)) {}
 
   void add_credit(long long bytes);
+
+  // While this is on, the pipe of a rank that fills it goes to mpirun, which saves a hop. Turning
+  // it off takes the pipes back, for when mpirun has gone.
+  void hand_over_floods(bool is_on);
 
   // A lone rank has nobody to be mixed up with, so its lines need not be whole.
   void set_shared(bool is_shared) { is_shared_ = is_shared; }
@@ -28,9 +33,11 @@ class OutputWindow {
   friend class OutputReader;
 
   long long credit_;
-  std::function<void(const channel::Report&)> send_;
+  std::function<void(const Report&)> send_;
   std::function<void(RankId)> closed_;
   std::deque<OutputReader*> waiting_;
+  std::vector<OutputReader*> handed_over_;
+  bool hands_over_ = false;
   bool is_shared_ = true;
   int wide_pipes_ = 0;
 };
@@ -39,9 +46,9 @@ class OutputWindow {
 // rank waits when its pipe is full. It must outlive the loop's last turn.
 class OutputReader {
  public:
-  // `source` says whose it is.
+  // `source` says whose it is, and may have the start of a line.
   OutputReader(os::EventLoop& loop, OutputWindow& window, os::Descriptor pipe,
-               const channel::report::Output& source);
+               const report::Output& source);
   OutputReader(const OutputReader&) = delete;
   OutputReader& operator=(const OutputReader&) = delete;
   ~OutputReader() { loop_.forget(pipe_.get()); }
@@ -57,6 +64,7 @@ class OutputReader {
   bool read_once();
   void take(std::string_view bytes);
   void send(std::string_view bytes);
+  void hand_over();
   void release();
   void close();
   bool looks_like_prompt() const;
@@ -65,9 +73,10 @@ class OutputReader {
   os::EventLoop& loop_;
   OutputWindow& window_;
   os::Descriptor pipe_;
-  channel::report::Output source_;
+  report::Output source_;
 
   std::string unended_;
+  bool is_handed_over_ = false;
   bool waiting_ = false;
   bool checking_ = false;
   bool is_wide_ = false;
@@ -76,4 +85,4 @@ class OutputReader {
   std::optional<unsigned long long> last_byte_;  // given: it is to close when dry, or there
 };
 
-}  // namespace instep::agent
+}  // namespace instep::channel

@@ -1,4 +1,5 @@
-#include "agent/output_reader.h"
+// Reads a rank's pipe or terminal, and decides when an unended line has waited long enough.
+#include "channel/output_reader.h"
 
 #include <algorithm>
 #include <array>
@@ -6,7 +7,7 @@
 #include "model/limits.h"
 #include "os/streams.h"
 
-namespace instep::agent {
+namespace instep::channel {
 namespace {
 
 constexpr std::size_t usual_pipe_bytes = 65536;
@@ -25,9 +26,21 @@ void OutputWindow::add_credit(long long bytes) {
   }
 }
 
+void OutputWindow::hand_over_floods(bool is_on) {
+  hands_over_ = is_on;
+  for (OutputReader* reader : std::exchange(handed_over_, {})) {
+    reader->is_handed_over_ = false;
+    reader->resume();
+  }
+}
+
 OutputReader::OutputReader(os::EventLoop& loop, OutputWindow& window, os::Descriptor pipe,
-                           const channel::report::Output& source)
-    : loop_(loop), window_(window), pipe_(std::move(pipe)), source_(source) {
+                           const report::Output& source)
+    : loop_(loop),
+      window_(window),
+      pipe_(std::move(pipe)),
+      source_(source),
+      unended_(source.bytes) {
   loop_.on_readable(pipe_.get(), [this] { read_once(); });
 }
 
@@ -39,6 +52,7 @@ void OutputReader::resume() {
 }
 
 void OutputReader::close_when_dry() {
+  if (is_handed_over_) return close();
   // Bounded, because a process that has escaped us may write for ever.
   constexpr unsigned long long widest_pipe = 1 << 20;
   last_byte_ = total_bytes_ + widest_pipe;
@@ -53,7 +67,7 @@ void OutputReader::close() {
 }
 
 bool OutputReader::read_once() {
-  if (!pipe_ || waiting_) return false;
+  if (!pipe_ || waiting_ || is_handed_over_) return false;
   if (window_.credit_ <= 0) {
     waiting_ = true;
     loop_.forget(pipe_.get());
@@ -65,14 +79,26 @@ bool OutputReader::read_once() {
   const auto count = os::read_some(pipe_.get(), {buffer.data(), room});
   if (count == 0U || (last_byte_ && (!count || total_bytes_ > *last_byte_))) close();
   if (!pipe_ || !count) return false;
-  if (*count == usual_pipe_bytes && !std::exchange(is_wide_, true) &&
-      ++window_.wide_pipes_ <= most_wide_pipes) {
-    os::widen_pipe(pipe_.get(), wide_pipe_bytes);
-  }
+  const bool floods = *count == usual_pipe_bytes && !std::exchange(is_wide_, true) &&
+                      ++window_.wide_pipes_ <= most_wide_pipes;
+  if (floods) os::widen_pipe(pipe_.get(), wide_pipe_bytes);
   total_bytes_ += *count;
   take({buffer.data(), *count});
+  if (floods && window_.hands_over_ && !last_byte_) hand_over();
   check_for_pause();
   return true;
+}
+
+void OutputReader::hand_over() {
+  source_.bytes = unended_;
+  window_.send_(report::Pipe{source_, pipe_.get()});
+  unended_.clear();
+  is_handed_over_ = true;
+  window_.handed_over_.push_back(this);
+  // A pipe's reading end is never writable, so this only tells that its writers have gone.
+  loop_.on_readable(pipe_.get(), {});
+  loop_.on_writable(pipe_.get(),
+                    [this] { is_handed_over_ ? close() : loop_.on_writable(pipe_.get(), {}); });
 }
 
 void OutputReader::take(std::string_view bytes) {
@@ -126,4 +152,4 @@ void OutputReader::check_for_pause() {
   });
 }
 
-}  // namespace instep::agent
+}  // namespace instep::channel

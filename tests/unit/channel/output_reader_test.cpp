@@ -1,8 +1,8 @@
-#include "agent/output_reader.h"
+#include "channel/output_reader.h"
 
 #include <gmock/gmock.h>
 
-namespace instep::agent {
+namespace instep::channel {
 namespace {
 
 using testing::ElementsAre;
@@ -17,8 +17,8 @@ class RanksOutput : public testing::Test {
   os::EventLoop loop;
   std::vector<std::string> sent;
   OutputWindow window{
-      8, [this](const channel::Report& report) {
-        const auto& output = std::get<channel::report::Output>(report);
+      8, [this](const Report& report) {
+        const auto& output = std::get<report::Output>(report);
         sent.push_back((output.continues_line ? "+" : "") + std::string(output.bytes));
       }};
   os::Link pipe = os::pipe_from_child();
@@ -53,4 +53,4 @@ TEST_F(RanksOutput, WaitsForCreditEvenAtTheEnd) {
 }
 
 }  // namespace
-}  // namespace instep::agent
+}  // namespace instep::channel

@@ -1,0 +1,72 @@
+// Keeps the account of each agent's credit, and reads the pipes of ranks that write a lot.
+#include "mpirun/run/rank_output.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "os/host.h"
+#include "os/own_process.h"
+
+namespace instep::run {
+
+RankOutput::RankOutput(os::EventLoop& loop, const Facts& facts, const Plan& plan, int window,
+                       OutputWriter& writer, Handlers handlers)
+    : loop_(loop),
+      handlers_(std::move(handlers)),
+      lines_(facts.request.console,
+             {plan.spec.layout.size(), getpid(), os::host_name(), os::microseconds_now},
+             [&writer](const std::string& file, bool is_err, std::string_view bytes) {
+               writer.write(file, is_err, bytes);
+             }),
+      worth_granting_(window / 4),
+      owed_(plan.nodes.size()),
+      pipes_window_(1 << 20, [this](const channel::Report& report) {
+        const auto& output = std::get<channel::report::Output>(report);
+        lines_.observe(output, origins_[local_agent_]);
+        // The loop must come round once more, to renew the credit.
+        if (read_from_pipes_ == 0) loop_.after({}, [] {});
+        read_from_pipes_ += std::ssize(output.bytes);
+        handlers_.read(local_agent_, report);
+      }) {
+  pipes_window_.set_shared(plan.spec.layout.size() > 1);
+  int position = 0;
+  for (const PlannedNode& node : plan.nodes) {
+    origins_.push_back({node.name, position});
+    position += node.ranks > 0 ? 1 : 0;
+  }
+}
+
+void RankOutput::observe(int agent, const channel::report::Started& started) {
+  lines_.observe(started, origins_[agent]);
+  if (started.rank.world > 0) pipes_window_.set_shared(true);
+}
+
+void RankOutput::observe(int agent, const channel::report::Output& output) {
+  lines_.observe(output, origins_[agent]);
+  long long& owed = owed_[agent][output.is_err ? 1 : 0];
+  const bool was_due = owed >= worth_granting_;
+  owed += std::ssize(output.bytes);
+  if (!was_due && owed >= worth_granting_) due_[output.is_err ? 1 : 0].push_back(agent);
+}
+
+void RankOutput::adopt(int agent, const channel::report::Pipe& news, os::Descriptor pipe) {
+  local_agent_ = agent;
+  pipes_.emplace_back(loop_, pipes_window_, std::move(pipe), news.source);
+}
+
+void RankOutput::let_more_in(bool is_err) {
+  for (const int agent : std::exchange(due_[is_err ? 1 : 0], {}))
+    handlers_.order(agent,
+                    channel::order::Credit{is_err, std::exchange(owed_[agent][is_err ? 1 : 0], 0)});
+  if (!is_err) pipes_window_.add_credit(std::exchange(read_from_pipes_, 0));
+}
+
+bool RankOutput::drain() {
+  if (!std::exchange(is_draining_, true)) {
+    for (channel::OutputReader& pipe : pipes_) pipe.close_when_dry();
+  }
+  return std::ranges::none_of(pipes_, &channel::OutputReader::is_open);
+}
+
+}  // namespace instep::run
