@@ -170,6 +170,29 @@ def test_a_second_signal_says_how_much_was_lost(on):
     assert (result.status, lost + int(result.out.split()[1])) == (143, written), result
 
 
+@row(["srun", "vendor"], ["mpich5"], sample=1)
+def test_scancel_loses_no_output(on):
+    """Each rank writes until its pipe is full, and counts the lines that it got rid of."""
+    on.lab.write("writer.py", """if True:
+        import os, select, signal
+        os.set_blocking(1, False)
+        lines = 0
+        while select.select([], [1], [], 2)[1]:
+            lines += os.write(1, b"x" * 999 + b"\\n") // 1000
+        with open("count." + os.environ["PMI_RANK"], "w") as file:
+            file.write(str(lines))
+        signal.pause()
+        """)
+    launch = on.start(f"trap '' TERM HUP; {on.mpirun('python3 writer.py')} | {{ {HOLD}; wc -l; }}")
+
+    def counts():
+        return [int(path.read_text() or 0) for path in on.lab.directory.glob("count.*")]
+    launch.until(lambda: len(counts()) == 2 and all(counts()), "the writers' wait")
+    on.cluster.admin("scancel", "--signal=TERM", f"{launch.job}.0")
+    launch.until_gone("instep-agent")
+    assert int(launch.release().out) == sum(counts())
+
+
 CTIME = r"\[?\w{3} \w{3} [ \d]\d \d\d:\d\d:\d\d \d{4}\]?"
 
 

@@ -31,6 +31,8 @@ using os::Subprocess;
 using Kinship = Subprocess::Kinship;
 
 constexpr std::size_t most_backlog = 1 << 18;
+// Slurm is about to kill the agents, and what they hold is safer with us.
+constexpr std::size_t most_backlog_when_cancelled = 1 << 26;
 
 SignalRouter::Sender sender_of(const os::Signal& signal, bool in_job) {
   if (signal.from_terminal) return SignalRouter::Sender::terminal;
@@ -135,6 +137,10 @@ Launch::Launch(const Facts& facts, const Plan& plan)
                [this](int agent, const channel::Report& report) { on_report(agent, report); },
                [this](int agent, int code) {
                  has_lost_agent_ = true;
+                 if (ranks_output_.is_held_back(agent))
+                   say("output that was waiting on " + plan_.nodes[agent].name +
+                           " for its reader is lost",
+                       {});
                  supervisor_.agent_lost(agent, code);
                  monitor_.agent_lost(agent);
                },
@@ -274,7 +280,9 @@ void Launch::pass_on(bool is_err, std::string_view text) {
 void Launch::move_output() {
   output_.flush();
   for (const bool is_err : {false, true}) {
-    const bool is_full = output_.backlog(is_err) >= most_backlog;
+    const bool is_full =
+        output_.backlog(is_err) >=
+        (supervisor_.policy().is_cancelled() ? most_backlog_when_cancelled : most_backlog);
     if (!is_full) ranks_output_.let_more_in(is_err);
     if (step_) step_->hold(is_err, is_full);
     if (vendor_) vendor_->hold(is_err, is_full);

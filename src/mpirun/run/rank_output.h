@@ -28,6 +28,11 @@ class RankOutput {
   // That stream's readers have room.
   void let_more_in(bool is_err);
 
+  // It has used up its credit, so more may be waiting there.
+  bool is_held_back(int agent) const {
+    return std::max(owed_[agent][0], owed_[agent][1]) >= 4 * worth_granting_;
+  }
+
   // The ranks have ended. Returns whether all that is in their pipes has been read.
   bool drain();
 
