@@ -1,6 +1,7 @@
 // Looks at the ranks here and now, and leaves to instep-unwind whatever might hang.
 #include "agent/evidence_gatherer.h"
 
+#include <fcntl.h>
 #include <sched.h>
 #include <unistd.h>
 
@@ -24,6 +25,17 @@ constexpr std::chrono::seconds wait_for_files(5);
 // room to say so.
 constexpr std::size_t reserve_bytes = 1 << 20;
 
+bool starts_in_shell(const std::string& path) {
+  static std::map<std::string, bool> known;
+  const auto [entry, is_new] = known.try_emplace(path);
+  if (!is_new) return entry->second;
+  const os::Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  std::string start(256, '\0');
+  start.resize(os::read_some(file.get(), start).value_or(0));
+  const std::string line = start.starts_with("#!") ? start.substr(0, start.find('\n')) : path.substr(path.rfind('/') + 1);
+  return entry->second = std::ranges::any_of(split(line, "/ \t"), is_shell_name);
+}
+
 std::vector<int> family_of(int pid) {
   std::vector<int> family = os::descendants_of(pid);
   family.push_back(pid);
@@ -33,7 +45,8 @@ std::vector<int> family_of(int pid) {
 }  // namespace
 
 void add_crash_hook(const LaunchSpec& spec, channel::ExecSpec& exec) {
-  if (!spec.hooks_crashes) return;
+  // Anything else may hand the hook to a container, whose loader cannot find it.
+ if (!spec.hooks_crashes || (spec.library_path.empty() && !starts_in_shell(exec.path))) return;
   static const std::string hook = os::private_file("crash-hook.so");
   // The loader cuts its list at these.
   if (hook.find_first_of(" :") != std::string::npos) return;

@@ -3,12 +3,18 @@
 
 #include <csignal>
 #include <cstdint>
+#include <string_view>
 
 namespace instep {
 
 // Holds the agent's process id. The hook removes it, and its own part of the two lists.
 constexpr const char* crash_hook_variable = "INSTEP_CRASH_HOOK";
 constexpr const char* crash_hook_lists[] = {"LD_PRELOAD", "ASAN_OPTIONS"};
+
+// These carry the hook to the MPI programs that they start.
+inline bool is_shell_name(std::string_view name) {
+  return name == "sh" || name == "bash" || name == "dash" || name == "zsh" || name == "ksh";
+}
 
 // It carries the record's address.
 inline int crash_signal() { return SIGRTMAX - 1; }

@@ -17,6 +17,7 @@
 #include <ctime>
 
 #include "model/crash_record.h"
+#include "rank/crash_hook_carrier.h"
 
 namespace {
 
@@ -24,8 +25,6 @@ using instep::CrashRecord;
 using Action = struct sigaction;
 
 constexpr int crash_signals[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT};
-// These start the program that the hook is meant for.
-constexpr const char* wrappers[] = {"env", "time", "timeout", "nice", "numactl", "taskset"};
 // A full stack leaves no room for a handler. Pages that are not used cost nothing.
 constexpr std::size_t spare_stack_bytes = 1 << 18;
 
@@ -143,18 +142,9 @@ void* run_thread(void* memory) {
 }
 
 [[gnu::constructor]] void start_hook() {
-  const char* pid = getenv(instep::crash_hook_variable);
-  const auto is_us = [](const char* name) {
-    return strcmp(name, program_invocation_short_name) == 0;
-  };
-  if (pid == nullptr || std::ranges::any_of(wrappers, is_us)) return;
-  const int listener = static_cast<int>(strtol(pid, nullptr, 10));
-  // The program and its children see the variables that they would without the hook.
-  unsetenv(instep::crash_hook_variable);
-  for (const char* name : instep::crash_hook_lists) {
-    const char* rest = getenv(name) != nullptr ? strchr(getenv(name), ':') : nullptr;
-    rest != nullptr ? setenv(name, rest + 1, 1) : unsetenv(name);
-  }
+  next<&execve>("execve");  // not later, in the child of a vfork
+  const int listener = instep::rank::take_hook_from_environment();
+  if (listener == 0) return;
   rlimit stack{};
   if (getrlimit(RLIMIT_STACK, &stack) != 0 ||
       pthread_key_create(&spare_stack_key, drop_spare_stack) != 0)
@@ -207,6 +197,10 @@ extern "C" int pthread_create(pthread_t* thread, const pthread_attr_t* attribute
   const int result = create(thread, attributes, run_thread, memory);
   if (result != 0) munmap(memory, sizeof start);
   return result;
+}
+
+extern "C" int execve(const char* path, char* const* argv, char* const* environment) noexcept {
+  return instep::rank::execute_with_hook(next<&execve>("execve"), path, argv, environment);
 }
 
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

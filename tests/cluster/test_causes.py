@@ -55,7 +55,16 @@ def test_a_real_fortran_program_overflows_its_stack(lab):
     lab.run(LIMITS + "mpirun -n 1 ./app", NO_SLURM).fails(139, "ulimit -s", "work  big.f90")
 
 
-@table("wrapper", {"alone": "", "behind env": "env A=1"})
+@table("lines", {"exec": "#!/bin/sh\nexec ./app null", "no exec": "#!/usr/bin/env bash\n./app null"})
+def test_a_crash_behind_a_script_has_frames(tickets, lines):
+    first, last = lines.split("\n")
+    tickets.write("run.sh", f"{first}\nenv >variables\n{last}\nexit\n", 0o755)
+    result = tickets.run(LIMITS + "mpirun --library=mpich -n 1 ./run.sh", NO_SLURM)
+    result.fails(139, "rank 0", "in   write_nowhere")
+    assert not re.search("PRELOAD|HOOK|verify_asan", (tickets / "variables").read_text())
+
+
+@table("wrapper", {"alone": "", "behind env": "env A=1", "behind a shell": "sh -c '\"$@\"' sh"})
 def test_the_crash_hook_does_not_show(tickets, wrapper):
     result = tickets.run(f"LD_PRELOAD=libm.so.6 mpirun -n 1 {wrapper} ./app handled", NO_SLURM)
     assert result.ok().lines == ["rank=0 size=1", "handled=1 preload=libm.so.6"]

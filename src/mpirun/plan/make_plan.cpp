@@ -91,10 +91,8 @@ LaunchSpec spec_for(const Facts& facts, const Placement& placement) {
   spec.family = facts.library.family;
   spec.library_version = facts.library.major_version;
   spec.dialect = request.dialect;
-  // A script or a container may hand the hook to a loader that cannot find it.
-  spec.hooks_crashes =
-      facts.library.in_program && !facts.library.is_guess && !facts.library.path.empty();
-  if (facts.library.in_program) spec.library_path = facts.library.path;
+  spec.hooks_crashes = facts.library.family != Family::none;
+ if (facts.library.in_program && !facts.library.is_guess) spec.library_path = facts.library.path;
   for (std::size_t i = 0; i < request.segments.size(); ++i) {
     spec.programs.push_back(program_for(facts, request.segments[i], placement.counts[i]));
   }
