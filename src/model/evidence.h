@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "model/ending.h"
+#include "model/fabric.h"
 #include "model/snapshot.h"
 #include "model/stacks.h"
 #include "model/usage.h"
@@ -65,6 +66,7 @@ struct NodeEvidence {
   std::vector<FileSystemUse> file_systems;
   std::vector<FileSize> files;       // the MPI library and the programs
   std::vector<std::string> stopped;  // "the helper of rank 1 (pid 4711)"
+  FabricPorts ports;
 };
 
 // The part of the gathering that reads files, which may hang. `evidence` has their paths.

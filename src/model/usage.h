@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -45,6 +46,7 @@ struct LaunchUsage {
   bool ranks_are_independent = false;  // none called MPI_Init
   std::string failure;                 // the message for it
   std::vector<Cause> causes;
+  std::optional<std::string> transport;  // none: no MPI between nodes; empty: it was not seen
 };
 
 }  // namespace instep

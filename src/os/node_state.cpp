@@ -8,6 +8,7 @@
 #include <algorithm>
 
 #include "model/text.h"
+#include "os/fabric.h"
 #include "os/files.h"
 #include "os/process_tree.h"
 
@@ -86,6 +87,7 @@ void describe_node(NodeEvidence& evidence) {
   evidence.total_bytes = figure_in("/proc/meminfo", "MemTotal") << 10;
   evidence.available_bytes = figure_in("/proc/meminfo", "MemAvailable") << 10;
   describe_cpu(evidence);
+  evidence.ports = fabric_ports();
   for (FileSystemUse& use : evidence.file_systems) use = use_of_file_system(use.path);
   for (FileSize& file : evidence.files) {
     struct stat status {};

@@ -11,6 +11,7 @@
 #include "mpirun/explain/odd_node.h"
 #include "mpirun/explain/stack_tree.h"
 #include "mpirun/explain/summary.h"
+#include "slurm/hostlist.h"
 
 namespace instep::explain {
 namespace {
@@ -187,12 +188,28 @@ Finding too_many_threads(const Incident& incident) {
   return {};
 }
 
+// Such a port is a fact, and need not be what ended the launch, so the remedy says when it matters.
+Finding odd_port(const Incident& incident) {
+  std::map<std::string, FabricPorts> ports;
+  for (const NodeEvidence& node : incident.nodes) ports[node.node] = node.ports;
+  const std::vector<OddPort> odd = odd_ports(ports);
+  if (odd.empty()) return {};
+  std::vector<std::string> nodes;
+  for (const OddPort& port : odd) nodes.push_back(port.node);
+  nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
+  return found("on " + odd.front().node + ", the " + odd.front().text,
+               "if the ranks hung or lost each other, tell an administrator, and submit with "
+               "--exclude=" +
+                   slurm::compress_hostlist(nodes));
+}
+
 constexpr CauseRow cause_table[] = {
     {"slurm_ended_job", slurm_ended_job},   {"out_of_memory", out_of_memory},
     {"stack_overflow", stack_overflow},     {"full_file_system", full_file_system},
     {"shortened_file", shortened_file},     {"illegal_instruction", illegal_instruction},
     {"resource_limit", resource_limit},     {"stopped_process", stopped_process},
-    {"too_many_threads", too_many_threads}, {"odd_node", judge_odd_node},
+    {"too_many_threads", too_many_threads}, {"odd_port", odd_port},
+    {"odd_node", judge_odd_node},
 };
 
 }  // namespace

@@ -66,6 +66,12 @@ void RankMonitor::hear(int agent, const channel::Report& report) {
                    usage_.push_back({ended.rank.world, ended.rank.rank, plan_.nodes[agent].name,
                                      ended.ending.status(), ended.use});
                  },
+                 [&](const says::Initialized&) { ++nodes_in_mpi_; },
+                 [&](const NodeTraffic& traffic) {
+                   const auto warning = transports_.observe(plan_.nodes[agent].name, traffic);
+                   if (warning && !facts_.request.quiet)
+                     handlers_.write_error(os::format_message("warning: " + *warning));
+                 },
                  [&](const says::Answer& answer) { queries_.hear(agent, answer); },
                  [&](const says::Signalled& signal) { signalled(signal.number); },
                  [&](const says::Finished&) { queries_.agent_left(agent); },
@@ -117,6 +123,7 @@ LaunchUsage RankMonitor::usage_of_launch(const Verdict& verdict) const {
                      are_independent_,
                      verdict.outcome.message,
                      verdict.causes};
+  if (nodes_in_mpi_ > 1) launch.transport = transports_.transport();
   for (const PlannedNode& node : plan_.nodes) launch.nodes.push_back(holding_of(node));
   return launch;
 }

@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 
+#include "mpirun/explain/transport.h"
 #include "mpirun/plan/plan.h"
 #include "mpirun/probe/job_query.h"
 #include "mpirun/run/stack_queries.h"
@@ -58,6 +59,8 @@ class RankMonitor final : private TimeLimitWatch::Actions {
   os::EventLoop::Clock::time_point start_time_ = os::EventLoop::Clock::now();
   std::vector<RankUsage> usage_;
   bool are_independent_ = true;
+  int nodes_in_mpi_ = 0;
+  explain::TransportLog transports_;
 };
 
 }  // namespace instep::run

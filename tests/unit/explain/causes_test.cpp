@@ -92,6 +92,20 @@ const std::vector<Ticket>& tickets() {
        [](Incident& i) { i.is_stuck = true, i.nodes[0].busy_threads = 16; },
        "4 ranks on n1 kept 16 threads busy on 4 CPUs",
        [](Incident& i) { i.nodes[0].running_ranks = 16; }},
+      {"odd_port", SIGABRT,
+       [](Incident& i) {
+         for (NodeEvidence& node : i.nodes) node.ports = {{"mlx5_0:1", "InfiniBand", "ACTIVE"}};
+         i.nodes[2].ports[0].state = "DOWN";
+       },
+       "on n3, the InfiniBand port mlx5_0:1 is DOWN",
+       [](Incident& i) { i.nodes[0].ports = i.nodes[2].ports; }},
+      {"odd_port", SIGTERM,
+       [](Incident& i) {
+         for (NodeEvidence& node : i.nodes) node.ports = {{"mlx5_0:1", "RoCE", "ACTIVE", 100'000}};
+         i.nodes[0].ports[0].megabits = 25'000;
+       },
+       "on n1, the RoCE port mlx5_0:1 runs at 25 Gb/s, and on other nodes it runs at 100 Gb/s",
+       [](Incident& i) { i.nodes[0].ports[0].name = "irdma0:1"; }},
       {"odd_node", SIGSEGV, [](Incident& i) { i.nodes[1].files[0].bytes = 99; },
        "it has /l/libmpi.so of 99 bytes, and they have /l/libmpi.so of 100 bytes",
        [](Incident& i) { i.failed_nodes.emplace_back("n3"); }},

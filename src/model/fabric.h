@@ -1,0 +1,50 @@
+// The nodes' ports to a fast network, and what the ranks were seen to make of them.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+namespace instep {
+
+struct FabricPort {
+  std::string name;   // "mlx5_0:1"
+  std::string kind;   // "InfiniBand", "RoCE", "Omni-Path", "iWARP", "Slingshot" or "RDMA"
+  std::string state;  // the kernel's word
+  int megabits = 0;   // a second; 0: unknown
+
+  bool is_active() const { return state == "ACTIVE"; }
+  bool operator==(const FabricPort&) const = default;
+};
+
+using FabricPorts = std::vector<FabricPort>;
+
+// The first that is active; null if none is.
+const FabricPort* active_port(const FabricPorts& ports);
+
+// "RoCE port mlx5_0:1 is DOWN", or "... runs at 100 Gb/s".
+std::string describe_port(const FabricPort& port);
+
+// A port that is down or slower where those of the same name on at least half the nodes are not.
+struct OddPort {
+  std::string node;
+  FabricPort port;
+  std::string text;
+};
+std::vector<OddPort> odd_ports(const std::map<std::string, FabricPorts>& by_node);
+
+// RDMA pins every buffer that it sends from, so anything much under a node's memory is too little.
+constexpr unsigned long long enough_locked_bytes = 1ULL << 30;
+
+// What a node that has a port has seen of its ranks' traffic since their MPI_Init.
+struct NodeTraffic {
+  FabricPorts ports;
+  bool uses_fabric = false;
+  // The two addresses of each TCP connection to another host, ours first.
+  std::vector<std::pair<std::string, std::string>> tcp_links;
+  std::string why_idle;  // empty unless the ranks keep off the fabric, and nobody asked them to
+
+  bool operator==(const NodeTraffic&) const = default;
+};
+
+}  // namespace instep
