@@ -29,8 +29,7 @@ def assert_only_fault(result, topic, *words):
 def damage(lab, node, script):
     """Runs a script as root in a node's own mount namespace."""
     lab.reusable = False
-    lab.write("damage.sh", script)
-    lab.run(f"srun --quiet --nodelist={node} sh -e damage.sh").ok()
+    lab.cluster.admin_on(node, "sh", "-ec", script)
 
 
 @pytest.mark.parametrize("library", LIBRARIES.values(), ids=str)
@@ -39,7 +38,7 @@ def test_a_healthy_job_has_no_fault(lab, library):
     result = lab.run(DOCTOR, JOB).ok()
     assert not findings(result, "FAULT"), result
     assert_finds(result, "ok", "Slurm", "version 2")
-    for topic in ("memlock", "RDMA", "directory", "program", "network"):
+    for topic in ("memlock", "RDMA", "room", "directory", "program", "network"):
         assert_finds(result, "ok", topic, "n[1-3]")
     lab.assert_nothing_left()
 
@@ -71,7 +70,7 @@ def test_a_library_without_its_plugin(boot):
     lab.app(OPEN_MPI)
     result = lab.run(DOCTOR, JOB).ok()
     assert_finds(result, "warning", "plugins", "no pmix")
-    assert_finds(result, "warning", "library", "Open MPI", "needs the pmix plugin")
+    assert_finds(result, "warning", "library", "Open MPI", "lacks the pmix plugin")
 
 
 def test_a_plugin_that_the_library_cannot_use(lab):
@@ -106,12 +105,12 @@ def test_conflicting_variables(lab):
 
 
 def test_rdma_needs_locked_memory_and_a_device_file(boot):
-    lab = boot(ordinary_user=False, rdma="n2")
-    doctor = "setpriv --reuid=lab --regid=lab --clear-groups salloc --quiet -N3 mpirun --doctor"
+    lab = boot(ordinary_user=True, rdma="n2")
+    doctor = "salloc --quiet -N3 mpirun --doctor"
     result = lab.run(doctor)
     assert result.status == 1, result
     assert_finds(result, "FAULT", "memlock", "n2: ", "8192 KiB")
-    assert_finds(result, "FAULT", "RDMA", "n2: mlx5_0", "no /dev/infiniband")
+    assert_finds(result, "FAULT", "RDMA", "n2: ", "mlx5_0:1", "no /dev/infiniband")
     assert_finds(result, "ok", "RDMA", "n[1,3]: no device")
 
     damage(lab, "n2", """
@@ -122,7 +121,36 @@ def test_rdma_needs_locked_memory_and_a_device_file(boot):
         """)
     assert_finds(lab.run(doctor), "FAULT", "RDMA", "n2: ", "uverbs0: Permission denied")
     damage(lab, "n2", "chmod 666 /var/tmp/dev/infiniband/uverbs0")
-    assert_finds(lab.run(doctor), "ok", "RDMA", "n2: mlx5_0 can be used")
+    assert_finds(lab.run(doctor), "ok", "RDMA", "n2: InfiniBand port mlx5_0:1 runs at 100 Gb/s")
+
+
+def test_ports_are_judged_by_their_state(boot):
+    lab = boot(rdma="n1 n2 n3")
+    port = "/sys/class/infiniband/mlx5_0/ports/1"
+    damage(lab, "n2", f"echo '1: DOWN' >{port}/state")
+    damage(lab, "n3", f"echo '25 Gb/sec (1X EDR)' >{port}/rate")
+    result = lab.run("mpirun --doctor", salloc("-w n1,n2"))
+    assert_finds(result, "FAULT", "RDMA", "n2: ", "is DOWN, and on other nodes it is active")
+    assert_finds(result, "ok", "memlock", "n2: ", "enough without RDMA")
+    result = lab.run("mpirun --doctor", salloc("-w n1,n3"))
+    assert_finds(result, "warning", "RDMA", "n3: ", "25 Gb/s, and on other nodes it runs at 100")
+
+
+@pytest.mark.parametrize("folder", ["/dev/shm", "/var/tmp"])
+def test_a_full_file_system(lab, folder):
+    damage(lab, "n2", f"mount -t tmpfs -o size=8m small {folder}; fallocate -l 8m {folder}/file")
+    result = lab.run("mpirun --doctor", JOB, TMPDIR="/var/tmp")
+    assert_only_fault(result, "room", f"n2: {folder} is full", "8 MiB")
+
+
+def test_a_node_that_loads_another_mpi(lab):
+    lab.reusable = False
+    for node in ("n1", "n2", "n3"):
+        library = OPEN_MPI if node == "n3" else MPICH
+        lab.cluster.admin_on(node, "cp", library.program("report"), "/var/tmp/app")
+    lab.cluster.admin("cp", MPICH.program("report"), "/var/tmp/app")
+    result = lab.run("mpirun --doctor /var/tmp/app", JOB)
+    assert_only_fault(result, "program", "n3: loads Open MPI", "not MPICH")
 
 
 def test_what_only_the_launch_node_has(lab):
@@ -147,7 +175,6 @@ def test_a_launch_node_that_the_nodes_cannot_reach(boot, name, trouble):
     assert_only_fault(result, "network", f"n[1-3]: {trouble} {name}")
 
 
-def test_a_node_that_cannot_run_instep(boot):
-    lab = boot(ordinary_user=False)
+def test_a_node_that_cannot_run_instep(lab):
     damage(lab, "n3", f"mount -t tmpfs tmpfs {lab.workshop.prefix}")
     assert_only_fault(lab.run("mpirun --doctor", JOB), "nodes", "n3 did not answer")

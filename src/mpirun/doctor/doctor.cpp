@@ -22,13 +22,10 @@
 #include "os/files.h"
 #include "os/host.h"
 #include "os/installation.h"
-#include "os/query.h"
 #include "os/report.h"
 
 namespace instep::doctor {
 namespace {
-
-constexpr std::chrono::seconds doctors_patience(30);
 
 // Enough to pass any wrappers; the program's own arguments do not matter here.
 constexpr std::size_t most_checked_words = 64;
@@ -94,7 +91,7 @@ class Examination {
     can_plan &= check("library", [&] { examine_library(); });
     examine_environment();
     if (can_plan && !programs_.empty()) check("launch", [&] { examine_launch(); });
-    check("nodes", [&] { examine_nodes(); });
+    check("nodes", [&] { add(examine_nodes(facts_, programs_to_check(programs_, environment))); });
     return findings_;
   }
 
@@ -118,13 +115,7 @@ class Examination {
 
   void examine_slurm() {
     facts_.slurm = probe::probe_slurm_site(facts_.environment);
-    std::string version;
-    if (!facts_.slurm.srun.empty()) {
-      os::Query query({facts_.slurm.srun, "--version"}, facts_.environment);
-      query.wait(doctors_patience);
-      version = query.text();
-    }
-    add(judge_slurm(facts_.slurm, version, facts_.environment.contains("SLURM_JOB_ID")));
+    add(judge_slurm(facts_.slurm, facts_.environment.contains("SLURM_JOB_ID")));
   }
 
   void examine_job() {
@@ -159,18 +150,6 @@ class Examination {
     add({{Finding::Grade::ok, "launch",
           fmt::format("{} by the {} route", counted(plan.spec.layout.size(), "rank"),
                       name_of(plan.route))}});
-  }
-
-  void examine_nodes() {
-    const std::vector<Segment> programs = programs_to_check(programs_, facts_.environment);
-    if (!facts_.job || facts_.slurm.srun.empty()) {
-      NodeReport report = examine_node(programs, facts_.environment);
-      report.name = os::host_name();
-      Findings here = judge_nodes({report}, facts_.library);
-      std::erase_if(here, [](const Finding& finding) { return finding.topic == "network"; });
-      return add(here);
-    }
-    add(survey_nodes(facts_, programs));
   }
 
   const cli::CommandLine& line_;

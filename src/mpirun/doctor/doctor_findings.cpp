@@ -7,9 +7,9 @@
 #include <utility>
 
 #include "env/rules.h"
-#include "model/family_traits.h"
 #include "model/text.h"
 #include "mpi/families.h"
+#include "mpirun/plan/route.h"
 
 namespace instep::doctor {
 namespace {
@@ -17,32 +17,24 @@ namespace {
 using Grade = Finding::Grade;
 
 // The first release with srun --overlap.
-constexpr std::pair<long long, long long> oldest_slurm{20, 11};
+constexpr SlurmVersion oldest_slurm{20, 11};
 
-bool has_plugin(const SlurmSite& site, std::string_view name) {
-  return std::count(site.plugins.begin(), site.plugins.end(), name) > 0;
-}
-
-Finding judge_version(const std::string& output) {
-  const auto words = split(output, " \n");
-  const auto numbers = split(words.size() == 2 ? words[1] : "", ".");
-  if (numbers.size() < 2 || !to_integer(numbers[0]) || !to_integer(numbers[1])) {
-    return {Grade::fault, "Slurm", fmt::format("srun --version says: {}", fmt::join(words, " ")),
+Finding judge_version(const SlurmSite& site) {
+  const auto& [major, minor, micro] = site.version;
+  if (!site.trouble.empty() || major == 0) {
+    return {Grade::fault, "Slurm", site.trouble.empty() ? "srun tells no version" : site.trouble,
             "check SLURM_CONF, and that the srun on PATH is this cluster's"};
   }
-  const std::string what = fmt::format("version {}", words[1]);
-  if (std::pair(*to_integer(numbers[0]), *to_integer(numbers[1])) >= oldest_slurm) {
-    return {Grade::ok, "Slurm", what};
-  }
-  return {
-      Grade::fault, "Slurm", what + " is too old",
-      fmt::format("instep needs Slurm {}.{} or later", oldest_slurm.first, oldest_slurm.second)};
+  const std::string what = fmt::format("version {}.{:02}.{}", major, minor, micro);
+  if (site.version >= oldest_slurm) return {Grade::ok, "Slurm", what};
+  return {Grade::fault, "Slurm", what + " is too old",
+          fmt::format("instep needs Slurm {}.{} or later", oldest_slurm.major, oldest_slurm.minor)};
 }
 
 Finding judge_plugins(const SlurmSite& site) {
   const std::string list = fmt::format("{}", fmt::join(site.plugins, ", "));
   for (const std::string name : {"pmix", "pmi2"}) {
-    if (has_plugin(site, name)) continue;
+    if (std::ranges::count(site.plugins, name) > 0) continue;
     return {Grade::warning, "plugins", fmt::format("no {}; srun --mpi takes: {}", name, list),
             "an administrator can build Slurm with it; until then instep takes another route"};
   }
@@ -69,10 +61,9 @@ bool mixes_selection(std::string_view name, std::string_view value) {
 
 }  // namespace
 
-Findings judge_slurm(const SlurmSite& site, const std::string& version, bool in_job) {
-  if (!site.srun.empty()) {
-    return {judge_version(version), judge_plugins(site), judge_tracker(site.tracker)};
-  }
+Findings judge_slurm(const SlurmSite& site, bool in_job) {
+  if (!site.srun.empty())
+    return {judge_version(site), judge_plugins(site), judge_tracker(site.tracker)};
   if (!in_job) return {{Grade::ok, "Slurm", "srun is not on PATH, so launches run without it"}};
   return {{Grade::warning, "Slurm", "srun is not on PATH, so ranks can start only on this node",
            "put Slurm's commands on PATH"}};
@@ -90,23 +81,11 @@ Finding judge_library(const Facts& facts) {
             "keep that launcher on PATH, or build the program with a later release"};
   }
   if (facts.slurm.srun.empty()) return {Grade::ok, "library", what};
-  if (library.is_crays && has_plugin(facts.slurm, "cray_shasta")) {
-    return {Grade::ok, "library", what + " matches the cray_shasta plugin"};
-  }
-  std::vector<std::string> lacking;
-  for (const Protocol protocol : library.protocols) {
-    const std::string plugin = protocol == Protocol::pmix ? "pmix" : "pmi2";
-    if (!has_plugin(facts.slurm, plugin)) {
-      lacking.push_back("the " + plugin + " plugin");
-    } else if (traits_of(library.family).loads_pmi_library && protocol == Protocol::pmi &&
-               facts.slurm.libpmi2.empty()) {
-      lacking.emplace_back("libpmi2");
-    } else {
-      return {Grade::ok, "library", what + " matches the " + plugin + " plugin"};
-    }
-  }
-  const std::string need =
-      fmt::format("{} needs {}, which this Slurm lacks", what, fmt::join(lacking, " or "));
+  Decision plugin;
+  const std::string lack = plan::why_no_plugin_serves(facts, plugin);
+  if (lack.empty())
+    return {Grade::ok, "library", what + " matches the " + plugin.choice + " plugin"};
+  const std::string need = what + ": " + lack;
   if (facts.vendor_launcher) {
     return {Grade::warning, "library", need,
             "an administrator can add it; until then several nodes go through " +

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "model/facts.h"
-#include "mpirun/doctor/doctor_node.h"
 
 // The doctor's judgements, as pure functions of what it gathered.
 namespace instep::doctor {
@@ -24,8 +23,7 @@ struct Finding {
 
 using Findings = std::vector<Finding>;
 
-// `version` is what `srun --version` printed.
-Findings judge_slurm(const SlurmSite& site, const std::string& version, bool in_job);
+Findings judge_slurm(const SlurmSite& site, bool in_job);
 
 // Uses the library, the vendor's launcher, the site and the settings.
 Finding judge_library(const Facts& facts);
@@ -36,13 +34,6 @@ Finding judge_path(const std::string& name, const std::optional<std::string>& fo
 
 Findings judge_variables(const Environment& environment, const std::vector<ExtraRule>& rules,
                          bool pmi_library_exists);
-
-// Nodes with the same finding share it. `library` is what the program loads on the launch node.
-Findings judge_nodes(const std::vector<NodeReport>& reports, const MpiLibrary& library);
-
-// The same for the answers of a job's nodes, by name. `said` is what srun printed meanwhile.
-Findings judge_survey(const Allocation& job, const std::map<std::string, NodeReport>& answers,
-                      std::string_view said, const MpiLibrary& library);
 
 std::string format_findings(const Findings& findings);
 

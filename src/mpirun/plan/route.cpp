@@ -317,6 +317,10 @@ const Candidate& pick(const Facts& facts, const std::vector<Candidate>& candidat
 
 }  // namespace
 
+std::string why_no_plugin_serves(const Facts& facts, Decision& plugin) {
+  return choose_plugin(facts, plugin).value_or(Obstacle{}).reason;
+}
+
 bool may_spawn(const Facts& facts) {
   const MpiLibrary& library = facts.library;
   return library.may_spawn || (library.family != Family::none && library.insight != Insight::full);

@@ -8,6 +8,9 @@ namespace instep::plan {
 // other routes were passed over. Throws Error if none can serve, or the forced one cannot.
 void choose_route(const Facts& facts, Plan& plan);
 
+// Empty if one of Slurm's plugins can wire the library up, which `plugin` then names.
+std::string why_no_plugin_serves(const Facts& facts, Decision& plugin);
+
 // Whether a call of MPI_Comm_spawn cannot be ruled out.
 bool may_spawn(const Facts& facts);
 

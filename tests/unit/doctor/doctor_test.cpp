@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "mpi/families.h"
-#include "mpirun/doctor/doctor_findings.h"
+#include "mpirun/doctor/doctor_survey.h"
 
 namespace instep::doctor {
 namespace {
@@ -24,22 +24,27 @@ SlurmSite healthy_site() {
   return {.srun = "/bin/srun",
           .plugins = {"pmi2", "pmix"},
           .tracker = "cgroup",
-          .libpmi2 = "/libpmi2.so"};
+          .libpmi2 = "/libpmi2.so",
+          .version = {20, 11, 3}};
 }
 
 TEST(Doctor, JudgesSlurm) {
-  SlurmSite site = healthy_site();
-  EXPECT_TRUE(troubles(judge_slurm(site, "slurm-wlm 20.11.3\n", true)).empty());
-  EXPECT_THAT(troubles(judge_slurm(site, "slurm 20.02.7\n", true)),
+  const auto troubles_after = [](auto change) {
+    SlurmSite site = healthy_site();
+    change(site);
+    return troubles(judge_slurm(site, true));
+  };
+  EXPECT_TRUE(troubles_after([](SlurmSite& site) { site.tracker = "linuxproc"; }).empty());
+  EXPECT_THAT(troubles_after([](SlurmSite& site) {
+                site.version = {20, 2, 7};
+              }),
               is_only(Grade::fault, "20.02.7 is too old"));
-  EXPECT_THAT(troubles(judge_slurm(site, "srun: fatal: no conf", true)),
+  EXPECT_THAT(troubles_after([](SlurmSite& site) { site.trouble = "no conf"; }),
               is_only(Grade::fault, "no conf"));
-  site.tracker = "linuxproc";
-  EXPECT_TRUE(troubles(judge_slurm(site, "slurm 24.11.1", true)).empty());
-  site.tracker = "pgid";
-  EXPECT_THAT(troubles(judge_slurm(site, "slurm 24.11.1", true)), is_only(Grade::warning, "pgid"));
-  EXPECT_TRUE(troubles(judge_slurm({}, "", false)).empty());
-  EXPECT_THAT(troubles(judge_slurm({}, "", true)), is_only(Grade::warning, "srun is not on PATH"));
+  EXPECT_THAT(troubles_after([](SlurmSite& site) { site.tracker = "pgid"; }),
+              is_only(Grade::warning, "pgid"));
+  EXPECT_TRUE(troubles(judge_slurm({}, false)).empty());
+  EXPECT_THAT(troubles(judge_slurm({}, true)), is_only(Grade::warning, "srun is not on PATH"));
 }
 
 TEST(Doctor, AMissingPluginIsAFaultOnlyWithNoWayRound) {
@@ -70,24 +75,24 @@ TEST(Doctor, JudgesVariables) {
 }
 
 TEST(Doctor, NodesWithOneTroubleShareItsFinding) {
-  const std::vector<NodeReport> reports{
-      {"n1", "64", "mlx5_0"}, {"n2", "64"}, {"n3", "64", "mlx5_0"}, {"n4", "", "mlx5_0"}};
-  EXPECT_THAT(troubles(judge_nodes(reports, {})),
-              is_only(Grade::fault, "n[1,3]: locked memory is limited to 64 KiB"));
+  const Finding room{Grade::ok, "room", "enough"};
+  const NodeReport low{{{Grade::fault, "memlock", "64 KiB", "raise it"}, room}};
+  const NodeReport high{{{Grade::ok, "memlock", "unlimited"}, room}};
+  std::vector<std::string> lines;
+  for (const Finding& each : merge_reports({{"n8", high}, {"n9", low}, {"n10", low}}))
+    lines.push_back(each.what);
+  EXPECT_THAT(lines, testing::ElementsAre("n[9-10]: 64 KiB", "n8: unlimited", "n[8-10]: enough"));
 }
 
-TEST(Doctor, ANodeMayLoadAnotherMpi) {
-  const MpiLibrary library{.family = Family::mpich, .version = "4.0.2", .in_program = true};
-  EXPECT_THAT(troubles(judge_nodes({{.name = "n1", .library = "MPICH 4.0.2"},
-                                    {.name = "n2", .library = "Intel MPI 2021.17"}},
-                                   library)),
-              is_only(Grade::fault, "n2: loads Intel MPI 2021.17, not MPICH 4.0.2"));
-}
-
-TEST(Doctor, ASilentNodeIsAFault) {
-  const Allocation job{"47", {{"n1"}, {"n2"}, {"n3"}}};
-  EXPECT_THAT(troubles(judge_survey(job, {{"n1", {"n1"}}}, "srun: error: timed out\n", {})),
-              is_only(Grade::fault, "n[2-3] did not answer: srun: error: timed out"));
+TEST(Doctor, APortThatStandsOutIsNamed) {
+  const auto beside_a_good_one = [](const char* state, int megabits) {
+    return merge_reports({{"n1", {{}, {{"mlx5_0:1", "InfiniBand", "ACTIVE", 200'000}}}},
+                          {"n2", {{}, {{"mlx5_0:1", "InfiniBand", state, megabits}}}}});
+  };
+  EXPECT_TRUE(beside_a_good_one("ACTIVE", 200'000).empty());
+  EXPECT_THAT(beside_a_good_one("INIT", 200'000),
+              is_only(Grade::fault, "n2: InfiniBand port mlx5_0:1 is INIT"));
+  EXPECT_THAT(beside_a_good_one("ACTIVE", 2'500), is_only(Grade::warning, "at 2.5 Gb/s"));
 }
 
 TEST(Doctor, PrintsEachFixAndTheCounts) {
