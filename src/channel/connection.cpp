@@ -115,6 +115,10 @@ void Connection::watch_link(std::chrono::seconds patience, std::function<void()>
       LinkWatch::Handlers{std::move(silent), [this] { flush(); }, [this] { end(ETIMEDOUT); }});
 }
 
+bool Connection::has_delivered() const {
+  return !link_ || (unsent_.empty() && encrypted_.empty() && !os::state_of_link(socket_.get()).has_unacknowledged);
+}
+
 void Connection::end(int code) {
   if (!socket_) return;
   close();

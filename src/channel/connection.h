@@ -70,6 +70,9 @@ class Connection {
   // See LinkWatch. A local socket needs none, and gets none.
   void watch_link(std::chrono::seconds patience, std::function<void()> silent = {});
 
+  // Whether the other host's kernel has all that was sent, whatever its process does.
+  bool has_delivered() const;
+
   void close();
   bool is_local() const { return !link_; }
   bool is_open() const { return static_cast<bool>(socket_); }

@@ -11,6 +11,7 @@
 #include "mpirun/explain/stack_tree.h"
 #include "mpirun/probe/node_survey.h"
 #include "mpirun/probe/slurm_probe.h"
+#include "os/become_user.h"
 #include "os/local_socket.h"
 #include "os/own_process.h"
 #include "os/query.h"
@@ -27,12 +28,23 @@ struct AgentsQuestion {
   StackQuery query;
 };
 
-std::vector<NodeAnswer> ask_nodes(const std::string& job, bool for_stacks,
-                                  const Environment& environment) {
+std::vector<NodeAnswer> ask_nodes(const std::string& job, bool for_stacks, Environment environment) {
   os::Query squeue(slurm::squeue_command(job), slurm::outsiders_environment(environment));
   squeue.wait(wait_for_slurm);
   const auto components = slurm::running_components(squeue.text(), job);
-  probe::NodeSurvey survey("stacks", components, probe::probe_slurm_site(environment), environment);
+  const SlurmSite site = probe::probe_slurm_site(environment);
+  if (const slurm::RunningJob& first = components.front(); first.user != getuid()) {
+    if (getuid() != 0)
+      throw Error("job " + job + " is another user's", "only its owner and root may look into it");
+    // Slurm makes a step for the owner only, and the agents answer nobody else. The owner can read
+    // that step's variables, so it gets none of root's that it does not need.
+    std::erase_if(environment, [](const auto& variable) {
+      const std::string& name = variable.first;
+      return name != "PATH" && name != "LD_LIBRARY_PATH" && !name.starts_with("SLURM_CONF");
+    });
+    os::become_user(first.user, first.user_group);
+  }
+  probe::NodeSurvey survey("stacks", components, site, environment);
   const auto by_node = survey.ask<std::vector<NodeAnswer>>(
       AgentsQuestion{components.front().id, {for_stacks, !for_stacks}},
       wait_for_slurm + longest_stack_query);
@@ -42,7 +54,7 @@ std::vector<NodeAnswer> ask_nodes(const std::string& job, bool for_stacks,
   if (std::ssize(by_node) < nodes) os::write_all(STDERR_FILENO, printable(said));
   if (by_node.empty()) {
     throw Error("no node of job " + job + " answered",
-                "the job must be yours, and its nodes must have " + quote(os::own_executable()));
+                "its nodes must have " + quote(os::own_executable()));
   }
   std::vector<NodeAnswer> answers;
   for (const auto& [node, of_node] : by_node)
@@ -67,9 +79,9 @@ int inspect_command(const cli::CommandLine& line, const Environment& environment
     return 0;
   }
   for (const LaunchStackReport& launch : launches) {
-    os::print((&launch == launches.data() ? "" : "\n") + explain::launch_heading(launch) +
+    os::print(printable((&launch == launches.data() ? "" : "\n") + explain::launch_heading(launch) +
               (for_stacks ? explain::stack_tree(launch.ranks.groups)
-                          : explain::rank_table(launch.ranks.processes)));
+                          : explain::rank_table(launch.ranks.processes))));
   }
   return 0;
 }

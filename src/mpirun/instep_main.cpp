@@ -2,6 +2,7 @@
 #include "mpirun/bypass.h"
 #include "mpirun/cli/option.h"
 #include "mpirun/doctor/doctor.h"
+#include "mpirun/doctor/doctor_reach.h"
 #include "mpirun/doctor/doctor_survey.h"
 #include "mpirun/inspect_command.h"
 #include "mpirun/launch_command.h"
@@ -63,15 +64,14 @@ int obey(std::string_view called_as, const std::vector<std::string>& arguments,
 }
 
 int run(std::string_view called_as, const std::vector<std::string>& arguments) {
-  if (arguments.size() == 2 && arguments[0] == probe::on_node_argument) {
-    return probe::answer_survey(arguments[1] == "doctor"   ? doctor::examine_this_node
-                                : arguments[1] == "stacks" ? ask_agents_here
-                                                           : probe::count_parts_here);
+  if (arguments.size() == 1 && arguments[0] == probe::on_node_argument) {
+    return probe::answer_survey({{"addresses", probe::addresses_here},
+                                 {"doctor", doctor::examine_this_node},
+                                 {"reach", doctor::try_reach_here},
+                                 {"stacks", ask_agents_here},
+                                 {"topology", probe::count_parts_here}});
   }
   Environment environment = os::current_environment();
-  if (arguments.size() == 1 && arguments[0] == probe::addresses_argument) {
-    return probe::print_addresses_of_node(environment);
-  }
   if (!arguments.empty() && arguments[0] == "--self-test")
     return self_test::run_self_test({arguments.begin() + 1, arguments.end()}, environment);
   SiteRecord record(environment);

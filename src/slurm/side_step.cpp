@@ -22,13 +22,13 @@ Environment outsiders_environment(Environment environment) {
 
 std::vector<std::string> squeue_command(const std::string& job) {
   return {"squeue",       "--noheader",    "--all",
-          "--states=all", "--jobs=" + job, "--format=job %A %i %T %D"};
+          "--states=all", "--jobs=" + job, "--format=job %A %i %T %D %U %G"};
 }
 
 std::vector<RunningJob> running_components(std::string_view listing, const std::string& job) {
   std::vector<std::vector<std::string_view>> rows;
   for (const std::string_view line : split(listing, "\n")) {
-    if (auto row = split(line, " "); row.size() == 5 && row[0] == "job")
+    if (auto row = split(line, " "); row.size() == 7 && row[0] == "job")
       rows.push_back(std::move(row));
   }
   if (rows.empty()) {
@@ -49,7 +49,9 @@ std::vector<RunningJob> running_components(std::string_view listing, const std::
     const bool is_component = parts.size() == 2;
     components.push_back({std::string(is_component ? parts[0] : row[1]),
                           std::string(is_component ? parts[1] : ""),
-                          static_cast<int>(to_integer(row[4]).value_or(1))});
+                          static_cast<int>(to_integer(row[4]).value_or(1)), "",
+ static_cast<unsigned>(to_integer(row[5]).value_or(-1)),
+ static_cast<unsigned>(to_integer(row[6]).value_or(-1))});
   }
   return components;
 }

@@ -17,6 +17,8 @@ struct RunningJob {
   std::string group;  // empty: it is not heterogeneous
   int nodes = 0;
   std::string node_list;  // empty: any of the job's
+  unsigned user = 0;      // its owner's ids, where squeue has told them
+  unsigned user_group = 0;
 };
 
 // The caller's, without what would filter squeue's list or shape the step.

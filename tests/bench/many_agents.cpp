@@ -71,6 +71,7 @@ int act_as_launcher(int agents, int ranks) {
   plan.spec.layout.append({0, agents, ranks, 1});
   plan.spec.programs = {{agents * ranks, {"true"}, "/"}};
   plan.spec.input_ranks.clear();
+  plan.spec.shape.has_step = false;  // or a slow host would be told that Slurm is slow
   plan.step = Command{{os::own_executable(), std::to_string(agents), std::to_string(ranks)}};
   const int status = run::launch(facts, plan).status;
   rusage use{};

@@ -9,6 +9,7 @@
 
 #include "model/text.h"
 #include "mpi/families.h"
+#include "mpirun/doctor/doctor_reach.h"
 #include "mpirun/probe/linked_libraries.h"
 #include "mpirun/probe/node_survey.h"
 #include "mpirun/probe/program_probe.h"
@@ -176,6 +177,7 @@ Findings examine_nodes(const Facts& facts, const std::vector<Segment>& programs)
   question.port = survey.port();
   const auto reports = survey.ask<NodeReport>(question, wait_for_nodes);
   Findings findings = merge_reports(reports);
+  std::ranges::copy(survey_reach(survey), std::back_inserter(findings));
   std::vector<std::string> silent;
   for (const JobNode& node : facts.job->nodes) {
     if (!reports.contains(node.name)) silent.push_back(node.name);

@@ -6,13 +6,9 @@
 #include <memory>
 #include <utility>
 
-#include "model/text.h"
+#include "mpirun/probe/node_survey.h"
 #include "os/host.h"
-#include "os/installation.h"
-#include "os/query.h"
-#include "os/report.h"
 #include "slurm/node_names.h"
-#include "slurm/side_step.h"
 
 namespace instep::probe {
 namespace {
@@ -36,14 +32,10 @@ std::vector<std::string> other_names_of(const std::string& host) {
 }
 
 void ask_nodes_for_addresses(const Facts& facts, slurm::NodeNames& known) {
-  auto argv = slurm::side_step_command(slurm::components_of(*facts.job).front(), "addresses");
-  argv.insert(argv.end(), {os::own_executable(), std::string(addresses_argument)});
-  os::Query query(argv, slurm::outsiders_environment(facts.environment));
-  query.wait(std::chrono::seconds(60));
-  for (const std::string_view line : split(query.text(), "\n")) {
-    const auto words = split(line, " ");
-    const auto node = words.empty() ? std::nullopt : known.find(words[0]);
-    for (std::size_t at = 1; node && at < words.size(); ++at) known.add(words[at], *node);
+  NodeSurvey survey("addresses", slurm::components_of(*facts.job), facts.slurm, facts.environment);
+  for (const auto& [name, addresses] : survey.ask<std::vector<std::string>>(0, std::chrono::seconds(60))) {
+    const auto node = known.find(name);
+    for (std::size_t at = 0; node && at < addresses.size(); ++at) known.add(addresses[at], *node);
   }
 }
 
@@ -79,11 +71,8 @@ void find_host_aliases(Facts& facts) {
   }
 }
 
-int print_addresses_of_node(const Environment& environment) {
-  std::string line(lookup(environment, "SLURMD_NODENAME").value_or(""));
-  for (const std::string& address : os::host_addresses()) line += " " + address;
-  os::print(line + "\n");
-  return 0;
+std::string addresses_here(std::string_view /*question*/) {
+  return channel::encode(os::host_addresses());
 }
 
 }  // namespace instep::probe

@@ -10,8 +10,7 @@ namespace instep::probe {
 // Fills in the machine's aliases, from the resolver or else from the nodes themselves.
 void find_host_aliases(Facts& facts);
 
-// With this argument alone, instep prints a node's answer.
-constexpr std::string_view addresses_argument = "--addresses-of-node";
-int print_addresses_of_node(const Environment& environment);
+// A node's answer to that survey.
+std::string addresses_here(std::string_view question);
 
 }  // namespace instep::probe

@@ -16,7 +16,7 @@ constexpr int survey_patience_seconds = 1;
 
 NodeSurvey::NodeSurvey(const std::string& topic, const std::vector<slurm::RunningJob>& parts,
                        const SlurmSite& site, const Environment& environment)
-    : listener_(loop_, {AgentStart::as_task, parts.front().id, survey_patience_seconds},
+    : topic_(topic), listener_(loop_, {AgentStart::as_task, parts.front().id, survey_patience_seconds},
                 {[this](auto& caller, const channel::Hello& hello) { greet(caller, hello.node); },
                  [](const Error& error) { throw Error(error); }}) {
   listener_.open_port(site.first_port, site.last_port);
@@ -24,7 +24,7 @@ NodeSurvey::NodeSurvey(const std::string& topic, const std::vector<slurm::Runnin
   variables[channel_variable] = channel::to_text(listener_.contact());
   for (const slurm::RunningJob& part : parts) {
     std::vector<std::string> argv = slurm::side_step_command(part, topic);
-    argv.insert(argv.end(), {os::own_executable(), std::string(on_node_argument), topic});
+    argv.insert(argv.end(), {os::own_executable(), std::string(on_node_argument)});
     steps_.emplace_back(
         loop_, children_, Command{argv}, variables, os::Subprocess::Manner{},
         os::Subprocess::Handlers{[this](bool /*is_err*/, std::string_view line) { on_line(line); },
@@ -78,13 +78,16 @@ std::string NodeSurvey::finish() {
   return said_;
 }
 
-int answer_survey(const std::function<std::string(std::string_view)>& respond) {
+int answer_survey(const std::map<std::string, std::string (*)(std::string_view)>& topics) {
   const Environment environment = os::current_environment();
   const channel::ContactInfo contact = channel::contact_in(environment);
   os::EventLoop loop;
   channel::Uplink asker(
       loop, contact,
-      {[&](std::string_view question) { asker->send(respond(question)); }, [](int /*code*/) {}});
+      {[&](std::string_view bytes) {
+ const auto asked = channel::decode<std::pair<std::string, std::string_view>>(bytes);
+ asker->send(topics.at(asked.first)(asked.second));
+ }, [](int /*code*/) {}});
   asker.join({channel::node_name_in(environment)}, environment);
   while (asker->is_open()) loop.run_once();
   return 0;

@@ -13,7 +13,7 @@
 
 namespace instep::probe {
 
-// Each task is `instep --on-node TOPIC`, which calls answer_survey.
+// Each task is `instep --on-node`, which calls answer_survey.
 constexpr std::string_view on_node_argument = "--on-node";
 
 class NodeSurvey {
@@ -23,11 +23,12 @@ class NodeSurvey {
              const SlurmSite& site, const Environment& environment);
   ~NodeSurvey() { finish(); }
 
-  // By the nodes' names. A node that gives no answer in time is not asked again.
+  // By the nodes' names. Without a `topic` it is the survey's own. A node that gives no answer in time is not asked again.
   template <typename Answer, typename Question>
-  std::map<std::string, Answer> ask(const Question& question, std::chrono::seconds patience) {
+  std::map<std::string, Answer> ask(const Question& question, std::chrono::seconds patience, const char* topic = nullptr) {
+    const std::pair<std::string, std::string> asked(topic != nullptr ? topic : topic_, channel::encode(question));
     std::map<std::string, Answer> answers;
-    for (const auto& [node, bytes] : ask_all(channel::share(question), patience))
+    for (const auto& [node, bytes] : ask_all(channel::share(asked), patience))
       answers[node] = channel::decode<Answer>(bytes);
     return answers;
   }
@@ -43,6 +44,7 @@ class NodeSurvey {
   void greet(channel::Listener::Caller& caller, const std::string& node);
   void on_line(std::string_view line);
 
+  std::string topic_;
   os::EventLoop loop_;
   os::Children children_{loop_};
   channel::Listener listener_;
@@ -56,7 +58,7 @@ class NodeSurvey {
   std::string said_;
 };
 
-// A task's body. `respond` gets each question and returns the answer, both encoded.
-int answer_survey(const std::function<std::string(std::string_view)>& respond);
+// A task's body. A topic's function gets each question and returns the answer, both encoded.
+int answer_survey(const std::map<std::string, std::string (*)(std::string_view)>& topics);
 
 }  // namespace instep::probe

@@ -35,6 +35,11 @@ void AgentRoster::rank_ended(int agent, RankId rank) {
   running_ranks_ -= static_cast<int>(std::erase(entries_[agent].running, rank));
 }
 
+bool AgentRoster::is_awaited(std::string_view node) const {
+  const auto entry = std::ranges::find(entries_, node, &Entry::node);
+  return entry != entries_.end() && entry->state == State::awaited;
+}
+
 std::string AgentRoster::nodes_that_are(std::initializer_list<State> states) const {
   std::vector<std::string> names;
   for (const Entry& entry : entries_) {

@@ -22,6 +22,8 @@ class AgentRoster {
   void rank_started(int agent, RankId rank);
   void rank_ended(int agent, RankId rank);
 
+  State state_of(int agent) const { return entries_[agent].state; }
+  bool is_awaited(std::string_view node) const;
   int count(State state) const { return counts_[static_cast<int>(state)]; }
   bool any_has_joined() const { return count(State::open) + count(State::closed) > 0; }
   bool all_have_left() const { return count(State::open) + count(State::awaited) == 0; }

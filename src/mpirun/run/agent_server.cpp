@@ -96,6 +96,10 @@ void AgentServer::warn_of_silence(int agent) {
   });
 }
 
+bool AgentServer::have_orders_arrived() const {
+  return std::ranges::all_of(agents_, [](const channel::Connection* agent) { return agent == nullptr || agent->has_delivered(); });
+}
+
 void AgentServer::fail_remote_shells() {
   for (const RemoteShell& shell : shells_)
     end_remote_shell(*shell.connection, channel::remote_shell_failed);

@@ -26,6 +26,7 @@ class AgentServer {
   void order(int agent, const channel::Order& order);
   void order(const std::vector<int>& agents, const channel::Order& order);
   void order_all(const channel::Order& order);
+  bool have_orders_arrived() const;
 
   os::Descriptor take_descriptor(int agent) { return agents_[agent]->take_descriptor(); }
 

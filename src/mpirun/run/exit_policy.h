@@ -50,6 +50,8 @@ class ExitPolicy {
 
   // Something other than a rank ends the launch. It counts unless a rank has failed already.
   void overrule(Outcome outcome);
+  // The first failure was only a symptom of this.
+  void replace(Outcome outcome) { overruling_ = std::move(outcome); }
   void time_out();
 
   // The ranks, or their output, did not get to their end.

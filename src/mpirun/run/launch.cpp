@@ -79,6 +79,7 @@ class Launch final : private Supervisor::Actions {
     if (vendor_) vendor_->send(number);
   }
   void stop_self() override { raise(SIGSTOP); }
+  bool have_orders_arrived() override { return server_.have_orders_arrived(); }
   Supervisor::Delivery delivery() override {
     return {output_.written_bytes(),
             static_cast<long long>(output_.backlog(false) + output_.backlog(true))};
@@ -248,6 +249,7 @@ void Launch::on_step_line(bool is_err, std::string_view line) {
   const slurm::SrunMessage kind =
       shape_.has_step ? slurm::classify(line) : slurm::SrunMessage::other;
   if (kind == slurm::SrunMessage::out_of_memory) supervisor_.step_ran_out_of_memory();
+  supervisor_.hear_failed_nodes(line);
   if (kind == slurm::SrunMessage::task_failed) return supervisor_.task_failed(line);
   if (kind == slurm::SrunMessage::routine) return;
   // The library's daemons write here too, and mourn the ranks that we end.

@@ -10,6 +10,8 @@
 #include "model/text.h"
 #include "mpirun/explain/causes.h"
 #include "os/report.h"
+#include "slurm/hostlist.h"
+#include "slurm/srun_messages.h"
 
 namespace instep::run {
 namespace {
@@ -24,11 +26,18 @@ constexpr seconds wait_for_the_others(1);
 constexpr seconds grace_after_failure(2);
 constexpr seconds wait_after_kill(5);
 constexpr seconds slow_start(15);
+// Before the libraries and Slurm's plugins tire of waiting in MPI_Init.
+constexpr seconds overdue_start(120);
 // A TaskEpilog runs before Slurm closes the step.
 constexpr seconds slow_epilog(30);
 constexpr seconds longest_epilog(300);
 // timeout(1) signals its child and then its whole group, which is one wish and not two.
 constexpr milliseconds echo_of_a_signal(100);
+
+std::string advice_on_absent(const std::string& nodes, bool in_job) {
+  return "any message from there is above; the node or its network may be down" +
+         (in_job ? "\nto leave it out, submit with --exclude=" + nodes : "");
+}
 
 bool are_singletons_meant(const Facts& facts) {
   return facts.request.end.allows_singletons || facts.settings.library.value == Family::none;
@@ -101,6 +110,7 @@ void Supervisor::start() {
     actions_.say(
         "waiting for Slurm to start the step on " + agents_.nodes_that_are({AgentState::awaited}),
         {});
+    clock_.after(overdue_start - slow_start, [this] { is_overdue_ = true; });
   });
 }
 
@@ -209,6 +219,35 @@ void Supervisor::complained(const Error& error) {
   if (!is_ending()) fail(error.status(), error.what(), error.advice());
 }
 
+// Slurm then kills the step on the healthy nodes, and that must not be the first thing heard.
+void Supervisor::hear_failed_nodes(std::string_view line) {
+  const bool is_sequel = !unstarted_.empty() && line.find("Task launch") != std::string_view::npos;
+  // A step on one node that does not start is planned again.
+  if ((is_ending() && !is_sequel) || std::ssize(plan_.nodes) - agents_.count(AgentState::unused) < 2) return;
+  for (std::string& node : slurm::failed_nodes_in(line)) {
+    if (agents_.is_awaited(node)) unstarted_.insert(std::move(node));
+  }
+  if (unstarted_.empty()) return;
+  const std::string nodes = slurm::compress_hostlist({unstarted_.begin(), unstarted_.end()});
+  const std::string what = "the launch could not start on " + nodes;
+  const std::string advice = std::string(line) + advice_on_absent(nodes, plan_.spec.in_job);
+  if (!is_sequel || !policy_.explain_loss(what, advice)) fail(exit_status::refused, what, advice, true);
+}
+
+// Ranks that have long waited for another node's fail in the end, and the library's launcher drops
+// them all if one stand-in fails.
+void Supervisor::blame_absent_nodes() {
+  std::vector<std::string> absent;
+  for (int agent = 0; agent < std::ssize(plan_.nodes); ++agent) {
+    if (plan_.nodes[agent].ranks > 0 && agents_.state_of(agent) == AgentState::awaited)
+      absent.push_back(plan_.nodes[agent].name);
+  }
+  if (absent.empty() || !has_any_agent()) return;
+  const std::string nodes = slurm::compress_hostlist(absent);
+  policy_.replace({exit_status::refused, nodes + " never joined the launch",
+                   "it ended when this happened: " + policy_.outcome().message + "\n" + advice_on_absent(nodes, plan_.spec.in_job)});
+}
+
 // Helpers stay until their agent lets them go, so only one that never met it is news.
 void Supervisor::task_failed(std::string_view line) {
   clock_.after(wait_for_the_others, [this, said = std::string(line)] {
@@ -252,7 +291,10 @@ void Supervisor::vendor_ended(int status) {
 
 void Supervisor::react(ExitPolicy::Reaction reaction) {
   if (reaction == ExitPolicy::Reaction::end_now) {
-    if (!is_ending() && !policy_.is_cancelled()) actions_.order_all(order::Gather{});
+    if (!is_ending() && !policy_.is_cancelled()) {
+      actions_.order_all(order::Gather{});
+      if (is_overdue_ || (!shape_.starts_agents() && policy_.has_loss())) blame_absent_nodes();
+    }
     // Ranks that Slurm has told to end are left the time to do it well.
     policy_.is_cancelled() ? terminate(0, grace())
                            : terminate(SIGTERM, std::min(grace(), grace_after_failure));
@@ -405,7 +447,9 @@ void Supervisor::give_up_on_the_silent(long long activity) {
     const std::string what =
         "no answer from " + agents_.nodes_that_are({AgentState::open}) +
         (agents_.running_ranks() > 0 ? ", where ranks may still run" : ", so output may be lost");
-    const char* advice = "the node may be down, or a rank stuck in the kernel";
+    const char* advice = actions_.have_orders_arrived()
+ ? "the node is up: instep-agent there is stopped, or it or a rank is stuck in the kernel"
+ : "the node or the network may be down";
     // Slurm kills a step whose node has failed, and we hear of that on the other nodes first.
     if (!policy_.explain_loss(what, advice)) actions_.say(what, advice);
   }

@@ -51,6 +51,8 @@ class Supervisor {
     virtual void signal_step(int number) = 0;
     virtual void signal_vendor(int number) = 0;
     virtual void stop_self() = 0;
+    // At the kernel of each node whose agent is still there.
+    virtual bool have_orders_arrived() = 0;
     virtual Delivery delivery() = 0;
     // Discards what is meant for the readers that have stalled, from now on.
     virtual void drop_stalled_output() = 0;
@@ -73,6 +75,8 @@ class Supervisor {
   // A line of srun's, or of the library's launcher.
   void hear_error_text(std::string_view line);
 
+  // Any line of srun's, which may name nodes.
+  void hear_failed_nodes(std::string_view line);
   // srun has said so, in `line`.
   void task_failed(std::string_view line);
   void step_ran_out_of_memory() { incidents_.step_ran_out_of_memory(); }
@@ -102,6 +106,7 @@ class Supervisor {
   void close_agent(int agent);
   void fail(int status, std::string message, std::string advice, bool is_loss = false,
             const std::string& node = {});
+  void blame_absent_nodes();
   void react(ExitPolicy::Reaction reaction);
   void interrupt(int number, bool ranks_have_it);
   void time_out(const Error& error, bool shows_stacks);
@@ -133,6 +138,8 @@ class Supervisor {
   Interrupt interrupt_ = Interrupt::none;
   std::optional<channel::order::Terminate> terminate_;
   std::set<std::string> said_;  // the topics of what is said only once
+  std::set<std::string> unstarted_;  // the nodes where srun could not start us
+  bool is_overdue_ = false;  // some agent has been awaited for minutes
   std::map<int, long long> written_by_agent_;
   long long activity_ = 0;  // counts the signs that ranks are at work
 };

@@ -77,6 +77,7 @@ class TwoNodes : public testing::Test, protected Supervisor::Actions {
   }
   void signal_step(int number) override { done.push_back("srun " + std::to_string(number)); }
   void signal_vendor(int number) override { done.push_back("vendor " + std::to_string(number)); }
+  bool have_orders_arrived() override { return nodes_are_up; }
   void stop_self() override { done.emplace_back("stop"); }
   Supervisor::Delivery delivery() override { return {written, output_waits ? 4096 : 0}; }
   void drop_stalled_output() override {
@@ -93,6 +94,7 @@ class TwoNodes : public testing::Test, protected Supervisor::Actions {
   std::vector<Phase> phases;
   long long written = 0;
   bool output_waits = false;
+  bool nodes_are_up = false;
 };
 
 TEST_F(TwoNodes, ASlowEpilogRunsToItsEndInSilence) {
@@ -206,6 +208,40 @@ TEST_F(TwoNodes, ADeadLinkNamesItsRanksAndSrunIsNotWaitedFor) {
   EXPECT_TRUE(supervisor->has_finished());
   EXPECT_EQ(done.back(), "srun 9");
   EXPECT_THAT(outcome().message, HasSubstr("lost rank 1 on n2"));
+}
+
+TEST_F(TwoNodes, ANodeThatSrunCannotReachIsBlamedAndNotThoseThatSlurmThenKills) {
+  begin(1);
+  supervisor->hear_failed_nodes("srun: error: n1: task 0: Killed\n");
+  EXPECT_FALSE(supervisor->is_ending());
+  supervisor->hear_failed_nodes(
+      "srun: error: Task launch for StepId=1.0 failed on node n2: Connection timed out\n");
+  supervisor->agent_lost(0, 0);
+  EXPECT_EQ(outcome().status, 125);
+  EXPECT_EQ(outcome().message, "the launch could not start on n2");
+}
+
+TEST_F(TwoNodes, ARanksFailureIsAnAbsentNodesOnlyAfterMinutes) {
+  for (const bool is_overdue : {true, false}) {
+    timers = {};
+    begin(1);
+    timers.pass(is_overdue ? 300s : 60s);
+    finish(0, {3});
+    EXPECT_EQ(outcome().status, is_overdue ? 125 : 3);
+    EXPECT_THAT(outcome().message, HasSubstr(is_overdue ? "n2 never joined" : "rank 0 on n1"));
+  }
+}
+
+TEST_F(TwoNodes, ASilentAgentIsToldFromASilentNode) {
+  for (const bool is_up : {true, false}) {
+    nodes_are_up = is_up;
+    begin();
+    finish(0, {3});
+    timers.pass(20s);
+    timers = {};
+    ASSERT_FALSE(said.empty());
+    EXPECT_THAT(said.back(), HasSubstr(is_up ? "instep-agent there is stopped" : "may be down"));
+  }
 }
 
 TEST_F(TwoNodes, ASilentNodeIsBlamedForTheLossOfTheOthers) {
