@@ -37,7 +37,7 @@ target_compile_definitions(instep_model PUBLIC INSTEP_VERSION="${PROJECT_VERSION
 # Pure decisions.
 add_component(quirks instep_model)
 add_component(slurm instep_model)
-add_component(mpirun/cli instep_slurm Boost::program_options)
+add_component(mpirun/cli instep_slurm instep_mpi Boost::program_options)
 add_component(mpirun/settings instep_cli instep_quirks)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 16)
   # It takes the freeing of a vector of one string for that of a pointer past its start.

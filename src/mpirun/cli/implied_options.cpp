@@ -6,6 +6,7 @@
 
 #include "model/family_traits.h"
 #include "model/text.h"
+#include "mpi/parameter_files.h"
 #include "mpirun/cli/handlers.h"
 #include "mpirun/cli/scanner.h"
 #include "mpirun/cli/text_file.h"
@@ -169,17 +170,19 @@ void apply_tune_file(Draft& draft, const std::string& path) {
 }
 
 // The library reads the other parameters from this file itself.
-void apply_parameter_file(Draft& draft, const std::string& path) {
+void read_parameter_file(Draft& draft, const std::string& path) {
   const auto text = draft.read(path);
   if (!text) return;
   for_each_line(path, *text, [&](std::string_view line, const std::string& origin) {
     const Assignment setting = cut_assignment(without_comment(line));
     const std::string key(trim(setting.name));
     if (!setting.value || find_parameter(key) == nullptr) return;
+    std::erase_if(draft.parameters, [&](const GivenOption& weaker) {
+      return find_parameter(weaker.spelling) == find_parameter(key);
+    });
     draft.parameters.push_back(
         {nullptr, key, {std::string(unquoted(trim(*setting.value)))}, origin});
   });
-  apply_parameters(draft, Source::user_file);
 }
 
 void apply_hydra_defaults(Draft& draft, const std::string& path) {
@@ -214,11 +217,10 @@ void apply_implied_options(Draft& draft) {
   for (const std::string& path : std::exchange(draft.tune_files, {})) apply_tune_file(draft, path);
 
   const std::string home(lookup(draft.environment, "HOME").value_or(""));
-  if (is_open_mpi(draft.library.family) && !home.empty()) {
-    apply_parameter_file(draft, home + "/.openmpi/mca-params.conf");
-    if (draft.dialect == Dialect::openmpi5) {
-      apply_parameter_file(draft, home + "/.prte/mca-params.conf");
-    }
+  if (is_open_mpi(draft.library.family)) {
+    for (const std::string& path : mpi::parameter_files(draft.library, draft.environment))
+      read_parameter_file(draft, path);
+    apply_parameters(draft, Source::user_file);
   } else if ((only(draft.library.family) & mpich_hydra) != 0) {
     if (const auto named = lookup(draft.environment, "HYDRA_CONFIG_FILE")) {
       apply_hydra_defaults(draft, std::string(*named));
