@@ -7,9 +7,13 @@
 #include <algorithm>
 
 #include "model/text.h"
+#include "mpi/interface_choice.h"
 #include "os/host.h"
+#include "os/interfaces.h"
 #include "os/own_process.h"
 #include "os/program_search.h"
+#include "os/trace.h"
+#include "quirks/quirks.h"
 #include "slurm/allocation.h"
 
 namespace instep::agent {
@@ -60,6 +64,9 @@ ExecBuilder::ExecBuilder(const Assignment& assignment, Send send)
       binder_(assignment, os::allowed_cpus()),
       state_(state_for_ranks(assignment.spec.caller)) {
   if (const auto warning = check_locked_memory(assignment.node.name)) send_(*warning);
+  const LaunchSpec& spec = assignment.spec;
+  if (is_on(spec, Quirk::dead_ends) && spec.first_hosts.size() > 1)
+    network_ = os::survey_network(spec.first_hosts, spec.settings_files);
 }
 
 const PlacedRanks& ExecBuilder::placed(int node, const Environment& given) {
@@ -90,6 +97,16 @@ Environment ExecBuilder::launch_environment(Environment given) const {
   return given;
 }
 
+void ExecBuilder::avoid_dead_ends(Environment& environment) {
+  auto choice =
+      mpi::choose_interfaces(network_, assignment_.spec.family, mpi::Listener::ranks, environment);
+  environment.merge(choice.variables);
+  if (choice.left_out.empty() || std::exchange(has_named_dead_ends_, true)) return;
+  const std::string news = assignment_.node.name + " keeps from the library: " + choice.left_out;
+  os::trace(news);
+  if (assignment_.spec.explains) send_(channel::report::Text{"instep: " + news + "\n"});
+}
+
 channel::ExecSpec ExecBuilder::compose(const std::vector<Program>& world,
                                        const std::optional<env::RankPosition>& position,
                                        Environment given, const Placement& placement) {
@@ -102,6 +119,7 @@ channel::ExecSpec ExecBuilder::compose(const std::vector<Program>& world,
   if (position) env::add_rank_variables(spec, world, *position, environment);
   if (position && spec.gpus_in_order) env::split_gpus(*spec.gpus_in_order, *position, environment);
   binder_.show_gpus(placement, environment);
+  avoid_dead_ends(environment);
 
   Program here{1, {program.argv.front()}, program.directory, program.search_path};
   if (program.may_lack_directory && access((here.directory + "/.").c_str(), X_OK) != 0) {

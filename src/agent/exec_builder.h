@@ -9,6 +9,7 @@
 #include "channel/helper_messages.h"
 #include "channel/messages.h"
 #include "env/rank_environment.h"
+#include "model/host_network.h"
 
 namespace instep::agent {
 
@@ -35,6 +36,7 @@ class ExecBuilder {
  private:
   const PlacedRanks& placed(int node, const Environment& given);
   Environment launch_environment(Environment given) const;
+  void avoid_dead_ends(Environment& environment);
   channel::ExecSpec compose(const std::vector<Program>& world,
                             const std::optional<env::RankPosition>& position, Environment given,
                             const Placement& placement);
@@ -43,6 +45,8 @@ class ExecBuilder {
   Send send_;
   Binder binder_;
   CallerState state_;
+  HostNetwork network_;
+  bool has_named_dead_ends_ = false;
   std::map<std::vector<std::string>, std::string> paths_;  // by all that a search depends on
   bool has_warned_of_threads_ = false;
   std::map<int, PlacedRanks> placed_;  // several where a host has several names in the plan

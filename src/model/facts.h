@@ -8,6 +8,7 @@
 #include "model/allocation.h"
 #include "model/claim.h"
 #include "model/environment.h"
+#include "model/host_network.h"
 #include "model/launch_spec.h"
 #include "model/library.h"
 #include "model/request.h"
@@ -29,6 +30,7 @@ struct Machine {
   std::string agent;
   std::string remote_shell;   // the path of instep-rsh
   std::string prrte_padding;  // the path of the module that mends Open MPI 5's daemons
+  HostNetwork network;
 
   // Only for --explain.
   std::optional<Topology> topology;

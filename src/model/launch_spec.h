@@ -57,7 +57,7 @@ struct LaunchSpec {
 
   // The addresses or names of the first two nodes with agents, rank 0's first.
   std::vector<std::string> first_hosts;
-  bool screens_interfaces = false;  // those that lead to no other node are kept from the library
+  std::vector<std::string> settings_files;  // the library's, which may choose its interfaces
   bool explains = false;            // the nodes say what they decide
 
   bool in_job = false;

@@ -36,6 +36,8 @@ struct MpiLibrary {
   Insight insight = Insight::full;
   bool is_guess = false;  // the ranks may turn out to load another
   bool is_crays = false;  // Cray's MPICH, which speaks only to Cray's own plugin
+  // Where the program loads a second MPI too: each, with the file that needs it. Else empty.
+  std::string clash;
 };
 
 // The spelling that --library takes.

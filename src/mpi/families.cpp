@@ -38,10 +38,11 @@ constexpr std::string_view system_prefixes[] = {
     "libibverbs."};
 
 constexpr std::string_view any_names[] = {
-    "libmpi.so", "libmpi.so.12", "libmpi.so.40", "libmpich.so.12", "libmpi.so.0"};
-constexpr std::string_view openmpi_sonames[] = {"libmpi.so.40", "libmpi.so"};
+    "libmpi.so", "libmpi.so.12", "libmpi.so.40", "libmpich.so.12", "libmpi.so.0",
+    "libmpi_abi.so.1"};
+constexpr std::string_view openmpi_sonames[] = {"libmpi.so.40", "libmpi.so", "libmpi_abi.so.1"};
 constexpr std::string_view mpich_sonames[] = {
-    "libmpi.so.12", "libmpich.so.12", "libmpi.so.0", "libmpi.so"};
+    "libmpi.so.12", "libmpich.so.12", "libmpi.so.0", "libmpi.so", "libmpi_abi.so.1"};
 // clang-format on
 
 const Symbol* find_symbol(const Binary& binary, std::string_view name, bool defined) {
@@ -199,6 +200,16 @@ std::optional<MpiLibrary> identify(const Binary& binary) {
     library.protocols = {Protocol::pmix};
   }
   return library;
+}
+
+bool can_mix(const MpiLibrary& first, const MpiLibrary& second) {
+  const auto has_standard_abi = [](const MpiLibrary& library) {
+    return library.path.find("/libmpi_abi.") != std::string::npos;
+  };
+  // Open MPI 6 has one library under both its interfaces.
+  return traits_of(first.family).kin == traits_of(second.family).kin &&
+         (has_standard_abi(first) == has_standard_abi(second) ||
+          second.path.find("/libopen_mpi.") != std::string::npos);
 }
 
 Role role_of(std::string_view soname) {

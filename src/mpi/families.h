@@ -43,6 +43,9 @@ void set_version(MpiLibrary& library, std::string_view version);
 // The Version field of a pkg-config file; empty if it has none.
 std::string_view pkg_config_version(std::string_view text);
 
+// Whether code that was built for one can call the other, as with MPICH and Intel MPI.
+bool can_mix(const MpiLibrary& first, const MpiLibrary& second);
+
 // What a needed library's name says about it.
 enum class Role {
   system,  // never leads to an MPI, and is not opened

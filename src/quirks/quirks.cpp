@@ -172,6 +172,18 @@ constexpr Row table[] = {
      "tries again for two minutes if Slurm refuses a step for a reason that may pass",
      "a controller that has just started refuses steps, for want of memory, until their nodes call",
      "test_a_restart_of_the_controller_is_ridden_out"},
+    {Quirk::sleeping_srun, "sleeping_srun", any_slurm,
+     [](const Facts&, Spec spec) { return spec.shape.has_step && is_supervised(spec); },
+     "asks whether the job is suspended while a step is late, and starts srun anew at the resume",
+     "an srun that asks for its step during a suspension sleeps for minutes before it asks again",
+     "test_a_launch_begun_during_a_suspension_goes_on_at_the_resume"},
+    {Quirk::dead_ends, "dead_ends", any_library,
+     [](const Facts&, Spec spec) {
+       return spec.shape.has_vendor() || std::ssize(spec.layout.ranks_on(spec.layout.node_of(0))) < spec.layout.size();
+     },
+     "keeps each node's interfaces that lead to no other node from the library, unless the user or the site has chosen its interfaces",
+     "a library offers its peers the address of a container bridge too, and they hang on it",
+     "test_every_library_runs", "https://github.com/openucx/ucx/issues/9383"},
 };
 
 }  // namespace

@@ -30,6 +30,8 @@ enum class Quirk {
   uncounted_gpus,
   frequency_mask,
   step_retry,
+  sleeping_srun,
+  dead_ends,
 };
 
 namespace quirks {

@@ -75,6 +75,10 @@ Finding judge_library(const Facts& facts) {
     return {Grade::warning, "library", "no MPI library was found",
             "name the program (--doctor ./app), load the MPI's module, or give --library"};
   }
+  if (!library.clash.empty()) {
+    return {Grade::fault, "library", "the program loads two MPI libraries",
+            library.clash + "\nbuild both with the same MPI"};
+  }
   const std::string what = mpi::title_of(library) + " (" + library.evidence + ")";
   if (const std::string why = mpi::why_too_old(library); !why.empty()) {
     return {facts.vendor_launcher ? Grade::warning : Grade::fault, "library", what + ": " + why,

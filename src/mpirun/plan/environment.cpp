@@ -4,9 +4,11 @@
 
 #include "env/gpu_choice.h"
 #include "env/open_mpi_variables.h"
+#include "env/rank_environment.h"
 #include "env/rules.h"
 #include "model/family_traits.h"
 #include "model/text.h"
+#include "mpi/interface_choice.h"
 #include "mpirun/plan/workarounds.h"
 #include "pmi/protocol/mapping.h"
 #include "slurm/hostlist.h"
@@ -148,6 +150,21 @@ void list_first_hosts(const Facts& facts, Plan& plan) {
   }
 }
 
+void avoid_dead_ends(const Facts& facts, Plan& plan) {
+  plan.spec.settings_files = mpi::network_settings_files(facts.library, facts.environment);
+  plan.spec.explains = facts.machine.topology.has_value();
+  if (std::ranges::count(plan.nodes, facts.machine.name, &PlannedNode::name) == 0) return;
+  const mpi::InterfaceChoice here = mpi::choose_interfaces(
+      facts.machine.network, facts.library.family, mpi::Listener::ranks,
+      env::program_environment(plan.environment.variables, plan.spec.programs.front()));
+  if (here.left_out.empty()) return;
+  plan.decisions.push_back({"network", "without dead ends", "here, " + here.left_out});
+  // With no agents, the other nodes are taken to be like this one.
+  if (plan.route != Route::direct) return;
+  for (const auto& [name, value] : here.variables)
+    plan.environment.change(name, value, "the workaround dead_ends");
+}
+
 }  // namespace
 
 void prepare_environment(const Facts& facts, Plan& plan) {
@@ -168,6 +185,7 @@ void prepare_environment(const Facts& facts, Plan& plan) {
   if (plan.spec.shape.has_step) list_restored(facts, plan);
   if (facts.job && !plan.spec.shape.ranks_are_tasks()) describe_ranks_as_step(plan);
   list_first_hosts(facts, plan);
+  if (is_on(plan.spec, Quirk::dead_ends)) avoid_dead_ends(facts, plan);
 
   // What the user passes on by name is the caller's value, whatever Slurm makes of it.
   for (Program& program : plan.spec.programs) {

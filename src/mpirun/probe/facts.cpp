@@ -9,6 +9,7 @@
 #include "binding/binding_parts.h"
 #include "model/text.h"
 #include "mpi/families.h"
+#include "mpi/interface_choice.h"
 #include "mpirun/probe/host_aliases.h"
 #include "mpirun/probe/library_probe.h"
 #include "mpirun/probe/node_survey.h"
@@ -17,6 +18,7 @@
 #include "os/files.h"
 #include "os/host.h"
 #include "os/installation.h"
+#include "os/interfaces.h"
 #include "os/query.h"
 #include "os/topology.h"
 #include "slurm/allocation.h"
@@ -92,11 +94,25 @@ void describe_machine(Facts& facts) {
   }
   if (const auto& parts = facts.request.binding.ranks_per_part)
     machine.parts_per_node = parts_per_node(facts, parts->level);
+  machine.network = survey_own_network(facts);
   machine.directory = os::current_directory(facts.environment);
   machine.helper = os::private_file("instep-rank");
   machine.agent = os::private_file("instep-agent");
   machine.remote_shell = os::private_file("instep-rsh");
   machine.prrte_padding = os::private_file("prrte-padding.so");
+}
+
+// The agents see to their own nodes. This is for --explain, and for a launcher that runs here.
+HostNetwork survey_own_network(const Facts& facts) {
+  std::vector<std::string> peers;
+  for (std::size_t i = 0; facts.job && i < std::min<std::size_t>(facts.job->nodes.size(), 2); ++i) {
+    const JobNode& node = facts.job->nodes[i];
+    peers.push_back(node.address.empty() ? node.name : node.address);
+  }
+  const std::vector<HostEntry>& hosts = facts.request.hosts.entries;
+  if (!facts.job && !hosts.empty()) peers = {hosts.front().name, hosts.back().name};
+  if (peers.empty()) return {};
+  return os::survey_network(peers, mpi::network_settings_files(facts.library, facts.environment));
 }
 
 CallerState describe_caller() {

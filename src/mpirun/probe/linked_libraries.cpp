@@ -115,18 +115,31 @@ class LinkWalk {
     std::string path;
     Directories inherited_rpath;
     mpi::Role role;
+    std::string needer;  // the program, or the nearest library above it that is no part of an MPI
   };
 
+  void note_mpi(const Object& object, MpiLibrary library) {
+    const std::string line = quote(object.needer) + " loads " + mpi::title_of(library) + " (" +
+                             quote(object.path) + ")";
+    if (!linked_.library) {
+      linked_.library = std::move(library);
+      first_line_ = line;
+    } else if (linked_.library->clash.empty() && !mpi::can_mix(*linked_.library, library)) {
+      linked_.library->clash = first_line_ + "\n" + line;
+    }
+  }
+
   void visit(const Object& object, bool is_program) {
-    if (object.role == mpi::Role::mpi && !linked_.library) {
-      linked_.library =
-          identify_file(describe_binary(object.file, ElfFile::Table::dynamic), object.path);
+    if (object.role == mpi::Role::mpi) {
+      auto found = identify_file(describe_binary(object.file, ElfFile::Table::dynamic), object.path);
+      if (found) note_mpi(object, std::move(*found));
     }
     if (object.role == mpi::Role::other) {
       linked_.calls |= mpi::calls_among(
           symbols_of(object.file, ElfFile::Table::dynamic, mpi::tells_of_calls), false);
     }
-    if (object.role == mpi::Role::mpi && linked_.library && depth_ == Depth::to_mpi) return;
+    // A language's bindings may lead to a second MPI.
+    const bool only_mpis = object.role == mpi::Role::mpi && linked_.library;
 
     ElfFile::Linkage linkage = object.file.linkage();
     if (is_program) {
@@ -134,7 +147,9 @@ class LinkWalk {
       linkage.needed.insert(linkage.needed.begin(), preloads.begin(), preloads.end());
     }
     std::erase_if(linkage.needed, [&](std::string_view name) {
-      return (depth_ == Depth::to_mpi && mpi::role_of(name) == mpi::Role::system) ||
+      const mpi::Role role = mpi::role_of(name);
+      const bool is_beside = only_mpis ? role != mpi::Role::mpi : role == mpi::Role::system;
+      return (depth_ == Depth::to_mpi && is_beside) ||
              !seen_.emplace(name).second;
     });
     if (!linkage.needed.empty()) load_needs(object, linkage, is_program);
@@ -161,7 +176,8 @@ class LinkWalk {
       const auto load = [&](const std::string& path) {
         auto file = ElfFile::open(path);
         if (!file || file->architecture() != architecture_) return false;
-        queue_.push_back({std::move(*file), path, rpath, mpi::role_of(name)});
+        queue_.push_back({std::move(*file), path, rpath, mpi::role_of(name),
+                          object.role == mpi::Role::mpi ? object.needer : object.path});
         return true;
       };
       const auto load_from = [&](const std::string& each) { return load(each + "/" + name); };
@@ -191,6 +207,7 @@ class LinkWalk {
   std::deque<Object> queue_;
   std::set<std::string_view> seen_;
   Linked linked_;
+  std::string first_line_;  // of a clash, should there be one
 };
 
 }  // namespace

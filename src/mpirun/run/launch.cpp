@@ -21,6 +21,7 @@
 #include "os/stop_watch.h"
 #include "os/streams.h"
 #include "os/subprocess.h"
+#include "quirks/quirks.h"
 #include "slurm/srun_messages.h"
 
 namespace instep::run {
@@ -190,6 +191,7 @@ void Launch::start_step() {
       });
     });
   }
+  if (!is_on(plan_.spec, Quirk::sleeping_srun)) return;
   suspension_.emplace(loop_, children_, facts_.environment,
                       SuspensionWatch::Handlers{[this] { supervisor_.set_suspended(true); },
                                                 [this] {
