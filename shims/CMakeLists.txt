@@ -2,7 +2,8 @@
 # overwrite an MPI's launcher, and CMake's FindMPI finds no compiler wrapper beside them.
 set(shim_directory ${PROJECT_BINARY_DIR}/libexec/instep)
 file(MAKE_DIRECTORY ${shim_directory})
-foreach(name mpirun mpiexec mpiexec.hydra orterun prterun mpirun_rsh)
+foreach(name mpirun mpiexec mpiexec.hydra orterun prterun mpirun_rsh
+             mpirun.openmpi mpiexec.openmpi mpirun.mpich mpiexec.mpich)
   file(CREATE_LINK ../../bin/instep ${shim_directory}/${name} SYMBOLIC)
 endforeach()
 install(DIRECTORY ${shim_directory} DESTINATION libexec)

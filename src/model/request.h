@@ -76,7 +76,6 @@ struct EndPolicy {
   bool any_failure_ends_launch =
       true;  // false: they also outlive a crash, as with -disable-auto-cleanup
   bool unfinalized_exit_fails = true;
-  bool allows_singletons = false;
   bool print_all_statuses = false;
   bool stacks_at_timeout = false;
   bool ranks_at_timeout = false;  // each one's host, process id and state

@@ -17,6 +17,8 @@
 #include "os/installation.h"
 #include "os/report.h"
 #include "os/trace.h"
+#include "mpirun/observe.h"
+#include "mpirun/record_summary.h"
 
 namespace instep::mpirun {
 namespace {
@@ -28,6 +30,10 @@ int obey(std::string_view called_as, const std::vector<std::string>& arguments,
   const bool is_for_instep =
       called_as == "instep" && first != nullptr && first->topic == cli::Topic::instep;
   if (is_bypassed(environment) && !is_for_instep) bypass(called_as, arguments, environment, record);
+  if (first != nullptr && first->is("--summarize-record")) {
+    record.discard();
+    return summarize_record({arguments.begin() + 1, arguments.end()});
+  }
 
   record.reason = "the command line";
   const cli::CommandLine line = cli::scan(called_as, arguments, environment, os::read_file);
@@ -63,7 +69,7 @@ int obey(std::string_view called_as, const std::vector<std::string>& arguments,
   }
 }
 
-int run(std::string_view called_as, const std::vector<std::string>& arguments) {
+int run(std::string_view called_as, const std::vector<std::string>& arguments, const Settings& site, Environment& environment) {
   if (arguments.size() == 1 && arguments[0] == probe::on_node_argument) {
     return probe::answer_survey({{"addresses", probe::addresses_here},
                                  {"doctor", doctor::examine_this_node},
@@ -71,10 +77,9 @@ int run(std::string_view called_as, const std::vector<std::string>& arguments) {
                                  {"stacks", ask_agents_here},
                                  {"topology", probe::count_parts_here}});
   }
-  Environment environment = os::current_environment();
   if (!arguments.empty() && arguments[0] == "--self-test")
     return self_test::run_self_test({arguments.begin() + 1, arguments.end()}, environment);
-  SiteRecord record(environment);
+  SiteRecord record(site, environment);
   const int status = os::run_main([&] { return obey(called_as, arguments, environment, record); });
   os::trace("ends with status " + std::to_string(status));
   record.write(status);
@@ -86,8 +91,12 @@ int run(std::string_view called_as, const std::vector<std::string>& arguments) {
 
 int main(int argc, char** argv) {
   using namespace instep;
-  return os::run_main([&] {
-    const std::string_view path = argc > 0 ? argv[0] : "instep";
-    return mpirun::run(path.substr(path.rfind('/') + 1), {argv + std::min(argc, 1), argv + argc});
-  });
+  const std::string path = argc > 0 ? argv[0] : "instep";
+  const std::string called_as = path.substr(path.rfind('/') + 1);
+  const std::vector<std::string> arguments(argv + std::min(argc, 1), argv + argc);
+  Environment environment = os::current_environment();
+  const Settings site = settings::read_site_settings(environment, os::installation_prefix(), os::read_file);
+  if (called_as != "instep" && !mpirun::is_bypassed(environment) && mpirun::is_observed(site, environment))
+    return os::print_error(mpirun::observe(called_as, arguments, site, environment));
+  return os::run_main([&] { return mpirun::run(called_as, arguments, site, environment); });
 }

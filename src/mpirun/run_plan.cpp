@@ -140,18 +140,6 @@ bool learn_from(const run::LaunchResult& result, const Plan& plan, Facts& facts,
   return !facts.slurm.trouble.empty();
 }
 
-void note_plan(const Plan& plan, SiteRecord& record) {
-  record.outcome = "launched";
-  record.route = name_of(plan.route);
-  record.ranks = plan.spec.layout.size();
-  record.nodes =
-      static_cast<int>(std::count_if(plan.nodes.begin(), plan.nodes.end(),
-                                     [](const PlannedNode& node) { return node.ranks > 0; }));
-  for (const Decision& decision : plan.decisions) {
-    if (decision.topic == "route") record.reason = decision.reason;
-  }
-}
-
 }  // namespace
 
 Plan plan_launch(Facts& facts, std::optional<probe::Ledger>& ledger, bool claims) {
@@ -166,7 +154,8 @@ int run_plan(Facts& facts, Plan& plan, std::optional<probe::Ledger>& ledger, Sit
   sigset_t callers_mask;
   sigprocmask(SIG_SETMASK, nullptr, &callers_mask);
   for (RefusalWait wait;;) {
-    note_plan(plan, record);
+    record.outcome = "launched";
+    record.note(plan);
     if (plan.spec.shape.agent_start == AgentStart::never) {
       record.write(std::nullopt);
       os::trace("becoming " + quote(plan.step->argv));
@@ -179,6 +168,7 @@ int run_plan(Facts& facts, Plan& plan, std::optional<probe::Ledger>& ledger, Sit
     if (result.kind == Kind::ran || !learn_from(result, plan, facts, wait)) {
       os::write_all(STDERR_FILENO, result.unsaid);
       if (result.step >= 0) record.step = std::to_string(result.step);
+      for (const Cause& cause : result.causes) record.causes.push_back(cause.name);
       return result.status;
     }
     const std::vector<std::string> said =

@@ -3,26 +3,43 @@
 #include <chrono>
 #include <optional>
 #include <string>
+#include <set>
+#include <vector>
 
 #include "model/environment.h"
 #include "model/library.h"
+#include "model/settings.h"
+#include "mpirun/plan/plan.h"
 
 namespace instep::mpirun {
 
-// The line that `syslog = yes` asks for. Whoever learns a field fills it in. Arguments, variables
-// and the texts of refusals may hold secrets, so none of them is logged.
+// A launch's line in the site's record. Whoever learns a field fills it in. Arguments and variables
+// may hold secrets, so none of them is logged.
 class SiteRecord {
  public:
-  explicit SiteRecord(const Environment& environment);
+  SiteRecord(const Settings& site, const Environment& environment);
 
-  std::string outcome = "refused";  // or "launched", or "bypassed"
+  struct Observation {
+    std::string would = "unknown";  // or "launch", "refuse" or "bypass"
+    std::vector<std::string> changes;
+    int launchers_ranks = 0;           // 0: not known
+    std::vector<std::string> removed;  // variables' names
+    std::set<std::string> options;     // without their values
+  };
+  std::optional<Observation> observation;
+
+  std::string outcome = "refused";  // or "launched", "bypassed" or "observed"
   std::string step;
   std::string program;
   MpiLibrary library;
   std::string route;
   std::string reason;  // for the route, or what was refused
+  std::vector<std::string> causes;  // of a failure, by name
   int nodes = 0;
   int ranks = 0;
+
+  // Its route and its size.
+  void note(const Plan& plan);
 
   // For a command that is no launch.
   void discard() { is_written_ = true; }
@@ -31,9 +48,13 @@ class SiteRecord {
   void write(std::optional<int> status);
 
  private:
+  const Settings& site_;
   const Environment& environment_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   bool is_written_ = false;
 };
+
+// A message with _ for each word that could have come from one of these texts, and for each number.
+std::string without_words_of(const std::vector<std::string>& texts, std::string_view message);
 
 }  // namespace instep::mpirun

@@ -82,4 +82,4 @@ def test_every_key_is_described():
     described = {key for tag in tags(between(source(SETTINGS), ".SH KEYS", ".SH"))
                  for key in tag.partition(" =")[0].split(", ")}
     with_variables = set(re.findall(r"he key (\w+)\.", source(MANUAL)))
-    assert described == with_variables | {"syslog"}
+    assert described == with_variables | {"syslog", "record_directory", "mode", "launch_for"}

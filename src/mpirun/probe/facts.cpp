@@ -54,7 +54,7 @@ int parts_per_node(const Facts& facts, Level level) {
   if (!facts.machine.topology_file.empty())
     return binding::count_parts(*facts.machine.topology, level);
   const auto is_here = [&](const JobNode& node) { return node.name == facts.machine.name; };
-  if (facts.job && !facts.slurm.srun.empty() &&
+  if (facts.job && !facts.slurm.srun.empty() && !facts.settings.is_rehearsal &&
       std::none_of(facts.job->nodes.begin(), facts.job->nodes.end(), is_here) &&
       facts.job->from_record) {
     slurm::RunningJob first_node = slurm::components_of(*facts.job).front();
@@ -157,15 +157,21 @@ std::string count_parts_here(std::string_view level) {
 
 Facts gather_facts(const cli::CommandLine& line, const Settings& settings,
                    const Environment& environment) {
-  JobProbe job(environment, need_of(line, settings));
   Facts facts;
+  gather_facts(line, settings, environment, os::read_file, facts);
+  return facts;
+}
+
+void gather_facts(const cli::CommandLine& line, const Settings& settings,
+                  const Environment& environment, const cli::FileReader& read, Facts& facts) {
+  JobProbe job(environment, need_of(line, settings));
   facts.settings = settings;
   facts.environment = environment;
   facts.caller = describe_caller();
   if (line.action == cli::Action::dry_run) facts.invocation = invocation_of(line);
   facts.library = find_library(cli::programs_of(line), settings.library.value, environment);
   facts.request = cli::interpret(line, cli::dialect_of(line.called_as, facts.library),
-                                 facts.library, environment, os::read_file);
+                                 facts.library, environment, read);
   if (slurm::job_id_of(environment) || line.explain || line.action != cli::Action::launch ||
       may_need_vendor_launcher(facts)) {
     facts.vendor_launcher = find_vendor_launcher(facts.library, environment);
@@ -181,7 +187,6 @@ Facts gather_facts(const cli::CommandLine& line, const Settings& settings,
   if (line.explain) read_topology(line.topology_file, facts.machine);
   describe_machine(facts);
   if (names_hosts(facts.request)) find_host_aliases(facts);
-  return facts;
 }
 
 std::optional<Allocation> reread_job(const Environment& environment) {

@@ -11,6 +11,9 @@ std::string count_parts_here(std::string_view level);
 // Probes everything that a plan depends on, but for the claims of the job's other launches.
 Facts gather_facts(const cli::CommandLine& line, const Settings& settings,
                    const Environment& environment);
+// The same in place, so that what was found before a refusal stays.
+void gather_facts(const cli::CommandLine& line, const Settings& settings,
+                  const Environment& environment, const cli::FileReader& read, Facts& facts);
 
 // Asks the controller about the job afresh, and stores its answer for later launches. The result
 // differs from Facts::job if the job has been resized, suspended or resumed since that was read.

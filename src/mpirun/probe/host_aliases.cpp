@@ -45,7 +45,7 @@ void find_host_aliases(Facts& facts) {
   if (!facts.job) return;
   const slurm::NodeNames by_slurm(facts);
   slurm::NodeNames known = by_slurm;
-  bool may_ask_nodes = !facts.slurm.srun.empty() && facts.job->from_record;
+  bool may_ask_nodes = !facts.slurm.srun.empty() && facts.job->from_record && !facts.settings.is_rehearsal;
   const auto node_behind = [&](const std::string& host) -> std::optional<int> {
     const std::vector<std::string> names = other_names_of(host);
     const auto is_known = [&](const std::string& name) { return known.find(name).has_value(); };

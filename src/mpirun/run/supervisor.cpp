@@ -40,7 +40,7 @@ std::string advice_on_absent(const std::string& nodes, bool in_job) {
 }
 
 bool are_singletons_meant(const Facts& facts) {
-  return facts.request.end.allows_singletons || facts.settings.library.value == Family::none;
+  return facts.settings.allows_singletons.value || facts.settings.library.value == Family::none;
 }
 
 std::string name_ranks(const std::vector<RankId>& ranks) {

@@ -98,6 +98,23 @@ void switch_workarounds(Settings& settings, Text value, Origin origin) {
   }
 }
 
+// A slip here must not turn instep on for everybody.
+void set_mode(Settings& settings, Text value, Origin origin) {
+  settings.observes = {lower(value) != "launch", origin};
+  if (lower(value) != "launch" && lower(value) != "observe") {
+    settings.warnings.push_back(fmt::format("{}: {} is neither launch nor observe, and is taken for observe", origin, shown(value)));
+  }
+}
+
+void add_exceptions(Settings& settings, Text value, Origin) {
+  static constexpr Keyword<Text> kinds[] = {{"user", "user:"}, {"account", "account:"}, {"partition", "partition:"}};
+  for (const Text word : split(value, " \t,")) {
+    const auto parts = split(word, ":");
+    if (parts.size() != 2) throw Error(shown(word) + " is not user:NAME, account:NAME or partition:NAME");
+    settings.launches_for.push_back(std::string(parse_keyword(parts[0], kinds)).append(parts[1]));
+  }
+}
+
 constexpr SettingKey setting_table[] = {
     {"route", "INSTEP_ROUTE", "--route", false,
      [](Settings& s, Text v, Origin o) {
@@ -154,8 +171,23 @@ constexpr SettingKey setting_table[] = {
      [](Settings& s, Text v, Origin o) {
        s.stacks_at_time_limit = {parse_truth(v), o};
      }},
+    {"crash_frames", "INSTEP_CRASH_FRAMES", "", false,
+     [](Settings& s, Text v, Origin o) {
+       s.crash_frames = {parse_truth(v), o};
+     }},
+    {"allow_singletons", "INSTEP_ALLOW_SINGLETONS", "--allow-singletons", false,
+     [](Settings& s, Text v, Origin o) {
+       s.allows_singletons = {parse_truth(v), o};
+     }},
     {"workaround_off", "INSTEP_WORKAROUND_OFF", "", true, switch_workarounds<false>},
     {"workaround_on", "INSTEP_WORKAROUND_ON", "", true, switch_workarounds<true>},
+    {"mode", "", "", false, set_mode},
+    {"launch_for", "", "", true, add_exceptions},
+    {"record_directory", "", "", false,
+     [](Settings& s, Text v, Origin o) {
+       if (!v.starts_with('/')) throw Error(shown(v) + " is not an absolute path");
+       s.record_directory = {std::string(v), o};
+     }},
     {"syslog", "", "", false,
      [](Settings& s, Text v, Origin o) {
        s.syslog = {parse_truth(v), o};
@@ -223,6 +255,12 @@ class Sources {
            row.is_repeatable ? words_of(value, Quotes::group) : std::vector{std::string(value)})
         locating_errors([&] { return origin; }, [&] { add(row, word, origin); });
     }
+  }
+
+  // Debian's mpirun.openmpi and mpiexec.mpich say which MPI they are for.
+  void add_name(const std::string& called_as) {
+    if (called_as.ends_with(".openmpi") || called_as.ends_with(".mpich"))
+      add(*find_key(&SettingKey::key, "library"), called_as.substr(called_as.find('.') + 1), called_as);
   }
 
   void add_options(const std::vector<GivenOption>& all) {
@@ -320,6 +358,7 @@ Settings read_settings(const CommandLine& line, const Environment& environment,
   sources.add_site_file(variable(environment, "INSTEP_SITE_CONFIG"), installation_prefix, read);
   sources.add_users_file(environment, read);
   sources.add_variables(environment);
+  sources.add_name(line.called_as);
   sources.add_options(line.shared);
   for (const GivenSegment& segment : line.segments) sources.add_options(segment.options);
   return sources.settle();
@@ -340,7 +379,10 @@ Settings read_site_settings(const Environment& environment, const std::string& i
   };
   const std::string named = variable(environment, "INSTEP_SITE_CONFIG");
   Settings settings = read_file(named);
-  if (!named.empty()) settings.syslog.value |= read_file("").syslog.value;
+  if (named.empty()) return settings;
+  const Settings installed = read_file("");
+  settings.syslog.value |= installed.syslog.value;
+  if (!installed.record_directory.value.empty()) settings.record_directory = installed.record_directory;
   return settings;
 }
 
