@@ -51,6 +51,7 @@ add_component(stacks/merge instep_model)
 add_component(mpirun/plan instep_slurm instep_mpi instep_env instep_binding instep_protocol)
 add_component(mpirun/vendor instep_plan)
 add_component(mpirun/explain instep_plan instep_merge nlohmann_json::nlohmann_json)
+add_component(mpirun/replay instep_explain instep_vendor instep_settings)
 
 # System calls.
 add_component(os instep_model Boost::filesystem PkgConfig::ELF ${CMAKE_DL_LIBS})
@@ -82,7 +83,7 @@ add_component(mpirun/doctor instep_probe instep_plan instep_settings)
 add_component(mpirun/self_test instep_probe)
 configure_file(mpirun/self_test/self-test.c ${PROJECT_BINARY_DIR}/share/instep/self-test.c COPYONLY)
 install(FILES mpirun/self_test/self-test.c DESTINATION share/instep)
-add_component(mpirun instep_self_test instep_run instep_doctor instep_explain instep_vendor)
+add_component(mpirun instep_self_test instep_run instep_doctor instep_replay)
 
 function(add_program name main directory component)
   add_executable(${name} ${main})

@@ -11,6 +11,7 @@
 #include "mpirun/probe/library_probe.h"
 #include "mpirun/probe/node_survey.h"
 #include "mpirun/self_test/self_test.h"
+#include "mpirun/report_command.h"
 #include "mpirun/settings/settings.h"
 #include "os/files.h"
 #include "os/host.h"
@@ -24,7 +25,7 @@ namespace instep::mpirun {
 namespace {
 
 int obey(std::string_view called_as, const std::vector<std::string>& arguments,
-         Environment& environment, SiteRecord& record) {
+         Environment& environment, SiteRecord& record, Reporter& reporter) {
   // Under its own name it may be asked for the doctor, say, which no other launcher has.
   const cli::Option* first = arguments.empty() ? nullptr : cli::find_option(arguments[0]);
   const bool is_for_instep =
@@ -36,7 +37,8 @@ int obey(std::string_view called_as, const std::vector<std::string>& arguments,
   }
 
   record.reason = "the command line";
-  const cli::CommandLine line = cli::scan(called_as, arguments, environment, os::read_file);
+  const cli::CommandLine line = cli::scan(called_as, arguments, environment, reporter.reader());
+  reporter.note(line);
   if (line.verbose) {
     os::start_tracing();
     environment[os::trace_variable] = "1";
@@ -50,10 +52,11 @@ int obey(std::string_view called_as, const std::vector<std::string>& arguments,
     os::print(cli::help_text(line.help_topic));
     return 0;
   }
+  if (!line.replay_file.empty()) return replay_command(line);
   if (!line.segments.empty()) record.program = line.segments.front().argv.front();
   record.reason = "the settings";
   const Settings settings =
-      settings::read_settings(line, environment, os::installation_prefix(), os::read_file);
+      settings::read_settings(line, environment, os::installation_prefix(), reporter.reader());
   if (line.action == cli::Action::version) {
     const MpiLibrary library =
         probe::find_library(cli::programs_of(line), settings.library.value, environment);
@@ -63,8 +66,9 @@ int obey(std::string_view called_as, const std::vector<std::string>& arguments,
   for (const std::string& warning : settings.warnings) os::print_warning(warning);
   record.reason = "the plan";
   try {
-    return launch_command(line, settings, environment, record);
+    return launch_command(line, settings, environment, record, reporter);
   } catch (const cli::NeedsBypass& need) {
+    reporter.write(&need);
     return bypass_for_option(line, need, environment, record);
   }
 }
@@ -80,7 +84,15 @@ int run(std::string_view called_as, const std::vector<std::string>& arguments, c
   if (!arguments.empty() && arguments[0] == "--self-test")
     return self_test::run_self_test({arguments.begin() + 1, arguments.end()}, environment);
   SiteRecord record(site, environment);
-  const int status = os::run_main([&] { return obey(called_as, arguments, environment, record); });
+  const int status = os::run_main([&] {
+    Reporter reporter(called_as, arguments, environment);
+    try {
+      return obey(called_as, arguments, environment, record, reporter);
+    } catch (const Error& refusal) {
+      reporter.write(&refusal);
+      throw;
+    }
+  });
   os::trace("ends with status " + std::to_string(status));
   record.write(status);
   return status;

@@ -81,8 +81,9 @@ void report_pid(const std::string& where) {
 }  // namespace
 
 int launch_command(const cli::CommandLine& line, const Settings& settings,
-                   const Environment& environment, SiteRecord& record) {
-  Facts facts = probe::gather_facts(line, settings, environment);
+                   const Environment& environment, SiteRecord& record, Reporter& reporter) {
+  Facts& facts = reporter.facts();
+  probe::gather_facts(line, settings, environment, reporter.reader(), facts);
   record.library = facts.library;
   const bool is_dry =
       line.action == cli::Action::dry_run || line.action == cli::Action::dry_run_json;
@@ -94,7 +95,13 @@ int launch_command(const cli::CommandLine& line, const Settings& settings,
                         lookup(environment, "TERM") != "dumb";
     os::write_all(STDERR_FILENO, explain::explain(facts, plan, colour));
   }
-  check_programs(facts, plan);
+  try {
+    check_programs(facts, plan);
+  } catch (const Error& refusal) {
+    reporter.write(&refusal, true);
+    throw;
+  }
+  reporter.write();
   for (const std::string& warning : plan.warnings) {
     if (!facts.request.quiet) os::print_warning(warning);
   }

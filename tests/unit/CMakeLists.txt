@@ -22,6 +22,7 @@ target_compile_definitions(explain_test PRIVATE DOCS_DIRECTORY="${PROJECT_SOURCE
 target_link_libraries(cli_test PRIVATE instep_settings)
 target_compile_definitions(cli_test PRIVATE INSTEP_TEST_DIRECTORY="${CMAKE_CURRENT_SOURCE_DIR}/cli")
 target_compile_definitions(settings_test PRIVATE INSTEP_TEST_DIRECTORY="${CMAKE_CURRENT_SOURCE_DIR}/settings")
+target_compile_definitions(replay_test PRIVATE REPORTS="${CMAKE_CURRENT_SOURCE_DIR}/replay/reports")
 target_compile_definitions(quirks_test PRIVATE TESTS_DIRECTORY="${PROJECT_SOURCE_DIR}/tests")
 target_link_libraries(plan_test PRIVATE instep_explain)
 

@@ -44,6 +44,8 @@ struct CommandLine {
   bool verbose = false;
   bool json = false;
   std::string topology_file;
+  std::string report_file;
+  std::string replay_file;
   std::string help_topic;
   std::string job;  // the one whose ranks or stacks are asked for
   std::string called_as;

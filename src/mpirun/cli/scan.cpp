@@ -162,6 +162,16 @@ void check_inspection(const CommandLine& line) {
       line.action != Action::dry_run_json) {
     throw Error("--topology goes with --dry-run", "a launch reads each node's own topology");
   }
+  if (!line.report_file.empty() && (line.action >= Action::doctor || !line.replay_file.empty()))
+    throw Error("--report goes with a launch or a dry run");
+  if (!line.replay_file.empty() &&
+      (line.action >= Action::doctor || !line.segments.empty() || !line.topology_file.empty() ||
+       !std::ranges::all_of(line.shared, [](const GivenOption& given) {
+         return given.option->is("--replay --dry-run --explain --verbose");
+       }))) {
+    throw Error("--replay takes its line from the report",
+                "it goes with --dry-run=json and --explain alone");
+  }
   if (line.json && line.job.empty()) {
     throw Error("--json goes with --stacks or --list-ranks",
                 "for a launch there are --dry-run=json and --summary-file");
@@ -183,6 +193,10 @@ void note_action(const GivenOption& given, CommandLine& line) {
     if (value.empty()) throw Error(describe(given) + ": the file's name is empty");
     line.explain = true;
     line.topology_file = value;
+  } else if (is(given, "--report") || is(given, "--replay")) {
+    if (value.empty()) throw Error(describe(given) + ": the file's name is empty");
+    (is(given, "--report") ? line.report_file : line.replay_file) = value;
+    if (is(given, "--replay")) action = Action::dry_run;
   } else if (is(given, "--dry-run")) {
     locating_errors([&] { return given.spelling; },
                     [&] { action = parse_keyword(value.empty() ? "text" : value, formats); });
@@ -241,7 +255,7 @@ CommandLine scan(std::string_view called_as, const std::vector<std::string>& arg
   expand_app_file(line, read);
   note_actions(line);
 
-  const bool needs_program = line.action < Action::doctor && !has_bypassing_option(line);
+  const bool needs_program = line.action < Action::doctor && line.replay_file.empty() && !has_bypassing_option(line);
   if (!needs_program && line.segments.size() == 1 && line.segments[0].argv.empty()) {
     move_options(line.segments[0].options, line.shared);
     line.segments.clear();

@@ -251,7 +251,7 @@ std::vector<std::string> arguments_to_launch(const CommandLine& line) {
       std::erase_if(items, [](auto item) { return lower(item).starts_with("donotlaunch"); });
       given.values[0] = fmt::format("{}", fmt::join(items, ","));
     }
-    return given.option->is("--dry-run --topology");
+    return given.option->is("--dry-run --topology --report");
   });
 }
 

@@ -165,14 +165,15 @@ Facts gather_facts(const cli::CommandLine& line, const Settings& settings,
 void gather_facts(const cli::CommandLine& line, const Settings& settings,
                   const Environment& environment, const cli::FileReader& read, Facts& facts) {
   JobProbe job(environment, need_of(line, settings));
+  const bool is_reported = !line.report_file.empty();
   facts.settings = settings;
   facts.environment = environment;
   facts.caller = describe_caller();
-  if (line.action == cli::Action::dry_run) facts.invocation = invocation_of(line);
+  if (line.action == cli::Action::dry_run || is_reported) facts.invocation = invocation_of(line);
   facts.library = find_library(cli::programs_of(line), settings.library.value, environment);
   facts.request = cli::interpret(line, cli::dialect_of(line.called_as, facts.library),
                                  facts.library, environment, read);
-  if (slurm::job_id_of(environment) || line.explain || line.action != cli::Action::launch ||
+  if (slurm::job_id_of(environment) || line.explain || is_reported || line.action != cli::Action::launch ||
       may_need_vendor_launcher(facts)) {
     facts.vendor_launcher = find_vendor_launcher(facts.library, environment);
   }
@@ -184,7 +185,7 @@ void gather_facts(const cli::CommandLine& line, const Settings& settings,
     slurm::describe_nodes(facts.slurm.node_lines, *facts.job);
     slurm::keep_tasks_per_core(environment, *facts.job);
   }
-  if (line.explain) read_topology(line.topology_file, facts.machine);
+  if (line.explain || is_reported) read_topology(line.topology_file, facts.machine);
   describe_machine(facts);
   if (names_hosts(facts.request)) find_host_aliases(facts);
 }
