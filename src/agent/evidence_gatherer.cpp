@@ -32,7 +32,8 @@ bool starts_in_shell(const std::string& path) {
   const os::Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   std::string start(256, '\0');
   start.resize(os::read_some(file.get(), start).value_or(0));
-  const std::string line = start.starts_with("#!") ? start.substr(0, start.find('\n')) : path.substr(path.rfind('/') + 1);
+  const std::string line = start.starts_with("#!") ? start.substr(0, start.find('\n'))
+                                                   : path.substr(path.rfind('/') + 1);
   return entry->second = std::ranges::any_of(split(line, "/ \t"), is_shell_name);
 }
 
@@ -46,7 +47,7 @@ std::vector<int> family_of(int pid) {
 
 void add_crash_hook(const LaunchSpec& spec, channel::ExecSpec& exec) {
   // Anything else may hand the hook to a container, whose loader cannot find it.
- if (!spec.hooks_crashes || (spec.library_path.empty() && !starts_in_shell(exec.path))) return;
+  if (!spec.hooks_crashes || (spec.library_path.empty() && !starts_in_shell(exec.path))) return;
   static const std::string hook = os::private_file("crash-hook.so");
   // The loader cuts its list at these.
   if (hook.find_first_of(" :") != std::string::npos) return;

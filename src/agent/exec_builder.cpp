@@ -8,6 +8,7 @@
 
 #include "model/text.h"
 #include "mpi/interface_choice.h"
+#include "os/fabric.h"
 #include "os/host.h"
 #include "os/interfaces.h"
 #include "os/own_process.h"
@@ -47,9 +48,9 @@ std::optional<Warning> check_threads(const channel::ExecSpec& exec, const NodeSp
 }
 
 std::optional<Warning> check_locked_memory(const std::string& node) {
-  constexpr unsigned long long enough_for_rdma = 1ULL << 30;
   const auto locked = os::raise_locked_memory_limit();
-  if (!locked || *locked >= enough_for_rdma || !os::has_rdma_device()) return std::nullopt;
+  if (!locked || *locked >= enough_locked_bytes || active_port(os::fabric_ports()) == nullptr)
+    return std::nullopt;
   return Warning{"locked memory",
                  node + " has an RDMA device, but a hard limit on locked memory of only " +
                      std::to_string(*locked / 1024) +

@@ -38,6 +38,8 @@ Node::Node(os::EventLoop& loop, const Assignment& assignment, os::Descriptor lis
       inspector_(loop, children_, assignment),
       evidence_(
           assignment, inspector_, [this] { return ranks_.running(); }, send_),
+      transport_(
+          loop, assignment, [this] { return ranks_.running(); }, send_),
       ranks_(loop, children_, assignment, agent_, builder_.binder(), send_),
       starter_(loop, assignment, agent_, builder_, ranks_, leftovers_, send_),
       signals_(loop, os::signals_for_ranks(),
@@ -104,6 +106,7 @@ void Node::report(const channel::Report& report) {
   library_.observe(report);
   send_(report);
   if (const auto* ended = std::get_if<channel::report::Ended>(&report)) evidence_.on_ended(*ended);
+  if (std::holds_alternative<channel::report::Initialized>(report)) transport_.start();
 }
 
 void Node::answer(const order::QueryStacks& order) {

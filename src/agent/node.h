@@ -5,6 +5,7 @@
 #include "agent/evidence_gatherer.h"
 #include "agent/library_watch.h"
 #include "agent/starter.h"
+#include "agent/transport_watch.h"
 #include "os/process_tree.h"
 
 namespace instep::agent {
@@ -60,6 +61,7 @@ class Node final : private Agent::Actions {
   Daemons daemons_;
   Inspector inspector_;
   EvidenceGatherer evidence_;
+  TransportWatch transport_;
   Ranks ranks_;
   Starter starter_;
   os::SignalWatch signals_;

@@ -116,7 +116,8 @@ void Connection::watch_link(std::chrono::seconds patience, std::function<void()>
 }
 
 bool Connection::has_delivered() const {
-  return !link_ || (unsent_.empty() && encrypted_.empty() && !os::state_of_link(socket_.get()).has_unacknowledged);
+  return !link_ || (unsent_.empty() && encrypted_.empty() &&
+                    !os::state_of_link(socket_.get()).has_unacknowledged);
 }
 
 void Connection::end(int code) {

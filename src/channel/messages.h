@@ -199,7 +199,7 @@ struct Finished {};
 using Report = std::variant<report::Started, report::Output, report::Pipe, report::InputTaken,
                             report::Initialized, report::Singleton, report::Aborted, report::Ended,
                             report::Failed, report::Signalled, report::Text, report::Warning,
-                            report::DaemonEnded, report::Answer, NodeEvidence, NodeTraffic, report::Progress,
-                            report::Finished>;
+                            report::DaemonEnded, report::Answer, NodeEvidence, NodeTraffic,
+                            report::Progress, report::Finished>;
 
 }  // namespace instep::channel

@@ -58,7 +58,7 @@ struct LaunchSpec {
   // The addresses or names of the first two nodes with agents, rank 0's first.
   std::vector<std::string> first_hosts;
   std::vector<std::string> settings_files;  // the library's, which may choose its interfaces
-  bool explains = false;            // the nodes say what they decide
+  bool explains = false;                    // the nodes say what they decide
 
   bool in_job = false;
   bool slurm_signals_every_process = false;

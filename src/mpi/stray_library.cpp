@@ -21,7 +21,8 @@ std::string cure_for(Family loaded) {
 }  // namespace
 
 std::string_view mapped_library(std::string_view maps) {
-  constexpr std::string_view stems[] = {"/libmpi.so", "/libmpich.so", "/libopen_mpi.so", "/libmpi_abi.so"};
+  constexpr std::string_view stems[] = {"/libmpi.so", "/libmpich.so", "/libopen_mpi.so",
+                                        "/libmpi_abi.so"};
   for (const std::string_view stem : stems) {
     const auto at = maps.find(stem);
     if (at == std::string_view::npos) continue;

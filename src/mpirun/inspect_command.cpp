@@ -28,7 +28,8 @@ struct AgentsQuestion {
   StackQuery query;
 };
 
-std::vector<NodeAnswer> ask_nodes(const std::string& job, bool for_stacks, Environment environment) {
+std::vector<NodeAnswer> ask_nodes(const std::string& job, bool for_stacks,
+                                  Environment environment) {
   os::Query squeue(slurm::squeue_command(job), slurm::outsiders_environment(environment));
   squeue.wait(wait_for_slurm);
   const auto components = slurm::running_components(squeue.text(), job);
@@ -80,8 +81,8 @@ int inspect_command(const cli::CommandLine& line, const Environment& environment
   }
   for (const LaunchStackReport& launch : launches) {
     os::print(printable((&launch == launches.data() ? "" : "\n") + explain::launch_heading(launch) +
-              (for_stacks ? explain::stack_tree(launch.ranks.groups)
-                          : explain::rank_table(launch.ranks.processes))));
+                        (for_stacks ? explain::stack_tree(launch.ranks.groups)
+                                    : explain::rank_table(launch.ranks.processes))));
   }
   return 0;
 }

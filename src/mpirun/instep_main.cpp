@@ -6,20 +6,20 @@
 #include "mpirun/doctor/doctor_survey.h"
 #include "mpirun/inspect_command.h"
 #include "mpirun/launch_command.h"
+#include "mpirun/observe.h"
 #include "mpirun/probe/facts.h"
 #include "mpirun/probe/host_aliases.h"
 #include "mpirun/probe/library_probe.h"
 #include "mpirun/probe/node_survey.h"
-#include "mpirun/self_test/self_test.h"
+#include "mpirun/record_summary.h"
 #include "mpirun/report_command.h"
+#include "mpirun/self_test/self_test.h"
 #include "mpirun/settings/settings.h"
 #include "os/files.h"
 #include "os/host.h"
 #include "os/installation.h"
 #include "os/report.h"
 #include "os/trace.h"
-#include "mpirun/observe.h"
-#include "mpirun/record_summary.h"
 
 namespace instep::mpirun {
 namespace {
@@ -73,7 +73,8 @@ int obey(std::string_view called_as, const std::vector<std::string>& arguments,
   }
 }
 
-int run(std::string_view called_as, const std::vector<std::string>& arguments, const Settings& site, Environment& environment) {
+int run(std::string_view called_as, const std::vector<std::string>& arguments, const Settings& site,
+        Environment& environment) {
   if (arguments.size() == 1 && arguments[0] == probe::on_node_argument) {
     return probe::answer_survey({{"addresses", probe::addresses_here},
                                  {"doctor", doctor::examine_this_node},
@@ -107,8 +108,10 @@ int main(int argc, char** argv) {
   const std::string called_as = path.substr(path.rfind('/') + 1);
   const std::vector<std::string> arguments(argv + std::min(argc, 1), argv + argc);
   Environment environment = os::current_environment();
-  const Settings site = settings::read_site_settings(environment, os::installation_prefix(), os::read_file);
-  if (called_as != "instep" && !mpirun::is_bypassed(environment) && mpirun::is_observed(site, environment))
+  const Settings site =
+      settings::read_site_settings(environment, os::installation_prefix(), os::read_file);
+  if (called_as != "instep" && !mpirun::is_bypassed(environment) &&
+      mpirun::is_observed(site, environment))
     return os::print_error(mpirun::observe(called_as, arguments, site, environment));
   return os::run_main([&] { return mpirun::run(called_as, arguments, site, environment); });
 }

@@ -77,8 +77,9 @@ void note_changes(const Facts& facts, const Plan& plan, SiteRecord::Observation&
   }
   if (facts.job && spec.binds_shares && !traits_of(facts.library.family).binds_in_job)
     seen.changes.emplace_back("binding");
-  for (const EnvironmentChange& change : env::clean(
-           facts.environment, {plan.route, spec.protocol, false}, facts.settings.environment_rules)) {
+  for (const EnvironmentChange& change :
+       env::clean(facts.environment, {plan.route, spec.protocol, false},
+                  facts.settings.environment_rules)) {
     if (!change.value) seen.removed.push_back(change.name);
   }
   if (!seen.removed.empty()) seen.changes.emplace_back("variables");
@@ -107,7 +108,8 @@ void rehearse(const std::string& called_as, const std::vector<std::string>& argu
     const cli::CommandLine line = cli::scan(called_as, arguments, environment, read);
     if (line.action != cli::Action::launch) return record.discard();
     for (const cli::GivenSegment& segment : line.segments) {
-      for (const cli::GivenOption& given : segment.options) seen.options.emplace(given.option->name());
+      for (const cli::GivenOption& given : segment.options)
+        seen.options.emplace(given.option->name());
     }
     if (!line.segments.empty()) record.program = line.segments.front().argv.front();
     Settings settings = settings::read_settings(line, environment, os::installation_prefix(), read);
@@ -138,7 +140,7 @@ void record_rehearsal(const std::string& called_as, const std::vector<std::strin
   site.syslog.value |= site.record_directory.value.empty();
   SiteRecord record(site, environment);
   record.outcome = "observed";
-  record.observation.emplace();
+  record.observation = SiteRecord::Observation{};
   const int worker = fork();
   if (worker == 0) {
     alarm(observers_seconds);
@@ -163,13 +165,14 @@ bool is_observed(const Settings& site, const Environment& environment) {
                                                        {"account:", "SLURM_JOB_ACCOUNT"},
                                                        {"partition:", "SLURM_JOB_PARTITION"}};
   return site.observes.value && std::ranges::none_of(kinds, [&](const auto& kind) {
-    const std::string name = kind.first + std::string(lookup(environment, kind.second).value_or(""));
-    return std::ranges::count(site.launches_for, name) > 0;
-  });
+           const std::string name =
+               kind.first + std::string(lookup(environment, kind.second).value_or(""));
+           return std::ranges::count(site.launches_for, name) > 0;
+         });
 }
 
 Error observe(const std::string& called_as, const std::vector<std::string>& arguments,
-             const Settings& site, const Environment& environment) {
+              const Settings& site, const Environment& environment) {
   const auto launcher = probe::next_on_path(called_as, environment);
   if (!launcher) {
     return Error("PATH has no " + quote(called_as) + " but instep, which only observes here",

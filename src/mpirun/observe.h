@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "model/settings.h"
 #include "model/error.h"
+#include "model/settings.h"
 
 // Observe mode: mpirun is the library's launcher, and a process apart records what instep would do.
 namespace instep::mpirun {
@@ -15,6 +15,6 @@ bool is_observed(const Settings& site, const Environment& environment);
 // Call it before anything of this process has been changed. Returns only if the launcher
 // cannot be run, with what a shell would say.
 Error observe(const std::string& called_as, const std::vector<std::string>& arguments,
-             const Settings& site, const Environment& environment);
+              const Settings& site, const Environment& environment);
 
 }  // namespace instep::mpirun

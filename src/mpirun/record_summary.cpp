@@ -19,8 +19,8 @@ namespace instep::mpirun {
 namespace {
 
 enum Section { launches, routes, changes, refusals, unknowns, causes };
-constexpr std::string_view section_titles[] = {"Launches", "Routes", "What would change",
-                                               "Refused", "Not known", "Causes of failure"};
+constexpr std::string_view section_titles[] = {"Launches", "Routes",    "What would change",
+                                               "Refused",  "Not known", "Causes of failure"};
 
 class Tally {
  public:
@@ -54,10 +54,12 @@ class Tally {
     std::string text;
     for (const auto& [section, rows] : sections_) {
       std::vector<std::pair<std::string, Row>> sorted(rows.begin(), rows.end());
-      std::ranges::stable_sort(sorted, std::greater{}, [](auto& row) { return row.second.launches; });
+      std::ranges::stable_sort(sorted, std::greater{},
+                               [](auto& row) { return row.second.launches; });
       text += fmt::format("{}{}\n", text.empty() ? "" : "\n", section_titles[section]);
       for (const auto& [what, row] : sorted) {
-        text += fmt::format("{:>8}  {} ({})\n", row.launches, what, counted(std::ssize(row.users), "user"));
+        text += fmt::format("{:>8}  {} ({})\n", row.launches, what,
+                            counted(std::ssize(row.users), "user"));
         if (section >= changes) text += fmt::format("{:10}last: {}\n", "", row.last);
       }
     }
@@ -121,7 +123,8 @@ int summarize_record(std::vector<std::string> paths) {
   const std::string text = tally.text();
   if (text.empty()) {
     throw Error("there is no line of instep's record in " + quote(paths),
-                "give the folder of record_directory, or: journalctl -t instep | instep --summarize-record");
+                "give the folder of record_directory, or: journalctl -t instep | instep "
+                "--summarize-record");
   }
   os::print(text);
   return 0;

@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <utility>
 #include <ctime>
+#include <utility>
 
 #include "model/text.h"
 #include "os/descriptor.h"
@@ -37,8 +37,9 @@ std::string list_field(const Words& words) {
 // One file for each user and host, since appending over NFS is not atomic.
 void append_to_record(const std::string& directory, const std::string& line) {
   const std::string host = os::host_name();
-  const os::Descriptor file(open(fmt::format("{}/{}.{}", directory, getuid(), host).c_str(),
-                                 O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0644));
+  const os::Descriptor file(
+      open(fmt::format("{}/{}.{}", directory, getuid(), host).c_str(),
+           O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0644));
   struct stat status {};
   // Another user may have put something there first. Our umask must not hide it from the site.
   if (!file || fstat(file.get(), &status) != 0 || status.st_uid != geteuid() ||
@@ -62,9 +63,13 @@ std::string without_words_of(const std::vector<std::string>& texts, std::string_
   std::string masked;
   const char* done = message.data();
   for (const std::string_view word : split(message, separators)) {
-    const bool is_plain = word.find_first_not_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ-_") == std::string_view::npos;
-    const bool is_option = word.starts_with('-') && word.find_first_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ", 2) == std::string_view::npos;
-    masked.append(done, word.data()).append(is_plain && (is_option || !theirs.contains(word)) ? word : "_");
+    const bool is_plain =
+        word.find_first_not_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ-_") ==
+        std::string_view::npos;
+    const bool is_option = word.starts_with('-') && word.find_first_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ",
+                                                                       2) == std::string_view::npos;
+    masked.append(done, word.data())
+        .append(is_plain && (is_option || !theirs.contains(word)) ? word : "_");
     done = word.data() + word.size();
   }
   return masked.append(done, message.data() + message.size());
@@ -76,7 +81,8 @@ SiteRecord::SiteRecord(const Settings& site, const Environment& environment)
 void SiteRecord::note(const Plan& plan) {
   route = name_of(plan.route);
   ranks = plan.spec.layout.size();
-  nodes = static_cast<int>(std::ranges::count_if(plan.nodes, [](const PlannedNode& node) { return node.ranks > 0; }));
+  nodes = static_cast<int>(
+      std::ranges::count_if(plan.nodes, [](const PlannedNode& node) { return node.ranks > 0; }));
   for (const Decision& decision : plan.decisions) {
     if (decision.topic == "route") reason = decision.reason;
   }
@@ -92,10 +98,12 @@ void SiteRecord::write(std::optional<int> status) {
       field(lookup(environment_, "SLURM_JOB_ID").value_or("")), getuid(), name_of(library.family),
       field(route), ranks, status ? std::to_string(*status) : "none", outcome, field(step), nodes,
       status ? fmt::format("{:.3f}", duration.count()) : "none",
-      field(program.substr(program.rfind('/') + 1)), field(library.version), field(reason), list_field(causes));
+      field(program.substr(program.rfind('/') + 1)), field(library.version), field(reason),
+      list_field(causes));
   if (const auto& seen = observation) {
-    line += fmt::format(" would={} changes={} launchers_ranks={} removed={} options={}", seen->would,
-                        list_field(seen->changes), seen->launchers_ranks > 0 ? std::to_string(seen->launchers_ranks) : "none",
+    line += fmt::format(" would={} changes={} launchers_ranks={} removed={} options={}",
+                        seen->would, list_field(seen->changes),
+                        seen->launchers_ranks > 0 ? std::to_string(seen->launchers_ranks) : "none",
                         list_field(seen->removed), list_field(seen->options));
   }
   if (!directory.empty()) append_to_record(directory, line);

@@ -2,8 +2,8 @@
 
 #include <chrono>
 #include <optional>
-#include <string>
 #include <set>
+#include <string>
 #include <vector>
 
 #include "model/environment.h"
@@ -33,7 +33,7 @@ class SiteRecord {
   std::string program;
   MpiLibrary library;
   std::string route;
-  std::string reason;  // for the route, or what was refused
+  std::string reason;               // for the route, or what was refused
   std::vector<std::string> causes;  // of a failure, by name
   int nodes = 0;
   int ranks = 0;

@@ -1,4 +1,5 @@
-// Gives up root for good, and all of root's that a child, which that user could trace, would inherit.
+// Gives up root for good, and all of root's that a child, which that user could trace, would
+// inherit.
 #pragma once
 
 namespace instep::os {

@@ -11,7 +11,6 @@
 #include "model/limits.h"
 #include "model/text.h"
 #include "os/descriptor.h"
-#include "os/files.h"
 
 namespace instep::os {
 namespace {
@@ -51,8 +50,6 @@ unsigned long long raise_open_file_limit() {
   static const rlim_t at_first = raise_to_hard(RLIMIT_NOFILE).rlim_cur;
   return at_first;
 }
-
-bool has_rdma_device() { return !list_directory("/sys/class/infiniband").empty(); }
 
 long long microseconds_now() {
   using std::chrono::microseconds;

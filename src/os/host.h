@@ -17,8 +17,6 @@ std::optional<unsigned long long> raise_locked_memory_limit();
 // Raises the soft limit on open files to the hard one, and returns what it was at first.
 unsigned long long raise_open_file_limit();
 
-bool has_rdma_device();
-
 // Since 1970.
 long long microseconds_now();
 

@@ -11,6 +11,7 @@
 
 #include "model/text.h"
 #include "os/descriptor.h"
+#include "os/fabric.h"
 #include "os/files.h"
 
 namespace instep::os {
@@ -106,10 +107,7 @@ HostNetwork survey_network(const std::vector<std::string>& peers,
   if (std::ranges::none_of(all, &NetworkInterface::reaches_peer)) return {};
   for (NetworkInterface& each : all)
     each.megabits = std::max(std::atoi(about_interface(each.name, "speed").c_str()), 0);
-  for (const std::string& device : list_directory("/sys/class/infiniband")) {
-    for (const std::string& port : list_directory("/sys/class/infiniband/" + device + "/ports"))
-      network.rdma_ports.push_back(device + ":" + port);
-  }
+  for (const FabricPort& port : fabric_ports()) network.rdma_ports.push_back(port.name);
   for (const std::string& path : files) {
     const std::string text = try_read_file(path).value_or("");
     for (const std::string_view line : split(text, "\n")) {

@@ -179,9 +179,11 @@ constexpr Row table[] = {
      "test_a_launch_begun_during_a_suspension_goes_on_at_the_resume"},
     {Quirk::dead_ends, "dead_ends", any_library,
      [](const Facts&, Spec spec) {
-       return spec.shape.has_vendor() || std::ssize(spec.layout.ranks_on(spec.layout.node_of(0))) < spec.layout.size();
+       return spec.shape.has_vendor() ||
+              std::ssize(spec.layout.ranks_on(spec.layout.node_of(0))) < spec.layout.size();
      },
-     "keeps each node's interfaces that lead to no other node from the library, unless the user or the site has chosen its interfaces",
+     "keeps each node's interfaces that lead to no other node from the library, unless the user or "
+     "the site has chosen its interfaces",
      "a library offers its peers the address of a container bridge too, and they hang on it",
      "test_every_library_runs", "https://github.com/openucx/ucx/issues/9383"},
 };

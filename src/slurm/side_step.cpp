@@ -50,8 +50,8 @@ std::vector<RunningJob> running_components(std::string_view listing, const std::
     components.push_back({std::string(is_component ? parts[0] : row[1]),
                           std::string(is_component ? parts[1] : ""),
                           static_cast<int>(to_integer(row[4]).value_or(1)), "",
- static_cast<unsigned>(to_integer(row[5]).value_or(-1)),
- static_cast<unsigned>(to_integer(row[6]).value_or(-1))});
+                          static_cast<unsigned>(to_integer(row[5]).value_or(-1)),
+                          static_cast<unsigned>(to_integer(row[6]).value_or(-1))});
   }
   return components;
 }

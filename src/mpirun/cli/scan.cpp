@@ -255,7 +255,8 @@ CommandLine scan(std::string_view called_as, const std::vector<std::string>& arg
   expand_app_file(line, read);
   note_actions(line);
 
-  const bool needs_program = line.action < Action::doctor && line.replay_file.empty() && !has_bypassing_option(line);
+  const bool needs_program =
+      line.action < Action::doctor && line.replay_file.empty() && !has_bypassing_option(line);
   if (!needs_program && line.segments.size() == 1 && line.segments[0].argv.empty()) {
     move_options(line.segments[0].options, line.shared);
     line.segments.clear();

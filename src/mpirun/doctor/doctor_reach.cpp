@@ -71,9 +71,11 @@ Findings survey_reach(probe::NodeSurvey& survey) {
     findings.push_back(
         unreached.empty()
             ? Finding{Finding::Grade::ok, "network", who + ": the other nodes can be reached"}
-            : Finding{Finding::Grade::fault, "network",
-                      who + ": no address of " + slurm::compress_hostlist(unreached) + " can be reached",
-                      "an administrator must open all TCP ports between the nodes, or mend the route"});
+            : Finding{
+                  Finding::Grade::fault, "network",
+                  who + ": no address of " + slurm::compress_hostlist(unreached) +
+                      " can be reached",
+                  "an administrator must open all TCP ports between the nodes, or mend the route"});
   }
   return findings;
 }

@@ -77,6 +77,19 @@ void read_topology(const std::string& file, Machine& machine) {
                                                    : binding::cpus_of(machine.topology->threads);
 }
 
+// The agents see to their own nodes. This is for --explain, and for a launcher that runs here.
+HostNetwork survey_own_network(const Facts& facts) {
+  std::vector<std::string> peers;
+  for (std::size_t i = 0; facts.job && i < std::min<std::size_t>(facts.job->nodes.size(), 2); ++i) {
+    const JobNode& node = facts.job->nodes[i];
+    peers.push_back(node.address.empty() ? node.name : node.address);
+  }
+  const std::vector<HostEntry>& hosts = facts.request.hosts.entries;
+  if (!facts.job && !hosts.empty()) peers = {hosts.front().name, hosts.back().name};
+  if (peers.empty()) return {};
+  return os::survey_network(peers, mpi::network_settings_files(facts.library, facts.environment));
+}
+
 void describe_machine(Facts& facts) {
   Machine& machine = facts.machine;
   machine.name = node_name(facts);
@@ -100,19 +113,6 @@ void describe_machine(Facts& facts) {
   machine.agent = os::private_file("instep-agent");
   machine.remote_shell = os::private_file("instep-rsh");
   machine.prrte_padding = os::private_file("prrte-padding.so");
-}
-
-// The agents see to their own nodes. This is for --explain, and for a launcher that runs here.
-HostNetwork survey_own_network(const Facts& facts) {
-  std::vector<std::string> peers;
-  for (std::size_t i = 0; facts.job && i < std::min<std::size_t>(facts.job->nodes.size(), 2); ++i) {
-    const JobNode& node = facts.job->nodes[i];
-    peers.push_back(node.address.empty() ? node.name : node.address);
-  }
-  const std::vector<HostEntry>& hosts = facts.request.hosts.entries;
-  if (!facts.job && !hosts.empty()) peers = {hosts.front().name, hosts.back().name};
-  if (peers.empty()) return {};
-  return os::survey_network(peers, mpi::network_settings_files(facts.library, facts.environment));
 }
 
 CallerState describe_caller() {
@@ -173,8 +173,8 @@ void gather_facts(const cli::CommandLine& line, const Settings& settings,
   facts.library = find_library(cli::programs_of(line), settings.library.value, environment);
   facts.request = cli::interpret(line, cli::dialect_of(line.called_as, facts.library),
                                  facts.library, environment, read);
-  if (slurm::job_id_of(environment) || line.explain || is_reported || line.action != cli::Action::launch ||
-      may_need_vendor_launcher(facts)) {
+  if (slurm::job_id_of(environment) || line.explain || is_reported ||
+      line.action != cli::Action::launch || may_need_vendor_launcher(facts)) {
     facts.vendor_launcher = find_vendor_launcher(facts.library, environment);
   }
   if (slurm::job_id_of(environment))

@@ -33,7 +33,8 @@ std::vector<std::string> other_names_of(const std::string& host) {
 
 void ask_nodes_for_addresses(const Facts& facts, slurm::NodeNames& known) {
   NodeSurvey survey("addresses", slurm::components_of(*facts.job), facts.slurm, facts.environment);
-  for (const auto& [name, addresses] : survey.ask<std::vector<std::string>>(0, std::chrono::seconds(60))) {
+  for (const auto& [name, addresses] :
+       survey.ask<std::vector<std::string>>(0, std::chrono::seconds(60))) {
     const auto node = known.find(name);
     for (std::size_t at = 0; node && at < addresses.size(); ++at) known.add(addresses[at], *node);
   }
@@ -45,7 +46,8 @@ void find_host_aliases(Facts& facts) {
   if (!facts.job) return;
   const slurm::NodeNames by_slurm(facts);
   slurm::NodeNames known = by_slurm;
-  bool may_ask_nodes = !facts.slurm.srun.empty() && facts.job->from_record && !facts.settings.is_rehearsal;
+  bool may_ask_nodes =
+      !facts.slurm.srun.empty() && facts.job->from_record && !facts.settings.is_rehearsal;
   const auto node_behind = [&](const std::string& host) -> std::optional<int> {
     const std::vector<std::string> names = other_names_of(host);
     const auto is_known = [&](const std::string& name) { return known.find(name).has_value(); };

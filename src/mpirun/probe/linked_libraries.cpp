@@ -119,8 +119,8 @@ class LinkWalk {
   };
 
   void note_mpi(const Object& object, MpiLibrary library) {
-    const std::string line = quote(object.needer) + " loads " + mpi::title_of(library) + " (" +
-                             quote(object.path) + ")";
+    const std::string line =
+        quote(object.needer) + " loads " + mpi::title_of(library) + " (" + quote(object.path) + ")";
     if (!linked_.library) {
       linked_.library = std::move(library);
       first_line_ = line;
@@ -131,7 +131,8 @@ class LinkWalk {
 
   void visit(const Object& object, bool is_program) {
     if (object.role == mpi::Role::mpi) {
-      auto found = identify_file(describe_binary(object.file, ElfFile::Table::dynamic), object.path);
+      auto found =
+          identify_file(describe_binary(object.file, ElfFile::Table::dynamic), object.path);
       if (found) note_mpi(object, std::move(*found));
     }
     if (object.role == mpi::Role::other) {
@@ -149,8 +150,7 @@ class LinkWalk {
     std::erase_if(linkage.needed, [&](std::string_view name) {
       const mpi::Role role = mpi::role_of(name);
       const bool is_beside = only_mpis ? role != mpi::Role::mpi : role == mpi::Role::system;
-      return (depth_ == Depth::to_mpi && is_beside) ||
-             !seen_.emplace(name).second;
+      return (depth_ == Depth::to_mpi && is_beside) || !seen_.emplace(name).second;
     });
     if (!linkage.needed.empty()) load_needs(object, linkage, is_program);
   }

@@ -16,7 +16,8 @@ constexpr int survey_patience_seconds = 1;
 
 NodeSurvey::NodeSurvey(const std::string& topic, const std::vector<slurm::RunningJob>& parts,
                        const SlurmSite& site, const Environment& environment)
-    : topic_(topic), listener_(loop_, {AgentStart::as_task, parts.front().id, survey_patience_seconds},
+    : topic_(topic),
+      listener_(loop_, {AgentStart::as_task, parts.front().id, survey_patience_seconds},
                 {[this](auto& caller, const channel::Hello& hello) { greet(caller, hello.node); },
                  [](const Error& error) { throw Error(error); }}) {
   listener_.open_port(site.first_port, site.last_port);
@@ -82,12 +83,13 @@ int answer_survey(const std::map<std::string, std::string (*)(std::string_view)>
   const Environment environment = os::current_environment();
   const channel::ContactInfo contact = channel::contact_in(environment);
   os::EventLoop loop;
-  channel::Uplink asker(
-      loop, contact,
-      {[&](std::string_view bytes) {
- const auto asked = channel::decode<std::pair<std::string, std::string_view>>(bytes);
- asker->send(topics.at(asked.first)(asked.second));
- }, [](int /*code*/) {}});
+  channel::Uplink asker(loop, contact,
+                        {[&](std::string_view bytes) {
+                           const auto asked =
+                               channel::decode<std::pair<std::string, std::string_view>>(bytes);
+                           asker->send(topics.at(asked.first)(asked.second));
+                         },
+                         [](int /*code*/) {}});
   asker.join({channel::node_name_in(environment)}, environment);
   while (asker->is_open()) loop.run_once();
   return 0;

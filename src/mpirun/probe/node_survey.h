@@ -23,10 +23,13 @@ class NodeSurvey {
              const SlurmSite& site, const Environment& environment);
   ~NodeSurvey() { finish(); }
 
-  // By the nodes' names. Without a `topic` it is the survey's own. A node that gives no answer in time is not asked again.
+  // By the nodes' names. Without a `topic` it is the survey's own. A node that gives no answer in
+  // time is not asked again.
   template <typename Answer, typename Question>
-  std::map<std::string, Answer> ask(const Question& question, std::chrono::seconds patience, const char* topic = nullptr) {
-    const std::pair<std::string, std::string> asked(topic != nullptr ? topic : topic_, channel::encode(question));
+  std::map<std::string, Answer> ask(const Question& question, std::chrono::seconds patience,
+                                    const char* topic = nullptr) {
+    const std::pair<std::string, std::string> asked(topic != nullptr ? topic : topic_,
+                                                    channel::encode(question));
     std::map<std::string, Answer> answers;
     for (const auto& [node, bytes] : ask_all(channel::share(asked), patience))
       answers[node] = channel::decode<Answer>(bytes);

@@ -124,7 +124,8 @@ std::string_view value_in(std::string_view option, std::string_view previous, st
     const auto names = split(word.substr(0, at), between_names);
     if (names.empty()) continue;
     const std::string_view name = names.back();
-    const bool is_variable = names.size() == 1 ? !name.starts_with('-') : name[0] >= 'A' && name[0] <= 'Z';
+    const bool is_variable =
+        names.size() == 1 ? !name.starts_with('-') : name[0] >= 'A' && name[0] <= 'Z';
     if ((!is_variable && !sounds_secret(name)) || !choose(name, is_option_for_variable(previous)))
       continue;
     const std::string_view value = word.substr(at + 1);
@@ -156,7 +157,8 @@ void withhold_values(Report& report, const Chooser& choose) {
   for (std::size_t i = 0; i < report.command.size(); ++i) {
     const std::string& word = typed[i + 2];
     const std::string_view value = value_in(typed[i], typed[i + 1], word, choose);
-    if (!value.empty()) report.command[i].replace(value.data() - word.data(), value.size(), placeholder);
+    if (!value.empty())
+      report.command[i].replace(value.data() - word.data(), value.size(), placeholder);
   }
   for (Environment* texts : {&report.files, &report.facts.environment}) {
     for (auto& text : *texts) withhold_in_text(text.second, choose);
@@ -175,7 +177,8 @@ void drop_comments(std::string& text) {
 
 // A refusal may quote a variable's value, and is the same refusal with another in its place.
 bool is_same_but_for_value(std::string verdict, std::string other) {
-  for (std::string* text : {&verdict, &other}) std::erase_if(*text, [](char c) { return c == '\'' || c == '"'; });
+  for (std::string* text : {&verdict, &other})
+    std::erase_if(*text, [](char c) { return c == '\'' || c == '"'; });
   const auto at = other.find(placeholder);
   return verdict == other || (at != std::string::npos && verdict.starts_with(other.substr(0, at)) &&
                               verdict.ends_with(other.substr(at + placeholder.size())));
@@ -210,7 +213,9 @@ void withhold_private_parts(Report& report) {
   report.facts.slurm.node_lines.clear();
   withhold_variables(report);
   for (const auto& file : Environment(report.files)) {
-    const Edit edit = [&](Report& trial, Names /*none*/) { drop_comments(trial.files[file.first]); };
+    const Edit edit = [&](Report& trial, Names /*none*/) {
+      drop_comments(trial.files[file.first]);
+    };
     try_edit(report, {}, edit, keeps(outcome_of, report));
   }
 

@@ -20,11 +20,11 @@ constexpr const char* format_key = "instep_report";
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define INSTEP_VISIT(r, value, name) visit(BOOST_PP_STRINGIZE(name), value.name);
 // The binding does not compile unless the list has every field.
-#define INSTEP_FIELDS(Type, ...)                                                     \
-  template <typename T, typename Visit>                                              \
+#define INSTEP_FIELDS(Type, ...)                                                            \
+  template <typename T, typename Visit>                                                     \
   std::enable_if_t<std::is_same_v<const T, const Type>> each_field(T& value, Visit visit) { \
-    [[maybe_unused]] auto& [__VA_ARGS__] = value;                                    \
-    BOOST_PP_SEQ_FOR_EACH(INSTEP_VISIT, value, BOOST_PP_VARIADIC_TO_SEQ(__VA_ARGS__)) \
+    [[maybe_unused]] auto& [__VA_ARGS__] = value;                                           \
+    BOOST_PP_SEQ_FOR_EACH(INSTEP_VISIT, value, BOOST_PP_VARIADIC_TO_SEQ(__VA_ARGS__))       \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 
@@ -33,7 +33,7 @@ INSTEP_FIELDS(Refusal, message, advice, status, follows_plan)
 INSTEP_FIELDS(Facts, request, settings, invocation, environment, library, vendor_launcher,
               need_of_common_parent, job, claims, slurm, caller, machine)
 INSTEP_FIELDS(MpiLibrary, family, major_version, version, protocols, may_spawn, in_program, path,
-              evidence, connects, uses_sessions, insight, is_guess, is_crays)
+              evidence, connects, uses_sessions, insight, is_guess, is_crays, clash)
 INSTEP_FIELDS(Allocation, job_id, nodes, components, inside_step, from_record, on_node, is_nested,
               end_time, is_suspended, suspend_time)
 INSTEP_FIELDS(JobNode, name, cpus, tasks, gpus, component, cpu_ids, cpus_per_core,
@@ -48,8 +48,10 @@ INSTEP_FIELDS(SlurmSite, version, srun, plugins, tracker, signals_every_process,
 INSTEP_FIELDS(SlurmVersion, major, minor, micro)
 INSTEP_FIELDS(CallerState, limits, niceness, umask)
 INSTEP_FIELDS(CallerState::Limit, resource, soft)
-INSTEP_FIELDS(Machine, name, addresses, aliases, cpus, cores, parts_per_node, directory, helper, agent,
-              remote_shell, prrte_padding, topology_file, allowed, topology)
+INSTEP_FIELDS(Machine, name, addresses, aliases, cpus, cores, parts_per_node, directory, helper,
+              agent, remote_shell, prrte_padding, network, topology_file, allowed, topology)
+INSTEP_FIELDS(HostNetwork, interfaces, rdma_ports, settings)
+INSTEP_FIELDS(NetworkInterface, name, address, dead_end, reaches_peer, megabits)
 INSTEP_FIELDS(Topology, is_this_node, gpus, threads)
 INSTEP_FIELDS(Topology::Thread, cpu, parts, numa_node)
 INSTEP_FIELDS(Gpu, vendor, address, uuid, cpus, accessible)
@@ -109,7 +111,10 @@ void take(const nlohmann::json& json, std::string_view name, T& value) {
     require(found != words.end(), name);
     value = static_cast<T>(found - words.begin());
   } else if constexpr (std::is_same_v<T, int>) {
-    const int least = name == "niceness" ? -20 : name == "status" ? 1 : name == "umask" || name == "parts" ? -1 : 0;
+    const int least = name == "niceness"                   ? -20
+                      : name == "status"                   ? 1
+                      : name == "umask" || name == "parts" ? -1
+                                                           : 0;
     const double number = json.is_number_integer() ? json.get<double>() : least - 1;
     require(number >= least && number <= (name == "status" ? 255 : limits::cpus_per_node), name);
     value = json.get<int>();
@@ -138,7 +143,8 @@ void check_facts(const Facts& facts) {
   const Machine& machine = facts.machine;
   require(machine.cpus > 0 && machine.cores > 0 && machine.parts_per_node > 0, "machine");
   for (const Topology::Thread& thread : machine.topology.value_or(Topology{}).threads) {
-    for (const Level level : {Level::hwthread, Level::core, Level::numa, Level::package, Level::node})
+    for (const Level level :
+         {Level::hwthread, Level::core, Level::numa, Level::package, Level::node})
       require(thread.part(level) >= 0, "topology");
   }
   if (!facts.job) return;
@@ -184,7 +190,8 @@ Report from_text(std::string_view text) {
   Report report;
   try {
     const auto json = nlohmann::json::parse(text);
-    if (!json.contains(format_key)) throw Error("is not a report", "mpirun --report FILE writes one");
+    if (!json.contains(format_key))
+      throw Error("is not a report", "mpirun --report FILE writes one");
     int format = 0;
     take(json.at(format_key), "format", format);
     if (format > report_format) {
@@ -195,7 +202,8 @@ Report from_text(std::string_view text) {
     require(format > 0 && !report.command.empty() && json.contains("facts"), "command or facts");
   } catch (const nlohmann::json::exception& error) {
     const std::string_view what = error.what();
-    throw Error(fmt::format("is damaged, or is no report: {}", what.substr(what.find(' ') + 1, 200)));
+    throw Error(
+        fmt::format("is damaged, or is no report: {}", what.substr(what.find(' ') + 1, 200)));
   } catch (const boost::algorithm::hex_decode_error&) {
     require(false, "hex");
   }

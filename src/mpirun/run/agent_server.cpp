@@ -97,7 +97,9 @@ void AgentServer::warn_of_silence(int agent) {
 }
 
 bool AgentServer::have_orders_arrived() const {
-  return std::ranges::all_of(agents_, [](const channel::Connection* agent) { return agent == nullptr || agent->has_delivered(); });
+  return std::ranges::all_of(agents_, [](const channel::Connection* agent) {
+    return agent == nullptr || agent->has_delivered();
+  });
 }
 
 void AgentServer::fail_remote_shells() {

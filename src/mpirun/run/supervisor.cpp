@@ -223,7 +223,9 @@ void Supervisor::complained(const Error& error) {
 void Supervisor::hear_failed_nodes(std::string_view line) {
   const bool is_sequel = !unstarted_.empty() && line.find("Task launch") != std::string_view::npos;
   // A step on one node that does not start is planned again.
-  if ((is_ending() && !is_sequel) || std::ssize(plan_.nodes) - agents_.count(AgentState::unused) < 2) return;
+  if ((is_ending() && !is_sequel) ||
+      std::ssize(plan_.nodes) - agents_.count(AgentState::unused) < 2)
+    return;
   for (std::string& node : slurm::failed_nodes_in(line)) {
     if (agents_.is_awaited(node)) unstarted_.insert(std::move(node));
   }
@@ -231,7 +233,8 @@ void Supervisor::hear_failed_nodes(std::string_view line) {
   const std::string nodes = slurm::compress_hostlist({unstarted_.begin(), unstarted_.end()});
   const std::string what = "the launch could not start on " + nodes;
   const std::string advice = std::string(line) + advice_on_absent(nodes, plan_.spec.in_job);
-  if (!is_sequel || !policy_.explain_loss(what, advice)) fail(exit_status::refused, what, advice, true);
+  if (!is_sequel || !policy_.explain_loss(what, advice))
+    fail(exit_status::refused, what, advice, true);
 }
 
 // Ranks that have long waited for another node's fail in the end, and the library's launcher drops
@@ -245,7 +248,8 @@ void Supervisor::blame_absent_nodes() {
   if (absent.empty() || !has_any_agent()) return;
   const std::string nodes = slurm::compress_hostlist(absent);
   policy_.replace({exit_status::refused, nodes + " never joined the launch",
-                   "it ended when this happened: " + policy_.outcome().message + "\n" + advice_on_absent(nodes, plan_.spec.in_job)});
+                   "it ended when this happened: " + policy_.outcome().message + "\n" +
+                       advice_on_absent(nodes, plan_.spec.in_job)});
 }
 
 // Helpers stay until their agent lets them go, so only one that never met it is news.
@@ -448,8 +452,9 @@ void Supervisor::give_up_on_the_silent(long long activity) {
         "no answer from " + agents_.nodes_that_are({AgentState::open}) +
         (agents_.running_ranks() > 0 ? ", where ranks may still run" : ", so output may be lost");
     const char* advice = actions_.have_orders_arrived()
- ? "the node is up: instep-agent there is stopped, or it or a rank is stuck in the kernel"
- : "the node or the network may be down";
+                             ? "the node is up: instep-agent there is stopped, or it or a rank is "
+                               "stuck in the kernel"
+                             : "the node or the network may be down";
     // Slurm kills a step whose node has failed, and we hear of that on the other nodes first.
     if (!policy_.explain_loss(what, advice)) actions_.say(what, advice);
   }

@@ -137,9 +137,9 @@ class Supervisor {
   Child vendor_;
   Interrupt interrupt_ = Interrupt::none;
   std::optional<channel::order::Terminate> terminate_;
-  std::set<std::string> said_;  // the topics of what is said only once
+  std::set<std::string> said_;       // the topics of what is said only once
   std::set<std::string> unstarted_;  // the nodes where srun could not start us
-  bool is_overdue_ = false;  // some agent has been awaited for minutes
+  bool is_overdue_ = false;          // some agent has been awaited for minutes
   std::map<int, long long> written_by_agent_;
   long long activity_ = 0;  // counts the signs that ranks are at work
 };

@@ -102,15 +102,18 @@ void switch_workarounds(Settings& settings, Text value, Origin origin) {
 void set_mode(Settings& settings, Text value, Origin origin) {
   settings.observes = {lower(value) != "launch", origin};
   if (lower(value) != "launch" && lower(value) != "observe") {
-    settings.warnings.push_back(fmt::format("{}: {} is neither launch nor observe, and is taken for observe", origin, shown(value)));
+    settings.warnings.push_back(fmt::format(
+        "{}: {} is neither launch nor observe, and is taken for observe", origin, shown(value)));
   }
 }
 
 void add_exceptions(Settings& settings, Text value, Origin) {
-  static constexpr Keyword<Text> kinds[] = {{"user", "user:"}, {"account", "account:"}, {"partition", "partition:"}};
+  static constexpr Keyword<Text> kinds[] = {
+      {"user", "user:"}, {"account", "account:"}, {"partition", "partition:"}};
   for (const Text word : split(value, " \t,")) {
     const auto parts = split(word, ":");
-    if (parts.size() != 2) throw Error(shown(word) + " is not user:NAME, account:NAME or partition:NAME");
+    if (parts.size() != 2)
+      throw Error(shown(word) + " is not user:NAME, account:NAME or partition:NAME");
     settings.launches_for.push_back(std::string(parse_keyword(parts[0], kinds)).append(parts[1]));
   }
 }
@@ -260,7 +263,8 @@ class Sources {
   // Debian's mpirun.openmpi and mpiexec.mpich say which MPI they are for.
   void add_name(const std::string& called_as) {
     if (called_as.ends_with(".openmpi") || called_as.ends_with(".mpich"))
-      add(*find_key(&SettingKey::key, "library"), called_as.substr(called_as.find('.') + 1), called_as);
+      add(*find_key(&SettingKey::key, "library"), called_as.substr(called_as.find('.') + 1),
+          called_as);
   }
 
   void add_options(const std::vector<GivenOption>& all) {
@@ -382,7 +386,8 @@ Settings read_site_settings(const Environment& environment, const std::string& i
   if (named.empty()) return settings;
   const Settings installed = read_file("");
   settings.syslog.value |= installed.syslog.value;
-  if (!installed.record_directory.value.empty()) settings.record_directory = installed.record_directory;
+  if (!installed.record_directory.value.empty())
+    settings.record_directory = installed.record_directory;
   return settings;
 }
 

@@ -12,7 +12,7 @@ namespace {
 
 // Makes libpmix's calls as libpmix does: on another thread, with arguments that do not last.
 class Upcalls : public testing::Test {
- protected:
+ public:
   template <typename Call>
   void from_library(Call call) {
     const std::jthread thread(call);

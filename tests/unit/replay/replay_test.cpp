@@ -108,9 +108,27 @@ TEST_F(Privacy, OnlyVariablesThatMatterStay) {
 TEST_F(Privacy, ValuesGivenOnTheLineAreWithheldOnEveryRoute) {
   report.facts.environment["E"] = "hush";
   for (const char* route : {"--route=srun", "--route=vendor", "--route=direct"}) {
-    EXPECT_THAT(written({route, "-x", "a=hush hush", "-genv", "B", "hush", "-env", "c=hush", "-x",
-                         "E", "--srun-arg=--export=ALL,D=hush", "--mca", "my_key", "hush", "env",
-                         "f=hush", "app", "--password", "hush", "--token=hush", "input.dat"}),
+    EXPECT_THAT(written({route,
+                         "-x",
+                         "a=hush hush",
+                         "-genv",
+                         "B",
+                         "hush",
+                         "-env",
+                         "c=hush",
+                         "-x",
+                         "E",
+                         "--srun-arg=--export=ALL,D=hush",
+                         "--mca",
+                         "my_key",
+                         "hush",
+                         "env",
+                         "f=hush",
+                         "app",
+                         "--password",
+                         "hush",
+                         "--token=hush",
+                         "input.dat"}),
                 AllOf(Not(HasSubstr("hush")), HasSubstr("a=WITHHELD"), HasSubstr("input.dat")));
     EXPECT_TRUE(replay(report).plan) << replay(report).outcome().front();
     report.facts.environment["E"] = "hush";
@@ -118,9 +136,10 @@ TEST_F(Privacy, ValuesGivenOnTheLineAreWithheldOnEveryRoute) {
 }
 
 TEST_F(Privacy, ValuesInFilesAreWithheldAndWhatPlacesRanksIsNot) {
-  report.files = {{"hosts", "n2 slots=1 # hush\r\nn1 slots=1\r\n"},
-                  {"apps", "-n 1 -genv A \"hush hush\" -env 'B=hush hush' app\n-n 1 -env C hush app"},
-                  {"/etc/instep.conf", "# hush\nenv_set = d = hush hush\nroute = srun\n"}};
+  report.files = {
+      {"hosts", "n2 slots=1 # hush\r\nn1 slots=1\r\n"},
+      {"apps", "-n 1 -genv A \"hush hush\" -env 'B=hush hush' app\n-n 1 -env C hush app"},
+      {"/etc/instep.conf", "# hush\nenv_set = d = hush hush\nroute = srun\n"}};
   report.facts.environment.erase("INSTEP_SITE_CONFIG");
   EXPECT_THAT(written({"-hostfile", "hosts", "-configfile", "apps"}), Not(HasSubstr("hush")));
   EXPECT_EQ(replay(report).outcome().at(1), "ranks n2:1 n1:1");

@@ -49,9 +49,11 @@ TEST(Settings, TheFirstReleasesFileOpensWhole) {
 TEST(Settings, TheSecondReleasesFileOpensWhole) {
   const Launcher mpirun = mpich().with(site_file, second_release_file());
   EXPECT_EQ(mpirun.settings().stall_seconds.value, 1800);
-  EXPECT_FALSE(mpirun.settings().stacks_at_time_limit.value || mpirun.settings().crash_frames.value);
+  EXPECT_FALSE(mpirun.settings().stacks_at_time_limit.value ||
+               mpirun.settings().crash_frames.value);
   EXPECT_TRUE(mpirun.settings().allows_singletons.value && mpirun.settings().observes.value);
-  EXPECT_THAT(mpirun.settings().launches_for, ElementsAre("user:ada", "account:physics", "partition:debug"));
+  EXPECT_THAT(mpirun.settings().launches_for,
+              ElementsAre("user:ada", "account:physics", "partition:debug"));
   EXPECT_EQ(mpirun.settings().record_directory.value, "/shared/instep-record");
   EXPECT_EQ(mpirun.settings("--stall-timeout 0 a").stall_seconds.value, std::nullopt);
   EXPECT_EQ(mpirun.settings("--grace 15 a").grace_seconds.value, 15);

@@ -9,7 +9,8 @@ namespace {
 
 TEST(SideStep, FindsTheJobBehindAnyFormOfItsId) {
   EXPECT_EQ(running_components("job 52 47_3 RUNNING 2 1000 100\n", "47_3").at(0).id, "52");
-  const auto parts = running_components("job 47 47+0 RUNNING 1 1000 100\njob 48 47+1 RUNNING 8 1000 100\n", "47");
+  const auto parts =
+      running_components("job 47 47+0 RUNNING 1 1000 100\njob 48 47+1 RUNNING 8 1000 100\n", "47");
   ASSERT_EQ(parts.size(), 2U);
   EXPECT_EQ(std::pair(parts[0].user, parts[0].user_group), std::pair(1000U, 100U));
   EXPECT_THAT(side_step_command(parts[1], "stacks"),

@@ -1,0 +1,62 @@
+"""The verdict on the network, over soft RoCE."""
+
+import json
+
+import pytest
+
+from rig import LIBRARIES, OPEN_MPI, salloc
+
+JOB = salloc("-N2 -n2")
+DEBIAN_MPICH = LIBRARIES["mpich"]  # over UCX, which Debian builds with verbs
+LAUNCH = "mpirun --summary-file summary.json ./app hold"
+
+
+def transport_of(lab, launch):
+    """Two agents, slowed by emulation, must each have looked at ranks that have met."""
+    launch.holding(2)
+    launch.until(lambda: all(path.stat().st_size > 300 for path in lab.directory.glob("ticks.*")),
+                 "a while of work", timeout=120)
+    result = launch.release().on("n1 n2", quiet=False)
+    return result, json.loads((lab / "summary.json").read_text())["transport"]
+
+
+def test_tcp_beside_an_idle_port_is_said_once_with_the_reason(lab):
+    lab.app(OPEN_MPI)
+    launch = lab.start(LAUNCH, JOB)
+    launch.until_error("talk over TCP")
+    result, transport = transport_of(lab, launch)
+    result.says("ranks on n1 and n2", "RoCE port rxe0:1 is idle", "pml = ^ucx")
+    assert transport == "TCP"
+
+
+def test_a_variable_that_excludes_the_fabric_is_named(lab):
+    lab.app(DEBIAN_MPICH)
+    launch = lab.start(LAUNCH, JOB, UCX_TLS="^ib")
+    launch.until_error("talk over TCP")
+    launch.release().says("UCX_TLS='^ib' keeps the MPI library from the port")
+
+
+@pytest.mark.parametrize("library, variables, expected", [
+    (OPEN_MPI, {"OMPI_MCA_btl": "self,tcp"}, "TCP"),
+    (DEBIAN_MPICH, {"UCX_TLS": "ud,self"}, "RoCE")], ids=["tcp_as_asked", "fabric"])
+def test_nothing_is_said(lab, library, variables, expected):
+    lab.app(library)
+    result, transport = transport_of(lab, lab.start(LAUNCH, JOB, **variables))
+    assert "instep" not in result.err and transport == expected, result
+
+
+def test_a_port_that_is_down_is_named(lab, alter):
+    lab.app(OPEN_MPI)
+    alter("n2", "ip link set eth1 down", "ip link set eth1 up")
+    doctor = lab.run("mpirun --doctor ./app", JOB)
+    assert doctor.status == 1 and "n2: RoCE port rxe0:1 is DOWN" in doctor.out, doctor
+    result = lab.run("mpirun --timeout 8 sleep 600", JOB)
+    assert result.status == 110, result
+    assert "on n2, the RoCE port rxe0:1 is DOWN" in result.err and "--exclude=n2" in result.err
+
+
+def test_the_doctor_passes_healthy_machines(lab):
+    lab.app(OPEN_MPI)
+    result = lab.run("mpirun --doctor ./app", JOB).ok()
+    assert "n[1-2]: RoCE port rxe0:1" in result.out, result
+    assert "n[1-2]: the other nodes can be reached" in result.out, result
