@@ -213,10 +213,11 @@ void withhold_private_parts(Report& report) {
   report.facts.slurm.node_lines.clear();
   withhold_variables(report);
   for (const auto& file : Environment(report.files)) {
-    const Edit edit = [&](Report& trial, Names /*none*/) {
+    const Edit strip = [&](Report& trial, Names /*none*/) {
       drop_comments(trial.files[file.first]);
     };
-    try_edit(report, {}, edit, keeps(outcome_of, report));
+    const Edit erase = [&](Report& trial, Names /*none*/) { trial.files.erase(file.first); };
+    for (const Edit& edit : {strip, erase}) try_edit(report, {}, edit, keeps(outcome_of, report));
   }
 
   std::set<std::string> given[2];

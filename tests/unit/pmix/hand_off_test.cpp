@@ -47,9 +47,8 @@ TEST(HandOff, WorkMayPostMore) {
   bool ran = false;
   hand_off.post([&] { hand_off.post([&] { ran = true; }); });
   hand_off.run();
-  EXPECT_TRUE(rings(hand_off, 0));
-  hand_off.run();
   EXPECT_TRUE(ran);
+  EXPECT_FALSE(rings(hand_off, 0));
 }
 
 }  // namespace

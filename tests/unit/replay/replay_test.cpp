@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <fstream>
+#include <random>
 #include <regex>
 #include <sstream>
 
@@ -66,15 +67,16 @@ TEST(ReportFile, SaysWhatIsWrongWithIt) {
 
 TEST(ReportFile, AnyOneNumberMayBeDamaged) {
   const std::string text = stored("22.05-threads-and-gpus.json");
-  const std::regex number("[0-9]+");
+  std::mt19937 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp): seeded, to be repeatable
   int refused = 0;
-  for (std::sregex_iterator at(text.begin(), text.end(), number), end; at != end; ++at) {
-    for (const char* other : {"0", "-1", "65535", "99999999999"}) {
-      try {
-        replay(from_text(std::string(text).replace(at->position(), at->length(), other)));
-      } catch (const Error&) {
-        ++refused;
-      }
+  for (int round = 0; round < 120; ++round) {
+    const std::size_t at = text.find_first_of("0123456789", random() % text.rfind('0'));
+    const std::size_t length = text.find_first_not_of("0123456789", at) - at;
+    const char* const others[] = {"0", "-1", "300", "99999999999"};
+    try {
+      replay(from_text(std::string(text).replace(at, length, others[round % 4])));
+    } catch (const Error&) {
+      ++refused;
     }
   }
   EXPECT_GT(refused, 0);

@@ -227,6 +227,7 @@ TEST_F(TwoNodes, ARanksFailureIsAnAbsentNodesOnlyAfterMinutes) {
     begin(1);
     timers.pass(is_overdue ? 300s : 60s);
     finish(0, {3});
+    timers.pass(2s);
     EXPECT_EQ(outcome().status, is_overdue ? 125 : 3);
     EXPECT_THAT(outcome().message, HasSubstr(is_overdue ? "n2 never joined" : "rank 0 on n1"));
   }
