@@ -63,7 +63,8 @@ def test_help_lists_the_manuals_options():
 
 def test_the_program_knows_every_option_that_the_pages_mention():
     mentioned = names([source(MANUAL), source(SETTINGS)])
-    of_other_programs = {"network", "ntasks-per-node", "constraint", "batch", "hint", "e"}
+    of_other_programs = {"network", "ntasks-per-node", "constraint", "batch", "hint", "e",
+                         "sharens", "signal", "gpus-per-socket", "junit"}
     ours = mentioned - of_other_programs
     assert [name for name in ours if instep("--help", f"-{name}").returncode] == []
     assert instep("--help", "-network").returncode == 125
