@@ -1,3 +1,4 @@
+// What each event does to a node's ranks, and when the node is done.
 #include "agent/agent.h"
 
 #include <algorithm>

@@ -1,3 +1,4 @@
+// instep-agent, of which each node of a launch has one.
 #include "agent/agent_process.h"
 #include "os/report.h"
 

@@ -29,11 +29,8 @@ bool starts_in_shell(const std::string& path) {
   static std::map<std::string, bool> known;
   const auto [entry, is_new] = known.try_emplace(path);
   if (!is_new) return entry->second;
-  const os::Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  std::string start(256, '\0');
-  start.resize(os::read_some(file.get(), start).value_or(0));
-  const std::string line = start.starts_with("#!") ? start.substr(0, start.find('\n'))
-                                                   : path.substr(path.rfind('/') + 1);
+  std::string line = os::first_line_of(path);
+  if (!line.starts_with("#!")) line = path.substr(path.rfind('/') + 1);
   return entry->second = std::ranges::any_of(split(line, "/ \t"), is_shell_name);
 }
 

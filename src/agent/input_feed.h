@@ -5,7 +5,8 @@
 #include <map>
 
 #include "model/world.h"
-#include "os/pipe_writer.h"
+#include "os/descriptor.h"
+#include "os/event_loop.h"
 
 namespace instep::agent {
 
@@ -23,15 +24,21 @@ class InputFeed {
   void feed(std::string_view bytes);
 
  private:
+  struct Reader {
+    os::Descriptor pipe;
+    std::string backlog;
+  };
+
+  void flush(Reader& reader);
+  void close(Reader& reader);
   void tell_progress();
 
   os::EventLoop& loop_;
   std::function<void(long long)> taken_;
-  std::map<RankId, os::PipeWriter> readers_;
+  std::map<RankId, Reader> readers_;
   long long fed_ = 0;
   long long told_ = 0;
   bool has_ended_ = false;
-  bool is_feeding_ = false;
 };
 
 }  // namespace instep::agent

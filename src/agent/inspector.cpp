@@ -1,3 +1,4 @@
+// Collects the ranks' snapshots from their parents, and runs instep-unwind on them.
 #include "agent/inspector.h"
 
 #include "os/installation.h"

@@ -1,3 +1,4 @@
+// Notes those files as the launch goes, and removes them at its end.
 #include "agent/leftovers.h"
 
 #include <filesystem>

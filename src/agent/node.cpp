@@ -1,3 +1,4 @@
+// Builds the agent's parts, and routes each order and each piece of news to one of them.
 #include "agent/node.h"
 
 #include <unistd.h>

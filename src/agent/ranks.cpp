@@ -1,3 +1,4 @@
+// Gives each rank its streams, starts it, and follows it to its end.
 #include "agent/ranks.h"
 
 #include <fcntl.h>

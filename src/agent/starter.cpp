@@ -197,7 +197,7 @@ void Starter::misbehaved(RankId rank, const Error& error) {
 }
 
 void Starter::show_help(const HelpMessage& help) {
-  send_(channel::report::Text{help.text});
+  send_(HelpMessage{gathers_help_ ? help.topic : "", help.text});
 }
 
 }  // namespace instep::agent

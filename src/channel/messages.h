@@ -8,6 +8,7 @@
 
 #include "model/ending.h"
 #include "model/evidence.h"
+#include "model/help_message.h"
 #include "model/launch_spec.h"
 #include "model/stacks.h"
 #include "model/usage.h"
@@ -198,8 +199,8 @@ struct Finished {};
 
 using Report = std::variant<report::Started, report::Output, report::Pipe, report::InputTaken,
                             report::Initialized, report::Singleton, report::Aborted, report::Ended,
-                            report::Failed, report::Signalled, report::Text, report::Warning,
-                            report::DaemonEnded, report::Answer, NodeEvidence, NodeTraffic,
-                            report::Progress, report::Finished>;
+                            report::Failed, report::Signalled, report::Text, HelpMessage,
+                            report::Warning, report::DaemonEnded, report::Answer, NodeEvidence,
+                            NodeTraffic, report::Progress, report::Finished>;
 
 }  // namespace instep::channel

@@ -90,6 +90,7 @@ struct Incident {
   std::vector<std::string> failed_nodes;  // where ranks failed by themselves
   std::vector<RankUsage> largest_ranks;   // of each node
   std::vector<NodeEvidence> nodes;        // that could be asked
+  std::string library_clash;              // see MpiLibrary
   std::string job;
   bool slurm_sent_sigterm = false;
   std::string slurm_cancellation;  // slurmstepd's line on the step's end

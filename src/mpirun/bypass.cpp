@@ -1,3 +1,4 @@
+// Finds the launcher that fits the program, and becomes it.
 #include "mpirun/bypass.h"
 
 #include <unistd.h>
@@ -11,6 +12,7 @@
 #include "mpirun/probe/library_probe.h"
 #include "os/descriptor.h"
 #include "os/files.h"
+#include "os/process.h"
 #include "os/report.h"
 
 namespace instep::mpirun {
@@ -22,11 +24,7 @@ namespace {
   record.outcome = "bypassed";
   record.route = "bypass";
   record.write(std::nullopt);
-  std::vector<char*> words;
-  for (std::string& word : argv) words.push_back(word.data());
-  words.push_back(nullptr);
-  execv(path.c_str(), words.data());
-  throw Error(os::system_error("run " + quote(path)).what(), "", exit_status::cannot_run);
+  os::hand_over_to(path, std::move(argv));
 }
 
 // Open MPI takes a full path as --prefix. The others would find their helpers by instep's place.

@@ -1,3 +1,4 @@
+// Where mpirun and instep begin: it chooses between observing, bypassing and each command.
 #include "model/text.h"
 #include "mpirun/bypass.h"
 #include "mpirun/cli/option.h"
@@ -110,8 +111,12 @@ int main(int argc, char** argv) {
   Environment environment = os::current_environment();
   const Settings site =
       settings::read_site_settings(environment, os::installation_prefix(), os::read_file);
-  if (called_as != "instep" && !mpirun::is_bypassed(environment) &&
-      mpirun::is_observed(site, environment))
-    return os::print_error(mpirun::observe(called_as, arguments, site, environment));
+  try {
+    if (called_as != "instep" && !mpirun::is_bypassed(environment) &&
+        mpirun::is_observed(site, environment))
+      mpirun::observe(called_as, arguments, site, environment);
+  } catch (const Error& error) {
+    return os::print_error(error);
+  }
   return os::run_main([&] { return mpirun::run(called_as, arguments, site, environment); });
 }

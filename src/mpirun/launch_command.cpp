@@ -1,3 +1,4 @@
+// A launch from its line to its status: probe, plan, check, and run or print.
 #include "mpirun/launch_command.h"
 
 #include <unistd.h>

@@ -1,3 +1,4 @@
+// Hands the process to the launcher, and rehearses the launch in a detached one.
 #include "mpirun/observe.h"
 
 #include <fcntl.h>
@@ -171,12 +172,12 @@ bool is_observed(const Settings& site, const Environment& environment) {
          });
 }
 
-Error observe(const std::string& called_as, const std::vector<std::string>& arguments,
-              const Settings& site, const Environment& environment) {
+void observe(const std::string& called_as, const std::vector<std::string>& arguments,
+             const Settings& site, const Environment& environment) {
   const auto launcher = probe::next_on_path(called_as, environment);
   if (!launcher) {
-    return Error("PATH has no " + quote(called_as) + " but instep, which only observes here",
-                 "load the MPI's module, or set INSTEP_MODE=launch", exit_status::not_found);
+    throw Error("PATH has no " + quote(called_as) + " but instep, which only observes here",
+                "load the MPI's module, or set INSTEP_MODE=launch", exit_status::not_found);
   }
   // Intel's mpirun is a script that calls mpiexec.hydra, and that is the same launch.
   if (called_as != "mpiexec.hydra" || !environment.contains("I_MPI_MPIRUN"))
@@ -185,14 +186,12 @@ Error observe(const std::string& called_as, const std::vector<std::string>& argu
   // Hydra's kin look for their helpers beside the first of their name on PATH, which is instep.
   const std::string file = std::filesystem::path(probe::real_path(*launcher)).filename();
   const bool needs_path = file.starts_with("mpiexec.") || file == "mpirun_rsh";
-  std::vector<char*> argv{const_cast<char*>((needs_path ? *launcher : called_as).c_str())};
-  for (const std::string& word : arguments) argv.push_back(const_cast<char*>(word.c_str()));
-  argv.push_back(nullptr);
+  std::vector<std::string> argv = arguments;
+  argv.insert(argv.begin(), needs_path ? *launcher : called_as);
   // A shell leaves the path of the command here.
   if (lookup(environment, "_").value_or("").ends_with("/" + called_as))
     setenv("_", launcher->c_str(), 1);
-  execvp(launcher->c_str(), argv.data());
-  return Error(os::system_error("run " + quote(*launcher)).what(), "", exit_status::cannot_run);
+  os::hand_over_to(*launcher, std::move(argv));
 }
 
 }  // namespace instep::mpirun

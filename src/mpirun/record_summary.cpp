@@ -1,3 +1,4 @@
+// Counts the record's lines by what happened, or would have.
 #include "mpirun/record_summary.h"
 
 #include <fmt/format.h>

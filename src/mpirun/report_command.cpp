@@ -1,3 +1,4 @@
+// Reads and writes a report's file, and prints a replay.
 #include "mpirun/report_command.h"
 
 #include <unistd.h>

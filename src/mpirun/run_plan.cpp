@@ -1,3 +1,4 @@
+// Waits in the job's queue, and plans again when Slurm makes no step.
 #include "mpirun/run_plan.h"
 
 #include <unistd.h>

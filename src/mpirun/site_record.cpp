@@ -1,3 +1,4 @@
+// Writes the line to syslog or to a file.
 #include "mpirun/site_record.h"
 
 #include <fcntl.h>

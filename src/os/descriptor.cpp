@@ -1,3 +1,4 @@
+// Pipes and socket pairs, and reading and writing without blocking.
 #include "os/descriptor.h"
 
 #include <fcntl.h>

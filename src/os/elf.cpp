@@ -1,3 +1,4 @@
+// Reads ELF files with libelf.
 #include "os/elf.h"
 
 #include <fcntl.h>

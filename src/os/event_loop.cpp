@@ -1,3 +1,4 @@
+// The loop, on epoll.
 #include "os/event_loop.h"
 
 #include <sys/epoll.h>

@@ -1,3 +1,4 @@
+// Reads whole files within a limit, lists directories, and searches PATH.
 #include "os/files.h"
 
 #include <fcntl.h>

@@ -1,3 +1,4 @@
+// Reads what NVIDIA's, AMD's and Intel's drivers show in /proc and /sys.
 #include "os/gpu_drivers.h"
 
 #include <fmt/format.h>

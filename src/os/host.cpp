@@ -1,3 +1,4 @@
+// This host's addresses and clock, and this process's limits.
 #include "os/host.h"
 
 #include <ifaddrs.h>

@@ -1,3 +1,4 @@
+// The module that reads a topology with hwloc, so that other launches need not load it.
 #include "os/hwloc_module.h"
 
 #include <hwloc.h>

@@ -1,3 +1,4 @@
+// Finds instep's own files, and loads its modules.
 #include "os/installation.h"
 
 #include <dlfcn.h>

@@ -106,7 +106,8 @@ HostNetwork survey_network(const std::vector<std::string>& peers,
   // Without a known way to the peers, any of them may be it.
   if (std::ranges::none_of(all, &NetworkInterface::reaches_peer)) return {};
   for (NetworkInterface& each : all)
-    each.megabits = std::max(std::atoi(about_interface(each.name, "speed").c_str()), 0);
+    each.megabits = static_cast<int>(
+        std::max(std::strtol(about_interface(each.name, "speed").c_str(), nullptr, 10), 0L));
   for (const FabricPort& port : fabric_ports()) network.rdma_ports.push_back(port.name);
   for (const std::string& path : files) {
     const std::string text = try_read_file(path).value_or("");

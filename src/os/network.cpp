@@ -18,19 +18,20 @@
 namespace instep::os {
 namespace {
 
-Descriptor made_prompt_between_hosts(Descriptor socket) {
+Descriptor made_prompt(Descriptor socket) {
   set_option(socket.get(), IPPROTO_TCP, TCP_NODELAY, 1);
   set_nonblocking(socket.get());
   return socket;
 }
 
-// Both families' addresses begin with the family and the port, and are zero for "any".
-Listener listen_at(int family, int port) {
+// Both families' addresses begin with the family and the port, and IPv4's own follows.
+Listener listen_at(int family, int port, in_addr_t ipv4_address = INADDR_ANY) {
   Descriptor listening(socket(family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
   set_option(listening.get(), IPPROTO_IPV6, IPV6_V6ONLY, 0);
   set_option(listening.get(), SOL_SOCKET, SO_REUSEADDR, 1);
   set_option(listening.get(), IPPROTO_TCP, TCP_DEFER_ACCEPT, 10);
-  sockaddr_in6 address{static_cast<sa_family_t>(family), htons(static_cast<std::uint16_t>(port))};
+  sockaddr_in6 address{static_cast<sa_family_t>(family), htons(static_cast<std::uint16_t>(port)),
+                       htonl(ipv4_address)};
   auto* generic = reinterpret_cast<sockaddr*>(&address);
   socklen_t size = sizeof address;
   constexpr int longest_queue = 65535;
@@ -65,9 +66,15 @@ Listener listen_on_network(int first_port, int last_port) {
               "a launch needs one more than srun does; run fewer at once, or widen the range");
 }
 
-Descriptor accept_from_network(const Listener& listener) {
+Listener listen_on_loopback() {
+  Listener listener = listen_at(AF_INET, 0, INADDR_LOOPBACK);
+  if (!listener.socket) throw system_error("listen on the loopback interface");
+  return listener;
+}
+
+Descriptor accept_connection(const Listener& listener) {
   Descriptor accepted(accept4(listener.socket.get(), nullptr, nullptr, SOCK_CLOEXEC));
-  return accepted ? made_prompt_between_hosts(std::move(accepted)) : Descriptor();
+  return accepted ? made_prompt(std::move(accepted)) : Descriptor();
 }
 
 Descriptor connect_to_host(const std::string& host, int port, std::chrono::seconds patience,
@@ -85,7 +92,7 @@ Descriptor connect_to_host(const std::string& host, int port, std::chrono::secon
     const timeval limit{patience.count(), 0};
     setsockopt(connection.get(), SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
     if (connect(connection.get(), address->ai_addr, address->ai_addrlen) == 0) {
-      return made_prompt_between_hosts(std::move(connection));
+      return made_prompt(std::move(connection));
     }
     if (errno == EINTR) continue;  // by a suspension
     if (errno == EINPROGRESS) errno = ETIMEDOUT;

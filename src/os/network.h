@@ -1,13 +1,18 @@
-// TCP between hosts.
+// TCP, without blocking and without delay.
 #pragma once
 
 #include <chrono>
 #include <string>
 #include <vector>
 
-#include "os/loopback.h"
+#include "os/descriptor.h"
 
 namespace instep::os {
+
+struct Listener {
+  Descriptor socket;
+  int port = 0;
+};
 
 // This host's, without those that mean nothing to another.
 std::vector<std::string> outward_addresses();
@@ -16,8 +21,10 @@ std::vector<std::string> outward_addresses();
 // offered only once it has sent something.
 Listener listen_on_network(int first_port, int last_port);
 
+Listener listen_on_loopback();
+
 // Empty with errno set if nobody is waiting.
-Descriptor accept_from_network(const Listener& listener);
+Descriptor accept_connection(const Listener& listener);
 
 // Empty if it fails, with errno set and the reason in `failure`.
 Descriptor connect_to_host(const std::string& host, int port, std::chrono::seconds patience,

@@ -1,3 +1,4 @@
+// This process's variables, directory, file and CPUs.
 #include "os/own_process.h"
 
 #include <sched.h>

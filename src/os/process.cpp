@@ -163,6 +163,13 @@ void become_process(const ProcessSpec& spec) {
   throw StartError(spec.path, action, errno);
 }
 
+void hand_over_to(const std::string& program, std::vector<std::string> argv) {
+  std::vector<char*> words(argv.size() + 1);
+  std::ranges::transform(argv, words.begin(), [](std::string& word) { return word.data(); });
+  execvp(program.c_str(), words.data());
+  throw Error(StartError(program, nullptr, errno).what(), "", exit_status::cannot_run);
+}
+
 std::optional<Reaped> reap_child() {
   int status = 0;
   rusage use{};

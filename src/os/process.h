@@ -43,6 +43,9 @@ int start_process(const ProcessSpec& spec);
 // The same in this very process, so it returns only by throwing.
 [[noreturn]] void become_process(const ProcessSpec& spec);
 
+// The same with nothing of this process's state touched, and a bare name looked for on PATH.
+[[noreturn]] void hand_over_to(const std::string& program, std::vector<std::string> argv);
+
 struct Reaped {
   int pid = 0;
   Ending ending;

@@ -1,3 +1,4 @@
+// Other processes, as /proc shows them.
 #include "os/process_tree.h"
 
 #include <sys/prctl.h>

@@ -1,3 +1,4 @@
+// instep's messages, and the frame around each program's main.
 #include "os/report.h"
 
 #include <malloc.h>

@@ -1,3 +1,4 @@
+// Makes and removes a launch's files in /dev/shm.
 #include "os/shared_memory.h"
 
 #include <sys/stat.h>

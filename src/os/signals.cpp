@@ -1,3 +1,4 @@
+// Blocks signals and reads them from a signalfd.
 #include "os/signals.h"
 
 #include <sys/prctl.h>

@@ -1,5 +1,7 @@
 #pragma once
 
+// Signals as events of the loop.
+
 #include <functional>
 #include <string>
 #include <vector>

@@ -1,3 +1,4 @@
+// Stops each thread with ptrace for as short a time as it can, and copies its stack.
 #include "os/stack_snapshot.h"
 
 #include <elf.h>

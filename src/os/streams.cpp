@@ -1,3 +1,4 @@
+// Terminals, files and pipes for the standard streams.
 #include "os/streams.h"
 
 #include <fcntl.h>

@@ -1,3 +1,4 @@
+// Turns what the hwloc module finds into a Topology.
 #include "os/topology.h"
 
 #include <cerrno>

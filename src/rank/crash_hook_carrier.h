@@ -3,6 +3,7 @@
 #pragma once
 
 #include <alloca.h>
+#include <dlfcn.h>
 #include <elf.h>
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -28,21 +29,24 @@ inline int take_hook_from_environment() {
   const auto is_us = [](const char* name) {
     return strcmp(name, program_invocation_short_name) == 0;
   };
+  // bash has functions of these names, which do nothing this early.
+  const auto set = reinterpret_cast<decltype(&setenv)>(dlsym(RTLD_NEXT, "setenv"));
+  const auto unset = reinterpret_cast<decltype(&unsetenv)>(dlsym(RTLD_NEXT, "unsetenv"));
   const char* pid = getenv(crash_hook_variable);
   if (pid == nullptr || std::ranges::any_of(wrappers, is_us)) return 0;
   const int agent = static_cast<int>(strtol(pid, nullptr, 10));
   const bool is_shell = is_shell_name(program_invocation_short_name);
   if (is_shell)
     snprintf(carried_variable, sizeof carried_variable, "%s=%d", crash_hook_variable, agent);
-  unsetenv(crash_hook_variable);
+  unset(crash_hook_variable);
   for (std::size_t i = 0; i < std::size(crash_hook_lists); ++i) {
     const char* list = getenv(crash_hook_lists[i]);
     if (list == nullptr) continue;
     const std::size_t length = strcspn(list, ":");
     if (is_shell)
       snprintf(carried_parts[i], sizeof carried_parts[i], "%.*s", static_cast<int>(length), list);
-    list[length] == ':' ? setenv(crash_hook_lists[i], list + length + 1, 1)
-                        : unsetenv(crash_hook_lists[i]);
+    list[length] == ':' ? set(crash_hook_lists[i], list + length + 1, 1)
+                        : unset(crash_hook_lists[i]);
   }
   return is_shell ? 0 : agent;
 }

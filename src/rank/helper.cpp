@@ -113,20 +113,13 @@ std::vector<os::Descriptor> take_pmi_socket(const Environment& environment) {
   return sockets;
 }
 
-// Where the library's launcher spawns through us without passing our variable on.
-[[noreturn]] void become_program(std::vector<std::string> words) {
-  std::vector<char*> argv;
-  for (std::string& word : words) argv.push_back(word.data());
-  argv.push_back(nullptr);
-  execvp(argv.front(), argv.data());
-  throw os::system_error("run " + quote(words.front()));
-}
-
 }  // namespace
 
 int run_helper(const std::vector<std::string>& arguments) {
   const Environment environment = os::current_environment();
-  if (!environment.contains(channel_variable) && !arguments.empty()) become_program(arguments);
+  // The library's launcher may spawn through us without passing our variable on.
+  if (!environment.contains(channel_variable) && !arguments.empty())
+    os::hand_over_to(arguments[0], arguments);
   os::block_all_signals();
   std::vector<os::Descriptor> pmi = take_pmi_socket(environment);
   const bool is_hydras = !pmi.empty() && !environment.contains("SLURM_PROCID");

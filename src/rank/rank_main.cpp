@@ -1,3 +1,4 @@
+// instep-rank, the helper beside each rank.
 #include <algorithm>
 
 #include "os/report.h"

@@ -1,3 +1,4 @@
+// instep-rsh, the remote shell that the library's launcher is given.
 #include <algorithm>
 
 #include "os/report.h"

@@ -55,7 +55,8 @@ def test_a_real_fortran_program_overflows_its_stack(lab):
     lab.run(LIMITS + "mpirun -n 1 ./app", NO_SLURM).fails(139, "ulimit -s", "work  big.f90")
 
 
-@table("lines", {"exec": "#!/bin/sh\nexec ./app null", "no exec": "#!/usr/bin/env bash\n./app null"})
+@table("lines", {"exec": "#!/bin/sh\nexec ./app null",
+                 "no exec": "#!/usr/bin/env bash\n./app null"})
 def test_a_crash_behind_a_script_has_frames(tickets, lines):
     first, last = lines.split("\n")
     tickets.write("run.sh", f"{first}\nenv >variables\n{last}\nexit\n", 0o755)

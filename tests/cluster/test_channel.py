@@ -152,16 +152,16 @@ def test_a_launch_on_one_machine_has_no_port(lab):
 
 def test_an_agent_of_another_version_is_refused(lab):
     version = re.search(r"instep VERSION (\S+)", (SOURCE / "CMakeLists.txt").read_text())[1]
-    other = re.sub(r"\d", "9", version)
     agent = lab.workshop.prefix / "lib/instep/instep-agent"
-    upgraded = lab.write("agent", agent.read_bytes().replace(version.encode(), other.encode()),
-                         0o755)
+    real = lab.write("instep-agent", agent.read_bytes(), 0o755)
+    upgraded = lab.write(
+        "agent", f"#!/bin/sh\nINSTEP_CHANNEL=9.9.9:${{INSTEP_CHANNEL#*:}} exec {real}\n", 0o755)
     lab.reusable = False
     lab.cluster.admin_on("n2", "mount", "--bind", upgraded, agent)
     lab.app(MPICH, "report")
     result = lab.run("mpirun ./app", SRUN)
     assert result.status == 125, result
-    assert f"n2 has instep {other}, and mpirun is instep {version}" in result.err, result
+    assert f"n2 has instep {version}, and mpirun is instep 9.9.9" in result.err, result
     lab.assert_nothing_running()
 
 

@@ -104,7 +104,7 @@ def sandbox(lab):
 def test_apptainer_shares_one_container_on_each_node(lab, sandbox, library):
     lab.app(library)
     lab.write("rank", "#!/bin/sh\nTEST_USERS=$(readlink /proc/self/ns/user) exec ./app\n", 0o755)
-    result = lab.run(f"PATH=$PATH:{lab.launcher_directory(library)} mpirun "
+    result = lab.run(f"mpirun --library={library.family} "
                      f"{APPTAINER} -s exec --sharens {sandbox} ./rank", THREE_RANKS)
     namespaces = result.on("n1 n1 n2").column("TEST_USERS")
     assert namespaces[0] == namespaces[1] != namespaces[2]

@@ -79,12 +79,25 @@ def outcome(path):
     return text.rpartition("status=")[2].strip(), re.findall(r"rank=\d+ size=(\d+)", text)
 
 
+def a_sample_of(name):
+    return list(loose_lines_of(name))[::12]
+
+
+@table("name", {name: name for name in ("openmpi", "mpich5")})
+def test_a_sample_of_the_lines(boot, name):
+    compare(boot, name, a_sample_of)
+
+
 @pytest.mark.long
 @pytest.mark.timeout(900)
 @table("name, source", {f"{name}-{source.__name__}": (name, source)
                         for source in (options_of, loose_lines_of) for name in OPTION_LISTS
                         if source is options_of or name not in ("mpich", "mvapich4")})
 def test_every_line_that_works_there_works_here(boot, name, source):
+    compare(boot, name, source)
+
+
+def compare(boot, name, source):
     lab, library = boot(nodes=2, cpus="real"), LIBRARIES[name]
     lab.app(library, "report")
     for file, text in (FILES | WRAPPERS).items():

@@ -1,4 +1,4 @@
-"""With `mode = observe`, mpirun is the library's launcher, and the record says what instep would do."""
+"""With `mode = observe`, mpirun is the library's launcher, and instep only keeps a record."""
 
 import shlex
 import signal

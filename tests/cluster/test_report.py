@@ -33,7 +33,7 @@ def test_a_replay_prints_what_the_dry_run_did(lab, library, where, line):
 def test_the_launch_runs_and_its_report_has_no_secret(lab):
     lab.app(OPEN_MPI, "report")
     result = lab.run("mpirun --report r -x A=hush -x B --report-bindings ./app", TWO_BY_TWO,
-                     SHOW="A B", B="hush", UNRELATED="hush", SLURM_JWT="hush")
+                     SHOW="A B", B="hush", UNRELATED="hush", SLURM_SITE_TOKEN="hush")
     assert result.on("n1 n1 n2 n2", quiet=False).column("A") == ["hush"] * 4
     text = (lab / "r").read_text()
     assert "hush" not in text and "UNRELATED" not in text

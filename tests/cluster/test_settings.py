@@ -40,7 +40,8 @@ def test_an_unknown_key_is_a_warning_except_to_the_doctor(lab):
     result = lab.run("instep --doctor new")
     assert result.status == 1 and re.findall(r"FAULT.* (new:\d)", result.out) == ["new:1", "new:2"]
     assert lab.run("instep --doctor", INSTEP_SITE_CONFIG=str(site)).status == 1
-    lab.run("printf 'mpi = pmi2\\nsrun_arg = --time\\nsrun_arg = 5' >new; instep --doctor new").ok()
+    lab.write("new", "mpi = pmi2\nsrun_arg = --time\nsrun_arg = 5")
+    lab.run("instep --doctor new").ok()
 
 
 def test_a_sites_environment_rules_reach_the_ranks(lab):

@@ -91,7 +91,7 @@ def test_a_script_in_a_job_with_spare_slots_reads_its_own_rank(lab):
 def test_ranks_know_which_share_a_socket(lab, library, route):
     lab.app(library, "told")
     result = lab.run(f"mpirun --route={route} -n 5 --map-by core --bind-to core ./app",
-                     ONE_WHOLE_NODE, **TWO_SOCKETS).ok()
+                     salloc("-N1 -n5 --exclusive"), **TWO_SOCKETS).ok()
     assert {part: "".join(result.column(f"share.{part}"))
             for part in ("node", "socket", "numa", "l3", "core")} == {
         "node": "55555", "socket": "44441", "numa": "44441", "l3": "22221", "core": "11111"}

@@ -67,5 +67,5 @@ def test_ranks_of_the_standard_abi_that_each_start_alone_are_seen(lab):
     build(lab, ["gcc", "-DMPI_ABI", f"-I{prefix}/include", f"-I{SOURCE}/tests/programs",
                 f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", "-lmpi_abi"], "hidden",
           (SOURCE / "tests/programs/probe.c").read_text())
-    lab.write("wrapper", '#!/bin/sh\nname=hid; exec "./${name}den" hold\n', 0o755)
-    lab.run("mpirun --library openmpi ./wrapper", salloc("-N2 -n2")).fails(125, "libmpi_abi")
+    lab.write("wrapper", '#!/bin/sh\nname=hid; exec env -i "./${name}den" hold\n', 0o755)
+    lab.run("mpirun --library mpich ./wrapper", salloc("-N2 -n2")).fails(125, "libmpi_abi")

@@ -50,7 +50,8 @@ def test_its_agent_fails_without_slurm(on):
 
 def test_the_doctor_finds_nodes_that_cannot_call_each_other(boot):
     """The bridge's address leads each node to itself, which must not pass for its peer."""
-    lab = boot(node_setup="ip link add docker0 up type bridge; ip addr add 172.17.0.1/16 dev docker0")
+    lab = boot(node_setup="ip link add docker0 up type bridge; "
+                          "ip addr add 172.17.0.1/16 dev docker0")
     lab.reusable = False
     job = salloc("-N3 -n3")
     assert "n[1-3]: the other nodes can be reached" in lab.run("mpirun --doctor", job).ok().out

@@ -13,7 +13,7 @@ def test_ranks_know_which_share_a_socket(lab, library, routes):
 
     def sharers(launcher):
         result = lab.run(f"{launcher} -n 3 --map-by core --bind-to core ./app",
-                         salloc("-N1 --exclusive")).ok(quiet=False)
+                         salloc("-N1 -n3 --exclusive")).ok(quiet=False)
         return {part: "".join(result.column(f"share.{part}")) for part in PARTS}
 
     theirs = sharers(library.launcher)

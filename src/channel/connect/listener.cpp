@@ -60,7 +60,7 @@ void Listener::close_port() {
 void Listener::accept_from_network() {
   try {
     std::unique_ptr<Cipher> cipher = make_cipher(contact_.key, true);
-    os::Descriptor socket = os::accept_from_network(port_);
+    os::Descriptor socket = os::accept_connection(port_);
     if (!socket && errno == EMFILE) throw os::system_error("take the connection of a node");
     if (socket) take_call(std::move(socket), std::move(cipher));
   } catch (const Error& error) {

@@ -8,7 +8,7 @@
 #include "channel/connection.h"
 #include "channel/contact_info.h"
 #include "channel/messages.h"
-#include "os/loopback.h"
+#include "os/network.h"
 
 namespace instep::channel {
 

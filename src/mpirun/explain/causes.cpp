@@ -153,6 +153,15 @@ Finding illegal_instruction(const Incident& incident) {
       "if the program was built for a newer CPU, as with -march=native, build it for this one");
 }
 
+// Such a program runs well until it calls the second, so nothing is said before it fails.
+Finding two_libraries(const Incident& incident) {
+  if (incident.library_clash.empty() || incident.signal == SIGKILL ||
+      !(incident.rank || incident.is_stuck))
+    return {};
+  return found("the program loads two MPI libraries\n" + incident.library_clash,
+               "build both with the same MPI");
+}
+
 Finding resource_limit(const Incident& incident) {
   if (ended_by(incident, SIGXCPU) && incident.cpu_time_limit) {
     return found(fmt::format("it used up its limit of {} s of CPU time", *incident.cpu_time_limit),
@@ -209,7 +218,7 @@ constexpr CauseRow cause_table[] = {
     {"shortened_file", shortened_file},     {"illegal_instruction", illegal_instruction},
     {"resource_limit", resource_limit},     {"stopped_process", stopped_process},
     {"too_many_threads", too_many_threads}, {"odd_port", odd_port},
-    {"odd_node", judge_odd_node},
+    {"two_libraries", two_libraries},       {"odd_node", judge_odd_node},
 };
 
 }  // namespace

@@ -20,7 +20,8 @@ bool lists_tasks(const Facts& facts, const Plan& plan) {
   const bool does_harm = misleads || plan.spec.layout.size() > longest_cheap_list;
   const auto is_dynamic = [](const JobNode& node) { return node.configured_threads == 0; };
   const bool may_differ =
-      facts.slurm.may_reorder_steps || std::ranges::any_of(facts.job->nodes, is_dynamic);
+      facts.slurm.may_reorder_steps ||
+      (facts.job->from_record && std::ranges::any_of(facts.job->nodes, is_dynamic));
   return plan.spec.shape.ranks_are_tasks() && (may_differ || !does_harm);
 }
 

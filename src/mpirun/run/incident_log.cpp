@@ -8,6 +8,7 @@
 namespace instep::run {
 
 IncidentLog::IncidentLog(const Facts& facts) {
+  known_.library_clash = facts.library.clash;
   if (facts.job) known_.job = facts.job->job_id;
   for (const auto& [variable, option] : {std::pair{"SLURM_MEM_PER_NODE", "--mem="},
                                          {"SLURM_MEM_PER_CPU", "--mem-per-cpu="},

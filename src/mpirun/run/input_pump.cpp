@@ -1,3 +1,4 @@
+// Reads standard input as the ranks make room for it.
 #include "mpirun/run/input_pump.h"
 
 #include <unistd.h>

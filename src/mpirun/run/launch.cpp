@@ -9,6 +9,7 @@
 #include "model/overloaded.h"
 #include "model/text.h"
 #include "mpirun/run/agent_server.h"
+#include "mpirun/run/help_messages.h"
 #include "mpirun/run/input_pump.h"
 #include "mpirun/run/rank_monitor.h"
 #include "mpirun/run/rank_output.h"
@@ -113,6 +114,7 @@ class Launch final : private Supervisor::Actions {
   RankOutput ranks_output_;
   InputPump input_;
   RankMonitor monitor_;
+  HelpMessages help_;
 
   std::optional<Subprocess> step_;
   std::optional<Subprocess> vendor_;
@@ -122,6 +124,7 @@ class Launch final : private Supervisor::Actions {
   int step_number_ = -1;
   bool was_resumed_ = false;
   bool has_lost_agent_ = false;
+  bool is_in_own_message_ = false;  // from a node, among srun's lines
 };
 
 Launch::Launch(const Facts& facts, const Plan& plan)
@@ -236,6 +239,9 @@ void Launch::on_report(int agent, const channel::Report& report) {
                  },
                  [&](const report::InputTaken& taken) { input_.observe(agent, taken); },
                  [&](const report::Text& text) { pass_on(true, text.text); },
+                 [&](const HelpMessage& help) {
+                   if (help_.is_news(help.topic)) pass_on(true, help.text);
+                 },
                  [](const auto& /*not about the streams*/) {},
              },
              report);
@@ -255,7 +261,9 @@ void Launch::on_step_line(bool is_err, std::string_view line) {
   if (kind == slurm::SrunMessage::task_failed) return supervisor_.task_failed(line);
   if (kind == slurm::SrunMessage::routine) return;
   // The library's daemons write here too, and mourn the ranks that we end.
-  if (shape_.has_vendor() && supervisor_.is_ending() &&
+  is_in_own_message_ =
+      line.starts_with("instep: ") || (is_in_own_message_ && line.starts_with("  "));
+  if (shape_.has_vendor() && supervisor_.is_ending() && !is_in_own_message_ &&
       line.find("error: ") == std::string_view::npos)
     return;
   unsaid_.append(line);
@@ -299,7 +307,7 @@ void Launch::flush_to_the_end() {
 }
 
 LaunchResult Launch::conclude() {
-  pass_on(true, {});
+  pass_on(true, help_.account());
   if (facts_.request.end.print_all_statuses) say(supervisor_.policy().describe_statuses(), {});
   // A write may yet fail, and then that is the outcome.
   if (supervisor_.policy().outcome().status == 0) flush_to_the_end();

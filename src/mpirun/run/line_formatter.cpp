@@ -1,3 +1,4 @@
+// Expands the patterns of tags and of output files' names.
 #include "mpirun/run/line_formatter.h"
 
 #include <fmt/format.h>

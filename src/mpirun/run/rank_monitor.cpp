@@ -1,3 +1,4 @@
+// Keeps the ranks' figures from the agents' reports, and prints stacks and summaries.
 #include "mpirun/run/rank_monitor.h"
 
 #include <csignal>

@@ -1,3 +1,4 @@
+// Keeps each open question until its last answer, or its deadline.
 #include "mpirun/run/stack_queries.h"
 
 namespace instep::run {

@@ -120,6 +120,7 @@ void Supervisor::agent_joined(int agent) {
   if (terminate_) actions_.order(agent, *terminate_);
   if (phase_ >= Phase::killing) actions_.order(agent, order::Kill{});
   if (vendor_ == Child::ended) actions_.order(agent, order::Close{});
+  if (!unstarted_.empty()) blame_unstarted_nodes();
 }
 
 void Supervisor::hear(int agent, const channel::Report& report) {
@@ -134,7 +135,7 @@ void Supervisor::hear(int agent, const channel::Report& report) {
             ++activity_;
             if (output.is_err) policy_.observe_error_text(output.bytes);
           },
-          [&](const report::Text& text) { policy_.observe_error_text(text.text); },
+          [&](const HelpMessage& help) { policy_.observe_error_text(help.text); },
           [&](const report::Initialized& initialized) { react(policy_.observe(initialized)); },
           [&](const report::Singleton& singleton) {
             if (!are_singletons_meant(facts_)) react(policy_.observe(singleton));
@@ -221,20 +222,25 @@ void Supervisor::complained(const Error& error) {
 
 // Slurm then kills the step on the healthy nodes, and that must not be the first thing heard.
 void Supervisor::hear_failed_nodes(std::string_view line) {
-  const bool is_sequel = !unstarted_.empty() && line.find("Task launch") != std::string_view::npos;
-  // A step on one node that does not start is planned again.
-  if ((is_ending() && !is_sequel) ||
-      std::ssize(plan_.nodes) - agents_.count(AgentState::unused) < 2)
-    return;
+  const bool is_unreached = line.find("Task launch") != std::string_view::npos;
+  if (is_ending() && !is_unreached) return;
+  const std::size_t known = unstarted_.size();
   for (std::string& node : slurm::failed_nodes_in(line)) {
     if (agents_.is_awaited(node)) unstarted_.insert(std::move(node));
   }
-  if (unstarted_.empty()) return;
+  if (unstarted_.size() == known) return;
+  unstarted_line_ = line;
+  // A task that fails on every node is no node's fault, and a step on one node is planned again.
+  if (has_any_agent() || (is_unreached && agents_.count(AgentState::awaited) > 1))
+    blame_unstarted_nodes();
+}
+
+void Supervisor::blame_unstarted_nodes() {
   const std::string nodes = slurm::compress_hostlist({unstarted_.begin(), unstarted_.end()});
   const std::string what = "the launch could not start on " + nodes;
-  const std::string advice = std::string(line) + advice_on_absent(nodes, plan_.spec.in_job);
-  if (!is_sequel || !policy_.explain_loss(what, advice))
-    fail(exit_status::refused, what, advice, true);
+  const std::string advice = unstarted_line_ + advice_on_absent(nodes, plan_.spec.in_job);
+  if (!is_ending()) return fail(exit_status::refused, what, advice, true);
+  if (policy_.outcome().status == exit_status::refused) policy_.explain_loss(what, advice);
 }
 
 // Ranks that have long waited for another node's fail in the end, and the library's launcher drops

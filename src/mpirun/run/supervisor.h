@@ -106,6 +106,7 @@ class Supervisor {
   void close_agent(int agent);
   void fail(int status, std::string message, std::string advice, bool is_loss = false,
             const std::string& node = {});
+  void blame_unstarted_nodes();
   void blame_absent_nodes();
   void react(ExitPolicy::Reaction reaction);
   void interrupt(int number, bool ranks_have_it);
@@ -139,6 +140,7 @@ class Supervisor {
   std::optional<channel::order::Terminate> terminate_;
   std::set<std::string> said_;       // the topics of what is said only once
   std::set<std::string> unstarted_;  // the nodes where srun could not start us
+  std::string unstarted_line_;       // in which it last said so
   bool is_overdue_ = false;          // some agent has been awaited for minutes
   std::map<int, long long> written_by_agent_;
   long long activity_ = 0;  // counts the signs that ranks are at work

@@ -1,3 +1,4 @@
+// When to ask for the job's end, and when to take the stacks.
 #include "mpirun/run/time_limit_watch.h"
 
 #include <algorithm>

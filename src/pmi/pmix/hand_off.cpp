@@ -1,3 +1,4 @@
+// A locked queue, and an eventfd that wakes the loop.
 #include "pmi/pmix/hand_off.h"
 
 #include <sys/eventfd.h>

@@ -1,3 +1,4 @@
+// Finds, copies and builds libpmix's values.
 #include "pmi/pmix/info.h"
 
 #include <utility>

@@ -1,3 +1,4 @@
+// The keys of the job, of each program and of each rank.
 #include "pmi/pmix/job_info.h"
 
 #include <fmt/format.h>

@@ -1,5 +1,7 @@
 #pragma once
 
+// What our PMIx server tells a world about itself.
+
 #include <string>
 #include <vector>
 

@@ -1,3 +1,4 @@
+// Keeps the names, and the lookups that wait for one.
 #include "pmi/pmix/name_service.h"
 
 #include <algorithm>

@@ -1,3 +1,4 @@
+// Swaps this process's variables while libpmix starts.
 #include "pmi/pmix/server_environment.h"
 
 #include <dlfcn.h>

@@ -1,3 +1,4 @@
+// The module pmix.so: it starts libpmix's server, and registers worlds and ranks with it.
 #include <dlfcn.h>
 #include <fmt/format.h>
 #include <hwloc.h>

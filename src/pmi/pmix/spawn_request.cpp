@@ -1,3 +1,4 @@
+// Reads a spawn's programs, variables and hints.
 #include "pmi/pmix/spawn_request.h"
 
 #include <algorithm>

@@ -1,3 +1,4 @@
+// The spellings of PMI-1's and PMI-2's commands and replies.
 #include "pmi/protocol/commands.h"
 
 #include "model/text.h"

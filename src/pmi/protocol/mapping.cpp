@@ -1,3 +1,4 @@
+// Writes a Layout as PMI's process mapping.
 #include "pmi/protocol/mapping.h"
 
 #include <fmt/format.h>

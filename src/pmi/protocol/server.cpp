@@ -1,3 +1,4 @@
+// Answers each PMI command, and bounds what ranks can have it keep.
 #include "pmi/protocol/server.h"
 
 #include <fmt/format.h>

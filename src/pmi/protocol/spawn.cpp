@@ -1,3 +1,4 @@
+// Reads spawn requests, and rewrites them for a stand-in.
 #include "pmi/protocol/spawn.h"
 
 #include <fmt/format.h>

@@ -1,5 +1,7 @@
 #pragma once
 
+// MPI_Comm_spawn, as PMI carries it.
+
 #include <vector>
 
 #include "model/world.h"

@@ -1,3 +1,4 @@
+// Cuts, decodes and encodes PMI's lines and frames.
 #include "pmi/protocol/wire.h"
 
 #include <fmt/format.h>

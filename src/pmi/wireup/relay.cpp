@@ -2,7 +2,7 @@
 #include <list>
 
 #include "model/text.h"
-#include "os/loopback.h"
+#include "os/network.h"
 #include "pmi/wireup/message_socket.h"
 #include "pmi/wireup/wireups.h"
 #include "quirks/quirks.h"
@@ -110,7 +110,8 @@ class PmixRelay final : public Wireup {
     links_.remove_if([](const TappedLink& link) { return !link.is_open(); });
     os::Descriptor client = os::accept_connection(listener_);
     if (!client || links_.size() >= most_links) return;
-    if (os::Descriptor server = os::connect_to_loopback(server_port_)) {
+    std::string failure;
+    if (os::Descriptor server = os::connect_to_host("127.0.0.1", server_port_, {}, failure)) {
       // The caller may be anyone on the node, so its faults are not the rank's.
       links_.emplace_back(loop_, std::move(client), std::move(server),
                           std::make_unique<pmi::PmixTap>(host_, rank, additions_),

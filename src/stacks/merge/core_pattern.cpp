@@ -1,3 +1,4 @@
+// Turns the kernel's pattern into a glob.
 #include "stacks/merge/core_pattern.h"
 
 #include <algorithm>

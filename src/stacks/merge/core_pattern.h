@@ -1,5 +1,7 @@
 #pragma once
 
+// Where a core goes.
+
 #include <string>
 #include <string_view>
 

@@ -1,3 +1,4 @@
+// Drops start-up frames, and folds those of MPI, the C library and Python.
 #include "stacks/merge/folding.h"
 
 #include <algorithm>

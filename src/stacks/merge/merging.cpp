@@ -1,3 +1,4 @@
+// Groups ranks by their stacks, as spans.
 #include "stacks/merge/merging.h"
 
 #include <algorithm>

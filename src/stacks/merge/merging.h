@@ -1,5 +1,7 @@
 #pragma once
 
+// Merges the stacks of many ranks, nodes and launches.
+
 #include <map>
 #include <string>
 #include <utility>

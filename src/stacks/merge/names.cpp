@@ -1,3 +1,4 @@
+// Demangles C++ and Fortran, and knows MPI's entry points.
 #include "stacks/merge/names.h"
 
 #include <cxxabi.h>

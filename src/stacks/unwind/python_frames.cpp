@@ -1,3 +1,4 @@
+// Runs py-spy, and reads its JSON.
 #include "stacks/unwind/python_frames.h"
 
 #include <algorithm>

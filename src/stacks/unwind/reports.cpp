@@ -1,3 +1,4 @@
+// The two jobs of instep-unwind: a node's stacks, and its evidence.
 #include "stacks/unwind/reports.h"
 
 #include <glob.h>

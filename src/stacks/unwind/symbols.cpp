@@ -1,3 +1,4 @@
+// Reads functions, files and lines from symbols and DWARF.
 #include "stacks/unwind/symbols.h"
 
 #include <dwarf.h>

@@ -1,5 +1,7 @@
 #pragma once
 
+// Names for addresses.
+
 #include <elfutils/libdwfl.h>
 
 #include <string>

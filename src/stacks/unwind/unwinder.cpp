@@ -1,3 +1,4 @@
+// Has libdw walk a snapshot or a core.
 #include "stacks/unwind/unwinder.h"
 
 #include <elfutils/libdwfl.h>

@@ -142,6 +142,8 @@ class Lab:
         directory.mkdir(parents=True)
         for name in ("mpirun", "mpiexec"):
             (directory / name).symlink_to(library.launcher)
+        (directory / "hydra_pmi_proxy").symlink_to(
+            Path(library.launcher).with_name("hydra_pmi_proxy"))
         return directory
 
     def environment(self, where):

@@ -68,6 +68,8 @@ const std::vector<Ticket>& tickets() {
        "limit there is 900.0 MiB, and the peak was 901.0 MiB\nthe largest: rank 1 (90.0 MiB)\n"
        "files in memory, as in /dev/shm, hold 800.0 MiB",
        [](Incident& i) { i.node = "n1"; }},
+      {"two_libraries", SIGSEGV, [](Incident& i) { i.library_clash = "libsolver.so loads MPICH"; },
+       "libsolver.so loads MPICH", [](Incident& i) { i.status = 128 + (i.signal = SIGKILL); }},
       {"stack_overflow", SIGSEGV,
        [](Incident& i) { fault_in(i).overflowed_stack_bytes = 8 * mebibyte; }, "8.0 MiB",
        [](Incident& i) {

@@ -4,10 +4,15 @@
 
 #include "channel/connect/uplink.h"
 #include "os/local_socket.h"
-#include "os/loopback.h"
+#include "os/network.h"
 
 namespace instep::run {
 namespace {
+
+os::Descriptor connect_to(int port) {
+  std::string failure;
+  return os::connect_to_host("127.0.0.1", port, {}, failure);
+}
 
 using testing::ElementsAre;
 using testing::HasSubstr;
@@ -74,8 +79,7 @@ TEST_F(Port, StrangersChangeNothingAndItClosesAfterTheLastAgent) {
   open();
   std::deque<os::Descriptor> strangers;
   const auto call = [&](std::string_view bytes) {
-    ASSERT_TRUE(
-        os::write_all(strangers.emplace_back(os::connect_to_loopback(here.port)).get(), bytes));
+    ASSERT_TRUE(os::write_all(strangers.emplace_back(connect_to(here.port)).get(), bytes));
     loop.run_once();
   };
   call("GET / HTTP/1.0\r\n\r\n");
@@ -86,7 +90,7 @@ TEST_F(Port, StrangersChangeNothingAndItClosesAfterTheLastAgent) {
   EXPECT_THAT([&] { join(elsewhere, {"n2"}); }, is_not_expected());
   join(elsewhere, {"n1"});
   EXPECT_THAT(events, ElementsAre("joined 1", "joined 0"));
-  EXPECT_FALSE(os::connect_to_loopback(here.port));
+  EXPECT_FALSE(connect_to(here.port));
 }
 
 TEST_F(Port, AnotherKeyIsRefused) {
