@@ -45,7 +45,7 @@ bool has_event_queue(int pid) {
 bool lacks_wire_up(int pid, Protocol protocol) {
   const std::string variables = os::process_file(pid, "environ");
   const std::string_view needed = protocol == Protocol::pmix ? "PMIX_NAMESPACE=" : "PMI_FD=";
-  return !variables.empty() && variables.find(needed) == std::string::npos &&
+  return !os::process_is_exiting(pid) && variables.find(needed) == std::string::npos &&
          variables.find("PMI_PORT=") == std::string::npos;
 }
 
@@ -79,11 +79,12 @@ void LibraryWatch::look_for_a_while() {
   if (std::exchange(polls_left_, polls_in_a_while) == 0) loop_.after({}, [this] { poll(); });
 }
 
-// One rank at a time, so that the cost does not grow with their number.
+// A few ranks at a time, so that the cost does not grow with their number.
 void LibraryWatch::poll() {
   if (any_joined_ || ranks_.empty()) polls_left_ = 1;
   if (--polls_left_ == 0) return;
-  look_at(std::next(ranks_.begin(), static_cast<long>(polls_++ % ranks_.size()))->second);
+  for (std::size_t left = std::min<std::size_t>(ranks_.size(), 4); left > 0; --left)
+    look_at(std::next(ranks_.begin(), static_cast<long>(polls_++ % ranks_.size()))->second);
   loop_.after(between_polls, [this] { poll(); });
 }
 

@@ -61,9 +61,9 @@ void Connection::flush() {
 
 // Returns how many need not be sent again.
 std::size_t Connection::send_some(std::string_view bytes) {
-  auto sent = os::send_some(socket_.get(), bytes, enclosed_);
+  const auto sent = os::send_some(socket_.get(), bytes, enclosed_);
   const int code = errno;
-  if (!sent && link_ && link_->outlives_error()) sent = 0;
+
   // If the peer is gone, reading will show it, after its last words.
   if (!sent && code != EPIPE) send_error_ = code;
   if (sent.value_or(bytes.size()) == bytes.size()) return bytes.size();
@@ -80,7 +80,7 @@ void Connection::receive() {
   static std::array<char, std::size_t{1} << 20> buffer;
   const auto count = os::receive_some(socket_.get(), buffer, received_);
   const int code = count.value_or(0) == 0 ? errno : 0;
-  if ((code != 0 && link_ && link_->outlives_error()) || !count) return;
+  if (!count) return;
   *count == 0 ? end(code != 0 ? code : send_error_) : take({buffer.data(), *count});
 }
 
@@ -113,6 +113,7 @@ void Connection::watch_link(std::chrono::seconds patience, std::function<void()>
   link_ = std::make_shared<LinkWatch>(
       loop_, socket_.get(), patience,
       LinkWatch::Handlers{std::move(silent), [this] { flush(); }, [this] { end(ETIMEDOUT); }});
+  link_->start();
 }
 
 bool Connection::has_delivered() const {

@@ -34,9 +34,17 @@ bool LinkWatch::may_write() {
   return true;
 }
 
-bool LinkWatch::outlives_error() {
-  look_soon();
-  return os::state_of_link(socket_).is_open;
+// At the same moments for all links, so that thousands of them cost one waking.
+void LinkWatch::look_now_and_then() {
+  constexpr std::chrono::milliseconds period = std::chrono::seconds(15);
+  const auto now =
+      std::chrono::ceil<std::chrono::milliseconds>(os::EventLoop::Clock::now().time_since_epoch());
+  loop_.after(period - now % period, [watch = weak_from_this()] {
+    const auto living = watch.lock();
+    if (!living || !living->handlers_.silent) return;
+    if (os::state_of_link(living->socket_).is_silent) living->look_soon();
+    living->look_now_and_then();
+  });
 }
 
 void LinkWatch::look_soon() {

@@ -1,8 +1,9 @@
 // Keeps a TCP link through an outage, for as long as Slurm would wait for the node, and no longer.
 //
-// An idle link is left to the kernel, which probes it, wakes us if it finds the host unreachable,
-// and ends it in time. With bytes on their way the kernel would give up too soon, or on a reader
-// that is only suspended. So then it is told to wait for ever, and we look until they have arrived.
+// An idle link is left to the kernel, which probes it and ends it in time. It tells nobody of
+// probes that go unanswered, so whoever wants to hear of `silent` looks four times a minute. With
+// bytes on their way the kernel would give up too soon, or on a reader that is only suspended. So
+// then it is told to wait for ever, and we look until they have arrived.
 #pragma once
 
 #include <chrono>
@@ -24,14 +25,16 @@ class LinkWatch : public std::enable_shared_from_this<LinkWatch> {
   // A `patience` of zero has no end. Must be owned by a shared_ptr.
   LinkWatch(os::EventLoop& loop, int socket, std::chrono::seconds patience, Handlers handlers);
 
+  void start() {
+    if (handlers_.silent) look_now_and_then();
+  }
+
   // Ask before each write. Bytes that wait with us go out as soon as the link is back, whereas the
   // kernel would try them ever more seldom.
   bool may_write();
 
-  // The socket has reported an error. Returns whether the link is still there.
-  bool outlives_error();
-
  private:
+  void look_now_and_then();
   void look_soon();
   void look();
   void leave_to_kernel();

@@ -2,6 +2,7 @@
 #include "mpirun/record_summary.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -116,6 +117,7 @@ int summarize_record(std::vector<std::string> paths) {
       add_file(path);
       continue;
     }
+    if (access(path.c_str(), R_OK) != 0) throw os::system_error("list " + quote(path));
     // Everybody writes there, so a link or a pipe is passed over.
     for (const auto& entry : std::filesystem::directory_iterator(path)) {
       if (std::filesystem::is_regular_file(entry.symlink_status())) add_file(entry.path());

@@ -23,8 +23,6 @@ void probe_link(int socket) {
   set_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
   set_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, idle_seconds);
   set_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, 1);
-  set_option(socket, IPPROTO_IP, IP_RECVERR, 1);
-  set_option(socket, IPPROTO_IPV6, IPV6_RECVERR, 1);
 }
 
 // The kernel counts from the last answer, which may be a probe older than the outage.
@@ -35,8 +33,6 @@ void end_link_after(int socket, std::chrono::seconds outage) {
 }
 
 LinkState state_of_link(int socket) {
-  // A queued error would keep the socket readable.
-  recv(socket, nullptr, 0, MSG_ERRQUEUE);
   tcp_info info{};
   socklen_t size = sizeof info;
   getsockopt(socket, IPPROTO_TCP, TCP_INFO, &info, &size);

@@ -8,8 +8,7 @@ namespace instep::os {
 
 void set_option(int socket, int level, int name, int value);
 
-// Has the kernel probe the link while it is idle. If the host is found unreachable, a read or a
-// write fails once, and the link lives on.
+// Has the kernel probe the link while it is idle.
 void probe_link(int socket);
 
 // After an outage of that length. Zero: never. A reader that takes nothing counts as one.

@@ -102,12 +102,12 @@ constexpr Row table[] = {
     {Quirk::pmi2_answers, "pmi2_answers", any_slurm, by_slurms_pmi2,
      "answers for Slurm's pmi2 plugin about the program's number, the universe, the process map "
      "and names",
-     "the plugin knows neither of the first two, gives no status with a name, and before Slurm "
-     "24.05 maps wrongly where a node's ranks are not together",
+     "Slurm's plugin lacks MPI_APPNUM, the universe and a name's status, and before 24.05 maps "
+     "wrongly where a node's ranks are not together",
      "SlurmsAnswersAreMendedUnlessThatIsOff"},
     {Quirk::pmi2_line_length, "pmi2_line_length", any_slurm, by_slurms_pmi2,
      "offers ranks shorter values than Slurm's pmi2 plugin does",
-     "the plugin offers values of 1,024 bytes, and reads no line longer than that",
+     "Slurm's plugin offers longer values than the lines that it reads",
      "SlurmsAnswersAreMendedUnlessThatIsOff"},
     // The fault is in PRRTE 3.0.2 to 3.0.14, which these carry.
     {Quirk::prrte_padding,
@@ -140,7 +140,8 @@ constexpr Row table[] = {
      [](const Facts&, Spec spec) {
        return !is_open_mpi(spec.family) && spec.protocol == Protocol::pmi && is_supervised(spec);
      },
-     "removes a failed launch's files from /dev/shm", "MPICH removes them only in MPI_Finalize",
+     "removes a failed launch's files from /dev/shm",
+     "MPICH removes its files from /dev/shm only in MPI_Finalize",
      "test_a_segment_that_mpich_was_setting_up_is_removed"},
     {Quirk::uncounted_gpus, "uncounted_gpus", any_slurm,
      [](const Facts& facts, Spec spec) {
@@ -170,12 +171,12 @@ constexpr Row table[] = {
               std::ranges::none_of(facts.settings.srun_arguments, asks);
      },
      "tries again for two minutes if Slurm refuses a step for a reason that may pass",
-     "a controller that has just started refuses steps, for want of memory, until their nodes call",
+     "a controller that has just started refuses steps until their nodes call",
      "test_a_restart_of_the_controller_is_ridden_out"},
     {Quirk::sleeping_srun, "sleeping_srun", any_slurm,
      [](const Facts&, Spec spec) { return spec.shape.has_step && is_supervised(spec); },
      "asks whether the job is suspended while a step is late, and starts srun anew at the resume",
-     "an srun that asks for its step during a suspension sleeps for minutes before it asks again",
+     "an srun that begins during a suspension sleeps on for minutes",
      "test_a_launch_begun_during_a_suspension_goes_on_at_the_resume"},
     {Quirk::dead_ends, "dead_ends", any_library,
      [](const Facts&, Spec spec) {
@@ -184,7 +185,7 @@ constexpr Row table[] = {
      },
      "keeps each node's interfaces that lead to no other node from the library, unless the user or "
      "the site has chosen its interfaces",
-     "a library offers its peers the address of a container bridge too, and they hang on it",
+     "a library offers its peers a container bridge's address, and they hang",
      "test_every_library_runs", "https://github.com/openucx/ucx/issues/9383"},
 };
 

@@ -7,8 +7,11 @@ from rig.routes import HOLD, for_libraries, table
 
 JOB = salloc("-N2 -n2")
 
+# On a crowded machine, a program that is over in 20 ms can go unseen.
+FOR_A_SECOND = "(sleep 1; touch release) &"
 
-def behind_a_script(lab, where, loaded, used, script="./app"):
+
+def behind_a_script(lab, where, loaded, used, script=f"{FOR_A_SECOND} ./app hold"):
     lab.app(LIBRARIES[used])
     lab.write("run.sh", f"#!/bin/sh\n{script}\n", 0o755)
     directory = lab.launcher_directory(LIBRARIES[loaded])
@@ -31,7 +34,7 @@ def test_the_message_names_the_library_and_its_cure_works(lab, where, loaded, us
 
 
 def test_singletons_fail_unless_they_are_meant(lab):
-    launch = behind_a_script(lab, NO_SLURM, "mpich", "mpich", "env -i ./app")
+    launch = behind_a_script(lab, NO_SLURM, "mpich", "mpich", f"{FOR_A_SECOND} env -i ./app hold")
     assert launch().fails(125, "never joined", "--allow-singletons").column("size") == [1, 1]
     assert launch("--allow-singletons").ok().column("size") == [1, 1]
 
@@ -49,7 +52,8 @@ def test_one_ranks_serial_tool_is_no_fault(lab):
 @for_libraries([LIBRARIES[name] for name in ("openmpi", "mpich", "impi")])
 def test_the_agent_sleeps_beside_a_script_and_sees_a_late_singleton(lab, library):
     lab.app(library)
-    lab.write("run.sh", f"#!/bin/sh\n{HOLD}; env -i HOME=$HOME PATH=/usr/bin ./app\n", 0o755)
+    lab.write("run.sh", f"#!/bin/sh\n{HOLD}; mkdir -p late; cd late; {FOR_A_SECOND}"
+                        " env -i HOME=$HOME PATH=/usr/bin ../app hold\n", 0o755)
     launch = lab.start(f"mpirun --library={library.family} -n 2 ./run.sh", salloc("-N1 -n2"))
     launch.until(lambda: len(lab.cluster.named("run.sh")) >= 2, "the scripts' start")
     [agent] = lab.cluster.named("instep-agent")

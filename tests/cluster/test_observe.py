@@ -12,7 +12,7 @@ AS_ROOT = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
 def observing(lab, library=None, more=""):
     """The variables of a site that observes, with that library loaded."""
     (lab / "record").mkdir()
-    (lab / "record").chmod(0o1733)
+    (lab / "record").chmod(0o1777)
     site = lab.write("site.conf", f"mode = observe\nrecord_directory = {lab / 'record'}\n{more}")
     shims, rest = lab.environment(TWO_BY_TWO)["PATH"].split(":", 1)
     theirs = lab.launcher_directory(library) if library else lab / "theirs"

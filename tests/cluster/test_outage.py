@@ -24,8 +24,6 @@ def start(lab, script, options=""):
 def cut(lab):
     lab.reusable = False
     lab.cluster.set_link("n2", "down")
-    # The kernel would forget the node's hardware address by itself, within a minute.
-    lab.cluster.admin("ip", "neighbour", "flush", "to", "10.77.0.2")
     (lab / "cut").touch()
 
 

@@ -24,7 +24,8 @@ inline void read_launch(unsigned choice, const std::vector<std::string>& words,
   if (line.action == cli::Action::help) cli::help_text(line.help_topic);
   const Request request =
       cli::interpret(line, cli::dialect_of(name, library), library, environment, read);
-  require(!request.segments.empty() || line.action >= cli::Action::doctor);
+  require(!request.segments.empty() || line.action >= cli::Action::doctor ||
+          !line.replay_file.empty());
   for (const Segment& segment : request.segments) {
     require(!segment.argv.empty() && segment.count.value_or(1) > 0);
   }
