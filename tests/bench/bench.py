@@ -68,17 +68,17 @@ def local(rounds):
                 2 * rounds, 1.0, world_of(2))
     compare_output("200 MB of lines / Hydra",
                    lambda *words: instep("--library=mpich", "-n", 2, *words),
-                   lambda *words: own(DEBIAN_MPICH, "-n", 2, *words), 2, rounds, 0.7)
+                   lambda *words: own(DEBIAN_MPICH, "-n", 2, *words), 2, rounds, 0.8)
 
 
 def nodes(rounds):
     compare("true / bare srun", instep("--library=mpich", "true"), srun("--mpi=pmi2", "true"),
-            5 * rounds, 1.15)
+            5 * rounds, 1.10)
     plugins = {MPICH: "pmi2"}
     if SLURM_HAS_PMIX:
         plugins[OPEN_MPI] = "pmix"
         compare("true, with the PMIx plugin / bare srun", instep("--library=openmpi", "true"),
-                srun("--mpi=pmix", "true"), 5 * rounds, 1.15)
+                srun("--mpi=pmix", "true"), 5 * rounds, 1.10)
     for library, plugin in plugins.items():
         hello = library.program("probe")
         compare(f"hello, {library} / bare srun", instep(hello), srun(f"--mpi={plugin}", hello),

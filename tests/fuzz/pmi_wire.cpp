@@ -1,21 +1,9 @@
 #include "fuzz.h"
 #include "pmi/protocol/pmi_tap.h"
 #include "pmi/protocol/server.h"
-
-namespace {
+#include "refusing_host.h"
 
 using namespace instep;
-
-struct RefusingHost : WireupHost {
-  void initialized(RankId) override {}
-  void finalized(RankId) override {}
-  void aborted(RankId, int) override {}
-  void misbehaved(RankId, const Error&) override {}
-  void show_help(const HelpMessage&) override {}
-  int spawn(RankId, std::vector<Program>) override { return -1; }
-};
-
-}  // namespace
 
 // A stream of messages, which two ranks send in turn to the server and to the relay.
 void exercise(std::string_view input) {

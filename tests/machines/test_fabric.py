@@ -8,7 +8,7 @@ from rig import LIBRARIES, OPEN_MPI, salloc
 
 JOB = salloc("-N2 -n2")
 DEBIAN_MPICH = LIBRARIES["mpich"]  # over UCX, which Debian builds with verbs
-LAUNCH = "mpirun --summary-file summary.json ./app hold"
+LAUNCH = "env -u OMPI_MCA_btl mpirun --summary-file summary.json $OPTIONS ./app hold"
 
 
 def transport_of(lab, launch):
@@ -37,8 +37,9 @@ def test_a_variable_that_excludes_the_fabric_is_named(lab):
 
 
 @pytest.mark.parametrize("library, variables, expected", [
-    (OPEN_MPI, {"OMPI_MCA_btl": "self,tcp"}, "TCP"),
-    (DEBIAN_MPICH, {"UCX_TLS": "ud,self"}, "RoCE")], ids=["tcp_as_asked", "fabric"])
+    (OPEN_MPI, {"OPTIONS": "--mca btl self,tcp"}, "TCP"),
+    (DEBIAN_MPICH, {"UCX_TLS": "ud,self", "UCX_IB_GID_INDEX": "1"}, "RoCE")],
+    ids=["tcp_as_asked", "fabric"])
 def test_nothing_is_said(lab, library, variables, expected):
     lab.app(library)
     result, transport = transport_of(lab, lab.start(LAUNCH, JOB, **variables))

@@ -47,7 +47,9 @@ class Machines:
 class MachinesLab(Lab):
     def environment(self, where):
         # A machine's eight CPUs take turns on one of the host's, so none may spin.
-        return super().environment(where) | {"MPIR_CVAR_POLLS_BEFORE_YIELD": "1"}
+        # And Debian's Open MPI leaves the fabric idle, which is no news once TCP is asked for.
+        return super().environment(where) | {"MPIR_CVAR_POLLS_BEFORE_YIELD": "1",
+                                             "OMPI_MCA_btl": "self,vader,tcp"}
 
     def close(self):
         """Ends what a failed test has left, so that the next finds the nodes free."""
