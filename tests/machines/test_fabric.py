@@ -2,8 +2,6 @@
 
 import json
 
-import pytest
-
 from rig import LIBRARIES, OPEN_MPI, salloc
 
 JOB = salloc("-N2 -n2")
@@ -36,14 +34,11 @@ def test_a_variable_that_excludes_the_fabric_is_named(lab):
     launch.release().says("UCX_TLS='^ib' keeps the MPI library from the port")
 
 
-@pytest.mark.parametrize("library, variables, expected", [
-    (OPEN_MPI, {"OPTIONS": "--mca btl self,tcp"}, "TCP"),
-    (DEBIAN_MPICH, {"UCX_TLS": "ud,self", "UCX_IB_GID_INDEX": "1"}, "RoCE")],
-    ids=["tcp_as_asked", "fabric"])
-def test_nothing_is_said(lab, library, variables, expected):
-    lab.app(library)
-    result, transport = transport_of(lab, lab.start(LAUNCH, JOB, **variables))
-    assert "instep" not in result.err and transport == expected, result
+def test_nothing_is_said_where_tcp_was_asked_for(lab):
+    """Nor where the fabric is used, which test_locked_memory.py shows."""
+    lab.app(OPEN_MPI)
+    result, transport = transport_of(lab, lab.start(LAUNCH, JOB, OPTIONS="--mca btl self,tcp"))
+    assert not result.err and transport == "TCP", result
 
 
 def test_a_port_that_is_down_is_named(lab, alter):

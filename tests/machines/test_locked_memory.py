@@ -26,20 +26,19 @@ def test_a_completion_queue_under_the_login_nodes_limit(lab):
 
 
 def test_openib_under_the_login_nodes_limit(lab, openib):
-    """2 MB hold its buffers and not its queues, and it polls the queue that it could not make."""
-    script = f"ulimit -l 2048; srun -K --mpi=pmix {APP} &>bare; mpirun {APP}"
+    """3 MB hold one of its queues, and it polls the other, which it could not make."""
+    script = f"ulimit -l 3072; srun -K --mpi=pmix {APP} &>bare; mpirun --summary {APP}"
     result = lab.run(script, JOB, **OPENIB)
     bare = (lab / "bare").read_text()
-    print(bare, result)
     assert "Segmentation fault" in bare and "mca_btl_openib.so" in bare, bare
-    result.on("n1 n2")
+    assert "network  RoCE" in result.on("n1 n2", quiet=False).err, result
+    assert "warning" not in result.err, result
 
 
 def test_a_nodes_own_limit_is_named(lab, openib, alter):
     """No launcher can pass it."""
     alter("n2", f"{SLURMD}={2 << 20}", f"{SLURMD}=unlimited")
     result = lab.run(f"ulimit -l 2048; mpirun --timeout 30 {APP}", JOB, **OPENIB)
-    print(result)
     assert result.status != 0, result
     for words in ("n2 has an RDMA device", "2048 KiB", "LimitMEMLOCK=infinity"):
         assert words in result.err, result
