@@ -13,6 +13,7 @@
 #include "os/files.h"
 #include "os/host.h"
 #include "os/local_socket.h"
+#include "os/node_state.h"
 #include "os/own_process.h"
 #include "os/process_tree.h"
 #include "os/streams.h"
@@ -86,6 +87,7 @@ class AgentProcess {
 
   void begin_with(NodeSpec own_part) {
     assignment_.node = std::move(own_part);
+    assignment_.memory = os::memory_of_group();
     assignment_.is_beside_mpirun = launcher_->is_local();
     if (assignment_.contact.start == AgentStart::by_stand_in) {
       // The library's daemon waits until nobody holds its child's streams.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "channel/contact_info.h"
+#include "model/evidence.h"
 #include "model/launch_spec.h"
 
 namespace instep::agent {
@@ -11,6 +12,7 @@ struct Assignment {
   Environment environment;  // the agent's own
   LaunchSpec spec;
   NodeSpec node;
+  GroupMemory memory;             // as it was at the start
   bool is_beside_mpirun = false;  // on its host
 };
 

@@ -64,8 +64,8 @@ EvidenceGatherer::EvidenceGatherer(const Assignment& assignment, Inspector& insp
       inspector_(inspector),
       running_(std::move(running)),
       send_(std::move(send)),
-      memory_before_(os::memory_of_group()),
-      reserve_(memory_before_.limit_bytes > 0 ? reserve_bytes : 0) {}
+
+      reserve_(assignment.memory.limit_bytes > 0 ? reserve_bytes : 0) {}
 
 void EvidenceGatherer::on_crash(int pid, std::uint64_t record_address) {
   for (const Inspector::Subject& rank : running_()) {
@@ -118,7 +118,7 @@ void EvidenceGatherer::gather(EvidenceRequest request) {
   NodeEvidence& evidence = request.evidence;
   evidence.node = assignment_.node.name;
   evidence.memory = os::memory_of_group();
-  evidence.memory.kills -= memory_before_.kills;
+  evidence.memory.kills -= assignment_.memory.kills;
   describe_ranks(evidence);
   // There may be no room for another process.
   if (evidence.memory.kills > 0 && request.crashed.threads.empty()) return send_(evidence);

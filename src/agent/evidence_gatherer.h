@@ -42,7 +42,7 @@ class EvidenceGatherer {
   Inspector& inspector_;
   Running running_;
   std::function<void(const channel::Report&)> send_;
-  GroupMemory memory_before_;
+
   std::vector<char> reserve_;
   std::map<RankId, SeenCrash> crashes_;
   int gathering_ = 0;

@@ -76,7 +76,8 @@ void LibraryWatch::observe(const channel::Report& news) {
 void LibraryWatch::look_for_a_while() {
   // Unlike inotify, this costs nothing to close. It fires once.
   for (const os::Descriptor& folder : topology_folders_) fcntl(folder.get(), F_NOTIFY, DN_ACCESS);
-  if (std::exchange(polls_left_, polls_in_a_while) == 0) loop_.after({}, [this] { poll(); });
+  if (std::exchange(polls_left_, polls_in_a_while) == 0)
+    loop_.after(between_polls, [this] { poll(); });
 }
 
 // A few ranks at a time, so that the cost does not grow with their number.

@@ -44,7 +44,7 @@ Ranks::Ranks(os::EventLoop& loop, os::Children& children, const Assignment& assi
       out_(assignment.node.output_window, send, [this](RankId id) { check_helper(id); }),
       err_(assignment.node.output_window, send),
       input_(loop, [send](long long bytes) { send(channel::report::InputTaken{bytes}); }),
-      memory_(os::memory_of_group()) {
+      memory_(assignment.memory) {
   hand_over_floods(assignment.is_beside_mpirun);
 }
 
