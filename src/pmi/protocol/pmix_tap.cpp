@@ -139,8 +139,9 @@ void pack_additions(Packer& job, const PmixAdditions& additions, int own_rank) {
 std::optional<HelpMessage> help_in(const Unpacker& request) {
   if (auto help = unpack_help(request.value_of("pmix.log.msg"))) return help;
   HelpMessage help{request.value_of("pmix.log.key"), request.value_of("pmix.log.stderr")};
-  if (help.topic.empty() || help.text.empty()) return std::nullopt;
-  help.topic += " / " + request.value_of("pmix.log.val");
+  if (help.text.empty()) return std::nullopt;
+  // Open MPI 5 names no topic where it was told not to gather its messages.
+  if (!help.topic.empty()) help.topic += " / " + request.value_of("pmix.log.val");
   return help;
 }
 
