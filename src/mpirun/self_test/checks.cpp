@@ -130,7 +130,7 @@ Mark check_output(const Site& site, const Trial& trial) {
 }
 
 Mark check_input(const Site& /*site*/, const Trial& trial) {
-  const std::vector<Fields> lines = lines_of(trial.out, "input");
+  const std::vector<Fields> lines = lines_of(trial.err, "input");
   const long long bytes = lines.empty() ? 0 : number_in(lines[0], "input");
   return pass_if(bytes == input_bytes, fmt::format("{} of {} bytes", bytes, input_bytes));
 }

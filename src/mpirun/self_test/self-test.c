@@ -66,7 +66,8 @@ static void describe(void) {
 static void use_streams(void) {
   long bytes = 0;
   while (rank == 0 && getchar() != EOF) bytes++;
-  if (rank == 0) printf("input=%ld\n", bytes);
+  /* Not among the long lines, which some launchers cut into. */
+  if (rank == 0) fprintf(stderr, "input=%ld\n", bytes);
   for (int line = 0; line < 50; line++) printf("line=%01999d\n", rank);
   fprintf(stderr, "error=%d\n", rank);
 }
