@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from rig import LIBRARIES, LOGIN, MPICH, NO_SLURM, salloc
+from rig import LIBRARIES, LOGIN, MPICH, NO_SLURM, OPEN_MPI, salloc
 from rig.routes import table
 from rig.self_test import rows_of, self_test
 
@@ -35,6 +35,14 @@ def test_it_passes_with_every_library(lab, library):
 def test_an_operator_gets_the_suspension_checked(boot, where):
     result = self_test(boot(ordinary_user=False), MPICH, where)
     assert re.fullmatch(r"ok: (\d) of \1 ranks stopped", rows_of(result.ok())["suspend"]), result
+
+
+@pytest.mark.long
+def test_a_step_that_was_left_behind_does_not_fail_the_other_launcher(lab):
+    hold = "srun sh -c 'touch held; exec sleep 600' >/dev/null 2>&1 &"
+    result = self_test(lab, OPEN_MPI, JOB,
+                       before=f"{hold} until test -e held; do sleep 0.05; done;")
+    assert re.search(r"^world +ok: .*  ok: 2 ranks", result.ok(quiet=False).out, re.M), result
 
 
 def broken(lab, where, settings, **env):

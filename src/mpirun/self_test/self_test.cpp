@@ -130,8 +130,10 @@ int compare_launchers(const std::string& directory, const Options& options,
                 "load the MPI's module");
   const Launcher ours{os::installation_prefix() + "/libexec/instep/mpirun", environment, true};
   Launcher theirs{*own, environment};
-  theirs.environment.insert(
-      {{"OMPI_ALLOW_RUN_AS_ROOT", "1"}, {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"}});
+  // Without overlap, a step that one hang left behind would hold up all its later trials.
+  theirs.environment.insert({{"OMPI_ALLOW_RUN_AS_ROOT", "1"},
+                             {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"},
+                             {"SLURM_OVERLAP", "1"}});
   const auto suspend = [&] {
     os::print(suspend_line);
     if (options.built_in.empty() && site.job) suspend_briefly(site.job->job_id, environment);

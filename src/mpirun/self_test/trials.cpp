@@ -11,7 +11,7 @@ using std::chrono::seconds;
 Trial run_trial(const Launcher& launcher, std::string_view stage, const Site& site,
                 const std::string& directory, const std::function<void()>& suspend) {
   // The slowest start so far tells a hang from a slow cluster.
-  static seconds patience(0);
+  static seconds patience(8);
   const bool spawns = stage == "spawn";
   const std::string input(stage == "streams" ? input_bytes : 0, 'x');
   const auto start = os::EventLoop::Clock::now();
@@ -35,9 +35,9 @@ Trial run_trial(const Launcher& launcher, std::string_view stage, const Site& si
   const auto wait_a_while = [&](seconds time) { wait_for("nothing", 1, time); };
 
   if (stage == "start") {
-    wait_for("rank", site.ranks, seconds(60));
+    const bool came_up = wait_for("rank", site.ranks, seconds(60)) || trial.status;
     trial.seconds = elapsed();
-    patience = std::max(patience, seconds(8 + 3 * static_cast<int>(trial.seconds)));
+    if (came_up) patience = std::max(patience, seconds(8 + 3 * static_cast<int>(trial.seconds)));
   } else if (stage == "hold" && wait_for("ready", site.ranks, patience)) {
     if (launcher.has_stacks && site.job) {
       os::Query stacks({os::own_executable(), "--stacks", site.job->job_id}, launcher.environment);

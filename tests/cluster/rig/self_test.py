@@ -4,11 +4,11 @@ import re
 import shlex
 
 
-def self_test(lab, library, where, options="", timeout=140, **env):
+def self_test(lab, library, where, options="", timeout=140, before="", **env):
     directory = lab.launcher_directory(library)
     compiler, *flags = library.compiler
     lab.write(directory / "mpicc", f'#!/bin/sh\nexec {compiler} "$@" {shlex.join(flags)}\n', 0o755)
-    script = f"PATH=${{PATH/:/:{directory}:}} instep --self-test {options}"
+    script = f"{before} PATH=${{PATH/:/:{directory}:}} instep --self-test {options}"
     return lab.start(script, where, **env).wait(timeout)
 
 
