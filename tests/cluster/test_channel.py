@@ -9,6 +9,7 @@ import pytest
 
 from rig import MPICH, NO_SLURM, OPEN_MPI, SOURCE, CannotRun, salloc, sbatch
 from rig.cluster import SLURM_CONF
+from rig.libraries import MULTIARCH
 from rig.pairings import IN_A_JOB, row
 from rig.routes import SRUN, TWO_BY_TWO, for_libraries, srun_serves
 from rig.strays import LOGIN_ADDRESS, Gate, connect_strays
@@ -108,7 +109,9 @@ def test_the_secret_is_in_no_command_line_and_no_rank(on):
 def test_what_the_network_sees(lab, slurm_uses_tls):
     """This Slurm is too old for TLSType, so only mpirun's slurm.conf includes the file with it."""
     lab.write("tls.conf", "TLSType=tls/s2n\n" * slurm_uses_tls)
-    lab.write("slurm.conf", f"include {SLURM_CONF}\ninclude {lab / 'tls.conf'}\n")
+    # With the plugins' directory, the files tell all, and the controller is not asked.
+    lab.write("slurm.conf", f"include {SLURM_CONF}\ninclude {lab / 'tls.conf'}\n"
+                            f"PluginDir=/usr/lib/{MULTIARCH}/slurm-wlm\n")
     for name in ("srun", "scontrol"):
         lab.write(f"bin/{name}", f'#!/bin/sh\nSLURM_CONF={SLURM_CONF} exec /usr/bin/{name} "$@"',
                   0o755)

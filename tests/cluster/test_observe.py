@@ -4,6 +4,7 @@ import shlex
 import signal
 
 from rig import LIBRARIES, MPICH, NO_SLURM, OPEN_MPI, salloc, wait_until
+from rig.libraries import DEBIAN_HAS_OPEN_MPI_4
 from rig.routes import TWO_BY_TWO, for_libraries, table
 
 AS_ROOT = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
@@ -75,7 +76,8 @@ def test_each_launcher_runs_and_is_recorded_once(lab, library):
 @table("library, arguments, change", {f"{library} {arguments}": (library, arguments, change)
                                       for library, arguments, change in [
     (OPEN_MPI, "-n 3 --map-by node ./app", None),
-    (OPEN_MPI, "--map-by node --pernode ./app", "count"),
+    # Later launchers refuse this line.
+    *[(OPEN_MPI, "--map-by node --pernode ./app", "count")] * DEBIAN_HAS_OPEN_MPI_4,
     (MPICH, "-ppn 1 -n 3 ./app", None),
     (MPICH, "-hosts n2:1,n1:2 ./app", "placement"),
     (MPICH, "-n 1 ./app : ./app", "count"),

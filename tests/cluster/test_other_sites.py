@@ -149,7 +149,7 @@ def test_a_timeout_bounds_the_attempts(boot):
 
 
 @table("argument, words", {"a task prolog": ("--task-prolog=/bin/false", "task-prolog failed"),
-                           "an output file": ("--output=/none/%t", "task 0 launch failed: ")})
+                           "an output file": ("--output=/dev/null/%t", "task 0 launch failed: ")})
 def test_sruns_reason_for_a_failed_launch_is_shown(lab, argument, words):
     result = lab.run(f"mpirun --srun-arg={argument} true", salloc("-N2"))
     assert result.status == 125 and words in result.err, result

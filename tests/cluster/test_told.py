@@ -60,7 +60,7 @@ def test_every_difference_from_the_librarys_launcher_is_explained(on):
                                 for name, each in found.items())
 
 
-@for_libraries([OPEN_MPI, MPICH])
+@for_libraries([*OPEN_MPIS, MPICH])
 @table("options, routes", {"one node": ("-n 2", "native vendor"),
                            "two nodes": ("-n 3 -host n2:1,n3:2", "vendor")})
 def test_a_ranks_variables_are_the_same_on_every_route(lab, library, options, routes):
@@ -166,7 +166,8 @@ def test_a_warning_of_every_rank_is_shown_once_and_counted(lab, library, where):
     gathered, whole = result.ok(quiet=False).err.split("ALL\n")
     assert (gathered.count("70000"), whole.count("70000")) == (1, 2), result
     # Our own PMIx server may be one that gathers version 5's messages itself, and gives no count.
-    is_counted = "more process" in gathered or (where is NO_SLURM and library.name == "ompi5")
+    is_version_4 = library is OPEN_MPI and DEBIAN_HAS_OPEN_MPI_4
+    is_counted = "more process" in gathered or (where is NO_SLURM and not is_version_4)
     assert is_counted and "more process" not in whole, result
 
 
@@ -178,4 +179,5 @@ def test_an_untested_pmix_is_left_alone(boot):
     result = lab.run("mpirun -n 3 ./app", TWO_BY_TWO, SHOW_UNIVERSE="1").on("n1 n1 n2")
     assert result.column("universe") == [3 if srun_serves(OPEN_MPI) else 4] * 3
     aborted = lab.run("mpirun -n 2 ./app abort 7", salloc("-N2 -n2"))
-    assert aborted.status != 0 and banners(aborted) == 1, aborted
+    # Later versions give their banner to Slurm's plugin, which drops it, as under bare srun.
+    assert aborted.status != 0 and (banners(aborted) == 1 or not DEBIAN_HAS_OPEN_MPI_4), aborted
