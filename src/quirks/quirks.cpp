@@ -63,7 +63,7 @@ constexpr Row table[] = {
      "test_the_universe_is_what_the_librarys_launcher_gives"},
     {Quirk::pmix_locality,
      "pmix_locality",
-     {Software::pmix, {3, 1}, {6, 2}},
+     {Software::pmix, {3, 1}, {7, 1}},
      // It takes the hash store, in which Open MPI 4's daemons misplace the ranks of other worlds.
      [](const Facts& facts, Spec spec) {
        const bool has_room =

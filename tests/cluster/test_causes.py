@@ -85,12 +85,13 @@ def test_a_full_file_system(tickets):
         135, "/var/tmp on n2 is full", "8.0 MiB")
     assert causes(tickets) == ["full_file_system"]
     script = f"[ {RANK} = 0 ] || head -c 9m /dev/zero >/var/tmp/file 2>&-"
-    tickets.run(f"TMPDIR=/var/tmp mpirun sh -c '{script}'", SRUN).fails(1, "n2 is full")
+    tickets.run(f"TMPDIR=/var/tmp mpirun --library=mpich sh -c '{script}'", SRUN).fails(
+        1, "n2 is full")
 
 
 def test_a_limit_on_file_size(lab):
-    lab.run("ulimit -c 0 -f 100; mpirun -n 1 dd if=/dev/zero of=file bs=1M count=1", SRUN).fails(
-        153, "SIGXFSZ", "ulimit -f")
+    line = "mpirun --library=mpich -n 1 dd if=/dev/zero of=file bs=1M count=1"
+    lab.run(f"ulimit -c 0 -f 100; {line}", SRUN).fails(153, "SIGXFSZ", "ulimit -f")
 
 
 def test_the_node_that_differs_is_named(lab):

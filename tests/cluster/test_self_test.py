@@ -16,11 +16,15 @@ def test_it_submits_its_own_job_and_writes_junit(boot):
     lab = boot(gpus=2, ordinary_user=True)
     result = self_test(lab, MPICH, LOGIN, "--junit 'the results.xml' -N2 -n2 --gpus-per-node=2")
     rows = rows_of(result.ok())
-    assert rows.pop("suspend") == "skipped: only an operator may"
+    # Slurm 26.05 lets a job's owner suspend it.
+    may_suspend = "denied" not in lab.run("scontrol resume $SLURM_JOB_ID 2>&1", JOB).out
+    assert rows.pop("suspend") == ("ok: 2 of 2 ranks stopped" if may_suspend
+                                   else "skipped: only an operator may")
     assert all(mark.startswith("ok: ") for mark in rows.values()) and len(rows) == 14, result
     assert rows["world"] == "ok: 2 ranks in a world of 2" and "[6/6] spawn" in result.lines
     suite = ElementTree.parse(lab / "the results.xml").getroot()
-    assert (len(suite), suite.get("failures"), suite.get("skipped")) == (15, "0", "1")
+    assert (len(suite), suite.get("failures"), suite.get("skipped")) == (
+        15, "0", "0" if may_suspend else "1")
     assert not list(lab.directory.glob("instep-self-test.*"))
 
 

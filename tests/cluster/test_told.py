@@ -4,7 +4,7 @@ import re
 from fnmatch import fnmatchcase
 
 from rig import LIBRARIES, MPICH, NO_SLURM, OPEN_MPI, SOURCE, salloc
-from rig.libraries import DEBIAN_HAS_OPEN_MPI_4
+from rig.libraries import DEBIAN_HAS_OPEN_MPI_4, require_slurms_pmix
 from rig.pairings import row
 from rig.result import records
 from rig.routes import TWO_BY_TWO, for_libraries, srun_serves, table
@@ -99,6 +99,7 @@ def test_ranks_know_which_share_a_socket(lab, library, route):
 
 @for_libraries(OPEN_MPIS)
 def test_the_omni_path_key_is_one_for_all_ranks_and_new_for_each_launch(lab, library):
+    require_slurms_pmix()
     lab.app(library, "report")
     name = "OMPI_MCA_orte_precondition_transports"
     keys = [set(lab.run("mpirun ./app", salloc("-N2 -n2"), SHOW=name).world(2).column(name))
@@ -123,14 +124,16 @@ def test_binding_in_a_parameter_file(lab, site, user, cores):
     assert result.ok(quiet=False).bindings == cores or not DEBIAN_HAS_OPEN_MPI_4
 
 
-@table("route", {route: route for route in ("srun", "direct") if srun_serves(OPEN_MPI)})
+@table("route", {route: route for route in ("srun", "direct")})
 def test_an_open_mpi_that_was_built_without_slurm(lab, route):
+    require_slurms_pmix()
     lab.app(OPEN_MPI)
     lab.write(".openmpi/mca-params.conf", "schizo = ^slurm\n")
     lab.run(f"mpirun --route={route} ./app", TWO_BY_TWO).on("n1 n1 n2 n2")
 
 
 def test_ranks_that_cannot_see_slurmds_spool(boot):
+    require_slurms_pmix()
     lab = boot(ordinary_user=False)
     lab.app(OPEN_MPI)
     lab.write("image", '#!/bin/sh\nmount -t tmpfs none "$PMIX_SERVER_TMPDIR" && exec "$@"\n', 0o755)

@@ -81,8 +81,9 @@ void add_hosts(std::string_view item, HostEntry entry, Dialect dialect, ListBudg
   budget.spend(1);
   if (item.starts_with("+e") || item.starts_with("+E")) {
     entry.kind = HostEntry::Kind::empty;
-    item.remove_prefix(item.substr(2).starts_with(':') ? 3 : 2);
-    if (!item.empty()) entry.index = parse_number(item, 1, limits::nodes);
+    // Without the colon, Open MPI takes no count.
+    if (const auto colon = item.find(':'); colon != std::string_view::npos)
+      entry.index = parse_number(item.substr(colon + 1), 1, limits::nodes);
     mentions.push_back(std::move(entry));
     return;
   }

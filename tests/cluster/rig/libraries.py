@@ -40,6 +40,11 @@ PROGRAMS = {
 }
 
 
+def require_slurms_pmix():
+    if not SLURM_HAS_PMIX:
+        raise CannotRun("this Slurm has no PMIx plugin")
+
+
 @dataclass(frozen=True)
 class Library:
     name: str

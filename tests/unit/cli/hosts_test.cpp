@@ -19,6 +19,7 @@ TEST(HostList, EachDialectReadsRepeatsItsOwnWay) {
 TEST(HostList, HasRangesRelativeHostsAndAddresses) {
   EXPECT_EQ(text_of(open_mpi4()("-host n[08-09,11]:2,+n1:3,+e:2,^z,me@u x").hosts),
             "n08:2 n09:2 n11:2 +n1:3 +e2:* ^z:* u:1");
+  EXPECT_EQ(text_of(open_mpi4()("-host +e1 x").hosts), text_of(open_mpi4()("-host +e x").hosts));
   EXPECT_EQ(text_of(open_mpi4()("-host 10.0.0.1,10.0.0.2:2,fe80::1 x").hosts),
             "10.0.0.1:1 10.0.0.2:2 fe80::1:1");
 }
