@@ -129,9 +129,10 @@ constexpr Row table[] = {
      "it crashes if PMIx's settings file has an mca_* line, as Debian 13's has",
      "PrrteIsProtectedWhereItNeedsIt",
      "https://github.com/open-mpi/ompi/issues/13303"},
+    // With it, Open MPI 6 cannot spawn on another node.
     {Quirk::prrte_inherit,
      "prrte_inherit",
-     {Software::library, {5, 0}},
+     {Software::library, {5, 0}, {6, 0}},
      by_prrte,
      "has Open MPI's launcher place spawned ranks as it placed the first ones",
      "PRRTE 3.0.8 binds them, and refuses more of them than a node has cores",
