@@ -40,7 +40,7 @@ def test_singletons_fail_unless_they_are_meant(lab):
 
 
 def test_singletons_that_run_on_are_ended(lab):
-    behind_a_script(lab, JOB, "mpich5", "openmpi", "./app hold")().fails(125, "--library=openmpi")
+    behind_a_script(lab, JOB, "mpich5", "ompi5", "./app hold")().fails(125, "--library=openmpi")
     lab.assert_nothing_running()
 
 
