@@ -104,9 +104,16 @@ void list_restored(const Facts& facts, Plan& plan) {
   for (const char* name : {"SLURM_NTASKS_PER_NODE", "SLURM_DISTRIBUTION", "SLURM_DIST_PLANESIZE"}) {
     if (!facts.environment.contains(name)) plan.spec.restored.push_back({name, {}});
   }
-  for (const std::string_view name : env::gpu_lists_chosen_by_script(facts.environment)) {
-    if (!plan.environment.variables.contains(name)) continue;
-    const std::string list(lookup(facts.environment, name).value_or(""));
+  // Slurm sets the lists of GPUs anew for each step.
+  const auto by_script = env::gpu_lists_chosen_by_script(facts.environment);
+  for (const std::string_view name : env::gpu_lists) {
+    const auto sets_it = [&](const ExtraRule& rule) {
+      return rule.action == ExtraRule::Action::set && rule.pattern == name;
+    };
+    const bool is_chosen = std::ranges::count(by_script, name) > 0 ||
+                           std::ranges::any_of(facts.settings.environment_rules, sets_it);
+    if (!is_chosen || !plan.environment.variables.contains(name)) continue;
+    const std::string list(lookup(plan.environment.variables, name).value_or(""));
     (env::names_devices_of_one_node(list) ? plan.restored_here : plan.spec.restored)
         .push_back({std::string(name), list});
   }

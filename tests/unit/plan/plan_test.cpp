@@ -85,6 +85,14 @@ TEST_F(Planning, RanksGetTheJobsValuesBack) {
   }
 }
 
+TEST_F(Planning, GpusThatARuleSetsOutliveSlurmsListAndTheScripts) {
+  in_job({{2, 2}});
+  facts.settings.environment_rules = {{ExtraRule::Action::set, "CUDA_VISIBLE_DEVICES", "0", {}}};
+  EXPECT_EQ(restored("CUDA_VISIBLE_DEVICES"), "0");
+  facts.environment["CUDA_VISIBLE_DEVICES"] = "1";
+  EXPECT_EQ(restored("CUDA_VISIBLE_DEVICES"), "0");
+}
+
 TEST_F(Planning, GpusThatTheScriptChoseOutliveSlurmsList) {
   in_job({{2, 2}});
   facts.environment = {{"SLURM_GPUS_ON_NODE", "2"}, {"CUDA_VISIBLE_DEVICES", "0,1"}};
