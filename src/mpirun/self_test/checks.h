@@ -10,7 +10,7 @@
 
 namespace instep::self_test {
 
-constexpr int input_bytes = 100'000;
+constexpr int input_bytes = 50'000;  // Hydra gives up on more than a pipe holds
 
 // The program's modes, in the order in which they are run.
 constexpr std::string_view stages[] = {"start", "streams", "exit", "abort", "hold", "spawn"};
