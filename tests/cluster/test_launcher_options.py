@@ -37,6 +37,10 @@ INTENDED = {
     **dict.fromkeys(["--map-by node --pernode", "--map-by node -N 1",
                      "--map-by socket --npernode 1"],
                     "Open MPI 4 ignores a count for each node beside --map-by; instep honours it"),
+    **dict.fromkeys(["-wdir x", "-gwdir x"],
+                    "Intel's launcher stays where it is; ranks would write to the wrong directory"),
+    "--cpu-set 0-1": "Open MPI 5 counts the range as one CPU; 0,1 gives two ranks under both",
+    "-n 2 -output-from ''": "Hydra takes the empty value for rank 0, and drops the other output",
     "-n 1 ./app :": "a program with no count gets the slots that are left, not all of them again",
 }
 
