@@ -36,6 +36,15 @@ bool by_prrte(const Facts& facts, Spec spec) {
          facts.library.major_version >= 5;
 }
 
+long nodes_in_use(Spec spec) {
+  return std::ranges::count_if(spec.layout.counts(), [](int ranks) { return ranks > 0; });
+}
+
+bool skips_nodes(const Facts& facts, Spec spec) {
+  const long used = nodes_in_use(spec);
+  return used > 1 && used < std::ssize(facts.job->nodes);
+}
+
 bool may_meet_other_worlds(const MpiLibrary& library) {
   return library.may_spawn || library.connects || library.insight != Insight::full;
 }
@@ -91,10 +100,24 @@ constexpr Row table[] = {
      "sets PMIX_MCA_psec=native, unless it is set",
      "a library's own PMIx may lack the security module that Slurm's offers first",
      "test_on_two_nodes", "https://github.com/open-mpi/ompi/issues/11557"},
+    {Quirk::pmix_node_ids, "pmix_node_ids", any_slurm,
+     [](const Facts& facts, Spec spec) {
+       return by_slurms_pmix(facts, spec) && is_supervised(spec) &&
+              facts.job->components.size() == 1 && skips_nodes(facts, spec);
+     },
+     "gives srun, and not the ranks, the step's nodes as SLURM_JOB_NODELIST",
+     "Slurm's plugin mixes up a node's number in the job with that in the step, and hangs in "
+     "MPI_Init where they differ",
+     "test_a_launch_on_some_of_the_nodes_forms_its_world"},
     {Quirk::ring_fence, "ring_fence", any_slurm,
      [](const Facts& facts, Spec spec) {
-       return by_slurms_pmix(facts, spec) && !facts.slurm.names_pmix_fence &&
-              !facts.environment.contains("SLURM_PMIX_FENCE");
+       if (!by_slurms_pmix(facts, spec)) return false;
+       // In a ring of two, both call at once, which is when that mix-up hangs them.
+       const bool may_mix_up = facts.slurm.may_reorder_steps ||
+                               (skips_nodes(facts, spec) &&
+                                !(is_supervised(spec) && facts.job->components.size() == 1));
+       return !facts.slurm.names_pmix_fence && !facts.environment.contains("SLURM_PMIX_FENCE") &&
+              !(may_mix_up && nodes_in_use(spec) == 2);
      },
      "sets SLURM_PMIX_FENCE=ring, unless the user or mpi.conf names a fence",
      "Slurm's tree fence can let a rank through early, which crashes its peer in MPI_Init",

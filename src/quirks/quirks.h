@@ -20,6 +20,7 @@ enum class Quirk {
   pmix_locality,
   pmix_hash,
   pmix_security,
+  pmix_node_ids,
   ring_fence,
   pmi2_answers,
   pmi2_line_length,

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from rig import LIBRARIES, MPICH, NO_SLURM, OPEN_MPI, salloc, sbatch
+from rig.libraries import require_slurms_pmix
 from rig.routes import (ON_SRUN, ROUTES, TWO_BY_TWO, for_libraries, for_routes, srun_serves)
 
 ALL = LIBRARIES.values()
@@ -82,6 +83,20 @@ def test_every_name_launches(lab, name):
 def test_a_pmix_fence_waits_for_every_rank(lab, where, library):
     lab.app(library, "pmix_barrier")
     assert lab.run("mpirun -n 2 ./app", where).ok().lines == ["early=0"] * 2
+
+
+@pytest.mark.parametrize("hosts", ["n2:1,n3:2", "n3:1,n1:1"])
+def test_a_launch_on_some_of_the_nodes_forms_its_world(lab, hosts):
+    """Without direct connections, the plugin's hang comes every time."""
+    require_slurms_pmix()
+    lab.app(OPEN_MPI)
+    lists = ["SLURM_JOB_NODELIST", "SLURM_NODELIST"]
+    result = lab.run(f"mpirun --route=srun -host {hosts} ./app",
+                     salloc("-N3 --ntasks-per-node=2"),
+                     SLURM_PMIX_DIRECT_CONN="false", SHOW=" ".join(lists))
+    ranks = sum(int(host[-1]) for host in hosts.split(","))
+    result.world(ranks, quiet=False)
+    assert {value for name in lists for value in result.column(name)} == {"n[1-3]"}
 
 
 @for_routes()

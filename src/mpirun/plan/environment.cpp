@@ -90,6 +90,17 @@ void set_thread_counts(const Facts& facts, Plan& plan) {
   }
 }
 
+void narrow_node_list(Plan& plan) {
+  std::vector<std::string> names;
+  for (const PlannedNode& node : plan.nodes) {
+    if (node.ranks > 0) names.push_back(node.name);
+  }
+  const std::string list = slurm::compress_hostlist(names);
+  plan.environment.variables["SLURM_JOB_NODELIST"] = list;
+  plan.environment.changes.push_back(
+      {"SLURM_JOB_NODELIST", list, "the workaround pmix_node_ids", true});
+}
+
 void list_restored(const Facts& facts, Plan& plan) {
   const auto restore = [&](std::string_view name) {
     if (const auto value = lookup(facts.environment, name)) {
@@ -100,6 +111,7 @@ void list_restored(const Facts& facts, Plan& plan) {
     if (change.only_for_srun) restore(change.name);
   }
   restore("SLURM_JOB_NAME");
+  if (is_on(plan.spec, Quirk::pmix_node_ids)) restore("SLURM_NODELIST");  // srun copies the other
   // srun sets these from its own options, which differ by the route.
   for (const char* name : {"SLURM_NTASKS_PER_NODE", "SLURM_DISTRIBUTION", "SLURM_DIST_PLANESIZE"}) {
     if (!facts.environment.contains(name)) plan.spec.restored.push_back({name, {}});
@@ -189,6 +201,7 @@ void prepare_environment(const Facts& facts, Plan& plan) {
   }
   set_library_defaults(facts, plan);
   set_thread_counts(facts, plan);
+  if (is_on(plan.spec, Quirk::pmix_node_ids)) narrow_node_list(plan);
   if (plan.spec.shape.has_step) list_restored(facts, plan);
   if (facts.job && !plan.spec.shape.ranks_are_tasks()) describe_ranks_as_step(plan);
   list_first_hosts(facts, plan);

@@ -82,6 +82,14 @@ TEST_F(Planning, AWorkaroundIsExplainedAndCanBeTurnedOff) {
   EXPECT_EQ(plan.spec.quirks, 0U);
 }
 
+TEST_F(Planning, NoRingOfTwoWhereSlurmMayMixUpItsNodes) {
+  in_job({{2, 2}, {2, 2}});
+  facts.slurm.may_reorder_steps = true;
+  EXPECT_THAT(command(), Not(HasSubstr("SLURM_PMIX_FENCE")));
+  in_job({{2, 2}, {2, 2}, {2, 2}});
+  EXPECT_THAT(command(), HasSubstr("SLURM_PMIX_FENCE"));
+}
+
 TEST_F(Planning, TheSitesFenceIsLeftAlone) {
   in_job({{2, 2}, {2, 2}});
   configure(facts.slurm, "PMIxCollFence           = (null)\n");
