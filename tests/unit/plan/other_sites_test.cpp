@@ -70,7 +70,7 @@ TEST_F(Planning, OldLibrariesAndIntelsOwnPinningTakeTheVendorRoute) {
 }
 
 TEST_F(Planning, AWorkaroundIsExplainedAndCanBeTurnedOff) {
-  in_job({{2, 2}, {2, 2}});
+  in_job({{2, 2}, {2, 2}, {2, 2}});
   EXPECT_THAT(make_plan(facts).decisions, Contains(Field(&Decision::choice, "ring_fence")));
   EXPECT_THAT(command(), HasSubstr("SLURM_PMIX_FENCE=ring"));
   for (const quirks::Row& row : quirks::rows()) {
@@ -91,7 +91,7 @@ TEST_F(Planning, NoRingOfTwoWhereSlurmMayMixUpItsNodes) {
 }
 
 TEST_F(Planning, TheSitesFenceIsLeftAlone) {
-  in_job({{2, 2}, {2, 2}});
+  in_job({{2, 2}, {2, 2}, {2, 2}});
   configure(facts.slurm, "PMIxCollFence           = (null)\n");
   EXPECT_THAT(command(), HasSubstr("SLURM_PMIX_FENCE"));
   configure(facts.slurm, "PMIxCollFence=tree\n");
