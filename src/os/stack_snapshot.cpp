@@ -28,6 +28,7 @@ using PauseClock = std::chrono::steady_clock;
 
 constexpr std::size_t most_threads = 64;
 constexpr std::size_t most_words = 16'384;  // of one process
+constexpr int most_looks = 20;              // at a thread that moves and may not be stopped
 constexpr Word bytes_while_stopped = 1 << 20;
 constexpr Word most_main_stack_bytes = Word{1} << 30;
 // A thread's stack may share its mapping with the heap above it.
@@ -133,17 +134,26 @@ void read_registers(ThreadSnapshot& thread) {
 #endif
 }
 
-// The kernel tells where a blocked thread is without stopping it, but not its other registers.
-void read_blocked_thread(int pid, ThreadSnapshot& thread) {
-  const std::string call = process_file(pid, "task/" + std::to_string(thread.id) + "/syscall");
+// "running", or the number of the call that it is blocked in, its arguments, and where it is.
+std::string call_of(const Subject& subject, const ThreadSnapshot& thread) {
+  return process_file(subject.snapshot.pid, "task/" + std::to_string(thread.id) + "/syscall");
+}
+
+// Without a stop, and so without its other registers. False: it has moved on meanwhile.
+bool read_blocked_thread(Subject& subject, ThreadSnapshot& thread, const std::string& call) {
   const auto fields = split(call, " \n");
-  if (fields.size() < 3) return;
+  if (fields.size() < 3) return false;
   thread.stack_pointer = hexadecimal(fields[fields.size() - 2]);
   thread.program_counter = hexadecimal(fields.back());
+  copy_stack(subject, thread, 0, bytes_while_stopped);
+  if (call_of(subject, thread) == call) return true;
+  subject.words -= thread.words.size();
+  thread = {.id = thread.id};
+  return false;
 }
 
 // A stop cuts these calls short, or fails them with EINTR, which could spoil a checkpoint.
-bool must_not_be_stopped(int pid, const ThreadSnapshot& thread) {
+bool must_not_be_stopped(const std::string& call) {
   constexpr long calls[] = {SYS_write,       SYS_writev,     SYS_pwrite64,        SYS_pwritev,
                             SYS_sendto,      SYS_sendmsg,    SYS_sendfile,        SYS_splice,
                             SYS_fsync,       SYS_semtimedop, SYS_rt_sigtimedwait, SYS_io_getevents,
@@ -151,7 +161,6 @@ bool must_not_be_stopped(int pid, const ThreadSnapshot& thread) {
                             SYS_epoll_wait,
 #endif
                             SYS_epoll_pwait, SYS_semop};
-  const std::string call = process_file(pid, "task/" + std::to_string(thread.id) + "/syscall");
   return std::ranges::count(calls, to_integer(call.substr(0, call.find(' '))).value_or(-1)) > 0;
 }
 
@@ -192,7 +201,11 @@ class Tracer {
   };
 
   void interrupt(Subject& subject, ThreadSnapshot& thread) {
-    if (must_not_be_stopped(subject.snapshot.pid, thread)) return;
+    for (int look = 0;; ++look) {
+      const std::string call = call_of(subject, thread);
+      if (!must_not_be_stopped(call)) break;
+      if (read_blocked_thread(subject, thread, call) || look == most_looks) return;
+    }
     const auto now = PauseClock::now();
     if (ptrace(PTRACE_SEIZE, thread.id, 0, 0) == 0 &&
         ptrace(PTRACE_INTERRUPT, thread.id, 0, 0) == 0) {
@@ -257,9 +270,8 @@ void list_threads_of(ProcessSnapshot& process) {
 void finish_snapshot(Subject& subject) {
   ProcessSnapshot& process = subject.snapshot;
   for (ThreadSnapshot& thread : process.threads) {
-    const bool was_stopped = !thread.registers.empty();
-    if (!was_stopped) read_blocked_thread(process.pid, thread);
-    copy_stack(subject, thread, was_stopped ? bytes_while_stopped : 0,
+    if (thread.stack_pointer == 0) read_blocked_thread(subject, thread, call_of(subject, thread));
+    copy_stack(subject, thread, bytes_while_stopped,
                thread.id == process.pid ? most_main_stack_bytes : most_thread_stack_bytes);
   }
   std::erase_if(process.threads, [](const ThreadSnapshot& t) { return t.stack_pointer == 0; });

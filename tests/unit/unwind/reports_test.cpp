@@ -126,6 +126,15 @@ TEST(Stacks, OfABusyProcessReachMainFromAnyInstruction) {
   }
 }
 
+TEST(Stacks, AreWholeWhenTheProcessLeavesACallInWhichItMayNotBeStopped) {
+  const Specimen specimen({SPECIMEN, "come_and_go"});
+  for (int round = 0; round < 40; ++round) {
+    auto names = functions_of(specimen.look());
+    names.resize(2);
+    ASSERT_THAT(names, ElementsAre("main", "mesh::come_and_go"));
+  }
+}
+
 TEST(Stacks, LeaveAStoppedProcessStopped) {
   Specimen specimen({SPECIMEN, "read"});
   specimen.await_state('S');

@@ -34,6 +34,17 @@ struct Grid {
   for (timespec now{}; sink >= 0;) clock_gettime(CLOCK_MONOTONIC, &now);
 }
 
+// In and out of a call that a stop would spoil.
+[[gnu::noinline]] void come_and_go() {
+  say('r');
+  const sigset_t none{};
+  const timespec moment{0, 20'000};
+  while (sink >= 0) {
+    sigtimedwait(&none, nullptr, &moment);
+    for (int i = 0; i < 100'000; ++i) sink = i;
+  }
+}
+
 // As after vfork, the parent cannot be stopped until its child ends.
 [[gnu::noinline]] void wait_unstoppably() {
   alignas(16) static char stack[1 << 16];
@@ -51,6 +62,7 @@ int main(int argc, char** argv) {
   const std::string_view mode = argc > 1 ? argv[1] : "";
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (mode == "spin") mesh::spin();
+  if (mode == "come_and_go") mesh::come_and_go();
   if (mode == "unstoppable") mesh::wait_unstoppably();
   if (mode == "read") mesh::Grid<double>::load();
   return mesh::sink == -1 ? 1 : 7;
