@@ -114,12 +114,12 @@ constexpr Row table[] = {
        if (!by_slurms_pmix(facts, spec)) return false;
        // In a ring of two, both call at once, which is when that mix-up hangs them.
        const bool may_mix_up = facts.slurm.may_reorder_steps ||
-                               (skips_nodes(facts, spec) &&
-                                !(is_supervised(spec) && facts.job->components.size() == 1));
+                               (skips_nodes(facts, spec) && !is_on(spec, Quirk::pmix_node_ids));
        return !facts.slurm.names_pmix_fence && !facts.environment.contains("SLURM_PMIX_FENCE") &&
               !(may_mix_up && nodes_in_use(spec) == 2);
      },
-     "sets SLURM_PMIX_FENCE=ring, unless the user or mpi.conf names a fence",
+     "sets SLURM_PMIX_FENCE=ring, unless the user or mpi.conf names a fence, or the step has two "
+     "nodes that the plugin may mix up",
      "Slurm's tree fence can let a rank through early, which crashes its peer in MPI_Init",
      "test_a_pmix_fence_waits_for_every_rank"},
     {Quirk::pmi2_answers, "pmi2_answers", any_slurm, by_slurms_pmi2,

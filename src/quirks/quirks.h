@@ -72,7 +72,8 @@ bool covers(Quirk quirk, const Version& version);
 // "PMIx from 3.1 before 7.1".
 std::string describe(const Versions& versions);
 
-// Whether the launch would use it if no setting turned it off. Ask once the shape is chosen.
+// Whether the launch would use it if no setting turned it off. Ask once the shape is chosen, and
+// the rows before it.
 bool is_needed(const Row& row, const Facts& facts, const LaunchSpec& spec);
 
 constexpr unsigned long long bit_of(Quirk quirk) { return 1ULL << static_cast<unsigned>(quirk); }

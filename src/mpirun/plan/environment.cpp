@@ -90,15 +90,12 @@ void set_thread_counts(const Facts& facts, Plan& plan) {
   }
 }
 
-void narrow_node_list(Plan& plan) {
+std::string list_of_used_nodes(const Plan& plan) {
   std::vector<std::string> names;
   for (const PlannedNode& node : plan.nodes) {
     if (node.ranks > 0) names.push_back(node.name);
   }
-  const std::string list = slurm::compress_hostlist(names);
-  plan.environment.variables["SLURM_JOB_NODELIST"] = list;
-  plan.environment.changes.push_back(
-      {"SLURM_JOB_NODELIST", list, "the workaround pmix_node_ids", true});
+  return slurm::compress_hostlist(names);
 }
 
 void list_restored(const Facts& facts, Plan& plan) {
@@ -133,18 +130,15 @@ void list_restored(const Facts& facts, Plan& plan) {
 
 // What Slurm would say of a step whose tasks were the ranks.
 void describe_ranks_as_step(Plan& plan) {
-  std::vector<std::string> names;
   std::vector<int> counts;
   for (const PlannedNode& node : plan.nodes) {
-    if (node.ranks == 0) continue;
-    names.push_back(node.name);
-    counts.push_back(node.ranks);
+    if (node.ranks > 0) counts.push_back(node.ranks);
   }
   const std::pair<std::string_view, std::string> rows[] = {
       {"SLURM_NTASKS SLURM_NPROCS SLURM_STEP_NUM_TASKS", std::to_string(plan.spec.layout.size())},
       {"SLURM_TASKS_PER_NODE SLURM_STEP_TASKS_PER_NODE", slurm::compress_counts(counts)},
-      {"SLURM_NNODES SLURM_STEP_NUM_NODES", std::to_string(names.size())},
-      {"SLURM_STEP_NODELIST", slurm::compress_hostlist(names)},
+      {"SLURM_NNODES SLURM_STEP_NUM_NODES", std::to_string(counts.size())},
+      {"SLURM_STEP_NODELIST", list_of_used_nodes(plan)},
   };
   for (const auto& [variables, value] : rows) {
     for (const std::string_view name : split(variables, " ")) {
@@ -201,7 +195,10 @@ void prepare_environment(const Facts& facts, Plan& plan) {
   }
   set_library_defaults(facts, plan);
   set_thread_counts(facts, plan);
-  if (is_on(plan.spec, Quirk::pmix_node_ids)) narrow_node_list(plan);
+  if (is_on(plan.spec, Quirk::pmix_node_ids)) {
+    environment.change("SLURM_JOB_NODELIST", list_of_used_nodes(plan),
+                       "the workaround pmix_node_ids", /*only_for_srun=*/true);
+  }
   if (plan.spec.shape.has_step) list_restored(facts, plan);
   if (facts.job && !plan.spec.shape.ranks_are_tasks()) describe_ranks_as_step(plan);
   list_first_hosts(facts, plan);

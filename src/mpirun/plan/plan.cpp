@@ -5,7 +5,7 @@
 namespace instep {
 
 void PlannedEnvironment::change(const std::string& name, std::optional<std::string> value,
-                                std::string reason) {
+                                std::string reason, bool only_for_srun) {
   if (lookup(variables, name) == value) return;
   if (value) {
     variables[name] = *value;
@@ -13,7 +13,7 @@ void PlannedEnvironment::change(const std::string& name, std::optional<std::stri
     variables.erase(name);
   }
   std::erase_if(changes, [&](const EnvironmentChange& earlier) { return earlier.name == name; });
-  changes.push_back({name, std::move(value), std::move(reason)});
+  changes.push_back({name, std::move(value), std::move(reason), only_for_srun});
 }
 
 std::vector<NodeSpec> node_specs(const Facts& facts, const Plan& plan) {

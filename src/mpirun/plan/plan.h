@@ -27,7 +27,8 @@ struct PlannedEnvironment {
   std::vector<EnvironmentChange> changes;
 
   // Sets or removes a variable, and records why if that changes it.
-  void change(const std::string& name, std::optional<std::string> value, std::string reason);
+  void change(const std::string& name, std::optional<std::string> value, std::string reason,
+              bool only_for_srun = false);
 };
 
 // A launch, decided. --dry-run prints it, and a launch runs it.

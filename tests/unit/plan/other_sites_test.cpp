@@ -90,6 +90,14 @@ TEST_F(Planning, NoRingOfTwoWhereSlurmMayMixUpItsNodes) {
   EXPECT_THAT(command(), HasSubstr("SLURM_PMIX_FENCE"));
 }
 
+TEST_F(Planning, NoRingOnTwoOfThreeNodesUnlessTheirNumbersAreMended) {
+  in_job({{2, 2}, {2, 2}, {2, 2}});
+  count(4);
+  EXPECT_THAT(command(), HasSubstr("SLURM_PMIX_FENCE"));
+  facts.settings.workarounds["pmix_node_ids"] = {false, "site.conf:1"};
+  EXPECT_THAT(command(), Not(HasSubstr("SLURM_PMIX_FENCE")));
+}
+
 TEST_F(Planning, TheSitesFenceIsLeftAlone) {
   in_job({{2, 2}, {2, 2}, {2, 2}});
   configure(facts.slurm, "PMIxCollFence           = (null)\n");
