@@ -31,7 +31,8 @@ function(add_component folder)
   set_property(GLOBAL APPEND PROPERTY instep_components ${name})
 endfunction()
 
-add_component(model $<IF:$<BOOL:${INSTEP_SHARED_FMT}>,fmt::fmt,fmt::fmt-header-only> Boost::headers)
+set(fmt_library $<IF:$<BOOL:${INSTEP_SHARED_FMT}>,fmt::fmt,fmt::fmt-header-only>)
+add_component(model ${fmt_library} Boost::headers)
 target_compile_definitions(instep_model PUBLIC INSTEP_VERSION="${PROJECT_VERSION}")
 
 # Pure decisions.
@@ -117,7 +118,7 @@ add_program(instep-rsh rank/rsh_main.cpp ${private_directory} instep_rank)
 # own archives.
 set(helper_components instep_rank instep_channel instep_os instep_model)
 list(TRANSFORM helper_components REPLACE ".+" "$<TARGET_FILE:\\0>" OUTPUT_VARIABLE helper_archives)
-add_program(instep-rank rank/rank_main.cpp ${private_directory} "${helper_archives}")
+add_program(instep-rank rank/rank_main.cpp ${private_directory} "${helper_archives};${fmt_library}")
 target_include_directories(instep-rank PRIVATE $<TARGET_PROPERTY:instep_rank,INCLUDE_DIRECTORIES>)
 add_dependencies(instep-rank ${helper_components})
 if(NOT INSTEP_FUZZ AND NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
