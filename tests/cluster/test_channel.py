@@ -7,11 +7,11 @@ import time
 
 import pytest
 
-from rig import MPICH, NO_SLURM, OPEN_MPI, SOURCE, CannotRun, salloc, sbatch
+from rig import MPICH, NO_SLURM, OPEN_MPI, SOURCE, salloc, sbatch
 from rig.cluster import SLURM_CONF
 from rig.libraries import MULTIARCH
 from rig.pairings import IN_A_JOB, row
-from rig.routes import SRUN, TWO_BY_TWO, for_libraries, srun_serves
+from rig.routes import SRUN, TWO_BY_TWO, for_libraries, require_srun_to_serve
 from rig.strays import LOGIN_ADDRESS, Gate, connect_strays
 
 
@@ -234,8 +234,7 @@ def test_a_suspension_is_not_a_dead_link(boot):
 
 @for_libraries([OPEN_MPI, MPICH])
 def test_the_direct_route_becomes_srun(lab, library):
-    if not srun_serves(library):
-        raise CannotRun("this Slurm has no PMIx plugin")
+    require_srun_to_serve(library)
     lab.app(library)
     launch = lab.start("mpirun --route=direct -x TEST_A=b ./app hold & echo $! >pid; wait $!",
                        TWO_BY_TWO, PMI_RANK="77", SLURM_SRUN_COMM_IFHN="management")

@@ -7,10 +7,9 @@ from dataclasses import dataclass
 
 import pytest
 
-from .cluster import CannotRun
 from .lab import NO_SLURM, Where, salloc
 from .libraries import LIBRARIES, Library
-from .routes import srun_serves
+from .routes import require_srun_to_serve
 
 
 @dataclass(frozen=True)
@@ -38,8 +37,8 @@ class Pairing:
 
     def __init__(self, boot, route: Route, library: Library):
         library.require()
-        if route.name == "srun" and not srun_serves(library):
-            raise CannotRun("this Slurm has no PMIx plugin")
+        if route.name == "srun":
+            require_srun_to_serve(library)
         self._boot, self._lab = boot, None
         self.route, self.library = route, library
         self.hosts = route.hosts

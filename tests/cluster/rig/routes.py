@@ -3,13 +3,18 @@
 import pytest
 
 from .lab import NO_SLURM, salloc
-from .libraries import LIBRARIES, MPICH, OPEN_MPI, SLURM_HAS_PMIX
+from .libraries import LIBRARIES, MPICH, OPEN_MPI, SLURM_HAS_PMIX, require_slurms_pmix
 
 BOTH = [OPEN_MPI, MPICH]
 
 
 def srun_serves(library):
     return SLURM_HAS_PMIX or library.family != "openmpi"
+
+
+def require_srun_to_serve(library):
+    if not srun_serves(library):
+        require_slurms_pmix()
 
 
 ON_SRUN = [library for library in BOTH if srun_serves(library)]
