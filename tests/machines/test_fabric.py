@@ -2,20 +2,38 @@
 
 import json
 
-from rig import LIBRARIES, OPEN_MPI, salloc
+from rig import LIBRARIES, MPICH, OPEN_MPI, salloc
 
 JOB = salloc("-N2 -n2")
 DEBIAN_MPICH = LIBRARIES["mpich"]  # over UCX, which Debian builds with verbs
 LAUNCH = "env -u OMPI_MCA_btl mpirun --summary-file summary.json $OPTIONS ./app hold"
 
 
-def transport_of(lab, launch):
+def work_for_a_while(lab, launch):
     """Two agents, slowed by emulation, must each have looked at ranks that have met."""
     launch.holding(2)
     launch.until(lambda: all(path.stat().st_size > 300 for path in lab.directory.glob("ticks.*")),
                  "a while of work", timeout=120)
-    result = launch.release().on("n1 n2", quiet=False)
-    return result, json.loads((lab / "summary.json").read_text())["transport"]
+
+
+def summed_up_transport(lab):
+    return json.loads((lab / "summary.json").read_text())["transport"]
+
+
+def transport_of(lab, launch):
+    work_for_a_while(lab, launch)
+    return launch.release().on("n1 n2", quiet=False), summed_up_transport(lab)
+
+
+def test_a_fabric_in_use_is_named_in_the_summary_alone(lab):
+    """The launch is ended, since over soft RoCE MPICH often hangs in MPI_Finalize."""
+    lab.app(MPICH)
+    launch = lab.start(f"{LAUNCH} & echo $! >launcher; wait $!", JOB)
+    work_for_a_while(lab, launch)
+    lab.cluster.admin("kill", (lab / "launcher").read_text().strip())
+    result = launch.wait()
+    assert result.column("size") == [2, 2] and "TCP" not in result.err, result
+    assert summed_up_transport(lab) == "RoCE"
 
 
 def test_tcp_beside_an_idle_port_is_said_once_with_the_reason(lab):
@@ -35,7 +53,6 @@ def test_a_variable_that_excludes_the_fabric_is_named(lab):
 
 
 def test_nothing_is_said_where_tcp_was_asked_for(lab):
-    """Nor where the fabric is used, which test_locked_memory.py shows."""
     lab.app(OPEN_MPI)
     result, transport = transport_of(lab, lab.start(LAUNCH, JOB, OPTIONS="--mca btl self,tcp"))
     assert not result.err and transport == "TCP", result

@@ -59,10 +59,11 @@ def is_frozen(lab, rank):
     "vendor": (MPICH, "--route=vendor", "n1 n2"),
     "native": (MPICH, "--route=native", "n1 n1")})
 def test_stacks_signals_and_suspension(lab, library, options, hosts):
-    """One launch for all three, since a launch is what takes the time."""
+    """One launch for all three, since a launch is what takes the time. Over TCP, since over soft
+    RoCE MPICH often hangs in MPI_Finalize, under any launcher."""
     lab.app(library)
     launch = lab.start(f"mpirun {options} ./app catch & echo $! >launcher; wait $!",
-                       salloc(f"-N{len(set(hosts.split()))} -n2"))
+                       salloc(f"-N{len(set(hosts.split()))} -n2"), UCX_TLS="self,sm,tcp")
     ranks = launch.holding(2)
 
     assert lab.cluster.admin("cat", "/proc/sys/kernel/yama/ptrace_scope") == "1\n"
