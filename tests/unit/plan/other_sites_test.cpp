@@ -92,6 +92,7 @@ TEST_F(Planning, NoRingOfTwoWhereSlurmMayMixUpItsNodes) {
 
 TEST_F(Planning, NoRingOnTwoOfThreeNodesUnlessTheirNumbersAreMended) {
   in_job({{2, 2}, {2, 2}, {2, 2}});
+  facts.slurm.may_reorder_steps = false;
   count(4);
   EXPECT_THAT(command(), HasSubstr("SLURM_PMIX_FENCE"));
   facts.settings.workarounds["pmix_node_ids"] = {false, "site.conf:1"};
