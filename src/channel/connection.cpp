@@ -79,9 +79,12 @@ std::size_t Connection::send_some(std::string_view bytes) {
 void Connection::receive() {
   static std::array<char, std::size_t{1} << 20> buffer;
   const auto count = os::receive_some(socket_.get(), buffer, received_);
-  const int code = count.value_or(0) == 0 ? errno : 0;
   if (!count) return;
-  *count == 0 ? end(code != 0 ? code : send_error_) : take({buffer.data(), *count});
+  if (*count > 0) return take({buffer.data(), *count});
+  const int code = errno != 0 ? errno : send_error_;
+  // A peer that has given up during an outage resets the link.
+  const bool gave_up = code == ECONNRESET && link_ && os::state_of_link(socket_.get()).is_silent;
+  end(gave_up ? ETIMEDOUT : code);
 }
 
 void Connection::take(std::string_view bytes) {

@@ -82,6 +82,18 @@ def test_both_ends_give_up_when_slurm_would(boot, traffic):
     assert result.status == 125 and "lost rank 1 on n2" in result.err, result
 
 
+def test_an_agent_that_gave_up_first_is_not_said_to_be_killed(boot):
+    """Only the packets to n2 vanish, so its reset arrives. The signal makes mpirun wait longer."""
+    lab = boot(conf="SlurmdTimeout=7")
+    launch = start(lab, 'trap "" USR1; echo up; exec sleep 1000')
+    lab.cluster.signal(lab.cluster.daemon("slurmctld"), signal.SIGSTOP)
+    lab.reusable = False
+    lab.cluster.admin(*"ip neighbour replace 10.77.0.2 lladdr 02:00:00:00:00:02 dev br0".split())
+    launch.signal(signal.SIGUSR1)
+    result = launch.until_status()
+    assert result.status == 125 and "on n2: the link to it failed" in result.err, result
+
+
 def test_an_agent_keeps_trying_its_first_connection(lab):
     lab.reusable = False
     gate = Gate(lab)
