@@ -67,6 +67,7 @@ struct SlurmSite {
   std::string libpmi2;                  // the path of Slurm's PMI-2 client library; empty: none
   std::string default_plugin;           // MpiDefault; empty: none
   bool names_pmix_fence = false;        // mpi.conf has PMIxCollFence
+  bool pmix_connects_directly = true;   // PMIxDirectConn
   SlurmVersion version;
   int slurmd_timeout_seconds = 300;  // after which a silent node is dead; 0: never
   bool uses_tls = false;             // for its own traffic

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
 #include <charconv>
 
 #include "model/facts.h"
@@ -111,15 +112,12 @@ constexpr Row table[] = {
      "test_a_launch_on_some_of_the_nodes_forms_its_world"},
     {Quirk::ring_fence, "ring_fence", any_slurm,
      [](const Facts& facts, Spec spec) {
-       if (!by_slurms_pmix(facts, spec)) return false;
-       // In a ring of two, both call at once, which is when that mix-up hangs them.
-       const bool may_mix_up = facts.slurm.may_reorder_steps ||
-                               (skips_nodes(facts, spec) && !is_on(spec, Quirk::pmix_node_ids));
-       return !facts.slurm.names_pmix_fence && !facts.environment.contains("SLURM_PMIX_FENCE") &&
-              !(may_mix_up && nodes_in_use(spec) == 2);
+       return by_slurms_pmix(facts, spec) && !facts.slurm.names_pmix_fence &&
+              !facts.environment.contains("SLURM_PMIX_FENCE") &&
+              !lacks_ring_fence(facts, spec, is_on(spec, Quirk::pmix_node_ids));
      },
-     "sets SLURM_PMIX_FENCE=ring, unless the user or mpi.conf names a fence, or the step has two "
-     "nodes that the plugin may mix up",
+     "sets SLURM_PMIX_FENCE=ring, unless the user or mpi.conf names a fence, or the plugin cannot "
+     "use that one",
      "Slurm's tree fence can let a rank through early, which crashes its peer in MPI_Init",
      "test_a_pmix_fence_waits_for_every_rank"},
     {Quirk::pmi2_answers, "pmi2_answers", any_slurm, by_slurms_pmi2,
@@ -152,13 +150,16 @@ constexpr Row table[] = {
      "it crashes if PMIx's settings file has an mca_* line, as Debian 13's has",
      "PrrteIsProtectedWhereItNeedsIt",
      "https://github.com/open-mpi/ompi/issues/13303"},
-    // With it, Open MPI 6 cannot spawn on another node.
     {Quirk::prrte_inherit,
      "prrte_inherit",
-     {Software::library, {5, 0}, {6, 0}},
-     by_prrte,
+     {Software::library, {5, 0}},
+     // With it, Open MPI 6 cannot spawn on another node.
+     [](const Facts& facts, Spec spec) {
+       return by_prrte(facts, spec) &&
+              (facts.library.major_version < 6 || (facts.job && facts.job->nodes.size() == 1));
+     },
      "has Open MPI's launcher place spawned ranks as it placed the first ones",
-     "PRRTE 3.0.8 binds them, and refuses more of them than a node has cores",
+     "PRRTE binds them, and refuses more of them than a node has cores",
      "PrrteIsProtectedWhereItNeedsIt"},
     {Quirk::mpich_segments, "mpich_segments", any_library,
      [](const Facts&, Spec spec) {
@@ -241,6 +242,16 @@ std::string describe(const Versions& versions) {
   const std::string range = bound("from", versions.first) + bound("before", versions.end);
   constexpr const char* names[] = {"Slurm", "the library", "PMIx"};
   return names[static_cast<int>(versions.software)] + (range.empty() ? " in any version" : range);
+}
+
+bool lacks_ring_fence(const Facts& facts, const LaunchSpec& spec, bool mends_node_ids) {
+  const auto asked = lookup(facts.environment, "SLURM_PMIX_DIRECT_CONN");
+  const std::string word = boost::to_lower_copy(std::string(asked.value_or("")));
+  if (asked ? word == "0" || word == "false" || word == "no" : !facts.slurm.pmix_connects_directly)
+    return true;
+  // In a ring of two, both call at once, which hangs them if the plugin has mixed up their numbers.
+  return nodes_in_use(spec) == 2 &&
+         (facts.slurm.may_reorder_steps || (skips_nodes(facts, spec) && !mends_node_ids));
 }
 
 bool is_needed(const Row& row, const Facts& facts, const LaunchSpec& spec) {

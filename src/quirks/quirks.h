@@ -72,6 +72,9 @@ bool covers(Quirk quirk, const Version& version);
 // "PMIx from 3.1 before 7.1".
 std::string describe(const Versions& versions);
 
+// Whether Slurm's PMIx plugin must be left to its tree fence in this launch.
+bool lacks_ring_fence(const Facts& facts, const LaunchSpec& spec, bool mends_node_ids);
+
 // Whether the launch would use it if no setting turned it off. Ask once the shape is chosen, and
 // the rows before it.
 bool is_needed(const Row& row, const Facts& facts, const LaunchSpec& spec);

@@ -83,6 +83,7 @@ void describe_site(const Configuration& configuration, SlurmSite& site) {
   if (const std::string plugin = setting("mpidefault"); is_given(plugin))
     site.default_plugin = plugin;
   site.names_pmix_fence = is_given(setting("pmixcollfence"));
+  site.pmix_connects_directly = setting("pmixdirectconn") != "no";
   const std::string tls = setting("tlstype");
   site.uses_tls = is_given(tls) && tls != "tls/none";
   const auto read_number = [&](std::string_view key, int& number) {

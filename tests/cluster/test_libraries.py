@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from rig import LIBRARIES, MPICH, NO_SLURM, OPEN_MPI, salloc, sbatch
-from rig.libraries import require_slurms_pmix
+from rig import LIBRARIES, MPICH, NO_SLURM, OPEN_MPI, CannotRun, salloc, sbatch
+from rig.libraries import DEBIAN_HAS_OPEN_MPI_4, require_slurms_pmix
 from rig.routes import (ON_SRUN, ROUTES, TWO_BY_TWO, for_libraries, for_routes, srun_serves)
 
 ALL = LIBRARIES.values()
@@ -85,17 +85,26 @@ def test_a_pmix_fence_waits_for_every_rank(lab, where, library):
     assert lab.run("mpirun -n 2 ./app", where).ok().lines == ["early=0"] * 2
 
 
+@pytest.mark.parametrize("name", ["openmpi", "ompi5"])
+def test_a_pmix_plugin_without_direct_connections(lab, name):
+    """It has no ring fence then, and complains if that is asked for."""
+    lab.app(LIBRARIES[name])
+    lab.run("mpirun ./app", salloc("-N3 -n3"), SLURM_PMIX_DIRECT_CONN="false").on("n1 n2 n3")
+
+
 @pytest.mark.parametrize("hosts", ["n2:1,n3:2", "n3:1,n1:1"])
 def test_a_launch_on_some_of_the_nodes_forms_its_world(lab, hosts):
     """Without direct connections, the plugin's hang comes every time."""
     require_slurms_pmix()
+    if not DEBIAN_HAS_OPEN_MPI_4:
+        raise CannotRun("without them, the plugin's fence crashes later versions of Open MPI")
     lab.app(OPEN_MPI)
     lists = ["SLURM_JOB_NODELIST", "SLURM_NODELIST"]
     result = lab.run(f"mpirun --route=srun -host {hosts} ./app",
                      salloc("-N3 --ntasks-per-node=2"),
                      SLURM_PMIX_DIRECT_CONN="false", SHOW=" ".join(lists))
     ranks = sum(int(host[-1]) for host in hosts.split(","))
-    result.world(ranks, quiet=False)
+    result.world(ranks)
     assert {value for name in lists for value in result.column(name)} == {"n[1-3]"}
 
 

@@ -10,6 +10,7 @@
 #include "model/text.h"
 #include "mpi/families.h"
 #include "mpirun/plan/other_sites.h"
+#include "quirks/quirks.h"
 
 namespace instep::plan {
 namespace {
@@ -202,6 +203,13 @@ Verdict against_srun(const Facts& facts, const Plan& plan, Decision& plugin) {
   if (facts.request.segments.size() > 1 && facts.library.in_program &&
       protocol_of(plugin.choice) == Protocol::pmix) {
     return Obstacle{"Slurm's PMIx plugin gives every program the same MPI_APPNUM", false};
+  }
+  if (is_open_mpi(facts.library.family) && facts.library.major_version >= 5 &&
+      protocol_of(plugin.choice) == Protocol::pmix && count_nodes(plan, has_ranks) > 1 &&
+      quirks::lacks_ring_fence(facts, plan.spec, facts.job->components.size() == 1)) {
+    return Obstacle{
+        "Slurm's PMIx plugin has only its tree fence here, which can crash Open MPI in MPI_Init",
+        false};
   }
   if (auto obstacle = against_slurms_plugins(facts, plan)) return obstacle;
   if (facts.settings.in_place.value && runs_in_place(facts, plan)) {

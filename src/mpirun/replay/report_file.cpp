@@ -43,8 +43,8 @@ INSTEP_FIELDS(JobComponent, cpus_per_task, cpus_per_task_named, task_count_named
 INSTEP_FIELDS(NodeClaim, node, ranks, needed_cpus, cpus)
 INSTEP_FIELDS(SlurmSite, version, srun, plugins, tracker, signals_every_process, first_port,
               last_port, node_lines, trouble, libpmi2, default_plugin, names_pmix_fence,
-              slurmd_timeout_seconds, uses_tls, max_tasks_per_node, may_reorder_steps,
-              sets_frequency_by_mask, has_default_frequency)
+              pmix_connects_directly, slurmd_timeout_seconds, uses_tls, max_tasks_per_node,
+              may_reorder_steps, sets_frequency_by_mask, has_default_frequency)
 INSTEP_FIELDS(SlurmVersion, major, minor, micro)
 INSTEP_FIELDS(CallerState, limits, niceness, umask)
 INSTEP_FIELDS(CallerState::Limit, resource, soft)

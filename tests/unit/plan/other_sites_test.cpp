@@ -99,6 +99,23 @@ TEST_F(Planning, NoRingOnTwoOfThreeNodesUnlessTheirNumbersAreMended) {
   EXPECT_THAT(command(), Not(HasSubstr("SLURM_PMIX_FENCE")));
 }
 
+TEST_F(Planning, OpenMpi5AvoidsSlurmsPluginWhereThatHasNoRing) {
+  facts.library.major_version = 5;
+  in_job({{2, 2}, {2, 2}});
+  facts.slurm.may_reorder_steps = true;
+  EXPECT_EQ(route(), Route::vendor);
+  in_job({{2, 2}, {2, 2}, {2, 2}});
+  EXPECT_EQ(route(), Route::srun);
+  configure(facts.slurm, "PMIxDirectConn          = no\n");
+  EXPECT_EQ(route(), Route::vendor);
+  facts.environment["SLURM_PMIX_DIRECT_CONN"] = "true";
+  EXPECT_EQ(route(), Route::srun);
+  facts.environment["SLURM_PMIX_DIRECT_CONN"] = "False";
+  EXPECT_EQ(route(), Route::vendor);
+  count(2);
+  EXPECT_EQ(route(), Route::srun) << "one node needs no fence between nodes";
+}
+
 TEST_F(Planning, TheSitesFenceIsLeftAlone) {
   in_job({{2, 2}, {2, 2}, {2, 2}});
   configure(facts.slurm, "PMIxCollFence           = (null)\n");
