@@ -73,17 +73,21 @@ void describe_site(const Configuration& configuration, SlurmSite& site) {
     const auto found = configuration.find(key);
     return found == configuration.end() ? std::string() : lower_cased(found->second);
   };
+  const auto flag = [&](std::string_view key, bool by_default) {
+    const std::string word = setting(key);
+    return word.empty() ? by_default
+                        : word == "yes" || word == "true" || word == "up" || word == "1";
+  };
   const std::string tracker = setting("proctracktype");
   site.tracker = tracker.empty() ? "cgroup" : tracker.substr(tracker.find('/') + 1);
-  site.signals_every_process =
-      site.tracker != "cgroup" || setting("signalchildrenprocesses") == "yes";
+  site.signals_every_process = site.tracker != "cgroup" || flag("signalchildrenprocesses", false);
   const auto is_given = [](const std::string& value) {
     return !value.empty() && value != "(null)" && value != "none";
   };
   if (const std::string plugin = setting("mpidefault"); is_given(plugin))
     site.default_plugin = plugin;
   site.names_pmix_fence = is_given(setting("pmixcollfence"));
-  site.pmix_connects_directly = setting("pmixdirectconn") != "no";
+  site.pmix_connects_directly = flag("pmixdirectconn", true);
   const std::string tls = setting("tlstype");
   site.uses_tls = is_given(tls) && tls != "tls/none";
   const auto read_number = [&](std::string_view key, int& number) {
@@ -94,7 +98,7 @@ void describe_site(const Configuration& configuration, SlurmSite& site) {
   const std::string tasks = setting("taskplugin");
   site.sets_frequency_by_mask =
       boost::contains(tasks, "affinity") &&
-      !(boost::contains(tasks, "cgroup") && setting("constraincores") == "yes");
+      !(boost::contains(tasks, "cgroup") && flag("constraincores", false));
   site.has_default_frequency =
       is_given(setting("cpufreqdef")) && setting("cpufreqdef") != "unknown";
   const std::string topology = setting("topologyplugin") + setting("topologyparam");

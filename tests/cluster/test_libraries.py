@@ -86,10 +86,12 @@ def test_a_pmix_fence_waits_for_every_rank(lab, where, library):
 
 
 @pytest.mark.parametrize("name", ["openmpi", "ompi5"])
-def test_a_pmix_plugin_without_direct_connections(lab, name):
+def test_a_pmix_plugin_without_direct_connections(boot, name):
     """It has no ring fence then, and complains if that is asked for."""
+    require_slurms_pmix()
+    lab = boot(setup="echo PMIxDirectConn=false >mpi.conf")
     lab.app(LIBRARIES[name])
-    lab.run("mpirun ./app", salloc("-N3 -n3"), SLURM_PMIX_DIRECT_CONN="false").on("n1 n2 n3")
+    lab.run("mpirun ./app", salloc("-N3 -n3")).on("n1 n2 n3")
 
 
 @pytest.mark.parametrize("hosts", ["n2:1,n3:2", "n3:1,n1:1"])
