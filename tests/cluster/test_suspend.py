@@ -1,5 +1,7 @@
 """`scontrol suspend` stops every rank on every node, and the job finishes after a resume."""
 
+import signal
+
 import pytest
 
 from rig import MPICH, sbatch
@@ -59,3 +61,29 @@ def test_a_launch_begun_during_a_suspension_goes_on_at_the_resume(on):
     launch.until(lambda: "REQUEST_JOB_" in on.cluster.admin("sdiag"), "the launch's first request")
     on.cluster.admin("scontrol", "resume", launch.job)
     launch.wait().on(" ".join(on.hosts), quiet=False)
+
+
+@row(IN_A_JOB, sample=2)
+def test_a_step_that_starts_just_as_mpirun_gives_up_on_it(on):
+    """A task prolog holds the first step, and a stopped srun keeps the moment open."""
+    lab = on.boot(setup="printf '#!/bin/sh\\ncd $SLURM_SUBMIT_DIR\\n"
+                        "until [ -e begin ]; do sleep 0.05; done\\n' >prolog; chmod +x prolog",
+                  conf="TaskProlog=/run/lab/prolog")
+    cluster = lab.cluster
+
+    def step_is_empty():
+        daemons = {each.pid for each in cluster.named("slurmstepd")}
+        return not any(each.parent in daemons for each in cluster.guests())
+
+    launch = on.start(on.app("hold", program="report"))
+    launch.until(lambda: len(cluster.named("prolog")) >= len(set(on.hosts)), "the prologs")
+    srun = cluster.named("srun")[0].pid
+    cluster.signal(srun, signal.SIGSTOP)
+    cluster.admin("scontrol", "suspend", launch.job)
+    cluster.admin("scontrol", "resume", launch.job)
+    launch.until(lambda: cluster.number(srun, "ShdPnd"), "mpirun's signal to srun")
+    (lab / "begin").touch()
+    launch.until(lambda: launch.so_far().ranks or step_is_empty(), "the first step's call")
+    cluster.signal(srun, signal.SIGCONT)
+    launch.holding(2)
+    launch.release().on(" ".join(on.hosts), quiet=False)

@@ -20,6 +20,8 @@ class Admission {
 
   // None if it is not expected.
   std::optional<int> admit(const channel::Hello& hello);
+  // From now on, none is.
+  void close() { is_awaited_.assign(is_awaited_.size(), false); }
 
   // Whether a report names only a rank that there can be.
   bool is_possible(const channel::Report& report) const;

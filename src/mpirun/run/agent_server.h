@@ -23,6 +23,8 @@ class AgentServer {
   const channel::ContactInfo& contact() const { return listener_.contact(); }
   int output_window() const { return nodes_.front().output_window; }
 
+  void admit_no_agent() { admission_.close(); }
+
   void order(int agent, const channel::Order& order);
   void order(const std::vector<int>& agents, const channel::Order& order);
   void order_all(const channel::Order& order);

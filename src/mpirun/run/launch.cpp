@@ -91,6 +91,7 @@ class Launch final : private Supervisor::Actions {
   Environment with_contact(Environment environment) const;
   Kinship kinship() const;
   void start_step();
+  void give_up_step();
   void start_vendor();
   void on_joined(int agent);
   void on_report(int agent, const channel::Report& report);
@@ -197,10 +198,14 @@ void Launch::start_step() {
   if (!is_on(plan_.spec, Quirk::sleeping_srun)) return;
   suspension_.emplace(loop_, children_, facts_.environment,
                       SuspensionWatch::Handlers{[this] { supervisor_.set_suspended(true); },
-                                                [this] {
-                                                  was_resumed_ = true;
-                                                  step_->send(SIGTERM);
-                                                }});
+                                                [this] { give_up_step(); }});
+}
+
+// It may be starting after all. No rank of it may then begin, and how it ends is no news.
+void Launch::give_up_step() {
+  was_resumed_ = true;
+  server_.admit_no_agent();
+  step_->send(SIGTERM);
 }
 
 // SIGTERM, unlike SIGKILL, lets it remove its files.
@@ -253,6 +258,7 @@ void Launch::on_step_line(bool is_err, std::string_view line) {
   if (!is_err) return pass_on(false, line);
   if (os::is_tracing() && line.starts_with(os::trace_mark)) return output_.write({}, true, line);
   if (os::is_tracing()) os::trace("srun says: " + std::string(line.substr(0, line.find('\n'))));
+  if (was_resumed_) return;
   supervisor_.hear_error_text(line);
   const slurm::SrunMessage kind =
       shape_.has_step ? slurm::classify(line) : slurm::SrunMessage::other;
@@ -281,7 +287,7 @@ void Launch::on_vendor_line(bool is_err, std::string_view line) {
   if (os::is_tracing() && line.starts_with(os::trace_mark)) return output_.write({}, true, line);
   supervisor_.hear_error_text(line);
   const bool is_routine = is_err && slurm::classify(line) == slurm::SrunMessage::routine;
-  if (!is_routine && !supervisor_.is_ending()) pass_on(is_err, line);
+  if (!is_routine && !was_resumed_ && !supervisor_.is_ending()) pass_on(is_err, line);
 }
 
 void Launch::pass_on(bool is_err, std::string_view text) {
@@ -344,7 +350,8 @@ LaunchResult Launch::run() {
     os::kill_processes_with(launch_id_variable + ("=" + server_.contact().launch));
     os::remove_shared_memory({server_.contact().directory_prefix()});
   }
-  if (!supervisor_.step_never_started()) return conclude();
+  const bool never_began = was_resumed_ || supervisor_.step_never_started();
+  if (!never_began || supervisor_.was_cut_off()) return conclude();
   const Outcome outcome = supervisor_.policy().outcome();
   monitor_.write_summary_file({outcome});
   flush_to_the_end();

@@ -11,7 +11,7 @@ namespace instep::run {
 struct LaunchResult {
   enum class Kind {
     ran,
-    resumed,  // srun was asleep from a suspension, so nothing began; it is worth another try
+    resumed,  // srun was ended before anything began, lest it sleep on after a suspension
     no_step,  // srun ended before anything began
   };
 

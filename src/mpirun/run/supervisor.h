@@ -93,6 +93,8 @@ class Supervisor {
   bool has_any_agent() const { return agents_.any_has_joined(); }
   // srun ended by itself before any agent called.
   bool step_never_started() const { return step_ == Child::never_started; }
+  // By the user or by a time limit, rather than by the ranks.
+  bool was_cut_off() const { return interrupt_ != Interrupt::none || policy_.has_timed_out(); }
   bool has_finished() const;
   const ExitPolicy& policy() const { return policy_; }
 
@@ -120,8 +122,6 @@ class Supervisor {
   void wait_for_epilog();
   void abandon();
   bool is_output_waiting() const { return actions_.delivery().waiting_bytes > 0; }
-  // By the user or by a time limit, rather than by the ranks.
-  bool was_cut_off() const { return interrupt_ != Interrupt::none || policy_.has_timed_out(); }
   std::chrono::seconds grace() const { return std::chrono::seconds(plan_.spec.grace_seconds); }
 
   Actions& actions_;
