@@ -63,6 +63,18 @@ def test_a_launch_begun_during_a_suspension_goes_on_at_the_resume(on):
     launch.wait().on(" ".join(on.hosts), quiet=False)
 
 
+@row(["vendor"], ["ompi5"])
+def test_a_launcher_that_ignores_the_end_of_its_attempt_is_killed_after_the_resume(on):
+    """prterun stays after SIGTERM if its daemons never started."""
+    launch = on.start(f"{HOLD}; {on.app(options='--verbose', program='report')}")
+    on.cluster.admin("scontrol", "suspend", launch.job)
+    (on.lab / "release").touch()
+    launch.until(lambda: launch.so_far().err.count("runs scontrol --local show job") >= 2,
+                 "mpirun's second look at the job")
+    on.cluster.admin("scontrol", "resume", launch.job)
+    launch.wait().on("n1 n2", quiet=False)
+
+
 @row(IN_A_JOB, sample=2)
 def test_a_step_that_starts_just_as_mpirun_gives_up_on_it(on):
     """A task prolog holds the first step, and a stopped srun keeps the moment open."""

@@ -269,6 +269,7 @@ void Supervisor::task_failed(std::string_view line) {
 
 void Supervisor::step_ended(int status) {
   step_ = phase_ == Phase::starting && shape_.has_step ? Child::never_started : Child::ended;
+  set_suspended(false);  // no news of a resume will come
   const auto fail_step = [this, status] {
     if (is_ending() || agents_.all_have_left()) return;
     const std::string name = shape_.has_step ? "srun" : "instep-agent";

@@ -310,6 +310,16 @@ TEST_F(TwoNodes, WithNoStepTheLibrarysLauncherIsEnded) {
   EXPECT_EQ(outcome().status, 125);
 }
 
+TEST_F(TwoNodes, ASuspensionEndsWithTheStep) {
+  plan.spec.shape = shapes::vendor_in_step;
+  plan.vendor = Command{{"prterun"}};
+  begin(0);
+  supervisor->set_suspended(true);
+  supervisor->step_ended(1);
+  timers.pass(10s);
+  EXPECT_THAT(done, testing::Contains("vendor 9"));
+}
+
 TEST_F(TwoNodes, ALauncherThatLeavesBeforeItsRanksStartIsNoSuccess) {
   plan.spec.shape = shapes::vendor_in_step;
   plan.vendor = Command{{"prterun"}};
