@@ -134,7 +134,7 @@ bool learn_from(const run::LaunchResult& result, const Plan& plan, Facts& facts,
   std::optional<Allocation> job = probe::reread_job(facts.environment);
   const bool has_changed = job && job != facts.job;
   if (has_changed) facts.job = std::move(job);
-  if (has_changed || result.kind == Kind::resumed) return true;
+  if (has_changed || result.kind == Kind::given_up) return true;
   if (is_on(plan.spec, Quirk::step_retry) && wait.waits_out(result.unsaid, facts)) return true;
   if (drop_sites_srun_arguments(facts.settings, result.unsaid)) return true;
   facts.slurm.trouble = excuse_for_no_step(facts, plan, result.unsaid).value_or("");

@@ -71,6 +71,18 @@ bool is_from_own_group(const Signal& signal) {
 
 void block_input_output_signals() { block({SIGPIPE, SIGXFSZ, SIGTTIN, SIGTTOU}); }
 
+bool take_continuation() {
+  const sigset_t set = block({SIGCONT});
+  const timespec at_once{};
+  return sigtimedwait(&set, nullptr, &at_once) == SIGCONT;
+}
+
+void stop_unless_continued() {
+  sigset_t pending;
+  sigpending(&pending);
+  if (sigismember(&pending, SIGCONT) == 0) raise(SIGSTOP);
+}
+
 void reset_signals() noexcept {
   // A shell ignores the first two in a background command, but we pass them on to be obeyed.
   for (const int number : {SIGINT, SIGQUIT, SIGPIPE}) signal(number, SIG_DFL);

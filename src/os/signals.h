@@ -54,6 +54,11 @@ bool is_from_own_group(const Signal& signal);
 // Makes a broken pipe, a full file and a read in the background errors rather than signals.
 void block_input_output_signals();
 
+// Whether SIGCONT has come since the last call. The first call blocks it.
+bool take_continuation();
+// The answer to SIGTSTP, which a blocked SIGCONT may have overtaken.
+void stop_unless_continued();
+
 // Gives a child the signal state of a fresh program. Async-signal-safe.
 void reset_signals() noexcept;
 

@@ -1,10 +1,11 @@
 """`scontrol suspend` stops every rank on every node, and the job finishes after a resume."""
 
+import contextlib
 import signal
 
 import pytest
 
-from rig import MPICH, sbatch
+from rig import MPICH, salloc, sbatch
 from rig.pairings import IN_A_JOB, row
 from rig.routes import HOLD
 
@@ -63,15 +64,56 @@ def test_a_launch_begun_during_a_suspension_goes_on_at_the_resume(on):
     launch.wait().on(" ".join(on.hosts), quiet=False)
 
 
-@row(["vendor"], ["ompi5"])
-def test_a_launcher_that_ignores_the_end_of_its_attempt_is_killed_after_the_resume(on):
-    """prterun stays after SIGTERM if its daemons never started."""
+def begin_during_a_suspension(on):
+    """Returns when mpirun knows of it, and srun is asleep."""
     launch = on.start(f"{HOLD}; {on.app(options='--verbose', program='report')}")
     on.cluster.admin("scontrol", "suspend", launch.job)
     (on.lab / "release").touch()
     launch.until(lambda: launch.so_far().err.count("runs scontrol --local show job") >= 2,
                  "mpirun's second look at the job")
+    return launch
+
+
+@row(["vendor"], ["ompi5"])
+def test_a_launcher_that_ignores_the_end_of_its_attempt_is_killed_after_the_resume(on):
+    """prterun stays after SIGTERM if its daemons never started."""
+    launch = begin_during_a_suspension(on)
     on.cluster.admin("scontrol", "resume", launch.job)
+    launch.wait().on("n1 n2", quiet=False)
+
+
+@row(["vendor"], ["ompi5"])
+def test_a_signal_at_the_end_of_an_attempt_ends_the_launch(on):
+    launch = begin_during_a_suspension(on)
+    on.cluster.admin("scontrol", "resume", launch.job)
+    launch.until_error("phase: terminating")
+    launch.signal(signal.SIGTERM)
+    assert launch.wait().status == 128 + signal.SIGTERM, launch.so_far()
+
+
+@row(IN_A_JOB, sample=1)
+def test_a_job_that_is_cancelled_during_the_suspension_ends_the_launch(on):
+    launch = begin_during_a_suspension(on)
+    on.cluster.admin("scancel", launch.job)
+    result = launch.until_status()
+    assert result.status == 125 and f"job {launch.job} has ended" in result.err, result
+
+
+def test_a_question_that_a_suspension_spoiled_is_asked_again(lab):
+    """A stopped scontrol dies of SIGPIPE if munged tires of it. That moment cannot be aimed at."""
+    lab.app(MPICH)
+    lab.reusable = False
+    launch = lab.start(f"touch up; {HOLD}; mpirun ./app", salloc("-N2 -n2"))
+    launch.until((lab / "up").exists, "the script's start")
+    controller = lab.cluster.daemon("slurmctld")
+    lab.cluster.signal(controller, signal.SIGSTOP)
+    (lab / "release").touch()
+    scontrol = launch.until(lambda: lab.cluster.named("scontrol"), "the question")[0].pid
+    launch.signal(signal.SIGSTOP)
+    launch.until(lambda: lab.cluster.process(launch.launcher).state == "T", "the launcher's stop")
+    lab.cluster.signal(scontrol, signal.SIGKILL)
+    launch.signal(signal.SIGCONT)
+    lab.cluster.signal(controller, signal.SIGCONT)
     launch.wait().on("n1 n2", quiet=False)
 
 
@@ -96,6 +138,7 @@ def test_a_step_that_starts_just_as_mpirun_gives_up_on_it(on):
     launch.until(lambda: cluster.number(srun, "ShdPnd"), "mpirun's signal to srun")
     (lab / "begin").touch()
     launch.until(lambda: launch.so_far().ranks or step_is_empty(), "the first step's call")
-    cluster.signal(srun, signal.SIGCONT)
+    with contextlib.suppress(FileNotFoundError):  # mpirun kills it in the end
+        cluster.signal(srun, signal.SIGCONT)
     launch.holding(2)
     launch.release().on(" ".join(on.hosts), quiet=False)

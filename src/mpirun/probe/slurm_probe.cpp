@@ -19,6 +19,7 @@
 #include "os/process_tree.h"
 #include "os/query.h"
 #include "os/report.h"
+#include "os/signals.h"
 #include "slurm/allocation.h"
 #include "slurm/configuration.h"
 
@@ -147,7 +148,16 @@ JobProbe::JobProbe(const Environment& environment, Need need)
   // The variables can be trusted only in the job's own batch script.
   if (!records_.empty() || (need == Need::variables && on_node_ && !inside_step_)) return;
   has_asked_ = true;
-  query_.ask(JobQuery::Detail::shares, [this](const auto& answer) { answer_ = answer; });
+  os::take_continuation();
+  ask();
+}
+
+// An scontrol that was suspended with the job may have lost its connections.
+void JobProbe::ask() {
+  query_.ask(JobQuery::Detail::shares, [this](const JobQuery::Answer& answer) {
+    if (answer.records.empty() && os::take_continuation()) return ask();
+    answer_ = answer;
+  });
 }
 
 bool JobProbe::can_do_without_controller() const {

@@ -31,6 +31,7 @@ class JobProbe {
   const std::string& trouble() const { return trouble_; }
 
  private:
+  void ask();
   bool can_do_without_controller() const;
   void wait_for_controller(std::optional<int> timeout_seconds);
   void take(const JobQuery::Answer& answer);

@@ -80,7 +80,7 @@ class Launch final : private Supervisor::Actions {
   void signal_vendor(int number) override {
     if (vendor_) vendor_->send(number);
   }
-  void stop_self() override { raise(SIGSTOP); }
+  void stop_self() override { os::stop_unless_continued(); }
   bool have_orders_arrived() override { return server_.have_orders_arrived(); }
   Supervisor::Delivery delivery() override {
     return {output_.written_bytes(),
@@ -91,7 +91,6 @@ class Launch final : private Supervisor::Actions {
   Environment with_contact(Environment environment) const;
   Kinship kinship() const;
   void start_step();
-  void give_up_step();
   void start_vendor();
   void on_joined(int agent);
   void on_report(int agent, const channel::Report& report);
@@ -123,7 +122,6 @@ class Launch final : private Supervisor::Actions {
   // What srun says before the step starts is no news if another plan is tried.
   std::string unsaid_;
   int step_number_ = -1;
-  bool was_resumed_ = false;
   bool has_lost_agent_ = false;
   bool is_in_own_message_ = false;  // from a node, among srun's lines
 };
@@ -198,14 +196,10 @@ void Launch::start_step() {
   if (!is_on(plan_.spec, Quirk::sleeping_srun)) return;
   suspension_.emplace(loop_, children_, facts_.environment,
                       SuspensionWatch::Handlers{[this] { supervisor_.set_suspended(true); },
-                                                [this] { give_up_step(); }});
-}
-
-// It may be starting after all. No rank of it may then begin, and how it ends is no news.
-void Launch::give_up_step() {
-  was_resumed_ = true;
-  server_.admit_no_agent();
-  step_->send(SIGTERM);
+                                                [this] {
+                                                  server_.admit_no_agent();
+                                                  supervisor_.give_up_step();
+                                                }});
 }
 
 // SIGTERM, unlike SIGKILL, lets it remove its files.
@@ -258,7 +252,7 @@ void Launch::on_step_line(bool is_err, std::string_view line) {
   if (!is_err) return pass_on(false, line);
   if (os::is_tracing() && line.starts_with(os::trace_mark)) return output_.write({}, true, line);
   if (os::is_tracing()) os::trace("srun says: " + std::string(line.substr(0, line.find('\n'))));
-  if (was_resumed_) return;
+  if (supervisor_.has_given_up_step()) return;
   supervisor_.hear_error_text(line);
   const slurm::SrunMessage kind =
       shape_.has_step ? slurm::classify(line) : slurm::SrunMessage::other;
@@ -287,7 +281,7 @@ void Launch::on_vendor_line(bool is_err, std::string_view line) {
   if (os::is_tracing() && line.starts_with(os::trace_mark)) return output_.write({}, true, line);
   supervisor_.hear_error_text(line);
   const bool is_routine = is_err && slurm::classify(line) == slurm::SrunMessage::routine;
-  if (!is_routine && !was_resumed_ && !supervisor_.is_ending()) pass_on(is_err, line);
+  if (!is_routine && !supervisor_.is_ending()) pass_on(is_err, line);
 }
 
 void Launch::pass_on(bool is_err, std::string_view text) {
@@ -350,12 +344,15 @@ LaunchResult Launch::run() {
     os::kill_processes_with(launch_id_variable + ("=" + server_.contact().launch));
     os::remove_shared_memory({server_.contact().directory_prefix()});
   }
-  const bool never_began = was_resumed_ || supervisor_.step_never_started();
-  if (!never_began || supervisor_.was_cut_off()) return conclude();
+  if (!supervisor_.may_try_again()) return conclude();
+  if (supervisor_.has_given_up_step()) {
+    flush_to_the_end();
+    return {LaunchResult::Kind::given_up};
+  }
   const Outcome outcome = supervisor_.policy().outcome();
   monitor_.write_summary_file({outcome});
   flush_to_the_end();
-  return {was_resumed_ ? LaunchResult::Kind::resumed : LaunchResult::Kind::no_step, outcome.status,
+  return {LaunchResult::Kind::no_step, outcome.status,
           unsaid_ + os::format_message(outcome.message, outcome.advice)};
 }
 

@@ -11,8 +11,8 @@ namespace instep::run {
 struct LaunchResult {
   enum class Kind {
     ran,
-    resumed,  // srun was ended before anything began, lest it sleep on after a suspension
-    no_step,  // srun ended before anything began
+    given_up,  // srun was ended before anything began, lest it sleep on after a suspension
+    no_step,   // srun ended before anything began
   };
 
   Kind kind = Kind::ran;

@@ -267,6 +267,13 @@ void Supervisor::task_failed(std::string_view line) {
   });
 }
 
+void Supervisor::give_up_step() {
+  if (!enter(Phase::terminating)) return;
+  has_given_up_step_ = true;
+  actions_.signal_step(SIGTERM);
+  actions_.after(grace_after_failure, [this] { kill_ranks(); });
+}
+
 void Supervisor::step_ended(int status) {
   step_ = phase_ == Phase::starting && shape_.has_step ? Child::never_started : Child::ended;
   set_suspended(false);  // no news of a resume will come
@@ -335,7 +342,7 @@ void Supervisor::interrupt(int number, bool ranks_have_it) {
   if (!policy_.has_timed_out()) watch_readers(actions_.delivery().written_bytes, false);
   if (phase_ == Phase::killing)
     clock_.after(wait_after_kill, [this] { give_up_on_the_silent(activity_); });
-  if (!is_ending()) policy_.interrupt(number);
+  if (!is_ending() || has_given_up_step_) policy_.interrupt(number);
   terminate(ranks_have_it ? 0 : number, grace());
 }
 

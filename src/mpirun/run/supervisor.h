@@ -80,6 +80,8 @@ class Supervisor {
   // srun has said so, in `line`.
   void task_failed(std::string_view line);
   void step_ran_out_of_memory() { incidents_.step_ran_out_of_memory(); }
+  // srun may be asleep, or starting after all. No agent may join from now on.
+  void give_up_step();
   void step_ended(int status);
   void vendor_ended(int status);
 
@@ -91,10 +93,11 @@ class Supervisor {
   Phase phase() const { return phase_; }
   bool is_ending() const { return phase_ >= Phase::terminating; }
   bool has_any_agent() const { return agents_.any_has_joined(); }
-  // srun ended by itself before any agent called.
-  bool step_never_started() const { return step_ == Child::never_started; }
-  // By the user or by a time limit, rather than by the ranks.
-  bool was_cut_off() const { return interrupt_ != Interrupt::none || policy_.has_timed_out(); }
+  bool has_given_up_step() const { return has_given_up_step_; }
+  // srun ended before any agent called, and nobody has asked for the launch to end.
+  bool may_try_again() const {
+    return (step_ == Child::never_started || has_given_up_step_) && !was_cut_off();
+  }
   bool has_finished() const;
   const ExitPolicy& policy() const { return policy_; }
 
@@ -122,6 +125,8 @@ class Supervisor {
   void wait_for_epilog();
   void abandon();
   bool is_output_waiting() const { return actions_.delivery().waiting_bytes > 0; }
+  // By the user or by a time limit, rather than by the ranks.
+  bool was_cut_off() const { return interrupt_ != Interrupt::none || policy_.has_timed_out(); }
   std::chrono::seconds grace() const { return std::chrono::seconds(plan_.spec.grace_seconds); }
 
   Actions& actions_;
@@ -136,6 +141,7 @@ class Supervisor {
   Phase phase_ = Phase::starting;
   Child step_;
   Child vendor_;
+  bool has_given_up_step_ = false;
   Interrupt interrupt_ = Interrupt::none;
   std::optional<channel::order::Terminate> terminate_;
   std::set<std::string> said_;       // the topics of what is said only once

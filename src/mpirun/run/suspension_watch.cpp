@@ -1,4 +1,4 @@
-// Asks at growing intervals whether the job has been suspended and resumed.
+// Asks at growing intervals whether the job has been suspended, and whether that is over.
 #include "mpirun/run/suspension_watch.h"
 
 #include "model/text.h"
@@ -18,9 +18,15 @@ void SuspensionWatch::ask_after(milliseconds delay) {
 void SuspensionWatch::judge(const std::vector<slurm::JobRecord>& records, milliseconds delay) {
   if (is_stopped_) return;
   const slurm::JobRecord record = records.empty() ? slurm::JobRecord{} : records.front();
-  was_suspended_ |= record.state == "SUSPENDED" || to_integer(record.suspend_time) >= start_time_;
-  if (record.state == "RUNNING" && was_suspended_) return handlers_.resumed();
-  if (record.state == "SUSPENDED") handlers_.suspended();
+  // The time is that of the resume, if there has been one.
+  was_suspended_ |=
+      to_integer(record.suspend_time) >= (record.state == "RUNNING" ? start_time_ : 1);
+  if (record.state == "SUSPENDED") {
+    was_suspended_ = true;
+    handlers_.suspended();
+  } else if (was_suspended_ && !records.empty()) {
+    return handlers_.over();
+  }
   ask_after(std::min<milliseconds>(delay * 5 / 4, std::chrono::seconds(15)));
 }
 

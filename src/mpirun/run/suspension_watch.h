@@ -13,7 +13,7 @@ class SuspensionWatch {
  public:
   struct Handlers {
     std::function<void()> suspended;
-    std::function<void()> resumed;  // since srun began
+    std::function<void()> over;  // the job was resumed since srun began, or has ended
   };
 
   SuspensionWatch(os::EventLoop& loop, os::Children& children, const Environment& environment,

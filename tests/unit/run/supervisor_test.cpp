@@ -305,7 +305,7 @@ TEST_F(TwoNodes, WithNoStepTheLibrarysLauncherIsEnded) {
   plan.vendor = Command{{"mpiexec.hydra"}};
   begin(0);
   supervisor->step_ended(1);
-  EXPECT_TRUE(supervisor->step_never_started());
+  EXPECT_TRUE(supervisor->may_try_again());
   EXPECT_THAT(done, testing::Contains("vendor 15"));
   EXPECT_EQ(outcome().status, 125);
 }
@@ -318,6 +318,27 @@ TEST_F(TwoNodes, ASuspensionEndsWithTheStep) {
   supervisor->step_ended(1);
   timers.pass(10s);
   EXPECT_THAT(done, testing::Contains("vendor 9"));
+}
+
+TEST_F(TwoNodes, AStepThatIsGivenUpIsNoFailureAndIsNotAwaitedForEver) {
+  begin(0);
+  supervisor->set_suspended(true);
+  supervisor->give_up_step();
+  supervisor->task_failed("srun: error: n2: task 1: Killed");
+  timers.pass(10s);
+  EXPECT_THAT(done, ElementsAre("srun 15", "kill", "srun 9"));
+  EXPECT_FALSE(supervisor->policy().has_failure());
+  EXPECT_TRUE(supervisor->has_finished());
+  EXPECT_TRUE(supervisor->may_try_again());
+}
+
+TEST_F(TwoNodes, AStepThatWasRefusedIsNotTriedAgainAfterASignal) {
+  plan.spec.shape = shapes::vendor_in_step;
+  plan.vendor = Command{{"prterun"}};
+  begin(0);
+  supervisor->step_ended(1);
+  supervisor->signalled(SIGINT, SignalRouter::Sender::terminal);
+  EXPECT_FALSE(supervisor->may_try_again());
 }
 
 TEST_F(TwoNodes, ALauncherThatLeavesBeforeItsRanksStartIsNoSuccess) {
