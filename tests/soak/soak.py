@@ -34,7 +34,8 @@ class Trial:
         self.fault = self.random.choice([
             self.none, self.rank_fails, self.rank_is_killed, self.launcher_is_signalled,
             self.launcher_is_signalled_early, self.launcher_is_killed, self.user_signal,
-            self.suspend, *[self.strays, self.link_drops_briefly] * self.on_two_nodes])
+            self.suspend, *[self.suspend_early] * (self.route != "native"),
+            *[self.strays, self.link_drops_briefly] * self.on_two_nodes])
         # Each end takes half a minute to give the other up.
         if self.on_two_nodes and self.random.random() < 0.02:
             self.fault = self.link_dies
@@ -133,6 +134,16 @@ class Trial:
             launch.until_stopped()
             launch.signal(signal.SIGCONT)
         launch.until_progress()
+        launch.release().world(self.size, quiet=False)
+
+    def suspend_early(self):
+        launch = self.start("hold")
+        job = launch.job
+        time.sleep(self.random.choice([0, self.random.uniform(0, 0.3)]))
+        self.lab.cluster.admin("scontrol", "suspend", job)
+        time.sleep(self.random.uniform(0.2, 4))
+        self.lab.cluster.admin("scontrol", "resume", job)
+        launch.holding(self.size)
         launch.release().world(self.size, quiet=False)
 
     def strays(self):
