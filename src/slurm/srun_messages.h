@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,5 +26,8 @@ bool is_passing_refusal(std::string_view said);
 
 // The nodes on which, as the line says, a task has failed or could not be started.
 std::vector<std::string> failed_nodes_in(std::string_view line);
+
+// The host list of the nodes that the controller has given up, if the line says so.
+std::optional<std::string_view> dead_nodes_in(std::string_view line);
 
 }  // namespace instep::slurm

@@ -122,7 +122,6 @@ class Launch final : private Supervisor::Actions {
   // What srun says before the step starts is no news if another plan is tried.
   std::string unsaid_;
   int step_number_ = -1;
-  bool has_lost_agent_ = false;
   bool is_in_own_message_ = false;  // from a node, among srun's lines
 };
 
@@ -140,7 +139,6 @@ Launch::Launch(const Facts& facts, const Plan& plan)
               {[this](int agent) { on_joined(agent); },
                [this](int agent, const channel::Report& report) { on_report(agent, report); },
                [this](int agent, int code) {
-                 has_lost_agent_ = true;
                  if (ranks_output_.is_held_back(agent))
                    say("output that was waiting on " + plan_.nodes[agent].name +
                            " for its reader is lost",
@@ -339,7 +337,7 @@ LaunchResult Launch::run() {
   for (move_output(); !supervisor_.has_finished() || !ranks_output_.drain(); move_output())
     loop_.run_once();
   input_.stop();
-  if (has_lost_agent_) {
+  if (supervisor_.has_lost_agent()) {
     // If it was on this host, it has left its ranks' children and its directory.
     os::kill_processes_with(launch_id_variable + ("=" + server_.contact().launch));
     os::remove_shared_memory({server_.contact().directory_prefix()});

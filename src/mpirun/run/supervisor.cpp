@@ -195,14 +195,18 @@ void Supervisor::close_agent(int agent) {
 void Supervisor::agent_lost(int agent, int code) {
   const std::string what =
       "lost " + name_ranks(agents_.close(agent)) + " on " + plan_.nodes[agent].name;
-  if (code == 0 || code == ECONNRESET) {
-    fail(exit_status::signal_base + SIGKILL, what, "the step or instep-agent was killed there",
-         true, plan_.nodes[agent].name);
-  } else {
-    fail(exit_status::refused, what + ": the link to it failed: " + std::strerror(code),
-         "the node or the network may be down; ranks that live there end by themselves", true,
-         plan_.nodes[agent].name);
-  }
+  const bool is_killed = code == 0 || code == ECONNRESET;
+  const std::string message =
+      is_killed ? what : what + ": the link to it failed: " + std::strerror(code);
+  const char* advice =
+      is_killed ? "the step or instep-agent was killed there"
+                : "the node or the network may be down; ranks that live there end by themselves";
+  // The library's launcher may notice first, and drop the ranks of healthy nodes.
+  const bool is_first = !std::exchange(has_lost_agent_, true) && unstarted_.empty();
+  if (is_first && shape_.has_vendor() && shape_.has_step && phase_ < Phase::abandoned)
+    policy_.explain_loss(message, advice);
+  fail(is_killed ? exit_status::signal_base + SIGKILL : exit_status::refused, message, advice, true,
+       plan_.nodes[agent].name);
 }
 
 void Supervisor::fail(int status, std::string message, std::string advice, bool is_loss,
@@ -222,6 +226,7 @@ void Supervisor::complained(const Error& error) {
 
 // Slurm then kills the step on the healthy nodes, and that must not be the first thing heard.
 void Supervisor::hear_failed_nodes(std::string_view line) {
+  if (const auto nodes = slurm::dead_nodes_in(line)) dead_nodes_ = *nodes;
   const bool is_unreached = line.find("Task launch") != std::string_view::npos;
   if (is_ending() && !is_unreached) return;
   const std::size_t known = unstarted_.size();
@@ -393,6 +398,8 @@ void Supervisor::terminate(int signal, milliseconds patience) {
 Verdict Supervisor::verdict() const {
   Verdict verdict{policy_.outcome()};
   Outcome& outcome = verdict.outcome;
+  if (outcome.is_loss && !dead_nodes_.empty())
+    outcome.advice = "Slurm says that " + dead_nodes_ + " has failed; see sinfo -R";
   const Incident incident = incidents_.incident(outcome, policy_.has_timed_out());
   verdict.causes = explain::judge_causes(incident);
   outcome.advice += "\n" + explain::crash_text(incident);

@@ -93,6 +93,7 @@ class Supervisor {
   Phase phase() const { return phase_; }
   bool is_ending() const { return phase_ >= Phase::terminating; }
   bool has_any_agent() const { return agents_.any_has_joined(); }
+  bool has_lost_agent() const { return has_lost_agent_; }
   bool has_given_up_step() const { return has_given_up_step_; }
   // srun ended before any agent called, and nobody has asked for the launch to end.
   bool may_try_again() const {
@@ -147,7 +148,9 @@ class Supervisor {
   std::set<std::string> said_;       // the topics of what is said only once
   std::set<std::string> unstarted_;  // the nodes where srun could not start us
   std::string unstarted_line_;       // in which it last said so
-  bool is_overdue_ = false;          // some agent has been awaited for minutes
+  std::string dead_nodes_;           // as srun has named them
+  bool has_lost_agent_ = false;
+  bool is_overdue_ = false;  // some agent has been awaited for minutes
   std::map<int, long long> written_by_agent_;
   long long activity_ = 0;  // counts the signs that ranks are at work
 };

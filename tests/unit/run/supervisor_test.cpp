@@ -254,6 +254,34 @@ TEST_F(TwoNodes, ASilentNodeIsBlamedForTheLossOfTheOthers) {
   EXPECT_THAT(said, IsEmpty());
 }
 
+TEST_F(TwoNodes, ALostAgentIsBlamedThoughTheLibrarysLauncherNoticedFirst) {
+  plan.spec.shape = shapes::vendor_in_step;
+  plan.vendor = Command{{"mpiexec.hydra"}};
+  begin();
+  supervisor->vendor_ended(255);
+  supervisor->agent_lost(1, 0);
+  supervisor->agent_lost(0, 0);
+  EXPECT_EQ(outcome().message, "lost rank 1 on n2");
+}
+
+TEST_F(TwoNodes, ANodeThatNeverStartedStaysToBlameOnTheVendorRoute) {
+  plan.spec.shape = shapes::vendor_in_step;
+  plan.vendor = Command{{"mpiexec.hydra"}};
+  begin(1);
+  supervisor->hear_failed_nodes(
+      "srun: error: Task launch for StepId=1.0 failed on node n2: Connection timed out\n");
+  supervisor->agent_lost(0, 0);
+  EXPECT_EQ(outcome().message, "the launch could not start on n2");
+}
+
+TEST_F(TwoNodes, ANodeThatSlurmHoldsForFailedIsNamedWithTheLossOfAnother) {
+  begin();
+  supervisor->agent_lost(0, 0);
+  supervisor->hear_failed_nodes("srun: error: Node failure on n2\n");
+  supervisor->agent_lost(1, 0);
+  EXPECT_THAT(supervisor->verdict().outcome.advice, HasSubstr("Slurm says that n2 has failed"));
+}
+
 TEST_F(TwoNodes, AfterAFailureASlowReaderStillGetsItsLines) {
   begin();
   finish(1, {0, SIGSEGV});
