@@ -60,8 +60,6 @@ bool is_passing_refusal(std::string_view said) {
          std::ranges::any_of(reasons, has);
 }
 
-// "srun: error: n[2-3]: tasks 1-2: Exited with exit code 125"
-// "srun: error: Task launch for StepId=47.0 failed on node n2: Communication connection failure"
 std::optional<std::string_view> dead_nodes_in(std::string_view line) {
   constexpr std::string_view start = "srun: error: Node failure on ";
   if (!line.starts_with(start)) return std::nullopt;
@@ -69,6 +67,8 @@ std::optional<std::string_view> dead_nodes_in(std::string_view line) {
   return line.substr(0, line.find('\n'));
 }
 
+// "srun: error: n[2-3]: tasks 1-2: Exited with exit code 125"
+// "srun: error: Task launch for StepId=47.0 failed on node n2: Communication connection failure"
 std::vector<std::string> failed_nodes_in(std::string_view line) {
   const auto words = split(line, ": ");
   if (!line.starts_with("srun: error: ") || words.size() < 5) return {};

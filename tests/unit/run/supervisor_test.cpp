@@ -30,6 +30,11 @@ class TwoNodes : public testing::Test, protected Supervisor::Actions {
     plan.step = Command{{"srun"}};
   }
 
+  void hand_over_to(const char* launcher) {
+    plan.spec.shape = shapes::vendor_in_step;
+    plan.vendor = Command{{launcher}};
+  }
+
   void begin(int agents = 2) {
     supervisor.emplace(static_cast<Supervisor::Actions&>(*this), facts, plan);
     supervisor->start();
@@ -255,8 +260,7 @@ TEST_F(TwoNodes, ASilentNodeIsBlamedForTheLossOfTheOthers) {
 }
 
 TEST_F(TwoNodes, ALostAgentIsBlamedThoughTheLibrarysLauncherNoticedFirst) {
-  plan.spec.shape = shapes::vendor_in_step;
-  plan.vendor = Command{{"mpiexec.hydra"}};
+  hand_over_to("mpiexec.hydra");
   begin();
   supervisor->vendor_ended(255);
   supervisor->agent_lost(1, 0);
@@ -265,8 +269,7 @@ TEST_F(TwoNodes, ALostAgentIsBlamedThoughTheLibrarysLauncherNoticedFirst) {
 }
 
 TEST_F(TwoNodes, ANodeThatNeverStartedStaysToBlameOnTheVendorRoute) {
-  plan.spec.shape = shapes::vendor_in_step;
-  plan.vendor = Command{{"mpiexec.hydra"}};
+  hand_over_to("mpiexec.hydra");
   begin(1);
   supervisor->hear_failed_nodes(
       "srun: error: Task launch for StepId=1.0 failed on node n2: Connection timed out\n");
@@ -329,8 +332,7 @@ TEST_F(TwoNodes, ATimeLimitDropsOutputOnlyOnceItsReaderHasStalled) {
 }
 
 TEST_F(TwoNodes, WithNoStepTheLibrarysLauncherIsEnded) {
-  plan.spec.shape = shapes::vendor_in_step;
-  plan.vendor = Command{{"mpiexec.hydra"}};
+  hand_over_to("mpiexec.hydra");
   begin(0);
   supervisor->step_ended(1);
   EXPECT_TRUE(supervisor->may_try_again());
@@ -339,8 +341,7 @@ TEST_F(TwoNodes, WithNoStepTheLibrarysLauncherIsEnded) {
 }
 
 TEST_F(TwoNodes, ASuspensionEndsWithTheStep) {
-  plan.spec.shape = shapes::vendor_in_step;
-  plan.vendor = Command{{"prterun"}};
+  hand_over_to("prterun");
   begin(0);
   supervisor->set_suspended(true);
   supervisor->step_ended(1);
@@ -361,8 +362,7 @@ TEST_F(TwoNodes, AStepThatIsGivenUpIsNoFailureAndIsNotAwaitedForEver) {
 }
 
 TEST_F(TwoNodes, AStepThatWasRefusedIsNotTriedAgainAfterASignal) {
-  plan.spec.shape = shapes::vendor_in_step;
-  plan.vendor = Command{{"prterun"}};
+  hand_over_to("prterun");
   begin(0);
   supervisor->step_ended(1);
   supervisor->signalled(SIGINT, SignalRouter::Sender::terminal);
@@ -370,8 +370,7 @@ TEST_F(TwoNodes, AStepThatWasRefusedIsNotTriedAgainAfterASignal) {
 }
 
 TEST_F(TwoNodes, ALauncherThatLeavesBeforeItsRanksStartIsNoSuccess) {
-  plan.spec.shape = shapes::vendor_in_step;
-  plan.vendor = Command{{"prterun"}};
+  hand_over_to("prterun");
   begin(1);
   supervisor->vendor_ended(0);
   EXPECT_EQ(outcome().status, 125);
