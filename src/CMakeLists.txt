@@ -129,12 +129,6 @@ add_dependencies(instep instep-agent instep-unwind instep-rank instep-rsh)
 add_module(hwloc os/hwloc_module.cpp PkgConfig::HWLOC)
 target_include_directories(hwloc_module PRIVATE .)
 
-# It is loaded into users' programs, so it is never instrumented.
-add_module(crash-hook rank/crash_hook_module.cpp ${CMAKE_DL_LIBS})
-target_include_directories(crash-hook_module PRIVATE .)
-target_compile_options(crash-hook_module PRIVATE -fno-sanitize=all -fno-exceptions)
-target_link_options(crash-hook_module PRIVATE -fno-sanitize=all)
-
 add_module(tls channel/connect/tls_module.cpp PkgConfig::SSL)
 target_include_directories(tls_module PRIVATE .)
 # Unlike RUNPATH, RPATH comes before the LD_LIBRARY_PATH on which conda and others put their OpenSSL.

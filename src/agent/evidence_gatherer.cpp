@@ -7,11 +7,7 @@
 
 #include <algorithm>
 
-#include "model/crash_record.h"
 #include "model/text.h"
-#include "os/crash_reading.h"
-#include "os/files.h"
-#include "os/installation.h"
 #include "os/node_state.h"
 #include "os/process_tree.h"
 
@@ -25,15 +21,6 @@ constexpr std::chrono::seconds wait_for_files(5);
 // room to say so.
 constexpr std::size_t reserve_bytes = 1 << 20;
 
-bool starts_in_shell(const std::string& path) {
-  static std::map<std::string, bool> known;
-  const auto [entry, is_new] = known.try_emplace(path);
-  if (!is_new) return entry->second;
-  std::string line = os::first_line_of(path);
-  if (!line.starts_with("#!")) line = path.substr(path.rfind('/') + 1);
-  return entry->second = std::ranges::any_of(split(line, "/ \t"), is_shell_name);
-}
-
 std::vector<int> family_of(int pid) {
   std::vector<int> family = os::descendants_of(pid);
   family.push_back(pid);
@@ -41,21 +28,6 @@ std::vector<int> family_of(int pid) {
 }
 
 }  // namespace
-
-void add_crash_hook(const LaunchSpec& spec, channel::ExecSpec& exec) {
-  // Anything else may hand the hook to a container, whose loader cannot find it.
-  if (!spec.hooks_crashes || (spec.library_path.empty() && !starts_in_shell(exec.path))) return;
-  static const std::string hook = os::private_file("crash-hook.so");
-  // The loader cuts its list at these.
-  if (hook.find_first_of(" :") != std::string::npos) return;
-  // AddressSanitizer would refuse to run behind any other library.
-  const std::string parts[] = {hook, "verify_asan_link_order=0"};
-  for (std::size_t i = 0; i < std::size(parts); ++i) {
-    const auto [list, is_new] = exec.environment.try_emplace(crash_hook_lists[i], parts[i]);
-    if (!is_new) list->second.insert(0, parts[i] + ":");
-  }
-  exec.environment[crash_hook_variable] = std::to_string(getpid());
-}
 
 EvidenceGatherer::EvidenceGatherer(const Assignment& assignment, Inspector& inspector,
                                    Running running,
@@ -67,25 +39,13 @@ EvidenceGatherer::EvidenceGatherer(const Assignment& assignment, Inspector& insp
 
       reserve_(assignment.memory.limit_bytes > 0 ? reserve_bytes : 0) {}
 
-void EvidenceGatherer::on_crash(int pid, std::uint64_t record_address) {
-  for (const Inspector::Subject& rank : running_()) {
-    if (rank.pid != pid && std::ranges::count(os::descendants_of(rank.pid), pid) == 0) continue;
-    SeenCrash& crash = crashes_[rank.id];
-    return os::read_crash(pid, record_address, crash.fault, crash.snapshot);
-  }
-}
-
 void EvidenceGatherer::on_ended(const channel::report::Ended& ended) {
   if (ended.ending.signal == SIGKILL && running_().empty()) reserve_ = std::vector<char>();
   const int status = ended.ending.status();
   if (status == 0 || ended.after_order || std::exchange(has_seen_failure_, true)) return;
-  SeenCrash seen = std::move(crashes_[ended.rank]);
-  // A child of the rank's may have crashed long ago, to no harm.
-  if (seen.snapshot.pid != ended.pid && status != exit_status::signal_base + seen.fault.signal)
-    seen = {};
   const std::vector<Program>& programs = assignment_.spec.programs;
-  gather({{.crash = Crash{ended.rank, ended.pid, ended.ending.dumped_core, seen.fault}},
-          std::move(seen.snapshot),
+  gather({{.crash = Crash{ended.rank, ended.pid, ended.ending.dumped_core}},
+          {},
           programs[ended.rank.world > 0 ? 0 : program_of(programs, ended.rank.rank)].directory});
 }
 

@@ -7,7 +7,6 @@
 #include <csignal>
 
 #include "channel/message_trace.h"
-#include "model/crash_record.h"
 #include "model/overloaded.h"
 #include "model/text.h"
 
@@ -188,8 +187,6 @@ void Node::on_step_daemon_lost() {
 // Only a task's signals are meant for the ranks. Whoever reaches any other agent reaches the
 // helpers or the launcher too.
 void Node::on_signal(const os::Signal& signal) {
-  if (signal.number == crash_signal() && signal.value != 0)
-    return evidence_.on_crash(signal.sender, signal.value);
   if (assignment_.contact.start != AgentStart::as_task) {
     agent_.signalled(signal.number, false);
   } else if (!os::is_from_own_group(signal) &&

@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <csignal>
 
-#include "agent/evidence_gatherer.h"
 #include "model/family_traits.h"
 #include "model/text.h"
 #include "os/node_state.h"
@@ -92,7 +91,6 @@ void Ranks::start(Start start) {
     os::trace("starts rank " + std::to_string(id.rank) + ": " + quote(start.exec.argv));
   start.exec.starts_stopped = assignment_.spec.ranks_start_stopped && id.world == 0;
   start.exec.oom_score = oom_score_under(memory_.limit_bytes);
-  add_crash_hook(assignment_.spec, start.exec);
   rank.start_time = os::EventLoop::Clock::now();
   const bool is_shared = assignment_.spec.layout.size() > 1 || id.world > 0;
   for (channel::OutputWindow* window : {&out_, &err_}) window->set_shared(is_shared);

@@ -65,7 +65,6 @@ struct LaunchSpec {
   int grace_seconds = 10;
   unsigned long long quirks = 0;     // a bit for each that is on; see quirks/quirks.h
   bool checks_library = false;       // the ranks may not load the library that was planned for
-  bool hooks_crashes = false;        // the ranks preload rank/crash_hook_module.cpp
   bool ranks_start_stopped = false;  // for a debugger
 
   CallerState caller;

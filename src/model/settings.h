@@ -51,7 +51,7 @@ struct Settings {
   Setting<int> grace_seconds{10};              // between a signal that ends the launch and SIGKILL
   Setting<std::optional<int>> stall_seconds;   // the longest that all ranks may go without output
   Setting<bool> stacks_at_time_limit{true};
-  Setting<bool> crash_frames{true};
+  Setting<bool> crash_frames;
   Setting<bool> allows_singletons;
   bool is_rehearsal = false;  // no probe may start a step
   Setting<bool> syslog;

@@ -37,7 +37,7 @@ SignalWatch::SignalWatch(EventLoop& loop, const std::vector<int>& numbers,
     signalfd_siginfo info{};
     while (read(queue_.get(), &info, sizeof info) == sizeof info) {
       handler({static_cast<int>(info.ssi_signo), static_cast<int>(info.ssi_pid),
-               info.ssi_code == SI_KERNEL, info.ssi_code == SI_QUEUE ? info.ssi_ptr : 0});
+               info.ssi_code == SI_KERNEL});
     }
   });
 }

@@ -15,7 +15,6 @@ struct Signal {
   int number = 0;
   int sender = 0;  // its process id; 0 for the kernel, or a process outside our namespace
   bool from_terminal = false;
-  unsigned long long value = 0;  // that sigqueue sent with it
 };
 
 // Blocks signals, for good, and delivers them through the loop. One that nohup ignores stays

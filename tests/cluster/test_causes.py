@@ -3,11 +3,10 @@
 import json
 import re
 import signal
-import subprocess
 
 import pytest
 
-from rig import LIBRARIES, MPICH, NO_SLURM, OPEN_MPI, SOURCE, salloc
+from rig import LIBRARIES, MPICH, NO_SLURM, OPEN_MPI, salloc
 from rig.pairings import IN_A_JOB, row
 from rig.routes import HOLD, RANK, SRUN, table
 
@@ -25,65 +24,9 @@ def tickets(lab):
     return lab
 
 
-@row(sample=3)
-def test_a_crash_of_all_ranks_has_frames_without_a_core(on):
-    result = on.run(LIMITS + on.app("null all", "--summary-file end.json", "tickets"))
-    result.fails(139, "SIGSEGV", "in   write_nowhere  tickets.c:", "from main  tickets.c:")
-    assert result.column("size") == [2, 2] and causes(on.lab) == []
-
-
-@table("mode, status, words, expected", {
-    "stack": ("stack", 139, ["8.0 MiB", "ulimit -s", "in   use_big_array", "from main"],
-              ["stack_overflow"]),
-    "under a handler": ("fortran", 139, ["ulimit -s", "in   use_big_array"], ["stack_overflow"]),
-    "thread": ("thread", 139, ["OMP_STACKSIZE", "in   use_big_array"], ["stack_overflow"]),
-    "illegal": ("illegal", 132, ["the CPU of n2 is", "have the same"], ["illegal_instruction"]),
-    "abort": ("abort", 134, ["from fail  tickets.c:"], []),
-    "shortened": ("shortened", 135, ["past the end of", "segment"], ["shortened_file"]),
-})
-def test_crashes(tickets, mode, status, words, expected):
-    result = tickets.run(f"{LIMITS} FOLDER=$PWD {EXPLAINED} ./app {mode}", SRUN)
-    assert result.fails(status, "rank 1 on n2", *words).column("size") == [2, 2]
-    assert causes(tickets) == expected
-
-
-def test_a_real_fortran_program_overflows_its_stack(lab):
-    lab.write("big.f90", "program big\n use mpi\n call mpi_init(i)\n call work\nend\n"
-                         "recursive subroutine work\n real a(16000000)\n"
-                         " a = 1\n print *, a(9)\nend\n")
-    subprocess.run(["mpif90.openmpi", "-g", "big.f90", "-o", "app"], cwd=lab.directory, check=True)
-    lab.run(LIMITS + "mpirun -n 1 ./app", NO_SLURM).fails(139, "ulimit -s", "work  big.f90")
-
-
-@table("lines", {"exec": "#!/bin/sh\nexec ./app null",
-                 "no exec": "#!/usr/bin/env bash\n./app null"})
-def test_a_crash_behind_a_script_has_frames(tickets, lines):
-    first, last = lines.split("\n")
-    tickets.write("run.sh", f"{first}\nenv >variables\n{last}\nexit\n", 0o755)
-    result = tickets.run(LIMITS + "mpirun --library=mpich -n 1 ./run.sh", NO_SLURM)
-    result.fails(139, "rank 0", "in   write_nowhere")
-    assert not re.search("PRELOAD|HOOK|verify_asan", (tickets / "variables").read_text())
-
-
-@table("wrapper", {"alone": "", "behind env": "env A=1", "behind a shell": "sh -c '\"$@\"' sh"})
-def test_the_crash_hook_does_not_show(tickets, wrapper):
-    result = tickets.run(f"LD_PRELOAD=libm.so.6 mpirun -n 1 {wrapper} ./app handled", NO_SLURM)
-    assert result.ok().lines == ["rank=0 size=1", "handled=1 preload=libm.so.6"]
-
-
-def test_a_program_with_address_sanitizer_runs(lab):
-    subprocess.run(["mpicc.mpich", "-fsanitize=address", SOURCE / "tests/programs/tickets.c", "-o",
-                    "app"], cwd=lab.directory, check=True)
-    result = lab.run("ASAN_OPTIONS=detect_leaks=0 mpirun -n 2 ./app none", NO_SLURM)
-    assert result.ok().column("size") == [2, 2]
-
-
 def test_a_full_file_system(tickets):
     tickets.reusable = False
     tickets.cluster.admin_on("n2", "mount", "-t", "tmpfs", "-o", "size=8m", "small", "/var/tmp")
-    tickets.run(f"{LIMITS} FOLDER=/var/tmp {EXPLAINED} ./app bus", SRUN).fails(
-        135, "/var/tmp on n2 is full", "8.0 MiB")
-    assert causes(tickets) == ["full_file_system"]
     script = f"[ {RANK} = 0 ] || head -c 9m /dev/zero >/var/tmp/file 2>&-"
     tickets.run(f"TMPDIR=/var/tmp mpirun --library=mpich sh -c '{script}'", SRUN).fails(
         1, "n2 is full")

@@ -13,26 +13,24 @@ namespace {
 
 constexpr auto nowhere = std::string_view::npos;
 
-constexpr std::pair<std::string_view, Owner> module_prefixes[] = {
-    {"libmpi.", Owner::mpi},
-    {"libmpi_", Owner::mpi},
-    {"libmpich", Owner::mpi},
-    {"libmpifort", Owner::mpi},
-    {"libmpicxx", Owner::mpi},
-    {"libopen-pal", Owner::mpi},
-    {"mca_", Owner::mpi},
-    {"libc.so", Owner::c_runtime},
-    {"libc-2", Owner::c_runtime},
-    {"libpthread", Owner::c_runtime},
-    {"crash-hook.so", Owner::c_runtime},
-    {"ld-linux", Owner::c_runtime},
-    {"[vdso", Owner::c_runtime},
-    {"python", Owner::python},
-    {"libpython", Owner::python},
-    {"MPI.cpython", Owner::python},
-    {"MPI.mpich.", Owner::python},
-    {"MPI.openmpi.", Owner::python},
-    {"MPI.abi3", Owner::python}};
+constexpr std::pair<std::string_view, Owner> module_prefixes[] = {{"libmpi.", Owner::mpi},
+                                                                  {"libmpi_", Owner::mpi},
+                                                                  {"libmpich", Owner::mpi},
+                                                                  {"libmpifort", Owner::mpi},
+                                                                  {"libmpicxx", Owner::mpi},
+                                                                  {"libopen-pal", Owner::mpi},
+                                                                  {"mca_", Owner::mpi},
+                                                                  {"libc.so", Owner::c_runtime},
+                                                                  {"libc-2", Owner::c_runtime},
+                                                                  {"libpthread", Owner::c_runtime},
+                                                                  {"ld-linux", Owner::c_runtime},
+                                                                  {"[vdso", Owner::c_runtime},
+                                                                  {"python", Owner::python},
+                                                                  {"libpython", Owner::python},
+                                                                  {"MPI.cpython", Owner::python},
+                                                                  {"MPI.mpich.", Owner::python},
+                                                                  {"MPI.openmpi.", Owner::python},
+                                                                  {"MPI.abi3", Owner::python}};
 
 bool remove_prefix(std::string_view& text, std::string_view prefix) {
   if (!text.starts_with(prefix)) return false;

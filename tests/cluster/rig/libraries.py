@@ -31,6 +31,7 @@ PROGRAMS = {
     "halo": ("halo.c", ["-g", "-rdynamic"]),
     "deadlock": ("deadlock.c", ["-g"]),
     "tickets": ("tickets.c", ["-g", "-pthread"]),
+    "own_handlers": ("own_handlers.c", ["-pthread"]),
     "single_copy": ("single_copy.c", []),
     "trusts_parent": ("single_copy.c", ["-DTRUSTS_PARENT"]),
     "verbs": ("verbs.c", ["-libverbs"]),
