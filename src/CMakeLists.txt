@@ -61,8 +61,8 @@ set_source_files_properties(os/elf.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # What the rank helper uses is in an object that needs nothing but the C library.
 get_target_property(os_sources instep_os SOURCES)
 set_source_files_properties(${os_sources} PROPERTIES UNITY_GROUP rest)
-set(plain_sources descriptor event_loop files local_socket own_process process process_tree report signals
-    stack_snapshot streams tcp_link trace)
+set(plain_sources crash_tracer descriptor event_loop files local_socket memory_map own_process process
+    process_tree report signals stack_snapshot streams tcp_link trace)
 list(TRANSFORM plain_sources REPLACE ".+" "os/\\0.cpp")
 set_source_files_properties(${plain_sources} PROPERTIES UNITY_GROUP plain)
 set_target_properties(instep_os PROPERTIES UNITY_BUILD_MODE GROUP)

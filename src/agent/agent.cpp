@@ -74,10 +74,21 @@ void Agent::lost(const std::string& what, const std::string& advice) {
       report::Failed{exit_status::signal_base + SIGKILL, what, advice, told_to_end_, true});
 }
 
-bool Agent::signalled(int number, bool by_slurm) {
+bool Agent::signalled(int number, bool by_slurm, std::optional<RankId> task) {
   cancelled_ |= number == SIGTERM;
-  if (by_slurm) actions_.report(report::Signalled{number});
-  return !by_slurm || !assignment_.spec.slurm_signals_every_process;
+  if (!by_slurm) return true;
+  const bool is_twin = twins_.contains(number) && twins_[number].insert(task).second;
+  // Slurm signals all of a node's tasks together, and one report stands for them.
+  const auto first =
+      std::ranges::find_if(ranks_, [](const auto& rank) { return !rank.second.ending; });
+  if (!is_twin && (!task || first == ranks_.end() || first->first == task))
+    actions_.report(report::Signalled{number});
+  return !is_twin && !assignment_.spec.slurm_signals_every_process;
+}
+
+void Agent::expect_twin(int number) {
+  twins_[number].clear();
+  actions_.after(channel::slurm_signal_spread, [this, number] { twins_.erase(number); });
 }
 
 void Agent::terminate(const channel::order::Terminate& order) {

@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 
 #include "agent/assignment.h"
 #include "channel/messages.h"
@@ -46,7 +47,9 @@ class Agent {
   void lost(const std::string& what, const std::string& advice);
 
   // A task of the step got a signal. Returns whether its ranks have yet to get it.
-  bool signalled(int number, bool by_slurm);
+  bool signalled(int number, bool by_slurm, std::optional<RankId> task = {});
+  // mpirun has passed on a signal of Slurm's, whose twin the step may still get.
+  void expect_twin(int number);
 
   void terminate(const channel::order::Terminate& order);
   void kill();
@@ -85,6 +88,7 @@ class Agent {
   std::map<RankId, Rank> ranks_;
   std::size_t planned_;  // none on the vendor route, which ends by an order
   bool expects_ranks_ = true;
+  std::map<int, std::set<std::optional<RankId>>> twins_;  // by signal: the tasks that have had it
   int running_ = 0;
   std::optional<Ending> first_failure_;
   std::optional<Ending> cause_;

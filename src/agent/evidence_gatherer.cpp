@@ -39,13 +39,26 @@ EvidenceGatherer::EvidenceGatherer(const Assignment& assignment, Inspector& insp
 
       reserve_(assignment.memory.limit_bytes > 0 ? reserve_bytes : 0) {}
 
+void EvidenceGatherer::on_crash(TracedCrash crash) {
+  for (const Inspector::Subject& rank : running_()) {
+    if (std::ranges::count(family_of(rank.pid), crash.process.pid) > 0)
+      return on_crash(rank.id, std::move(crash));
+  }
+}
+
 void EvidenceGatherer::on_ended(const channel::report::Ended& ended) {
   if (ended.ending.signal == SIGKILL && running_().empty()) reserve_ = std::vector<char>();
   const int status = ended.ending.status();
   if (status == 0 || ended.after_order || std::exchange(has_seen_failure_, true)) return;
+  // A child's crash is the rank's only if the rank passed its status on, as a shell does.
+  TracedCrash seen = std::move(crashes_[ended.rank]);
+  if (seen.process.pid != ended.pid &&
+      ended.ending.code != exit_status::signal_base + seen.fault.signal)
+    seen = {};
+  if (seen.process.pid == 0) seen.process.pid = ended.pid;
   const std::vector<Program>& programs = assignment_.spec.programs;
-  gather({{.crash = Crash{ended.rank, ended.pid, ended.ending.dumped_core}},
-          {},
+  gather({{.crash = Crash{ended.rank, seen.process.pid, ended.ending.dumped_core, seen.fault}},
+          seen.process,
           programs[ended.rank.world > 0 ? 0 : program_of(programs, ended.rank.rank)].directory});
 }
 

@@ -16,6 +16,9 @@ class EvidenceGatherer {
   EvidenceGatherer(const Assignment& assignment, Inspector& inspector, Running running,
                    std::function<void(const channel::Report&)> send);
 
+  // Of a rank's process, or of one that it has started. Without a rank, it must still be there.
+  void on_crash(RankId rank, TracedCrash crash) { crashes_[rank] = std::move(crash); }
+  void on_crash(TracedCrash crash);
   void on_ended(const channel::report::Ended& ended);
   void on_request();
 
@@ -34,6 +37,7 @@ class EvidenceGatherer {
   std::function<void(const channel::Report&)> send_;
 
   std::vector<char> reserve_;
+  std::map<RankId, TracedCrash> crashes_;
   int gathering_ = 0;
   bool has_gathered_ = false;
   bool has_seen_failure_ = false;

@@ -46,7 +46,7 @@ void Inspector::look_at(const std::vector<Subject>& subjects) {
     snapshots_[id] = {.pid = pid, .trouble = "no stack: its helper did not answer"};
     parent->connection->send(channel::ToHelper(channel::Look{}));
   }
-  std::vector<ProcessSnapshot> taken = os::take_snapshots(pids);
+  std::vector<ProcessSnapshot> taken = os::take_snapshots(pids, assignment_.spec.traces_crashes);
   for (std::size_t i = 0; i < taken.size(); ++i) snapshots_[children[i]] = std::move(taken[i]);
   if (awaited_.empty()) return unwind_snapshots();
   loop_.after(wait_for_helpers, [this, look = ++looks_] {

@@ -98,6 +98,7 @@ void Node::obey(const channel::Order& order) {
 }
 
 void Node::obey_signal(const order::Signal& order) {
+  if (order.may_have_twin) agent_.expect_twin(order.number);
   if (!order.spares_children) return signal_ranks(order.number);
   for (const Inspector::Subject& rank : ranks_.running()) kill(rank.pid, order.number);
 }
@@ -165,7 +166,7 @@ void Node::hear(HelperLink& helper, channel::FromHelper&& message) {
                  },
                  [&](const says::Ended& ended) { ranks_.ended(rank, ended.ending, ended.use); },
                  [&](const says::Signalled& signal) {
-                   if (agent_.signalled(signal.number, signal.by_parent))
+                   if (agent_.signalled(signal.number, signal.by_parent, rank))
                      ranks_.signal_rank(rank, signal.number);
                  },
                  [&](const says::Orphaned&) {
@@ -173,6 +174,7 @@ void Node::hear(HelperLink& helper, channel::FromHelper&& message) {
                                                             : ranks_.helper_lost(rank);
                  },
                  [&](const ProcessSnapshot& snapshot) { inspector_.hear(rank, snapshot); },
+                 [&](const TracedCrash& crash) { evidence_.on_crash(rank, crash); },
                  [](const StackQuery&) {},
                  [](const says::Arrival&) {},
              },

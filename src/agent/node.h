@@ -6,6 +6,7 @@
 #include "agent/library_watch.h"
 #include "agent/starter.h"
 #include "agent/transport_watch.h"
+#include "os/crash_tracer.h"
 #include "os/process_tree.h"
 
 namespace instep::agent {
@@ -61,6 +62,8 @@ class Node final : private Agent::Actions {
   Daemons daemons_;
   Inspector inspector_;
   EvidenceGatherer evidence_;
+  os::CrashTracer tracer_{children_,
+                          [this](TracedCrash crash) { evidence_.on_crash(std::move(crash)); }};
   TransportWatch transport_;
   Ranks ranks_;
   Starter starter_;

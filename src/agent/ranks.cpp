@@ -90,6 +90,7 @@ void Ranks::start(Start start) {
   if (os::is_tracing())
     os::trace("starts rank " + std::to_string(id.rank) + ": " + quote(start.exec.argv));
   start.exec.starts_stopped = assignment_.spec.ranks_start_stopped && id.world == 0;
+  start.exec.is_traced = assignment_.spec.traces_crashes;
   start.exec.oom_score = oom_score_under(memory_.limit_bytes);
   rank.start_time = os::EventLoop::Clock::now();
   const bool is_shared = assignment_.spec.layout.size() > 1 || id.world > 0;

@@ -1,7 +1,7 @@
 #pragma once
 
-// Sees from outside whether the ranks' traffic to other nodes takes the fabric or TCP. It looks
-// only on a node that has a port, and only until it sees the fabric in use or two minutes pass.
+// For --summary, looks from outside at the ranks' connections to other nodes. It looks only on a
+// node that has a port, and only for two minutes.
 
 #include <functional>
 #include <optional>
@@ -30,14 +30,12 @@ class TransportWatch {
 
  private:
   void look(std::chrono::milliseconds elapsed);
-  std::string why_idle(int pid) const;
 
   os::EventLoop& loop_;
   const Assignment& assignment_;
   Running running_;
   std::function<void(const channel::Report&)> send_;
   NodeTraffic told_;
-  std::optional<long long> packets_at_start_;
 };
 
 }  // namespace instep::agent

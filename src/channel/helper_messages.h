@@ -7,6 +7,7 @@
 #include "model/binding.h"
 #include "model/ending.h"
 #include "model/environment.h"
+#include "model/evidence.h"
 #include "model/launch_spec.h"
 #include "model/snapshot.h"
 #include "model/stacks.h"
@@ -28,7 +29,8 @@ struct ExecSpec {
   int oom_score = 0;         // 0: as inherited
   bool own_group = false;
   bool starts_stopped = false;
-  std::string node;  // for messages
+  bool is_traced = false;  // by its parent's CrashTracer
+  std::string node;        // for messages
 };
 
 // The helper is to end, in this way.
@@ -80,6 +82,6 @@ struct Orphaned {};
 // NodeAnswer.
 using FromHelper = std::variant<from_helper::Arrival, from_helper::Started, from_helper::NotStarted,
                                 from_helper::Ended, from_helper::Signalled, from_helper::Orphaned,
-                                ProcessSnapshot, StackQuery>;
+                                ProcessSnapshot, TracedCrash, StackQuery>;
 
 }  // namespace instep::channel

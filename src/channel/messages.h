@@ -1,6 +1,7 @@
 // What mpirun and a node's agent say to each other.
 #pragma once
 
+#include <chrono>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -20,6 +21,8 @@ constexpr std::size_t longest_report = std::size_t{256} << 20;
 constexpr std::size_t longest_order = std::size_t{2} << 30;
 
 constexpr int remote_shell_failed = 255;
+// Slurm signals a job's steps one by one, and waits this long for each by default.
+constexpr std::chrono::seconds slurm_signal_spread(10);
 
 // The first message each way.
 struct Hello {
@@ -56,6 +59,7 @@ struct Credit {
 struct Signal {
   int number = 0;
   bool spares_children = false;
+  bool may_have_twin = false;  // Slurm sent it to mpirun, and may yet send it to the step
 };
 
 // What the ranks do from now on is not their fault.

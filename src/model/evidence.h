@@ -1,6 +1,7 @@
 // The facts that are gathered when a launch fails or stalls. Causes are judged from these alone.
 #pragma once
 
+#include <csignal>
 #include <optional>
 #include <string>
 #include <variant>
@@ -19,6 +20,7 @@ struct FileSystemUse {
   std::string path;  // a directory in it
   long long size_bytes = 0;
   long long free_bytes = 0;
+  bool is_read_only = false;
 };
 
 // Of the nearest cgroup around the ranks that has a limit.
@@ -29,19 +31,32 @@ struct GroupMemory {
   long long kills = 0;        // for lack of memory
 };
 
-// What the crash hook showed of a rank's last signal.
+constexpr bool is_crash_signal(int number) {
+  return number == SIGSEGV || number == SIGBUS || number == SIGILL || number == SIGFPE ||
+         number == SIGABRT || number == SIGTRAP || number == SIGSYS;
+}
+
+// What --crash-frames showed of the signal that killed a process.
 struct Fault {
   int signal = 0;  // 0: nothing was seen
   bool in_main_thread = true;
   long long overflowed_stack_bytes = 0;  // the stack's size, if the fault is past its end
   std::string mapped_file;               // in which a bus error fell
+  long long mapped_offset = 0;
+  bool is_unknown_instruction = false;  // rather than a trap that the compiler put there
+  // These two are looked up later, since asking a file system may hang.
   bool is_past_end_of_file = false;
-  FileSystemUse file_system;  // of that file, at the time
+  FileSystemUse file_system;
+};
+
+struct TracedCrash {
+  Fault fault;
+  ProcessSnapshot process;
 };
 
 struct Crash {
   RankId rank;
-  int pid = 0;
+  int pid = 0;  // of the process that crashed, which may be a child of the rank's
   bool dumped_core = false;
   Fault fault;
   CoreReport core;
@@ -72,7 +87,7 @@ struct NodeEvidence {
 // The part of the gathering that reads files, which may hang. `evidence` has their paths.
 struct EvidenceRequest {
   NodeEvidence evidence;
-  ProcessSnapshot crashed;  // without threads if the crash hook saw nothing
+  ProcessSnapshot crashed;  // without threads if it was not traced
   std::string directory;    // where that rank started
 };
 
@@ -96,7 +111,9 @@ struct Incident {
   std::string slurm_cancellation;  // slurmstepd's line on the step's end
   bool slurm_saw_lack_of_memory = false;
   std::string memory_request;  // as in "--mem=4000M"
-  std::optional<unsigned long long> core_limit, cpu_time_limit, file_size_limit;  // none: unlimited
+  bool traces_crashes = false;
+  std::optional<unsigned long long> stack_limit, cpu_time_limit,
+      file_size_limit;  // none: unlimited
 };
 
 }  // namespace instep

@@ -39,10 +39,9 @@ constexpr unsigned long long enough_locked_bytes = 1ULL << 30;
 // What a node that has a port has seen of its ranks' traffic since their MPI_Init.
 struct NodeTraffic {
   FabricPorts ports;
-  bool uses_fabric = false;
+  bool has_device_open = false;  // which a library may have opened only to probe it
   // The two addresses of each TCP connection to another host, ours first.
   std::vector<std::pair<std::string, std::string>> tcp_links;
-  std::string why_idle;  // empty unless the ranks keep off the fabric, and nobody asked them to
 
   bool operator==(const NodeTraffic&) const = default;
 };

@@ -63,8 +63,10 @@ struct LaunchSpec {
   bool in_job = false;
   bool slurm_signals_every_process = false;
   int grace_seconds = 10;
-  unsigned long long quirks = 0;     // a bit for each that is on; see quirks/quirks.h
-  bool checks_library = false;       // the ranks may not load the library that was planned for
+  unsigned long long quirks = 0;  // a bit for each that is on; see quirks/quirks.h
+  bool checks_library = false;    // the ranks may not load the library that was planned for
+  bool traces_crashes = false;
+  bool watches_transport = false;    // for the summary
   bool ranks_start_stopped = false;  // for a debugger
 
   CallerState caller;

@@ -36,6 +36,12 @@ struct Cause {
   bool is_headline = false;  // it stands in place of the news of the first rank's end
 };
 
+// What the ranks' connections show of their traffic between nodes.
+struct Transport {
+  std::string name;  // "TCP", or the fabric's kind; empty: nothing was seen
+  std::string text;
+};
+
 struct LaunchUsage {
   std::string job;  // empty: none
   int status = 0;
@@ -46,7 +52,7 @@ struct LaunchUsage {
   bool ranks_are_independent = false;  // none called MPI_Init
   std::string failure;                 // the message for it
   std::vector<Cause> causes;
-  std::optional<std::string> transport;  // none: no MPI between nodes; empty: it was not seen
+  std::optional<Transport> transport;  // none: no MPI between nodes
 };
 
 }  // namespace instep

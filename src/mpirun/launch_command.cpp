@@ -24,19 +24,8 @@
 namespace instep::mpirun {
 namespace {
 
-// Where each node usually has files of its own, which sbcast or a prolog may have put there.
-bool is_node_local(const std::string& path, const Environment& environment) {
-  const auto is_under = [&](std::string_view directory) {
-    return !directory.empty() && path.starts_with(directory);
-  };
-  constexpr std::string_view usual[] = {"/tmp/",    "/var/tmp/", "/dev/shm/", "/local",
-                                        "/scratch", "/lscratch", "/mnt/"};
-  return std::any_of(std::begin(usual), std::end(usual), is_under) ||
-         is_under(lookup(environment, "TMPDIR").value_or("")) ||
-         is_under(lookup(environment, "SLURM_TMPDIR").value_or(""));
-}
-
-// A missing program is refused here, before a step is made, unless only other nodes need have it.
+// A missing program is refused before a step is made, if it is to run on this host. Another node
+// may have files that this one lacks, so its agent looks for itself.
 void check_programs(const Facts& facts, const Plan& plan) {
   if (plan::container_request(facts)) return;
   std::set<std::pair<std::string, std::string>> checked;
@@ -45,13 +34,9 @@ void check_programs(const Facts& facts, const Plan& plan) {
     const int first_node =
         plan.spec.layout.node_of(std::exchange(first_rank, first_rank + program.count));
     const std::string& name = program.argv.front();
-    if (!checked.emplace(program.directory, name).second) continue;
-    const bool runs_here = plan.nodes[first_node].name == facts.machine.name;
-    const bool in_own_directory = program.directory != facts.machine.directory;
-    if (!runs_here && (!facts.job || is_node_local(name, facts.environment) ||
-                       (in_own_directory && is_node_local(program.directory, facts.environment)))) {
+    if (plan.nodes[first_node].name != facts.machine.name ||
+        !checked.emplace(program.directory, name).second)
       continue;
-    }
     os::find_program(program, env::program_environment(plan.environment.variables, program),
                      facts.machine.name);
   }

@@ -109,23 +109,21 @@ std::optional<std::string> excuse_for_no_step(const Facts& facts, const Plan& pl
       !settings.srun_arguments.empty()) {
     return std::nullopt;
   }
-  std::optional<std::string> excuse;
-  for (const std::string_view line : split(said, "\n")) {
-    if (line.starts_with("srun: "))
-      excuse = "srun failed: " + std::string(line.substr(line.find(' ') + 1));
-  }
-  return excuse;
+  return slurm::is_at_step_limit(said)
+             ? std::optional<std::string>("the job has reached Slurm's MaxStepCount")
+             : std::nullopt;
 }
 
-// What srun refused may be a slip in the site's file, which must not stop a whole cluster.
-bool drop_sites_srun_arguments(Settings& settings, std::string_view said) {
-  const auto start = std::min(said.find("srun: "), said.find("error: "));
-  const auto is_sites = [&](const auto& argument) { return settings.is_sites(argument); };
-  if (start == std::string_view::npos || std::erase_if(settings.srun_arguments, is_sites) == 0)
-    return false;
-  os::print_warning("trying again without the srun_arg lines of " + settings.site_file +
-                    ", after " + std::string(said.substr(start, said.find('\n', start) - start)));
-  return true;
+// A slip in the site's file must not stop a whole cluster. But a line that Slurm understands and
+// refuses may be the site's policy at work, so it stays.
+bool drop_sites_slips(Settings& settings, std::string_view said) {
+  return std::erase_if(settings.srun_arguments, [&](const auto& argument) {
+           if (!settings.is_sites(argument) || !slurm::was_not_understood(argument.value, said))
+             return false;
+           os::print_warning(argument.origin + ": srun cannot make sense of " +
+                             quote(argument.value) + "; trying again without it");
+           return true;
+         }) > 0;
 }
 
 // False if nothing has changed that another plan could mend.
@@ -136,7 +134,7 @@ bool learn_from(const run::LaunchResult& result, const Plan& plan, Facts& facts,
   if (has_changed) facts.job = std::move(job);
   if (has_changed || result.kind == Kind::given_up) return true;
   if (is_on(plan.spec, Quirk::step_retry) && wait.waits_out(result.unsaid, facts)) return true;
-  if (drop_sites_srun_arguments(facts.settings, result.unsaid)) return true;
+  if (drop_sites_slips(facts.settings, result.unsaid)) return true;
   facts.slurm.trouble = excuse_for_no_step(facts, plan, result.unsaid).value_or("");
   return !facts.slurm.trouble.empty();
 }
@@ -163,6 +161,7 @@ int run_plan(Facts& facts, Plan& plan, std::optional<probe::Ledger>& ledger, Sit
       run::become_srun(plan);
     }
     plan.spec.ranks_start_stopped = run::debugger_awaits_ranks();
+    plan.spec.traces_crashes &= !plan.spec.ranks_start_stopped;
     const run::LaunchResult result = run::launch(facts, plan);
     // The attempt blocked the signals that it passed on, and nothing reads them until the next.
     if (result.kind != Kind::ran) sigprocmask(SIG_SETMASK, &callers_mask, nullptr);

@@ -84,19 +84,6 @@ std::string fabric_device_trouble() {
   return trouble;
 }
 
-std::optional<long long> packets_sent(const FabricPorts& ports) {
-  long long sum = 0;
-  for (const FabricPort& port : ports) {
-    if (!port.is_active()) continue;
-    auto count = to_integer(sysfs_word(folder_of(port) + "/counters/port_xmit_packets"));
-    if (!count) count = to_integer(sysfs_word(folder_of(port) + "/hw_counters/sent_pkts"));
-    // The older counters stop at the end of 32 bits.
-    if (!count || *count == UINT32_MAX) return std::nullopt;
-    sum += *count;
-  }
-  return sum;
-}
-
 std::set<std::pair<std::string, std::string>> tcp_links_among(
     const std::set<std::string>& open_files) {
   std::set<std::pair<std::string, std::string>> links;

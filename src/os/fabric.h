@@ -17,9 +17,6 @@ std::string fabric_device_trouble();
 
 bool is_fabric_device(std::string_view path);
 
-// By anyone, through the active ports. None if one of them does not count.
-std::optional<long long> packets_sent(const FabricPorts& ports);
-
 // The pairs of addresses that these sockets join, for those that lead to another address than their
 // own. `open_files` are as open_files_of() gives them. The addresses are only fit to be compared.
 std::set<std::pair<std::string, std::string>> tcp_links_among(

@@ -33,6 +33,22 @@ constexpr GroupFiles unified{"/sys/fs/cgroup", "/memory.max", "/memory.peak", "/
 constexpr GroupFiles legacy{"/sys/fs/cgroup/memory", "/memory.limit_in_bytes",
                             "/memory.max_usage_in_bytes", "/memory.oom_control", "total_shmem"};
 
+long long size_of_file(const std::string& path) {
+  struct stat status {};
+  return stat(path.c_str(), &status) == 0 ? status.st_size : -1;
+}
+
+// Each task has a group of its own below the step's. Only version 2 adds their kills up.
+long long kills_in(const std::string& group, const GroupFiles& files) {
+  long long kills = figure_in(group + files.events, "oom_kill");
+  if (&files == &unified) return kills;
+  for (const std::string& name : list_directory(group)) {
+    if (name.starts_with("task_"))
+      kills += figure_in(group + "/" + name + files.events, "oom_kill");
+  }
+  return kills;
+}
+
 void describe_cpu(NodeEvidence& evidence) {
   constexpr std::string_view features[] = {"sse4_2",      "avx",      "avx2", "fma", "avx512f",
                                            "avx512_bf16", "amx_tile", "sve",  "sve2"};
@@ -50,22 +66,20 @@ void describe_cpu(NodeEvidence& evidence) {
 
 }  // namespace
 
-GroupMemory memory_of_group() {
-  const std::string groups = process_file(getpid(), "cgroup");
+GroupMemory memory_of_group(const std::string& root) {
+  const std::string groups = try_read_file(root + "/proc/self/cgroup").value_or("");
   for (const std::string_view line : split(groups, "\n")) {
     const bool is_unified = line.starts_with("0::");
     if (line.ends_with(":/") || !(is_unified || line.find(":memory:") != std::string_view::npos))
       continue;
     const GroupFiles& files = is_unified ? unified : legacy;
     std::string path(line.substr(line.find('/')));
-    // In the unified hierarchy each task has a group of its own, below the step's.
-    const auto step = is_unified ? path.find("/step_") : std::string::npos;
+    const auto step = path.find("/step_");
     const auto end = step == std::string::npos ? step : path.find('/', step + 1);
-    GroupMemory memory{.kills =
-                           figure_in(files.root + path.substr(0, end) + files.events, "oom_kill")};
+    GroupMemory memory{.kills = kills_in(root + files.root + path.substr(0, end), files)};
     for (; !path.empty(); path.erase(path.rfind('/'))) {
       constexpr long long no_limit = 1LL << 60;
-      const std::string folder = files.root + path;
+      const std::string folder = root + files.root + path;
       const long long limit = figure_in(folder + files.limit);
       if (limit <= 0 || limit >= no_limit) continue;
       return {limit, figure_in(folder + files.peak),
@@ -80,7 +94,7 @@ FileSystemUse use_of_file_system(const std::string& path) {
   struct statvfs use {};
   if (statvfs(path.c_str(), &use) != 0) return {path};
   return {path, static_cast<long long>(use.f_blocks * use.f_frsize),
-          static_cast<long long>(use.f_bavail * use.f_frsize)};
+          static_cast<long long>(use.f_bavail * use.f_frsize), (use.f_flag & ST_RDONLY) != 0};
 }
 
 void describe_node(NodeEvidence& evidence) {
@@ -89,10 +103,12 @@ void describe_node(NodeEvidence& evidence) {
   describe_cpu(evidence);
   evidence.ports = fabric_ports();
   for (FileSystemUse& use : evidence.file_systems) use = use_of_file_system(use.path);
-  for (FileSize& file : evidence.files) {
-    struct stat status {};
-    if (stat(file.path.c_str(), &status) == 0) file.bytes = status.st_size;
-  }
+  for (FileSize& file : evidence.files) file.bytes = size_of_file(file.path);
+  if (!evidence.crash || evidence.crash->fault.mapped_file.empty()) return;
+  Fault& fault = evidence.crash->fault;
+  const long long bytes = size_of_file(fault.mapped_file);
+  fault.is_past_end_of_file = bytes >= 0 && fault.mapped_offset >= bytes;
+  fault.file_system = use_of_file_system(fault.mapped_file.substr(0, fault.mapped_file.rfind('/')));
 }
 
 }  // namespace instep::os

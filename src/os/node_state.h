@@ -6,8 +6,8 @@
 namespace instep::os {
 
 // `kills` are those in our Slurm step's cgroup, or else in our own. All is 0 in the root group,
-// whose figures say nothing about us.
-GroupMemory memory_of_group();
+// whose figures say nothing about us. /proc and /sys are below `root`.
+GroupMemory memory_of_group(const std::string& root = "");
 
 // Its size is 0 if it cannot be asked.
 FileSystemUse use_of_file_system(const std::string& path);

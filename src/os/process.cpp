@@ -175,6 +175,7 @@ std::optional<Reaped> reap_child() {
   rusage use{};
   const int pid = wait4(-1, &status, WNOHANG, &use);
   if (pid <= 0) return std::nullopt;
+  if (WIFSTOPPED(status)) return Reaped{.pid = pid, .stop = status >> 8};
   return Reaped{
       pid,
       decode_ending(status),

@@ -50,6 +50,7 @@ struct Reaped {
   int pid = 0;
   Ending ending;
   ResourceUse use;  // but for the wall time
+  int stop = 0;  // if not 0, it is a thread that we trace, which has only stopped with this status
 };
 
 // Any child that has ended, without waiting.

@@ -29,6 +29,13 @@ std::string process_file(int pid, const std::string& name) {
   return try_read_file("/proc/" + std::to_string(pid) + "/" + name).value_or("");
 }
 
+std::string_view status_value(std::string_view status, const std::string& name) {
+  const auto at = status.find("\n" + name + ":");
+  if (at == std::string_view::npos) return "";
+  status.remove_prefix(status.find_first_not_of(" \t", at + name.size() + 2));
+  return status.substr(0, status.find_first_of(" \n"));
+}
+
 std::vector<std::string> open_files_of(int pid) {
   const std::filesystem::path folder = "/proc/" + std::to_string(pid) + "/fd";
   std::vector<std::string> files;

@@ -11,6 +11,9 @@ namespace instep::os {
 // A file in /proc/PID; empty if the process has gone.
 std::string process_file(int pid, const std::string& name);
 
+// The value of a line of /proc/PID/status, up to its first blank.
+std::string_view status_value(std::string_view status, const std::string& name);
+
 // What its descriptors lead to, as in "/dev/null" and "socket:[4711]".
 std::vector<std::string> open_files_of(int pid);
 

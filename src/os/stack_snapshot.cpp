@@ -18,6 +18,7 @@
 
 #include "model/text.h"
 #include "os/files.h"
+#include "os/memory_map.h"
 #include "os/process_tree.h"
 
 namespace instep::os {
@@ -34,61 +35,26 @@ constexpr Word most_main_stack_bytes = Word{1} << 30;
 // A thread's stack may share its mapping with the heap above it.
 constexpr Word most_thread_stack_bytes = 8 << 20;
 
-Word hexadecimal(std::string_view text) {
-  if (text.starts_with("0x")) text.remove_prefix(2);
-  Word value = 0;
-  std::from_chars(text.data(), text.data() + text.size(), value, 16);
-  return value;
-}
-
-// The value of a line of /proc/PID/status, up to its first blank.
-std::string_view status_value(std::string_view status, const std::string& name) {
-  const auto at = status.find("\n" + name + ":");
-  if (at == std::string_view::npos) return "";
-  status.remove_prefix(status.find_first_not_of(" \t", at + name.size() + 2));
-  return status.substr(0, status.find_first_of(" \n"));
-}
-
-struct Region {
-  Word start = 0;
-  Word end = 0;
-  bool is_code = false;
-};
-
-const Region* region_at(const std::vector<Region>& regions, Word address) {
-  const auto found = std::partition_point(regions.begin(), regions.end(),
-                                          [&](const Region& r) { return r.end <= address; });
-  return found != regions.end() && found->start <= address ? &*found : nullptr;
-}
-
 struct Subject {
   ProcessSnapshot snapshot;
-  std::vector<Region> regions;
+  MemoryMap regions;
   std::size_t words = 0;
 };
 
 void read_regions(Subject& subject) {
-  const std::string maps = process_file(subject.snapshot.pid, "maps");
-  std::vector<std::pair<std::string_view, std::string_view>> named;
-  std::vector<std::string_view> code_files;
-  for (const std::string_view line : split(maps, "\n")) {
-    const bool is_code = line[line.find(' ') + 3] == 'x';
-    subject.regions.push_back(
-        {hexadecimal(line), hexadecimal(line.substr(line.find('-') + 1)), is_code});
-    const auto name = line.find_first_of("/[");
-    if (name == std::string_view::npos) continue;
-    named.emplace_back(line.substr(name), line);
-    if (is_code) code_files.push_back(line.substr(name));
+  subject.regions = memory_map_of(subject.snapshot.pid);
+  std::set<std::string_view> code_files;
+  for (const Mapping& region : subject.regions) {
+    if (region.is_code && !region.name.empty()) code_files.insert(region.name);
   }
-  for (const auto& [file, line] : named) {
-    if (std::find(code_files.begin(), code_files.end(), file) != code_files.end())
-      subject.snapshot.maps.append(line).append("\n");
+  for (const Mapping& region : subject.regions) {
+    if (code_files.contains(region.name)) subject.snapshot.maps.append(region.line).append("\n");
   }
 }
 
 // Copies the part of a stack between two distances from its top.
 void copy_stack(Subject& subject, ThreadSnapshot& thread, Word from, Word to, Word inside = 0) {
-  const Region* stack = region_at(subject.regions, inside != 0 ? inside : thread.stack_pointer);
+  const Mapping* stack = mapping_at(subject.regions, inside != 0 ? inside : thread.stack_pointer);
   if (stack == nullptr) return;
   constexpr Word red_zone = 128;
   const Word top = std::max(stack->start, (thread.stack_pointer - red_zone) & ~Word{7});
@@ -104,34 +70,13 @@ void copy_stack(Subject& subject, ThreadSnapshot& thread, Word from, Word to, Wo
 #ifdef __aarch64__
       chunk[i] &= (Word{1} << 48) - 1;  // return addresses may be signed
 #endif
-      const Region* target = chunk[i] == 0 ? nullptr : region_at(subject.regions, chunk[i]);
+      const Mapping* target = chunk[i] == 0 ? nullptr : mapping_at(subject.regions, chunk[i]);
       if (target == nullptr || (!target->is_code && target != stack)) continue;
       thread.addresses.push_back(at);
       thread.words.push_back(chunk[i]);
       ++subject.words;
     }
   }
-}
-
-void read_registers(ThreadSnapshot& thread) {
-#if defined(__x86_64__) || defined(__aarch64__)
-  user_regs_struct r{};
-  iovec place{&r, sizeof r};
-  if (ptrace(PTRACE_GETREGSET, thread.id, NT_PRSTATUS, &place) != 0) return;
-#endif
-#if defined(__x86_64__)
-  thread.registers = {r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8,
-                      r.r9,  r.r10, r.r11, r.r12, r.r13, r.r14, r.r15, r.rip};
-  thread.program_counter = r.rip;
-  thread.stack_pointer = r.rsp;
-#elif defined(__aarch64__)
-  thread.registers.assign(std::begin(r.regs), std::end(r.regs));
-  thread.registers.push_back(r.sp);
-  thread.program_counter = r.pc;
-  thread.stack_pointer = r.sp;
-#else
-  (void)thread;
-#endif
 }
 
 // "running", or the number of the call that it is blocked in, its arguments, and where it is.
@@ -176,8 +121,9 @@ std::string why_not_traced(int pid, int code) {
 
 class Tracer {
  public:
-  Tracer(std::vector<Subject>& subjects, PauseClock::time_point deadline)
-      : subjects_(subjects), deadline_(deadline) {}
+  // If `are_ours`, a CrashTracer has them already, and lets them go on when the loop next turns.
+  Tracer(std::vector<Subject>& subjects, PauseClock::time_point deadline, bool are_ours)
+      : subjects_(subjects), deadline_(deadline), are_ours_(are_ours) {}
 
   void run() {
     for (Subject& subject : subjects_) {
@@ -207,7 +153,7 @@ class Tracer {
       if (read_blocked_thread(subject, thread, call) || look == most_looks) return;
     }
     const auto now = PauseClock::now();
-    if (ptrace(PTRACE_SEIZE, thread.id, 0, 0) == 0 &&
+    if ((are_ours_ || ptrace(PTRACE_SEIZE, thread.id, 0, 0) == 0) &&
         ptrace(PTRACE_INTERRUPT, thread.id, 0, 0) == 0) {
       awaited_.push_back({&subject, &thread, now});
     } else if (thread.id == subject.snapshot.pid) {
@@ -220,12 +166,13 @@ class Tracer {
       at = collect(*at) ? awaited_.erase(at) : at + 1;
   }
 
-  static bool collect(Awaited& awaited) {
+  bool collect(Awaited& awaited) const {
     ThreadSnapshot& thread = *awaited.thread;
     const auto now = PauseClock::now();
     siginfo_t stop{};
     // Without WEXITED, so that a rank's ending is left for its parent.
-    if (waitid(P_PID, thread.id, &stop, WSTOPPED | WNOHANG | __WALL) != 0) return true;
+    const int options = WSTOPPED | WNOHANG | __WALL | (are_ours_ ? WNOWAIT : 0);
+    if (waitid(P_PID, thread.id, &stop, options) != 0) return true;
     if (stop.si_pid == 0) {
       awaited.last_seen_running = now;
       return false;
@@ -234,7 +181,7 @@ class Tracer {
     copy_stack(*awaited.subject, thread, 0, bytes_while_stopped);
     // It may have stopped for a signal of its own, which it must still get.
     const long signal = stop.si_status >> 8 == PTRACE_EVENT_STOP ? 0 : stop.si_status;
-    ptrace(PTRACE_DETACH, thread.id, 0, signal);
+    if (!are_ours_) ptrace(PTRACE_DETACH, thread.id, 0, signal);
     const auto pause = PauseClock::now() - awaited.last_seen_running;
     int& longest = awaited.subject->snapshot.pause_microseconds;
     longest = std::max(longest, static_cast<int>(pause / std::chrono::microseconds(1)));
@@ -243,6 +190,7 @@ class Tracer {
 
   std::vector<Subject>& subjects_;
   PauseClock::time_point deadline_;
+  bool are_ours_;
   std::vector<Awaited> awaited_;
 };
 
@@ -286,6 +234,27 @@ void finish_snapshot(Subject& subject) {
 
 }  // namespace
 
+void read_registers(ThreadSnapshot& thread) {
+#if defined(__x86_64__) || defined(__aarch64__)
+  user_regs_struct r{};
+  iovec place{&r, sizeof r};
+  if (ptrace(PTRACE_GETREGSET, thread.id, NT_PRSTATUS, &place) != 0) return;
+#endif
+#if defined(__x86_64__)
+  thread.registers = {r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8,
+                      r.r9,  r.r10, r.r11, r.r12, r.r13, r.r14, r.r15, r.rip};
+  thread.program_counter = r.rip;
+  thread.stack_pointer = r.rsp;
+#elif defined(__aarch64__)
+  thread.registers.assign(std::begin(r.regs), std::end(r.regs));
+  thread.registers.push_back(r.sp);
+  thread.program_counter = r.pc;
+  thread.stack_pointer = r.sp;
+#else
+  (void)thread;
+#endif
+}
+
 ProcessSnapshot find_working_process(int pid) {
   std::vector<int> family = descendants_of(pid);
   family.insert(family.begin(), pid);
@@ -309,7 +278,7 @@ ProcessSnapshot find_working_process(int pid) {
   return best;
 }
 
-ProcessSnapshot snapshot_of_waiting_thread(int pid, ThreadSnapshot thread, Word stack_top) {
+ProcessSnapshot snapshot_of_stopped_thread(int pid, ThreadSnapshot thread, Word stack_top) {
   Subject subject{{.pid = pid}};
   read_regions(subject);
   copy_stack(subject, thread, 0,
@@ -319,7 +288,7 @@ ProcessSnapshot snapshot_of_waiting_thread(int pid, ThreadSnapshot thread, Word 
   return subject.snapshot;
 }
 
-std::vector<ProcessSnapshot> take_snapshots(const std::vector<int>& pids,
+std::vector<ProcessSnapshot> take_snapshots(const std::vector<int>& pids, bool are_ours,
                                             std::chrono::milliseconds patience) {
   if (pids.empty()) return {};
   std::vector<Subject> subjects;
@@ -328,8 +297,8 @@ std::vector<ProcessSnapshot> take_snapshots(const std::vector<int>& pids,
     read_regions(subject);
     list_threads_of(subject.snapshot);
   }
-  Tracer tracer(subjects, PauseClock::now() + patience);
-  trace_in_own_thread(tracer);
+  Tracer tracer(subjects, PauseClock::now() + patience, are_ours);
+  are_ours ? tracer.run() : trace_in_own_thread(tracer);
   std::vector<ProcessSnapshot> snapshots;
   for (Subject& subject : subjects) {
     finish_snapshot(subject);

@@ -12,6 +12,7 @@
 #include "model/overloaded.h"
 #include "model/text.h"
 #include "os/children.h"
+#include "os/crash_tracer.h"
 #include "os/own_process.h"
 #include "os/process_tree.h"
 #include "os/report.h"
@@ -63,20 +64,22 @@ class Helper {
 
   void obey(const channel::ToHelper& order) {
     channel::trace_message("gets", order, "from the agent");
-    std::visit(
-        Overloaded{[this](const channel::ExecSpec& exec) { start(exec); },
-                   [this](const channel::Look&) { say(os::take_snapshots({rank_}).front()); },
-                   [this](const channel::Release& release) {
-                     release_ = release.ending;
-                     agent_.close();
-                   }},
-        order);
+    std::visit(Overloaded{[this](const channel::ExecSpec& exec) { start(exec); },
+                          [this](const channel::Look&) {
+                            say(os::take_snapshots({rank_}, is_traced_).front());
+                          },
+                          [this](const channel::Release& release) {
+                            release_ = release.ending;
+                            agent_.close();
+                          }},
+               order);
   }
 
   void start(const channel::ExecSpec& exec) {
     try {
       const int pid = start_rank(exec, agent_.take_descriptors());
       rank_ = pid;
+      is_traced_ = exec.is_traced;
       children_.watch(pid, [this](const os::Reaped& rank) {
         say(says::Ended{rank.ending, rank.use});
       });
@@ -95,9 +98,11 @@ class Helper {
   bool is_task_;
   int own_agent_;
   int rank_ = 0;
+  bool is_traced_ = false;
   std::optional<Ending> release_;
   os::EventLoop loop_;
   os::Children children_{loop_};
+  os::CrashTracer tracer_{children_, [this](TracedCrash crash) { say(std::move(crash)); }};
   channel::Connection agent_;
   os::SignalWatch signals_{loop_, os::signals_for_ranks(),
                            [this](const os::Signal& signal) { on_signal(signal); }};

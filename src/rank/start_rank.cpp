@@ -15,6 +15,7 @@
 #include <climits>
 #include <csignal>
 
+#include "os/crash_tracer.h"
 #include "os/files.h"
 #include "os/process.h"
 
@@ -67,11 +68,13 @@ void raise_oom_score(const std::string& score) noexcept {
 }
 
 // A traced child traps once its program is loaded, and is left stopped there.
-int start_as_asked(const os::ProcessSpec& spec, bool stopped) {
+int start_as_asked(const os::ProcessSpec& spec, const channel::ExecSpec& exec) {
   const int pid = os::start_process(spec);
   siginfo_t trap{};
-  if (stopped && waitid(P_PID, pid, &trap, WSTOPPED) == 0)
-    ptrace(PTRACE_DETACH, pid, 0, long{SIGSTOP});
+  if (!(exec.starts_stopped || exec.is_traced) || waitid(P_PID, pid, &trap, WSTOPPED) != 0)
+    return pid;
+  ptrace(PTRACE_DETACH, pid, 0, long{SIGSTOP});
+  if (exec.is_traced && waitid(P_PID, pid, &trap, WSTOPPED) == 0) os::CrashTracer::trace(pid);
   return pid;
 }
 
@@ -105,14 +108,15 @@ int start_rank(const channel::ExecSpec& exec, const std::vector<os::Descriptor>&
   spec.prepare = [&]() -> const char* {
     take_on(exec.state);
     if (exec.oom_score > 0) raise_oom_score(oom_score);
-    if (exec.starts_stopped && ptrace(PTRACE_TRACEME, 0, 0, 0) != 0) return "hold for the debugger";
+    if ((exec.starts_stopped || exec.is_traced) && ptrace(PTRACE_TRACEME, 0, 0, 0) != 0)
+      return "trace";
     if (chdir(exec.directory.c_str()) != 0) return "enter the directory of";
     return bind_cpus(cpus) && bind_memory(exec.memory.kind, numa_nodes)
                ? nullptr
                : "bind the CPUs or the memory of";
   };
   try {
-    return start_as_asked(spec, exec.starts_stopped);
+    return start_as_asked(spec, exec);
   } catch (const os::StartError& error) {
     const std::string what = error.what() + (" on " + exec.node);
     if (!error.in_exec()) throw Error(what);
@@ -124,7 +128,7 @@ int start_rank(const channel::ExecSpec& exec, const std::vector<os::Descriptor>&
   // A script with no #! line, which execvp and so Hydra give to the shell.
   spec.argv.front() = exec.path;
   spec.argv.insert(spec.argv.begin(), spec.path = "/bin/sh");
-  return start_as_asked(spec, exec.starts_stopped);
+  return start_as_asked(spec, exec);
 }
 
 }  // namespace instep::rank

@@ -60,6 +60,22 @@ bool is_passing_refusal(std::string_view said) {
          std::ranges::any_of(reasons, has);
 }
 
+bool is_at_step_limit(std::string_view said) {
+  return said.find("Step limit reached") != said.npos;
+}
+
+bool was_not_understood(std::string_view argument, std::string_view said) {
+  const std::string name(argument.substr(0, argument.find('=')));
+  const std::string complaints[] = {"unrecognized option '" + name, "Invalid " + name + " ",
+                                    "Invalid numeric value \"" +
+                                        std::string(argument.substr(argument.find('=') + 1)) +
+                                        "\" for " + name,
+                                    "execve(): " + name + ": "};
+  return std::ranges::any_of(
+             complaints, [&](const std::string& words) { return said.find(words) != said.npos; }) ||
+         (name == "--gres" && said.find("Invalid generic resource") != said.npos);
+}
+
 std::optional<std::string_view> dead_nodes_in(std::string_view line) {
   constexpr std::string_view start = "srun: error: Node failure on ";
   if (!line.starts_with(start)) return std::nullopt;

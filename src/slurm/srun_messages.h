@@ -24,6 +24,12 @@ SrunMessage classify(std::string_view line);
 // out by itself.
 bool is_passing_refusal(std::string_view said);
 
+// Whether srun made no step because the job has had as many as MaxStepCount allows.
+bool is_at_step_limit(std::string_view said);
+
+// Whether srun could make no sense of this argument, as opposed to refusing what it asks for.
+bool was_not_understood(std::string_view argument, std::string_view said);
+
 // The nodes on which, as the line says, a task has failed or could not be started.
 std::vector<std::string> failed_nodes_in(std::string_view line);
 

@@ -105,3 +105,14 @@ def test_an_agent_keeps_trying_its_first_connection(lab):
     lab.cluster.admin_on("n2", "ip", "rule", "delete", *rule)
     result = launch.wait().ok(quiet=False).says("warning", "300 seconds")
     assert sorted(result.lines) == ["n1", "n2"]
+
+
+def test_an_outage_is_no_stall(lab):
+    script = "until [ -e release ]; do echo busy; echo >>ticks; sleep 0.1; done"
+    launch = lab.start(f"mpirun --stall-timeout 3 -H n2 -n 1 sh -c '{script}'", salloc("-N2 -n2"))
+    launch.until_output("busy")
+    lab.cluster.set_link("n2", "down")
+    then = (lab / "ticks").stat().st_size
+    launch.until(lambda: (lab / "ticks").stat().st_size > then + 45, "45 more lines")
+    lab.cluster.set_link("n2", "up")
+    launch.release().ok()

@@ -224,7 +224,7 @@ def test_host_names_that_are_not_the_nodes_names(on, option):
 
 @for_libraries()
 @table("before, cause", {
-    "no more steps": ("srun true", "limit"),
+    "no more steps": ("srun true", "MaxStepCount"),
     "no slurm.conf": ("export SLURM_CONF=$PWD/absent.conf", "absent.conf"),
 })
 def test_one_node_runs_in_place_when_slurm_gives_no_step(boot, library, before, cause):

@@ -92,6 +92,12 @@ def test_a_pasted_dry_run_keeps_an_irregular_layout(lab, library):
     assert result.column("size") == [3, 3, 3]
 
 
+def test_a_sites_argument_that_slurm_refuses_is_not_dropped(lab):
+    site = lab.write("site.conf", "srun_arg = --mem=1T")
+    result = lab.run("mpirun echo ran", ONE_NODE, INSTEP_SITE_CONFIG=str(site))
+    assert result.status == 125 and not result.out and "emory" in result.err, result
+
+
 def test_a_users_plugin_is_held_against_the_library(lab):
     lab.app(MPICH)
     lab.write(USER_FILE, "mpi_mpich = none")

@@ -21,8 +21,8 @@ def test_files_in_memory_that_fill_the_cgroup(lab, alter):
 def test_a_full_dev_shm(lab, alter):
     lab.app(OPEN_MPI, "tickets")
     alter("n2", "mount -o remount,size=24m /dev/shm", "mount -o remount,size=50% /dev/shm")
-    lab.run("FOLDER=/dev/shm mpirun ./app bus", salloc("-N2 -n2")).fails(
-        135, "/dev/shm on n2 is full", "24.0 MiB", "tickets.c:")
+    lab.run("FOLDER=/dev/shm mpirun --crash-frames ./app bus", salloc("-N2 -n2")).fails(
+        135, "no room in the file system of /dev/shm on n2", "24.0 MiB", "tickets.c:")
     alter("n2", "cat /dev/zero >/dev/shm/filler 2>&- || true", "rm /dev/shm/*")
     doctor = lab.run("mpirun --doctor ./app", salloc("-N2 -n2"))
     assert doctor.status == 1 and "n2: /dev/shm is full" in doctor.out, doctor

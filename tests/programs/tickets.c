@@ -1,16 +1,15 @@
 /* The failures that users write to support about. Every rank prints its world's size, and then the
  * last fails, or with a second argument all do:
  *
- *   tickets null | stack | thread | illegal | abort   by that kind of crash
+ *   tickets null | stack | thread | illegal | trap | abort   by that kind of crash
  *   tickets bus        by filling a file that it has mapped, in $FOLDER
  *   tickets shortened  by reading a mapped file that was cut short
- *   tickets handled    raises SIGSEGV for its own handler, which lets it go on
+ *   tickets truncated  by receiving a message that is too long
  *   tickets fortran    overflows its stack under a handler like that of gfortran's runtime
  *   tickets threads    keeps sixteen threads busy for ever
  */
 #include <fcntl.h>
 #include <pthread.h>
-#include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,7 +21,6 @@
 
 enum { big = 64 << 20 };
 static volatile int* volatile nowhere;
-static sigjmp_buf back;
 
 static void write_nowhere(void) { *nowhere = 1; }
 
@@ -47,8 +45,6 @@ static void fill_mapped_file(int is_shortened) {
   memset(memory, 1, big);
 }
 
-static void go_on(int number) { siglongjmp(back, number); }
-
 static void raise_again(int number) {
   signal(number, SIG_DFL);
   raise(number);
@@ -61,13 +57,16 @@ static void fail(const char* mode) {
   if (!strcmp(mode, "stack") || !strcmp(mode, "fortran")) use_big_array(NULL);
   if (!strcmp(mode, "thread") && !pthread_create(&thread, NULL, use_big_array, NULL))
     pthread_join(thread, NULL);
-  if (!strcmp(mode, "illegal")) raise(SIGILL);
+  if (!strcmp(mode, "illegal")) __asm__ volatile(".long 0x06060606");
+  if (!strcmp(mode, "trap")) __builtin_trap();
   if (!strcmp(mode, "abort")) abort();
   if (!strcmp(mode, "bus") || !strcmp(mode, "shortened")) fill_mapped_file(mode[0] == 's');
-  if (!strcmp(mode, "handled")) {
-    signal(SIGSEGV, go_on);
-    if (!sigsetjmp(back, 1)) write_nowhere();
-    printf("handled=%d preload=%s\n", signal(SIGSEGV, SIG_DFL) == go_on, getenv("LD_PRELOAD"));
+  if (!strcmp(mode, "truncated")) {
+    int sent[2] = {0}, received;
+    int rank;
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Sendrecv(sent, 2, MPI_INT, rank, 0, &received, 1, MPI_INT, rank, 0, MPI_COMM_WORLD,
+                 MPI_STATUS_IGNORE);
   }
   if (strcmp(mode, "threads") != 0) return;
   for (int i = 0; i < 16; i++) pthread_create(&thread, NULL, spin, NULL);

@@ -65,6 +65,7 @@ constexpr Option ending_table[] = {
    [](Draft& d, Use) { d.request.end.ranks_at_timeout = true; }},
   {"--stall-timeout", "SECONDS",
    "Print the stacks and end, with status 110, after this long without output"},
+  {"--crash-frames", "", "Trace the ranks, so that the message for a crash shows where it happened"},
   {"--verbose -v", "",
    "Print a timed line for each phase, command and message, from every process"},
   {"--grace", "SECONDS", "Leave ranks this long between a signal that ends the launch and SIGKILL"},

@@ -40,8 +40,12 @@ bool ended_by(const Incident& incident, int signal) {
 }
 
 bool is_full(const FileSystemUse& use) {
-  return use.size_bytes > 0 && use.free_bytes <= std::min(use.size_bytes / 100, 1LL << 20);
+  return use.size_bytes > 0 && !use.is_read_only &&
+         use.free_bytes <= std::min(use.size_bytes / 100, 1LL << 20);
 }
+
+// Any program may exit with such a status, so only the signal itself is proof.
+std::string possibly(const Incident& incident) { return incident.signal == 0 ? "possibly " : ""; }
 
 // Slurm's plugins also cancel a step that has lost a rank, but with SIGKILL and no reason.
 Finding slurm_ended_job(const Incident& incident) {
@@ -63,9 +67,9 @@ Finding slurm_ended_job(const Incident& incident) {
   }
   const bool is_cancelled = !incident.slurm_cancellation.empty();
   if (!incident.slurm_sent_sigterm && !(is_cancelled && incident.signal == SIGTERM)) return {};
-  return found(
-      start + (is_cancelled ? "it was cancelled, as by scancel" : "it sent the ranks SIGTERM"),
-      "no rank was at fault; sacct -j " + incident.job + " has Slurm's record", true);
+  // It looks the same whether the job was cancelled, or only this step was signalled.
+  return found("Slurm ended the launch with SIGTERM, as it does for scancel",
+               "sacct -j " + incident.job + " has Slurm's record", true);
 }
 
 Finding out_of_memory(const Incident& incident) {
@@ -110,22 +114,25 @@ Finding stack_overflow(const Incident& incident) {
                      "for OpenMP's threads raise OMP_STACKSIZE, unless a recursion has no end");
 }
 
-// A program may fail for any reason beside a full disk, so only a bus error in it is laid to it.
+// A program may fail for any reason beside a full disk, so only a bus error is laid to it.
 Finding full_file_system(const Incident& incident) {
   const Fault fault = crash_of(incident).fault;
-  const auto describe = [&](const FileSystemUse& use) {
-    return fmt::format("the file system of {} on {} is full; its size is {}", quote(use.path),
+  if (!ended_by(incident, SIGBUS) || fault.is_past_end_of_file) return {};
+  const auto place = [&](const FileSystemUse& use) {
+    return fmt::format("the file system of {} on {}, whose size is {}", quote(use.path),
                        incident.node, bytes_text(use.size_bytes));
   };
-  const char* remedy = "remove files there, or point TMPDIR or the program at a larger one";
-  if (is_full(fault.file_system) && !fault.is_past_end_of_file)
-    return found(
-        "it needed room in " + quote(fault.mapped_file) + ", but " + describe(fault.file_system),
-        remedy);
-  if (fault.signal != 0 || (incident.signal != 0 && incident.signal != SIGBUS)) return {};
+  const char* remedy = "if so, remove files there, or point TMPDIR or the program at a larger one";
+  // A file that was unlinked has given its room back by now.
+  if (fault.file_system.size_bytes > 0 && !fault.file_system.is_read_only) {
+    return found("it could not get a page of " + quote(fault.mapped_file) +
+                     "\npossibly there was no room in " + place(fault.file_system),
+                 remedy);
+  }
   const auto& systems = scene_of(incident).file_systems;
   const auto full = std::ranges::find_if(systems, is_full);
-  return full == systems.end() ? Finding() : found(describe(*full), remedy);
+  if (fault.signal != 0 || full == systems.end()) return {};
+  return found("possibly it needed room in " + place(*full) + ", which is full", remedy);
 }
 
 Finding shortened_file(const Incident& incident) {
@@ -135,22 +142,22 @@ Finding shortened_file(const Incident& incident) {
                "a file must not be overwritten or shortened while a job uses it");
 }
 
+// Compilers also use this signal to stop a program, so it takes more to suspect the CPU.
 Finding illegal_instruction(const Incident& incident) {
   const NodeEvidence& scene = scene_of(incident);
-  if (!ended_by(incident, SIGILL) || scene.cpu.empty()) return {};
-  std::string text = fmt::format("the CPU of {} is {}", scene.node, cpu_text(scene));
-  const auto differs = [&](const NodeEvidence& other) {
-    return !other.cpu.empty() && cpu_text(other) != cpu_text(scene);
-  };
-  if (const auto other = std::ranges::find_if(incident.nodes, differs);
-      other != incident.nodes.end()) {
-    text += fmt::format("\nit differs from that of {}: {}", other->node, cpu_text(*other));
-  } else if (incident.nodes.size() > 1) {
-    text += "\nthe other nodes have the same";
-  }
+  const Fault fault = crash_of(incident).fault;
+  if ((incident.signal != SIGILL && fault.signal != SIGILL) || scene.cpu.empty()) return {};
+  const auto newer = std::ranges::find_if(incident.nodes, [&](const NodeEvidence& other) {
+    return std::ranges::any_of(other.cpu_features, [&](const std::string& feature) {
+      return std::ranges::count(scene.cpu_features, feature) == 0;
+    });
+  });
+  const bool has_newer = newer != incident.nodes.end();
+  if (fault.signal != 0 ? !fault.is_unknown_instruction : !has_newer) return {};
   return found(
-      text,
-      "if the program was built for a newer CPU, as with -march=native, build it for this one");
+      fmt::format("the CPU of {} is {}", scene.node, cpu_text(scene)) +
+          (has_newer ? fmt::format("\nthat of {} is {}", newer->node, cpu_text(*newer)) : ""),
+      "possibly the program was built for a newer CPU, as with -march=native");
 }
 
 // Such a program runs well until it calls the second, so nothing is said before it fails.
@@ -158,17 +165,19 @@ Finding two_libraries(const Incident& incident) {
   if (incident.library_clash.empty() || incident.signal == SIGKILL ||
       !(incident.rank || incident.is_stuck))
     return {};
-  return found("the program loads two MPI libraries\n" + incident.library_clash,
-               "build both with the same MPI");
+  return found(
+      "possibly the cause is that the program loads two MPI libraries\n" + incident.library_clash,
+      "build both with the same MPI");
 }
 
 Finding resource_limit(const Incident& incident) {
   if (ended_by(incident, SIGXCPU) && incident.cpu_time_limit) {
-    return found(fmt::format("it used up its limit of {} s of CPU time", *incident.cpu_time_limit),
+    return found(possibly(incident) + fmt::format("it used up its limit of {} s of CPU time",
+                                                  *incident.cpu_time_limit),
                  "run ulimit -t unlimited before mpirun");
   }
   if (!ended_by(incident, SIGXFSZ) || !incident.file_size_limit) return {};
-  return found("it wrote a file past its limit of " +
+  return found(possibly(incident) + "it wrote a file past its limit of " +
                    bytes_text(static_cast<long long>(*incident.file_size_limit)),
                "run ulimit -f unlimited before mpirun");
 }
@@ -192,7 +201,8 @@ Finding too_many_threads(const Incident& incident) {
     return found(
         fmt::format("the {} on {} kept {} threads busy on {}", counted(node.running_ranks, "rank"),
                     node.node, node.busy_threads, counted(node.cpus, "CPU")),
-        "set OMP_NUM_THREADS or its kin to the CPUs that each rank has");
+        "possibly they slow each other down; if so, set OMP_NUM_THREADS to the CPUs that each rank "
+        "has");
   }
   return {};
 }
@@ -239,13 +249,19 @@ std::vector<Cause> judge_causes(const Incident& incident) {
 }
 
 std::string crash_text(const Incident& incident) {
-  constexpr int crashes[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP, SIGSYS};
   const Crash crash = crash_of(incident);
-  const std::string frames = frames_text(crash.core.frames);
-  if (crash.dumped_core) return core_text(crash.core, crash.pid) + frames;
-  if (crash.pid == 0 || std::ranges::count(crashes, incident.signal) == 0) return frames;
-  return fmt::format("pid {} left no core{}{}", crash.pid,
-                     incident.core_limit == 0U ? "; that takes ulimit -c unlimited" : "", frames);
+  std::string text = crash.dumped_core ? core_text(crash.core, crash.pid) : "";
+  text += frames_text(crash.core.frames);
+  if (!crash.core.frames.empty() || incident.traces_crashes || !incident.rank ||
+      !is_crash_signal(incident.status - exit_status::signal_base))
+    return text;
+  text +=
+      incident.signal != 0 ? "\nto see where it crashed" : "\nif that means a crash, to see where";
+  text += ", run it again with --crash-frames";
+  if (incident.signal != SIGSEGV || !incident.stack_limit) return text;
+  return text + "\npossibly it needs more than its " +
+         bytes_text(static_cast<long long>(*incident.stack_limit)) +
+         " of stack; ulimit -s unlimited lifts that limit";
 }
 
 }  // namespace instep::explain

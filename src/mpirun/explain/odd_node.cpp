@@ -16,8 +16,7 @@ namespace {
 std::string files_text(const NodeEvidence& node) {
   std::vector<std::string> files;
   for (const FileSize& file : node.files)
-    files.push_back(quote(file.path) +
-                    (file.bytes < 0 ? " missing" : " of " + counted(file.bytes, "byte")));
+    files.push_back(quote(file.path) + " of " + counted(file.bytes, "byte"));
   return fmt::format("{}", fmt::join(files, " and "));
 }
 
@@ -33,10 +32,15 @@ struct Trait {
 
 constexpr Trait node_traits[] = {
     {[](const NodeEvidence& node) { return "the CPU " + cpu_text(node); },
+     [](const Incident& incident, const NodeEvidence&) { return incident.signal == SIGILL; }},
+    // A file that is missing by now was there when the ranks began, and a wrapper has cleared it
+    // away.
+    {files_text,
      [](const Incident& incident, const NodeEvidence&) {
-       return incident.status == exit_status::signal_base + SIGILL;
+       return std::ranges::all_of(incident.nodes, [](const NodeEvidence& node) {
+         return std::ranges::count(node.files, -1, &FileSize::bytes) == 0;
+       });
      }},
-    {files_text, [](const Incident&, const NodeEvidence&) { return true; }},
     {[](const NodeEvidence& node) {
        return is_short_of_memory(node)
                   ? "only " + bytes_text(node.available_bytes) + " of memory free"
@@ -80,7 +84,7 @@ std::optional<Cause> judge_odd_node(const Incident& incident) {
   if (text.empty()) return {};
   return Cause{"",
                "ranks failed only on " + odd->node + ", which differs from the other nodes" + text,
-               "tell its administrator, and meanwhile submit with --exclude=" + odd->node};
+               "possibly that is the cause; if so, submit with --exclude=" + odd->node};
 }
 
 }  // namespace instep::explain

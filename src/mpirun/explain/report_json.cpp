@@ -133,7 +133,7 @@ std::string summary_json(const LaunchUsage& launch) {
   report["most_memory"] = ends ? usage_json(ends->most_memory) : Report();
   report["slowest"] = summary.slowest ? usage_json(*summary.slowest) : Report();
   report["idlest"] = ends ? usage_json(ends->idlest) : Report();
-  report["transport"] = unless_empty(launch.transport.value_or(""));
+  report["transport"] = unless_empty(launch.transport.value_or(Transport{}).name);
   report["waste"] = report_list(summary.waste, waste_json);
   report["nodes"] = report_list(launch.nodes, holding_json);
   std::vector<RankUsage> ranks = launch.ranks;

@@ -168,9 +168,7 @@ std::string summary_text(const LaunchUsage& launch) {
     line("idlest", fmt::format("{}, {:.0f}% of one CPU", who(ends->idlest),
                                100 * busy_cpus(ends->idlest.use)));
   }
-  if (const auto& transport = launch.transport)
-    line("network",
-         transport->empty() ? "the ranks sent nothing while they were looked at" : *transport);
+  if (const auto& transport = launch.transport) line("network", transport->text);
   const auto seen = std::count_if(launch.ranks.begin(), launch.ranks.end(),
                                   [](const RankUsage& rank) { return rank.world == 0; });
   if (seen < launch.size)

@@ -23,6 +23,7 @@ class AgentServer {
   const channel::ContactInfo& contact() const { return listener_.contact(); }
   int output_window() const { return nodes_.front().output_window; }
 
+  bool has_admitted_all() const { return admission_.is_complete(); }
   void admit_no_agent() { admission_.close(); }
 
   void order(int agent, const channel::Order& order);

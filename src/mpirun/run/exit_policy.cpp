@@ -16,10 +16,6 @@ namespace report = channel::report;
 // Only eight bits reach the shell, and a code that is not 0 must not become 0.
 int abort_status(int code) { return code != 0 && (code & 0xff) == 0 ? 1 : code & 0xff; }
 
-// Whether the library may have aborted by itself, on losing a peer. MPICH's own error codes are
-// long, and Open MPI gives its MPI_ERR_UNKNOWN.
-bool is_librarys_code(int code) { return code > 0xff || code == 14; }
-
 std::string name_of_rank(RankId rank, const std::string& node) {
   return (rank.world > 0 ? "spawned rank " : "rank ") + std::to_string(rank.rank) + " on " + node;
 }
@@ -47,32 +43,15 @@ ExitPolicy::Reaction ExitPolicy::observe(const report::Initialized& /*initialize
 
 ExitPolicy::Reaction ExitPolicy::observe(const report::Aborted& aborted, const std::string& node) {
   if (!counts(aborted.after_order)) return Reaction::end_now;
+  // The libraries report both in the same way.
   const Outcome outcome{abort_status(aborted.code),
-                        name_of_rank(aborted.rank, node) + " called MPI_Abort with code " +
-                            std::to_string(aborted.code),
+                        name_of_rank(aborted.rank, node) + " aborted with code " +
+                            std::to_string(aborted.code) +
+                            ", by MPI_Abort or after an error in MPI",
                         "", node, aborted.rank};
   record({outcome, ++events_, true});
-  aborts_[aborted.rank] = {{outcome, events_}, is_librarys_code(aborted.code)};
+  aborts_[aborted.rank] = {outcome, events_};
   return Reaction::end_now;
-}
-
-void ExitPolicy::observe_error_text(std::string_view text) {
-  const auto has = [text](std::string_view words) {
-    return text.find(words) != std::string_view::npos;
-  };
-  if (program_has_aborted_ || !(has("called MPI_Abort(") || has("MPI_ABORT was invoked"))) return;
-  program_has_aborted_ = true;
-  credit_own_aborts();
-}
-
-// A rank that exits after its own abort can bring others down before we act, so it goes first.
-void ExitPolicy::credit_own_aborts() {
-  const bool codes_tell =
-      std::ranges::any_of(aborts_, [](const auto& abort) { return !abort.second.may_be_librarys; });
-  for (const auto& [rank, abort] : aborts_) {
-    if (abort.has_exited && (codes_tell ? !abort.may_be_librarys : program_has_aborted_))
-      record(abort.failure);
-  }
 }
 
 // One rank may run a serial tool on its own, and any may before they join.
@@ -103,9 +82,9 @@ ExitPolicy::Reaction ExitPolicy::observe(const report::Ended& ended, const std::
   ++events_;
   if (policy_.print_all_statuses) statuses_[ended.rank] = ended.ending.status();
   if (const auto abort = aborts_.find(ended.rank); abort != aborts_.end()) {
-    abort->second.has_exited = ended.ending.signal == 0;
-    // An abort that came after the recorded failure changes nothing.
-    if (first_failure_ && first_failure_->order >= abort->second.failure.order) credit_own_aborts();
+    // A rank that exits after its abort can bring others down before we act, so it goes first.
+    if (ended.ending.signal == 0 && first_failure_ && first_failure_->order >= abort->second.order)
+      record(abort->second);
     return Reaction::none;
   }
   if (!counts(ended.after_order)) return Reaction::none;

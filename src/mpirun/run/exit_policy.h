@@ -39,9 +39,6 @@ class ExitPolicy {
   Reaction observe(const channel::report::Singleton& singleton);
   void observe(const channel::report::Signalled& signal);
 
-  // Only there does a library tell whether the program itself has called MPI_Abort.
-  void observe_error_text(std::string_view text);
-
   // After end_soon and a wait: whether the launch has to be ended.
   bool must_end_after_wait();
 
@@ -84,23 +81,16 @@ class ExitPolicy {
     }
   };
 
-  struct Abort {
-    Failure failure;
-    bool may_be_librarys = false;  // by its code
-    bool has_exited = false;
-  };
-
   bool counts(bool after_order) const { return !after_order || interrupt_ != 0; }
   Reaction judge_kill(const channel::report::Ended& ended, const std::string& node);
   Reaction judge_exit(const channel::report::Ended& ended, const std::string& node);
   void record(Failure failure);
-  void credit_own_aborts();
 
   EndPolicy policy_;
   int size_;
   int running_;
   long long events_ = 0;
-  std::map<RankId, Abort> aborts_;
+  std::map<RankId, Failure> aborts_;
   std::map<RankId, std::optional<int>> statuses_;  // only if they are to be printed
   std::optional<Failure> first_failure_;
   std::optional<Outcome> overruling_;
@@ -109,7 +99,6 @@ class ExitPolicy {
   std::optional<Outcome> singleton_;
   int singletons_ = 0;
   bool any_initialized_ = false;
-  bool program_has_aborted_ = false;
   bool has_loss_ = false;
   bool timed_out_ = false;
   bool cancelled_ = false;

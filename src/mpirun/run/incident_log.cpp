@@ -9,6 +9,7 @@ namespace instep::run {
 
 IncidentLog::IncidentLog(const Facts& facts) {
   known_.library_clash = facts.library.clash;
+  known_.traces_crashes = facts.settings.crash_frames.value;
   if (facts.job) known_.job = facts.job->job_id;
   for (const auto& [variable, option] : {std::pair{"SLURM_MEM_PER_NODE", "--mem="},
                                          {"SLURM_MEM_PER_CPU", "--mem-per-cpu="},
@@ -18,7 +19,7 @@ IncidentLog::IncidentLog(const Facts& facts) {
   }
   for (const auto& [resource, soft] : facts.caller.limits) {
     if (soft == RLIM_INFINITY) continue;
-    if (resource == RLIMIT_CORE) known_.core_limit = soft;
+    if (resource == RLIMIT_STACK) known_.stack_limit = soft;
     if (resource == RLIMIT_CPU) known_.cpu_time_limit = soft;
     if (resource == RLIMIT_FSIZE) known_.file_size_limit = soft;
   }

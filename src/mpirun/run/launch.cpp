@@ -36,12 +36,16 @@ constexpr std::size_t most_backlog = 1 << 18;
 // Slurm is about to kill the agents, and what they hold is safer with us.
 constexpr std::size_t most_backlog_when_cancelled = 1 << 26;
 
-SignalRouter::Sender sender_of(const os::Signal& signal, bool in_job) {
+SignalRouter::Sender sender_of(const os::Signal& signal, const std::optional<Allocation>& job) {
   if (signal.from_terminal) return SignalRouter::Sender::terminal;
   // Only root may signal us from a process that is hidden from us.
-  const bool is_slurm = in_job && (os::process_is_named(signal.sender, "slurmstepd") ||
-                                   os::process_is_hidden(signal.sender));
-  return is_slurm ? SignalRouter::Sender::slurm : SignalRouter::Sender::user;
+  const bool is_slurm = job && (os::process_is_named(signal.sender, "slurmstepd") ||
+                                os::process_is_hidden(signal.sender));
+  if (!is_slurm) return SignalRouter::Sender::user;
+  // scancel --batch reaches only the batch script's own process.
+  const bool is_below_script = !os::process_is_named(getppid(), "slurmstepd") &&
+                               !os::process_is_hidden(getppid()) && !job->inside_step;
+  return is_below_script ? SignalRouter::Sender::slurm_to_all : SignalRouter::Sender::slurm;
 }
 
 // Joins the Supervisor to the world: the channel, srun, the library's launcher and our streams.
@@ -133,7 +137,7 @@ Launch::Launch(const Facts& facts, const Plan& plan)
                [this](const os::Signal& signal) {
                  os::trace("gets " + os::describe_signal(signal.number));
                  monitor_.signalled(signal.number);
-                 supervisor_.signalled(signal.number, sender_of(signal, plan_.spec.in_job));
+                 supervisor_.signalled(signal.number, sender_of(signal, facts_.job));
                }),
       server_(loop_, facts, plan,
               {[this](int agent) { on_joined(agent); },
@@ -261,6 +265,8 @@ void Launch::on_step_line(bool is_err, std::string_view line) {
   // The library's daemons write here too, and mourn the ranks that we end.
   is_in_own_message_ =
       line.starts_with("instep: ") || (is_in_own_message_ && line.starts_with("  "));
+  // A helper that comes after its agent has ended starts another, which finds nobody to call.
+  if (is_in_own_message_ && supervisor_.is_ending() && server_.has_admitted_all()) return;
   if (shape_.has_vendor() && supervisor_.is_ending() && !is_in_own_message_ &&
       line.find("error: ") == std::string_view::npos)
     return;

@@ -69,9 +69,7 @@ void RankMonitor::hear(int agent, const channel::Report& report) {
                  },
                  [&](const says::Initialized&) { ++nodes_in_mpi_; },
                  [&](const NodeTraffic& traffic) {
-                   const auto warning = transports_.observe(plan_.nodes[agent].name, traffic);
-                   if (warning && !facts_.request.quiet)
-                     handlers_.write_error(os::format_message("warning: " + *warning));
+                   transports_.observe(plan_.nodes[agent].name, traffic);
                  },
                  [&](const says::Answer& answer) { queries_.hear(agent, answer); },
                  [&](const says::Signalled& signal) { signalled(signal.number); },

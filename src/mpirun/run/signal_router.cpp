@@ -8,13 +8,21 @@
 namespace instep::run {
 namespace {
 
-// Slurm signals all of a job's steps within about this long.
-constexpr std::chrono::milliseconds slurm_signal_spread(500);
+// A signal that may be for mpirun alone is held this long, in case the step gets it too.
+constexpr std::chrono::milliseconds brief_hold(500);
+
+bool ends_launch(int number) {
+  return number == SIGTERM || number == SIGINT || number == SIGHUP || number == SIGQUIT;
+}
+
+bool take_oldest(std::set<int>& waiting) {
+  return !waiting.empty() && waiting.extract(waiting.begin());
+}
 
 }  // namespace
 
 void SignalRouter::mpirun_signalled(int number, Sender sender) {
-  if (sender == Sender::slurm) return slurm_signalled_mpirun(number);
+  if (is_slurm(sender)) return slurm_signalled_mpirun(number, sender);
   const bool ranks_have_it = spec_.shape.shares_process_group && sender == Sender::terminal;
   if (number == SIGTSTP) {
     has_stopped_ranks_ = true;
@@ -32,29 +40,39 @@ void SignalRouter::mpirun_signalled(int number, Sender sender) {
 }
 
 // Whether Slurm has signalled the ranks' step too, only their agents can tell.
-void SignalRouter::slurm_signalled_mpirun(int number) {
+void SignalRouter::slurm_signalled_mpirun(int number, Sender sender) {
   if (number == SIGTSTP || number == SIGCONT) {
     actions_.set_suspended(number == SIGTSTP);
     if (number == SIGCONT) continue_ranks();
   } else if (!spec_.shape.has_step) {
     deliver(number, spec_.slurm_signals_every_process);
+  } else if (take_oldest(in_step_[number])) {
+    deliver(number, true);
   } else {
-    actions_.after(slurm_signal_spread,
-                   [this, number] { deliver(number, fresh_in_step_[number] > 0); });
+    in_mpirun_[number].insert(++last_serial_);
+    actions_.after(sender == Sender::slurm ? brief_hold : channel::slurm_signal_spread,
+                   [this, number, serial = last_serial_] {
+                     if (in_mpirun_[number].erase(serial) > 0) deliver(number, false, true);
+                   });
   }
 }
 
-void SignalRouter::step_signalled(int number) {
-  ++fresh_in_step_[number];
-  actions_.after(2 * slurm_signal_spread, [this, number] { --fresh_in_step_[number]; });
-  if (number == SIGTSTP || number == SIGCONT) actions_.set_suspended(number == SIGTSTP);
+void SignalRouter::step_signalled(int agent, int number) {
+  if (number == SIGTSTP || number == SIGCONT) return actions_.set_suspended(number == SIGTSTP);
+  // Every agent reports each signal, and the first to do so speaks for all.
+  if (++counts_[{number, agent}] <= most_[number]) return;
+  ++most_[number];
+  if (take_oldest(in_mpirun_[number])) return deliver(number, true);
+  in_step_[number].insert(++last_serial_);
+  actions_.after(channel::slurm_signal_spread,
+                 [this, number, serial = last_serial_] { in_step_[number].erase(serial); });
 }
 
-void SignalRouter::deliver(int number, bool ranks_have_it) {
-  if (number == SIGTERM || number == SIGINT || number == SIGHUP || number == SIGQUIT) {
+void SignalRouter::deliver(int number, bool ranks_have_it, bool may_have_twin) {
+  if (ends_launch(number)) {
     actions_.interrupt(number, ranks_have_it);
   } else if (!ranks_have_it) {
-    actions_.order_all(channel::order::Signal{number});
+    actions_.order_all(channel::order::Signal{.number = number, .may_have_twin = may_have_twin});
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <map>
+#include <set>
 
 #include "channel/messages.h"
 #include "mpirun/run/running_clock.h"
@@ -12,7 +13,13 @@ namespace instep::run {
 
 class SignalRouter {
  public:
-  enum class Sender { user, terminal, slurm };
+  enum class Sender {
+    user,
+    terminal,
+    slurm,         // which may mean this process alone, as with scancel --batch
+    slurm_to_all,  // to a process that the batch script has started, as with scancel --full
+  };
+  static bool is_slurm(Sender sender) { return sender >= Sender::slurm; }
 
   struct Actions {
     std::function<void(const channel::Order&)> order_all;
@@ -29,16 +36,21 @@ class SignalRouter {
 
   void mpirun_signalled(int number, Sender sender);
   // An agent has seen Slurm signal the ranks' step.
-  void step_signalled(int number);
+  void step_signalled(int agent, int number);
 
  private:
-  void slurm_signalled_mpirun(int number);
-  void deliver(int number, bool ranks_have_it);
+  void slurm_signalled_mpirun(int number, Sender sender);
+  void deliver(int number, bool ranks_have_it, bool may_have_twin = false);
   void continue_ranks();
 
   const LaunchSpec& spec_;
   Actions actions_;
-  std::map<int, int> fresh_in_step_;  // signals that have reached the step just now
+  // By signal: each that has reached the step or mpirun and awaits its twin, by a serial number.
+  std::map<int, std::set<int>> in_step_;
+  std::map<int, std::set<int>> in_mpirun_;
+  int last_serial_ = 0;
+  std::map<std::pair<int, int>, int> counts_;  // by signal and agent
+  std::map<int, int> most_;                    // the highest of those for each signal
   bool has_stopped_ranks_ = false;
 };
 

@@ -131,11 +131,7 @@ void Supervisor::hear(int agent, const channel::Report& report) {
             agents_.rank_started(agent, started.rank);
             policy_.observe(started);
           },
-          [&](const report::Output& output) {
-            ++activity_;
-            if (output.is_err) policy_.observe_error_text(output.bytes);
-          },
-          [&](const HelpMessage& help) { policy_.observe_error_text(help.text); },
+          [&](const report::Output&) { ++activity_; },
           [&](const report::Initialized& initialized) { react(policy_.observe(initialized)); },
           [&](const report::Singleton& singleton) {
             if (!are_singletons_meant(facts_)) react(policy_.observe(singleton));
@@ -150,7 +146,7 @@ void Supervisor::hear(int agent, const channel::Report& report) {
           [&](const report::Signalled& signal) {
             policy_.observe(signal);
             if (signal.number == SIGTERM) incidents_.slurm_sent_sigterm();
-            signals_.step_signalled(signal.number);
+            signals_.step_signalled(agent, signal.number);
           },
           [&](const report::Warning& warning) {
             const bool is_news = warning.topic.empty() || said_.insert(warning.topic).second;
@@ -158,6 +154,7 @@ void Supervisor::hear(int agent, const channel::Report& report) {
           },
           [&](const NodeEvidence& evidence) { incidents_.observe(evidence); },
           [&](const report::Progress& progress) {
+            polled_.erase(agent);
             if (std::exchange(written_by_agent_[agent], progress.written_bytes) !=
                 progress.written_bytes)
               ++activity_;
@@ -177,10 +174,16 @@ void Supervisor::watch_for_stall(int quiet_seconds, long long activity) {
         true);
   }
   // Ranks may write only to files. The agents are asked seldom, and once more just in time.
-  if (quiet_seconds % std::max(limit / 10, 1) == 0 || quiet_seconds == limit - 1)
-    actions_.order_all(order::Poll{});
+  if (quiet_seconds % std::max(limit / 10, 1) == 0 || quiet_seconds == limit - 1) {
+    for (int agent = 0; agent < std::ssize(plan_.nodes); ++agent) {
+      if (agents_.state_of(agent) == AgentState::open && polled_.insert(agent).second)
+        actions_.order(agent, order::Poll{});
+    }
+  }
   clock_.after(seconds(1), [this, quiet_seconds, activity] {
-    const bool is_quiet = activity_ == activity && !is_output_waiting();
+    // Nothing is known of a node that has been cut off, until it answers again.
+    is_cut_off_ = !polled_.empty() && (is_cut_off_ || !actions_.have_orders_arrived());
+    const bool is_quiet = activity_ == activity && !is_output_waiting() && !is_cut_off_;
     watch_for_stall(is_quiet && agents_.running_ranks() > 0 ? quiet_seconds + 1 : 0, activity_);
   });
 }
@@ -189,6 +192,7 @@ void Supervisor::watch_for_stall(int quiet_seconds, long long activity) {
 
 void Supervisor::close_agent(int agent) {
   agents_.close(agent);
+  polled_.erase(agent);
   if (agents_.all_have_left() && shape_.has_step) wait_for_epilog();
 }
 
@@ -215,10 +219,7 @@ void Supervisor::fail(int status, std::string message, std::string advice, bool 
       report::Failed{status, std::move(message), std::move(advice), is_ending(), is_loss}, node));
 }
 
-void Supervisor::hear_error_text(std::string_view line) {
-  policy_.observe_error_text(line);
-  incidents_.observe_slurms_line(line);
-}
+void Supervisor::hear_error_text(std::string_view line) { incidents_.observe_slurms_line(line); }
 
 void Supervisor::complained(const Error& error) {
   if (!is_ending()) fail(error.status(), error.what(), error.advice());
@@ -243,7 +244,11 @@ void Supervisor::hear_failed_nodes(std::string_view line) {
 void Supervisor::blame_unstarted_nodes() {
   const std::string nodes = slurm::compress_hostlist({unstarted_.begin(), unstarted_.end()});
   const std::string what = "the launch could not start on " + nodes;
-  const std::string advice = unstarted_line_ + advice_on_absent(nodes, plan_.spec.in_job);
+  // What fails on every node is no node's fault.
+  const bool is_everywhere =
+      !has_any_agent() && std::ssize(unstarted_) == agents_.count(AgentState::awaited);
+  const std::string advice =
+      unstarted_line_ + (is_everywhere ? "" : advice_on_absent(nodes, plan_.spec.in_job));
   if (!is_ending()) return fail(exit_status::refused, what, advice, true);
   if (policy_.outcome().status == exit_status::refused) policy_.explain_loss(what, advice);
 }
@@ -329,9 +334,12 @@ void Supervisor::react(ExitPolicy::Reaction reaction) {
 }
 
 void Supervisor::signalled(int number, SignalRouter::Sender sender) {
-  if (number == SIGTERM && sender == SignalRouter::Sender::slurm) incidents_.slurm_sent_sigterm();
+  if (number == SIGTERM && SignalRouter::is_slurm(sender)) incidents_.slurm_sent_sigterm();
   // Once the launch is ending, a debugger no longer keeps the terminal's interrupt for itself.
   if (number == SIGINT && is_ending()) return interrupt(number, true);
+  // With no agent there, the step's copy of a signal cannot be waited for.
+  if (SignalRouter::is_slurm(sender) && agents_.count(AgentState::open) == 0)
+    sender = SignalRouter::Sender::slurm;
   signals_.mpirun_signalled(number, sender);
 }
 

@@ -152,7 +152,9 @@ class Supervisor {
   bool has_lost_agent_ = false;
   bool is_overdue_ = false;  // some agent has been awaited for minutes
   std::map<int, long long> written_by_agent_;
-  long long activity_ = 0;  // counts the signs that ranks are at work
+  std::set<int> polled_;     // the agents that have yet to answer
+  bool is_cut_off_ = false;  // a question to one of them has not reached its node
+  long long activity_ = 0;   // counts the signs that ranks are at work
 };
 
 std::string_view name_of(Supervisor::Phase phase);

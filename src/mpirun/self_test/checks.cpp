@@ -102,7 +102,7 @@ Mark check_transport(const Site& /*site*/, std::map<std::string_view, std::vecto
   for (const auto& [node, ranks] : nodes) {
     has_device &= number_in(ranks[0], "devices") > 0;
     if (!has_device && number_in(ranks[0], "ports") > 0)
-      return pass_if(false, fmt::format("TCP, beside an active port on {}", node));
+      return pass_if(false, fmt::format("the ranks have not opened the active port on {}", node));
   }
   return pass_if(true, has_device ? "the fabric's device is open" : "TCP, and there is no fabric");
 }

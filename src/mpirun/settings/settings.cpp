@@ -174,7 +174,7 @@ constexpr SettingKey setting_table[] = {
      [](Settings& s, Text v, Origin o) {
        s.stacks_at_time_limit = {parse_truth(v), o};
      }},
-    {"crash_frames", "INSTEP_CRASH_FRAMES", "", false,
+    {"crash_frames", "INSTEP_CRASH_FRAMES", "--crash-frames", false,
      [](Settings& s, Text v, Origin o) {
        s.crash_frames = {parse_truth(v), o};
      }},

@@ -307,7 +307,7 @@ class Launch:
         def stopped():
             before = self._ticks()
             ranks = [self.cluster.process(rank["pid"]) for rank in self.so_far().ranks]
-            if not all(rank and rank.state in "TD" for rank in ranks):
+            if not all(rank and rank.state in "TtD" for rank in ranks):
                 return False
             time.sleep(0.2)  # ten ticks: state D alone could be a rank that waits for the disk
             return self._ticks() == before

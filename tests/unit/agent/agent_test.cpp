@@ -64,6 +64,13 @@ TEST_F(TwoRanks, FinishOnlyAfterTheirOutput) {
   EXPECT_TRUE(signals.empty());
 }
 
+TEST_F(TwoRanks, DoNotGetASignalAgainThatMpirunHasPassedOn) {
+  agent->expect_twin(SIGUSR1);
+  timers.pass(5s);
+  EXPECT_FALSE(agent->signalled(SIGUSR1, true));
+  EXPECT_TRUE(agent->signalled(SIGUSR1, true));
+}
+
 TEST_F(TwoRanks, AreReportedWithWhatTheyLeftUndone) {
   agent->initialized({0, 0});
   EXPECT_TRUE(end(0).unfinalized);

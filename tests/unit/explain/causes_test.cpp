@@ -77,13 +77,19 @@ const std::vector<Ticket>& tickets() {
        }},
       {"full_file_system", SIGBUS,
        [](Incident& i) {
-         fault_in(i).file_system = i.nodes[1].file_systems[0] = {"/dev/shm", 64 * mebibyte};
+         fault_in(i).file_system = {"/dev/shm", 64 * mebibyte};
        },
-       "/dev/shm on n2 is full; its size is 64.0 MiB",
-       [](Incident& i) { fault_in(i).file_system = {}; }},
+       "possibly there was no room in the file system of /dev/shm on n2, whose size is 64.0 MiB",
+       [](Incident& i) { fault_in(i).file_system.is_read_only = true; }},
+      {"full_file_system", SIGBUS,
+       [](Incident& i) { fault_in(i) = {}, i.nodes[1].file_systems[0].free_bytes = 0; },
+       "possibly it needed room in", [](Incident& i) { i.status = 1, i.signal = 0; }},
+      {"illegal_instruction", SIGILL,
+       [](Incident& i) { fault_in(i).is_unknown_instruction = true; }, "the CPU of n2 is Xeon",
+       [](Incident& i) { fault_in(i) = {}; }},
       {"shortened_file", SIGBUS,
        [](Incident& i) {
-         fault_in(i) = {SIGBUS, true, 0, "/data", true};
+         fault_in(i) = {.signal = SIGBUS, .mapped_file = "/data", .is_past_end_of_file = true};
        },
        "/data", [](Incident& i) { i.node = "n1"; }},
       {"resource_limit", SIGXCPU, [](Incident& i) { i.cpu_time_limit = 60; }, "60 s",
@@ -111,6 +117,8 @@ const std::vector<Ticket>& tickets() {
       {"odd_node", SIGSEGV, [](Incident& i) { i.nodes[1].files[0].bytes = 99; },
        "it has /l/libmpi.so of 99 bytes, and they have /l/libmpi.so of 100 bytes",
        [](Incident& i) { i.failed_nodes.emplace_back("n3"); }},
+      {"odd_node", SIGSEGV, [](Incident& i) { i.nodes[1].files[0].bytes = 99; }, "99 bytes",
+       [](Incident& i) { i.nodes[1].files[0].bytes = -1; }},
       {"odd_node", SIGABRT, [](Incident& i) { i.nodes[1].available_bytes = 10 * mebibyte; },
        "only 10.0 MiB of memory free",
        [](Incident& i) {
@@ -141,13 +149,13 @@ TEST(Causes, AreStatedOnEvidenceAndOnlyThen) {
 
 TEST(Causes, AnotherCpuIsBlamedOnlyForAnIllegalInstruction) {
   Incident incident = plain_incident(SIGILL);
-  ASSERT_THAT(names_of_causes(incident), ElementsAre("illegal_instruction"));
-  EXPECT_THAT(judge_causes(incident)[0].text, HasSubstr("the other nodes have the same"));
+  fault_in(incident) = {};
+  EXPECT_THAT(names_of_causes(incident), IsEmpty());
   incident.nodes[1].cpu_features = {};
   ASSERT_THAT(names_of_causes(incident), ElementsAre("illegal_instruction", "odd_node"));
-  EXPECT_THAT(judge_causes(incident)[0].text, HasSubstr("differs from that of n1: Xeon (avx)"));
+  EXPECT_THAT(judge_causes(incident)[0].text, HasSubstr("that of n1 is Xeon (avx)"));
   EXPECT_THAT(judge_causes(incident)[1].remedy, HasSubstr("--exclude=n2"));
-  incident.status = 128 + SIGSEGV;
+  incident.signal = 0;  // exit 132
   EXPECT_THAT(names_of_causes(incident), IsEmpty());
 }
 
@@ -162,11 +170,12 @@ TEST(Causes, SlurmsWordOnMemoryServesWhenTheAgentHasDiedToo) {
   EXPECT_THAT(judge_causes(incident)[0].remedy, HasSubstr("more with --mem-per-cpu,"));
 }
 
-TEST(Causes, ALimitOnCoresIsBlamedOnlyIfThereIsOne) {
+TEST(Causes, ACrashWithoutFramesSaysHowToGetThem) {
   Incident incident = plain_incident(SIGSEGV);
-  EXPECT_EQ(crash_text(incident), "pid 9 left no core");
-  incident.core_limit = 0;
-  EXPECT_THAT(crash_text(incident), HasSubstr("ulimit -c"));
+  EXPECT_EQ(crash_text(incident), "\nto see where it crashed, run it again with --crash-frames");
+  incident.stack_limit = 8 * mebibyte;
+  EXPECT_THAT(crash_text(incident), HasSubstr("possibly it needs more than its 8.0 MiB of stack"));
+  EXPECT_EQ(crash_text(plain_incident(SIGKILL)), "");
 }
 
 TEST(Causes, AreAllInTheTroubleshootingPage) {

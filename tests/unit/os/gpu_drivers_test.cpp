@@ -2,10 +2,8 @@
 
 #include <fmt/format.h>
 #include <gmock/gmock.h>
-#include <unistd.h>
 
-#include <filesystem>
-#include <fstream>
+#include "fake_root.h"
 
 namespace instep::os {
 namespace {
@@ -14,17 +12,7 @@ using testing::ElementsAre;
 using Vendor = Gpu::Vendor;
 
 // Stand-ins for the drivers' files. A device that is not there stands for one that a cgroup hides.
-class GpuDrivers : public testing::Test {
- protected:
-  void TearDown() override { std::filesystem::remove_all(root); }
-
-  void write(const std::string& path, const std::string& text = "") const {
-    std::filesystem::create_directories(std::filesystem::path(root + path).parent_path());
-    std::ofstream(root + path) << text;
-  }
-
-  const std::string root = fmt::format("{}gpu-drivers-{}", testing::TempDir(), getpid());
-};
+using GpuDrivers = FakeRoot;
 
 TEST_F(GpuDrivers, NvidiasAreInTheOrderOfTheBusWhateverTheirDeviceFiles) {
   const auto describe = [&](const std::string& address, const char* uuid, int minor) {

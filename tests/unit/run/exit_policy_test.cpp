@@ -43,7 +43,7 @@ TEST_F(Endings, TheFirstFailureToBeHeardCounts) {
 TEST_F(Endings, RanksThatWeEndedDoNotCount) {
   aborts(1, 7);
   ends(0, {.ending = {0, SIGTERM}, .after_order = true});
-  EXPECT_EQ(outcome(), "7 rank 1 on n2 called MPI_Abort with code 7");
+  EXPECT_EQ(outcome(), "7 rank 1 on n2 aborted with code 7, by MPI_Abort or after an error in MPI");
 }
 
 TEST_F(Endings, AnAbortYieldsToTheDeathThatCausedIt) {
@@ -53,25 +53,19 @@ TEST_F(Endings, AnAbortYieldsToTheDeathThatCausedIt) {
               StartsWith("1 rank 1 on n2 exited with status 0 without calling MPI_Finalize"));
 }
 
-TEST_F(Endings, OpenMpisAbortForALostPeerYieldsEvenIfItExitsFirst) {
-  aborts(0, 14);
-  ends(0, {.ending = {14}});
-  ends(1, {.ending = {3}});
-  EXPECT_EQ(outcome(), "3 rank 1 on n2 exited with status 3");
-}
-
 TEST_F(Endings, OpenMpisAbortCountsIfNoPeerFailed) {
   aborts(0, 14);
   ends(0, {.ending = {14}});
   ends(1, {.ending = {0, SIGTERM}, .after_order = true});
-  EXPECT_EQ(outcome(), "14 rank 0 on n1 called MPI_Abort with code 14");
+  EXPECT_EQ(outcome(),
+            "14 rank 0 on n1 aborted with code 14, by MPI_Abort or after an error in MPI");
 }
 
 TEST_F(Endings, AnAbortThatExitsBeatsTheCrashItCauses) {
   aborts(1, 7);
   ends(0, {.ending = {0, SIGSEGV}});
   ends(1, {.ending = {7}, .after_order = true});
-  EXPECT_EQ(outcome(), "7 rank 1 on n2 called MPI_Abort with code 7");
+  EXPECT_EQ(outcome(), "7 rank 1 on n2 aborted with code 7, by MPI_Abort or after an error in MPI");
 }
 
 TEST_F(Endings, TheProgramsOwnAbortKeepsAnyCode) {
@@ -80,8 +74,6 @@ TEST_F(Endings, TheProgramsOwnAbortKeepsAnyCode) {
     aborts(1, code);
     ends(0, {.ending = {0, SIGSEGV}});
     ends(1, {.ending = {code % 256}, .after_order = true});
-    EXPECT_EQ(policy.outcome().status, 139);
-    policy.observe_error_text("application called MPI_Abort(MPI_COMM_WORLD, 300) - process 1\n");
     EXPECT_EQ(policy.outcome().status, code % 256);
   }
 }

@@ -52,6 +52,7 @@ class TwoNodes : public testing::Test, protected Supervisor::Actions {
   Outcome outcome() const { return supervisor->policy().outcome(); }
 
   void order(int agent, const channel::Order& order) override {
+    if (std::holds_alternative<channel::order::Poll>(order)) return;
     order_all(order);
     done.back() += " to " + std::to_string(agent);
   }
@@ -99,7 +100,7 @@ class TwoNodes : public testing::Test, protected Supervisor::Actions {
   std::vector<Phase> phases;
   long long written = 0;
   bool output_waits = false;
-  bool nodes_are_up = false;
+  bool nodes_are_up = true;
 };
 
 TEST_F(TwoNodes, ASlowEpilogRunsToItsEndInSilence) {
@@ -203,6 +204,39 @@ TEST_F(TwoNodes, ASignalOfSlurmsArrivesOnce) {
   supervisor->signalled(SIGUSR1, Sender::slurm);
   timers.pass(5s);
   EXPECT_THAT(done, ElementsAre("signal " + std::to_string(SIGUSR1)));
+}
+
+TEST_F(TwoNodes, ASlowSignalToTheWholeJobArrivesOnce) {
+  begin();
+  for (int signals = 0; signals < 2; ++signals) {
+    supervisor->signalled(SIGUSR1, Sender::slurm_to_all);
+    timers.pass(5s);
+    for (const int agent : {0, 1}) supervisor->hear(agent, report::Signalled{SIGUSR1});
+  }
+  timers.pass(60s);
+  EXPECT_THAT(done, IsEmpty());
+}
+
+TEST_F(TwoNodes, AnOutageIsNoStall) {
+  facts.settings.stall_seconds.value = 3;
+  begin();
+  nodes_are_up = false;
+  timers.pass(20s);
+  nodes_are_up = true;
+  timers.pass(20s);
+  EXPECT_THAT(said, IsEmpty());
+  for (const int agent : {0, 1}) supervisor->hear(agent, report::Progress{});
+  timers.pass(5s);
+  EXPECT_THAT(said, ElementsAre(HasSubstr("no rank has written")));
+}
+
+TEST_F(TwoNodes, AStepThatEveryNodeRefusesBlamesNone) {
+  begin(0);
+  for (const std::string node : {"n1", "n2"}) {
+    supervisor->hear_failed_nodes("srun: error: Task launch for StepId=4.0 failed on node " + node +
+                                  ": Invalid job credential\n");
+  }
+  EXPECT_THAT(outcome().advice, AllOf(HasSubstr("credential"), Not(HasSubstr("exclude"))));
 }
 
 TEST_F(TwoNodes, ADeadLinkNamesItsRanksAndSrunIsNotWaitedFor) {

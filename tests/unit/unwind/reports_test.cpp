@@ -49,7 +49,7 @@ class Specimen {
   }
 
   StackGroup look(std::chrono::milliseconds patience = 30s) const {
-    const RankSnapshot rank{0, 5, os::take_snapshots({pid}, patience).at(0)};
+    const RankSnapshot rank{0, 5, os::take_snapshots({pid}, false, patience).at(0)};
     return merge_snapshots({rank}, "n1", {}).groups.at(0);
   }
 
