@@ -30,6 +30,9 @@ Elf_Data* entries_of(Elf* elf, GElf_Word type, GElf_Shdr& header) {
   return nullptr;
 }
 
+// A list ends with a step of 0. In a damaged one, a huge step could lead back.
+bool leads_on(GElf_Word step) { return step > 0 && step < 1 << 20; }
+
 }  // namespace
 
 void ElfFile::Closer::operator()(Elf* elf) const { elf_end(elf); }
@@ -95,6 +98,32 @@ std::vector<ElfFile::Symbol> ElfFile::symbols(Table table, bool (*wanted)(std::s
     }
   }
   return found;
+}
+
+std::vector<std::pair<std::string_view, std::string_view>> ElfFile::needed_versions() const {
+  std::vector<std::pair<std::string_view, std::string_view>> found;
+  GElf_Shdr header{};
+  Elf_Data* entries = entries_of(elf_.get(), SHT_GNU_verneed, header);
+  const std::string_view strings = section_bytes(header.sh_link);
+  GElf_Verneed library;
+  GElf_Vernaux version;
+  for (int at = 0; gelf_getverneed(entries, at, &library) != nullptr; at += library.vn_next) {
+    for (int in = at + library.vn_aux; gelf_getvernaux(entries, in, &version) != nullptr;
+         in += version.vna_next) {
+      if ((version.vna_flags & VER_FLG_WEAK) == 0)
+        found.emplace_back(string_at(strings, library.vn_file),
+                           string_at(strings, version.vna_name));
+      if (!leads_on(version.vna_next)) break;
+    }
+    if (!leads_on(library.vn_next)) break;
+  }
+  return found;
+}
+
+bool ElfFile::lacks_version(std::string_view name) const {
+  // The loader takes a library that has no versions at all.
+  return !section(".gnu.version_d").empty() &&
+         section(".dynstr").find(std::string(name) + '\0') == std::string_view::npos;
 }
 
 std::string_view ElfFile::section(std::string_view name) const {

@@ -38,6 +38,10 @@ class ElfFile {
   Linkage linkage() const;
   std::vector<Symbol> symbols(Table table, bool (*wanted)(std::string_view name)) const;
 
+  // Each library's name with a version of symbols, such as GLIBC_2.34, that it must define.
+  std::vector<std::pair<std::string_view, std::string_view>> needed_versions() const;
+  bool lacks_version(std::string_view name) const;
+
   // Empty if there is no such section.
   std::string_view section(std::string_view name) const;
 

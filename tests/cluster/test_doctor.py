@@ -167,6 +167,21 @@ def test_what_only_the_launch_node_has(lab):
                       "directory", "n[1-3]: /var/tmp/here")
 
 
+def test_a_program_or_its_library_that_needs_newer_symbols(lab):
+    lab.write("lib.c", "int solve(void) { return 0; }")
+    lab.write("main.c", """#include <stdio.h>
+        int solve(void);
+        int main(void) { fopen("ran", "w"); return solve(); }""")
+    lab.run("""set -e
+        library() { echo "SOLVE_$1 { solve; };" >map
+                    gcc -shared -fPIC lib.c -Wl,--version-script=map -o libsolve.so; }
+        library 2; gcc main.c -L. -Wl,-rpath,$PWD -lsolve -o app; mpirun --doctor ./app
+        library 1; sed 's/GLIBC_2[.]34/GLIBC_9.34/' /bin/true >newer; chmod +x newer""").ok()
+    assert_only_fault(lab.run(DOCTOR, JOB), "program", "n[1-3]: ", "app needs SOLVE_2", "libsolve")
+    assert_only_fault(lab.run("mpirun --doctor ./newer"), "program", "GLIBC_9.34", "libc.so.6")
+    assert "GLIBC_9.34' not found" in lab.run("./newer").err and not (lab / "ran").exists()
+
+
 @pytest.mark.parametrize("name, trouble",
                          [("front", "cannot resolve"), ("n3", "cannot connect to")])
 def test_a_launch_node_that_the_nodes_cannot_reach(boot, name, trouble):

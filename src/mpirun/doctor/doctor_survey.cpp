@@ -95,6 +95,10 @@ Finding examine_programs(const NodeQuestion& asked, const Environment& environme
       return {fault, "program", fmt::format("cannot find {}", fmt::join(linked->missing, ", ")),
               "load the modules that it was built with, or add to LD_LIBRARY_PATH"};
     }
+    if (linked && !linked->missing_version.empty()) {
+      return {fault, "program", linked->missing_version,
+              "build it on this system, or load the modules that it was built with"};
+    }
     if (!linked || !linked->library || asked.library.empty()) continue;
     if (const std::string title = mpi::title_of(*linked->library); title != asked.library) {
       return {fault, "program", "loads " + title + ", not " + asked.library,

@@ -99,6 +99,7 @@ class LinkWalk {
     architecture_ = program.architecture();
     queue_.push_back({std::move(program), path, {}, mpi::Role::other});
     for (std::size_t i = 0; i < queue_.size(); ++i) visit(queue_[i], i == 0);
+    if (depth_ == Depth::everything) linked_.missing_version = find_missing_version();
     if (!linked_.library) look_inside(queue_.front().file);
     // An MPI library loads plugins of its own, so beside one only the program itself tells.
     linked_.starts_other_code =
@@ -178,6 +179,7 @@ class LinkWalk {
         if (!file || file->architecture() != architecture_) return false;
         queue_.push_back({std::move(*file), path, rpath, mpi::role_of(name),
                           object.role == mpi::Role::mpi ? object.needer : object.path});
+        loaded_[needed] = &queue_.back();
         return true;
       };
       const auto load_from = [&](const std::string& each) { return load(each + "/" + name); };
@@ -190,6 +192,20 @@ class LinkWalk {
       }
       linked_.missing.push_back(name);
     }
+  }
+
+  std::string find_missing_version() const {
+    // A program with a loader of its own, as from Nix or EESSI, does not get the system's glibc.
+    if (!queue_.front().file.section(".interp").starts_with("/lib")) return {};
+    for (const Object& object : queue_) {
+      for (const auto& [library, version] : object.file.needed_versions()) {
+        const auto found = loaded_.find(library);
+        if (found != loaded_.end() && found->second->file.lacks_version(version))
+          return quote(object.path) + " needs " + quote(version) + ", which " +
+                 quote(found->second->path) + " lacks";
+      }
+    }
+    return {};
   }
 
   // An MPI that was linked statically.
@@ -206,6 +222,7 @@ class LinkWalk {
   SystemLibraries system_;
   std::deque<Object> queue_;
   std::set<std::string_view> seen_;
+  std::map<std::string_view, const Object*> loaded_;  // by the name that it was needed under
   Linked linked_;
   std::string first_line_;  // of a clash, should there be one
 };

@@ -23,6 +23,7 @@ struct Linked {
   mpi::Calls calls;
   bool starts_other_code = false;    // it may run or load code that calls MPI
   std::vector<std::string> missing;  // needed, and not found
+  std::string missing_version;  // the first that a library lacks, as a sentence; only in full depth
 };
 
 enum class Depth {
