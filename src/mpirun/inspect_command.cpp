@@ -5,6 +5,7 @@
 
 #include <list>
 
+#include "channel/connect/tls.h"
 #include "channel/helper_messages.h"
 #include "model/text.h"
 #include "mpirun/explain/report_json.h"
@@ -43,6 +44,8 @@ std::vector<NodeAnswer> ask_nodes(const std::string& job, bool for_stacks,
       const std::string& name = variable.first;
       return name != "PATH" && name != "LD_LIBRARY_PATH" && !name.starts_with("SLURM_CONF");
     });
+    // This loads TLS while we still may: a login node need not know the owner's groups.
+    channel::make_cipher(std::string(32, '\0'), true);
     os::become_user(first.user, first.user_group);
   }
   probe::NodeSurvey survey("stacks", components, site, environment);

@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <grp.h>
+#include <pwd.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -26,7 +27,10 @@ void become_user(unsigned user, unsigned group) {
     ioctl(terminal.get(), TIOCNOTTY);
     signal(SIGHUP, handler);
   }
-  if (chdir("/") != 0 || setgroups(0, nullptr) != 0 || setgid(group) != 0 || setuid(user) != 0 ||
+  // instep or Slurm may be installed for one of the user's other groups.
+  const passwd* entry = getpwuid(user);
+  const int grouped = entry != nullptr ? initgroups(entry->pw_name, group) : setgroups(0, nullptr);
+  if (chdir("/") != 0 || grouped != 0 || setgid(group) != 0 || setuid(user) != 0 ||
       prctl(PR_SET_DUMPABLE, 0) != 0) {
     throw system_error("become user " + std::to_string(user));
   }

@@ -1,6 +1,7 @@
 """Who may look into a running job."""
 
 import re
+import shutil
 
 from rig import MPICH, salloc
 
@@ -30,4 +31,18 @@ def test_root_sees_a_users_ranks_and_no_other_user_does(boot):
     root.run(f"PATH=$PWD/bin:$PATH script -qec 'instep --stacks {launch.job} 9</etc/shadow; exit'"
              " /dev/null", TOKEN="roots").ok()
     assert seen.read_text().split() == ["lab", "none", "closed", "detached"]
+    launch.release().world(2)
+
+
+def test_root_looks_through_an_install_that_only_a_group_may_read(boot):
+    lab = boot(ordinary_user=True, nodes=2, setup="echo hpc:*:64124:lab >>/etc/group")
+    lab.app(MPICH, "report")
+    launch = lab.start("mpirun ./app hold", salloc("-N2 -n2"))
+    launch.holding(2)
+    shutil.copytree(lab.workshop.prefix, lab / "closed", symlinks=True,
+                    ignore=shutil.ignore_patterns("share"))
+    shutil.chown(lab / "closed", group=64124)
+    (lab / "closed").chmod(0o750)
+    root = boot(ordinary_user=False, nodes=2, setup=lab.cluster.shape.setup)
+    assert "2 ranks: 0-1" in root.run(f"{lab / 'closed'}/bin/instep --stacks {launch.job}").ok().out
     launch.release().world(2)
