@@ -87,7 +87,7 @@ int run(std::string_view called_as, const std::vector<std::string>& arguments, c
     return self_test::run_self_test({arguments.begin() + 1, arguments.end()}, environment);
   SiteRecord record(site, environment);
   const int status = os::run_main([&] {
-    Reporter reporter(called_as, arguments, environment);
+    Reporter reporter(called_as, arguments, environment, os::read_file);
     try {
       return obey(called_as, arguments, environment, record, reporter);
     } catch (const Error& refusal) {

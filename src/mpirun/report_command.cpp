@@ -4,6 +4,8 @@
 #include <unistd.h>
 
 #include "model/text.h"
+#include "mpirun/cli/option.h"
+#include "mpirun/cli/values.h"
 #include "mpirun/explain/display.h"
 #include "mpirun/explain/plan_json.h"
 #include "mpirun/explain/shell_command.h"
@@ -28,19 +30,23 @@ replay::Report read_report(const std::string& path) {
 }  // namespace
 
 Reporter::Reporter(std::string_view called_as, const std::vector<std::string>& arguments,
-                   const Environment& environment) {
+                   const Environment& environment, cli::FileReader read)
+    : read_(std::move(read)) {
   report_.command = arguments;
   report_.command.emplace(report_.command.begin(), called_as);
-  // In a line that cannot be read, only the first word is sure to be no argument of a program's.
-  if (arguments.size() > 1 && arguments[0] == "--report") path_ = arguments[1];
-  if (!arguments.empty() && arguments[0].starts_with("--report="))
-    path_ = arguments[0].substr(arguments[0].find('=') + 1);
+  // A line that scan() refuses gets its report too.
+  std::vector<std::string> rest = arguments;
+  for (const cli::GivenOption& given : cli::take_own_options(called_as, rest)) {
+    if (given.option->is("--report")) path_ = given.values[0];
+  }
   report_.facts.environment = environment;
 }
 
 cli::FileReader Reporter::reader() {
   return [this](const std::string& path) {
-    auto text = os::read_file(path);
+    const bool earlier = std::exchange(met_unreadable_file_, true);
+    auto text = read_(path);
+    met_unreadable_file_ = earlier;
     if (text) report_.files[path] = *text;
     return text;
   };
@@ -53,12 +59,20 @@ void Reporter::write(const Error* refusal, bool has_plan) {
   report.instep = INSTEP_VERSION;
   report.prefix = os::installation_prefix();
   if (!report.facts.invocation.empty()) report.launcher = report.facts.invocation.front();
-  if (refusal != nullptr) {
+  replay::Replay whole = replay::replay(report);
+  // One that is located quotes the line or a file, and the replay finds it again by itself.
+  if (refusal != nullptr &&
+      (met_unreadable_file_ || dynamic_cast<const cli::LocatedError*>(refusal) == nullptr)) {
     const replay::Refusal found{refusal->what(), refusal->advice(), refusal->status(), has_plan};
-    if (replay::replay(report).refusal != found) report.refusal = found;
+    if (whole.refusal != found) whole.refusal = report.refusal = found;
   }
-  replay::withhold_private_parts(report);
+  replay::withhold_private_parts(report, whole.facts);
   report.outcome = replay::replay(report).outcome();
+  const std::vector<std::string> real = whole.outcome();
+  if (whole.refusal ? !report.outcome[0].starts_with("refused")
+                    : report.outcome[0] != real[0] || report.outcome[1] != real[1])
+    os::print_warning(
+        "the report withholds a value that the plan depends on, so its replay will differ");
   const std::string text = replay::to_text(report);
   if (text.size() > replay::longest_report) {
     throw Error("the launch's report would be over the limit of " +

@@ -10,8 +10,9 @@ namespace instep::mpirun {
 class Reporter {
  public:
   Reporter(std::string_view called_as, const std::vector<std::string>& arguments,
-           const Environment& environment);
+           const Environment& environment, cli::FileReader read);
 
+  // An app file may ask for the report too.
   void note(const cli::CommandLine& line) { path_ = line.report_file; }
 
   // Reads a file, and keeps its text.
@@ -25,6 +26,8 @@ class Reporter {
 
  private:
   std::string path_;
+  cli::FileReader read_;
+  bool met_unreadable_file_ = false;
   replay::Report report_;
 };
 

@@ -42,6 +42,26 @@ def test_the_launch_runs_and_its_report_has_no_secret(lab):
     assert not lab.run("instep --replay r", NO_SLURM).ok(quiet=False).ranks
 
 
+def test_no_secret_is_kept_from_a_script_a_file_or_a_refusal(lab):
+    lab.app(OPEN_MPI, "report")
+    lab.write(".openmpi/mca-params.conf", "rmaps_base_oversubscribe = 1\nsite_login = hush\n")
+    lab.write("T=1/app", "#!/bin/sh\nhush\n", 0o755)
+    lines = ["-n 8 ./app", "-genv=A hush -GENV B hush ./app", "bash -c './app -t hush'",
+             "T=1/app hush", "'./app -t hush'", "--token hush ./app"]
+    script = (f"mpirun --report {at}.json --dry-run {line}" for at, line in enumerate(lines))
+    assert "replay" not in lab.run("\n".join(script), TWO_BY_TWO).err
+    texts = [(lab / f"{at}.json").read_text() for at in range(len(lines))]
+    assert [line for line, text in zip(lines, texts) if "hush" in text] == []
+    assert json.loads(texts[0])["outcome"][1] == "ranks n1:4 n2:4"
+
+
+def test_a_report_says_when_it_withholds_what_the_plan_needs(lab):
+    lab.app(OPEN_MPI, "report")
+    result = lab.run("mpirun --report r --mca mca_base_env_list 'a b=hush' ./app", NO_SLURM)
+    assert result.status == 125 and "its replay will differ" in result.err
+    assert "hush" not in (lab / "r").read_text()
+
+
 @table("line, status", {
     "by its grammar": ("--bogus ./app", 125),
     "by a file": ("-hostfile none ./app", 125),

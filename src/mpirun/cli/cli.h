@@ -82,6 +82,10 @@ class NeedsBypass : public Error {
 // The line's arguments, less the options that are instep's own.
 std::vector<std::string> arguments_for_launcher(const CommandLine& line);
 
+// Takes the options that no launcher has out of any line, even one that scan() refuses.
+std::vector<GivenOption> take_own_options(std::string_view called_as,
+                                          std::vector<std::string>& arguments);
+
 Request interpret(const CommandLine& line, Dialect dialect, const MpiLibrary& library,
                   const Environment& environment, const FileReader& read);
 

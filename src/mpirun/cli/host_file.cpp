@@ -109,24 +109,6 @@ void add_hosts(std::string_view item, HostEntry entry, Dialect dialect, ListBudg
   }
 }
 
-// Blanks out /* */ comments, keeping the lines, and cuts // and # comments off.
-std::string without_host_comments(std::string_view text) {
-  std::string kept(text);
-  for (std::size_t at = 0; at < kept.size(); ++at) {
-    const std::string_view rest = text.substr(at);
-    const bool is_block = rest.starts_with("/*");
-    if (!is_block && !rest.starts_with("//") && rest[0] != '#') continue;
-    const auto length = is_block ? rest.find("*/", 2) : rest.find_first_of("\r\n");
-    if (is_block && length == std::string_view::npos) break;
-    const auto end = at + std::min(is_block ? length + 2 : length, rest.size());
-    for (; at < end; ++at) {
-      if (kept[at] != '\n' && kept[at] != '\r' && kept[at] != '\0') kept[at] = ' ';
-    }
-    --at;
-  }
-  return kept;
-}
-
 // "a : 4" and "slots = 4" as "a:4" and "slots=4".
 std::string closed_up(std::string_view line) {
   constexpr std::string_view joiners = "=:,";
@@ -168,6 +150,23 @@ void add_slots(std::optional<int>& sum, std::optional<int> more, const HostEntry
 }
 
 }  // namespace
+
+std::string without_host_comments(std::string_view text) {
+  std::string kept(text);
+  for (std::size_t at = 0; at < kept.size(); ++at) {
+    const std::string_view rest = text.substr(at);
+    const bool is_block = rest.starts_with("/*");
+    if (!is_block && !rest.starts_with("//") && rest[0] != '#') continue;
+    const auto length = is_block ? rest.find("*/", 2) : rest.find_first_of("\r\n");
+    if (is_block && length == std::string_view::npos) break;
+    const auto end = at + std::min(is_block ? length + 2 : length, rest.size());
+    for (; at < end; ++at) {
+      if (kept[at] != '\n' && kept[at] != '\r' && kept[at] != '\0') kept[at] = ' ';
+    }
+    --at;
+  }
+  return kept;
+}
 
 void ListBudget::spend(std::size_t items) {
   spent_ += items;

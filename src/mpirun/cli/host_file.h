@@ -47,6 +47,9 @@ std::vector<HostEntry> parse_host_list(std::string_view list, const std::string&
 std::vector<HostEntry> parse_host_file(const std::string& path, std::string_view text,
                                        Dialect dialect, ListBudget& budget);
 
+// Blanks out /* */ comments, keeping the lines, and cuts // and # comments off.
+std::string without_host_comments(std::string_view text);
+
 HostList settle_hosts(std::vector<HostEntry> mentions, HostRule rule);
 
 // The same for all the ways of writing one host: any case, with or without its domain.

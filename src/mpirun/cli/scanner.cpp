@@ -168,26 +168,64 @@ bool is_path_of_program(Words words, const std::vector<GivenOption>& options,
 template <typename Drops>
 std::vector<std::string> arguments_without(const CommandLine& line, Drops drops) {
   std::vector<std::string> kept;
-  for (Words words = line.arguments; !words.empty();) {
-    const Words before = words;
-    if (looks_like_option(words.front()) && words.front() != "--" && words.front() != "-rsh") {
-      GivenOption given = take_option(words, "");
-      const std::vector<std::string> typed = given.values;
-      if (drops(given)) continue;
-      if (given.values != typed) {
-        kept.push_back(given.spelling + "=" + given.values[0]);
-        continue;
-      }
+  for (LinePart& part : cut_line(line.called_as, line.arguments)) {
+    const std::vector<std::string> typed = part.given.values;
+    if (part.given.option != nullptr && drops(part.given)) continue;
+    if (part.given.values != typed) {
+      kept.push_back(part.given.spelling + "=" + part.given.values[0]);
     } else {
-      const auto length = std::find(words.begin(), words.end(), ":") - words.begin();
-      words = words.subspan(std::min(length + 1, std::ssize(words)));
+      kept.insert(kept.end(), part.words.begin(), part.words.end());
     }
-    kept.insert(kept.end(), before.begin(), before.end() - std::ssize(words));
   }
   return kept;
 }
 
+// No launcher has it. A row's later spellings are theirs, as --do-not-launch is.
+bool is_own(const GivenOption& given) {
+  const Option& option = *given.option;
+  const bool only_ours =
+      option.topic == Topic::instep
+          ? !option.is("--help --version")
+          : option.is(
+                "--summary --summary-file --stall-timeout --grace --crash-frames --gpus-per-rank");
+  return only_ours && split(lower(given.spelling), "-") == split(option.name(), "-");
+}
+
 }  // namespace
+
+std::vector<LinePart> cut_line(std::string_view called_as, Words words) {
+  std::vector<LinePart> parts;
+  while (!words.empty()) {
+    LinePart part{words.first(1), looks_like_option(words[0]) && words[0] != "--"};
+    if (!part.is_option) {
+      part.words = words.first(
+          std::min(std::ranges::find(words, ":") - words.begin() + 1, std::ssize(words)));
+    } else if (called_as == "mpirun_rsh" && words[0] == "-rsh") {
+      part.given = {find_option("-ssh"), words[0]};
+    } else {
+      try {
+        Words rest = words;
+        part.given = take_option(rest, "");
+        part.words = words.first(words.size() - rest.size());
+      } catch (const Error&) {  // how many values it has is not known
+      }
+    }
+    words = words.subspan(part.words.size());
+    parts.push_back(std::move(part));
+  }
+  return parts;
+}
+
+std::vector<GivenOption> take_own_options(std::string_view called_as,
+                                          std::vector<std::string>& arguments) {
+  std::vector<GivenOption> own;
+  arguments = arguments_without({.called_as = std::string(called_as), .arguments = arguments},
+                                [&](const GivenOption& given) {
+                                  if (is_own(given)) own.push_back(given);
+                                  return is_own(given);
+                                });
+  return own;
+}
 
 void check_spelling(const GivenOption& given, Dialect dialect) {
   if (!given.spelling.starts_with('-') || find_option(given.spelling) != nullptr) return;
@@ -240,8 +278,9 @@ void scan_segments(Words words, const std::string& origin, const FileReader& rea
 }
 
 std::vector<std::string> arguments_for_launcher(const CommandLine& line) {
-  return arguments_without(
-      line, [](const GivenOption& given) { return given.option->topic == Topic::instep; });
+  return arguments_without(line, [](const GivenOption& given) {
+    return given.option->topic == Topic::instep || is_own(given);
+  });
 }
 
 std::vector<std::string> arguments_to_launch(const CommandLine& line) {

@@ -14,6 +14,16 @@ using Words = std::span<const std::string>;
 // Scanning takes the loose spellings of every launcher. Throws Error if this one is another's.
 void check_spelling(const GivenOption& given, Dialect dialect);
 
+// A stretch of a line, as it was typed.
+struct LinePart {
+  Words words;
+  bool is_option = false;  // else a program, with all up to the next colon
+  GivenOption given;       // its `option` is null unless this is one that can be read
+};
+
+// Unlike scan(), it takes any line, and reads no file.
+std::vector<LinePart> cut_line(std::string_view called_as, Words words);
+
 // Takes the options off the front of `words`. `origin` is empty for the command line.
 std::vector<GivenOption> take_options(Words& words, const std::string& origin,
                                       bool is_mpirun_rsh = false);

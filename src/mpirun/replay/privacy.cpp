@@ -1,242 +1,314 @@
-// A plan is a pure function of its report, so what it does not need is found by trying without.
-#include <algorithm>
-#include <boost/algorithm/string/predicate.hpp>
-#include <functional>
-#include <set>
-#include <span>
+// A report keeps what the lists and rules here allow, and withholds all else. When the planner
+// comes to read a new value, add its name here.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
+#include <set>
+
+#include "env/rules.h"
 #include "model/text.h"
-#include "mpirun/explain/explain.h"
-#include "mpirun/explain/plan_json.h"
+#include "mpi/parameter_files.h"
+#include "mpirun/cli/host_file.h"
+#include "mpirun/cli/implied_options.h"
+#include "mpirun/cli/scanner.h"
+#include "mpirun/cli/text_file.h"
 #include "mpirun/replay/report.h"
+#include "mpirun/settings/settings.h"
 
 namespace instep::replay {
 namespace {
 
-using Names = std::span<const std::string>;
-constexpr std::string_view placeholder = "WITHHELD";
+using Text = std::string_view;
+using Words = std::vector<std::string>;
+constexpr const char* placeholder = "WITHHELD";
 
-// The planner may have been wrong to pass one of these over, so their names stay.
-constexpr std::string_view launchers_prefixes =
-    "SLURM_ SRUN_ INSTEP_ OMPI_ PRTE_ PMIX_ PMI_ HYDRA_ MPIEXEC_ MPICH_ I_MPI_ MV2_ MVP_";
-// What the allocation was read from. Their values stay too.
-constexpr std::string_view shape_prefixes =
-    "SLURM_JOB_NODELIST SLURM_NODELIST SLURM_JOB_CPUS_PER_NODE SLURM_TASKS_PER_NODE SLURM_NTASKS "
-    "SLURM_CPUS_PER_TASK";
+// Variables whose values stay, beside those that stand for an option or a setting.
+constexpr Text with_values =
+    "HOME XDG_CONFIG_HOME INSTEP_SITE_CONFIG HYDRA_CONFIG_FILE OPAL_PREFIX OPAL_SYSCONFDIR "
+    "MPI_SYSCONFIG OMPI_MCA_mca_base_param_files OMPI_MCA_mca_param_files OMP_NUM_THREADS "
+    "I_MPI_PIN* I_MPI_PMI_LIBRARY CUDA_VISIBLE_DEVICES ROCR_VISIBLE_DEVICES HIP_VISIBLE_DEVICES "
+    "GPU_DEVICE_ORDINAL ZE_AFFINITY_MASK ZE_FLAT_DEVICE_HIERARCHY CUDA_DEVICE_ORDER "
+    "SLURM_JOB_NODELIST SLURM_NODELIST SLURM_JOB_CPUS_PER_NODE* SLURM_TASKS_PER_NODE* "
+    "SLURM_NTASKS* SLURM_CPUS_PER_TASK* SLURM_STEP_NUM_NODES SLURM_GPUS_ON_NODE SLURM_JOB_GPUS "
+    "SLURM_STEP_GPUS SLURM_MPI_TYPE SLURM_PMIX_DIRECT_CONN";
+// Variables of which only the names stay, since a plan removes them or yields to them.
+constexpr Text with_names =
+    "SLURM_* SLURMD_* SRUN_* PYXIS_* INSTEP_* OMPI_* PRTE_* PMIX_* PMI_* HYDRA_* HYDI_* MPI_* "
+    "MPIEXEC_* MPIRUN_* MPICH_* I_MPI_* MV2_* MVP_* UCX_* FI_* GFORTRAN_* LD_PRELOAD";
+// The repeatable settings whose values are only names.
+constexpr Text lists_of_names = "env_strip env_keep workaround_off workaround_on";
 
-bool starts_with_any(std::string_view name, std::string_view prefixes) {
-  return std::ranges::any_of(split(prefixes, " "),
-                             [&](std::string_view prefix) { return name.starts_with(prefix); });
+bool is_listed(Text name, const std::vector<Text>& patterns) {
+  return std::ranges::any_of(patterns, [&](Text pattern) { return env::matches(pattern, name); });
 }
 
-bool sounds_secret(std::string_view name) {
-  return std::ranges::any_of(split("token secret passw key credential jwt", " "),
-                             [&](std::string_view part) { return boost::icontains(name, part); });
+// An empty value tells nothing, and means something.
+std::string withheld(Text value) { return value.empty() ? "" : placeholder; }
+
+// Where a name is expected, all after a sign or a blank is a value.
+std::string name_alone(Text word) {
+  const auto end = word.find_first_of("= \t");
+  return end == Text::npos ? std::string(word) : std::string(word.substr(0, end + 1)) + placeholder;
 }
 
-bool is_option_for_variable(std::string_view word) {
-  return word.starts_with('-') && (word.ends_with("env") || word.ends_with("-x"));
-}
-
-// All that a replay prints.
-std::string outcome_of(const Report& report) {
-  const Replay result = replay(report);
-  std::string text = quote(result.facts.settings.warnings) + result.explanation;
-  if (!result.plan) return text + result.refusal->message + "\n" + result.refusal->advice;
-  return text + explain::to_json(result.facts, *result.plan);
-}
-
-// The same without the values that it only passes on.
-std::string decisions_of(const Report& report) {
-  Replay result = replay(report);
-  if (!result.plan) return outcome_of(report);
-  Plan& plan = *result.plan;
-  std::string text = quote(result.facts.settings.warnings) + quote(plan.warnings);
-  for (PlannedEnvironment* environment : {&plan.environment, &plan.vendor_environment}) {
-    for (EnvironmentChange& change : environment->changes) {
-      text += change.name + "\n";
-      if (change.value) change.value = "";
-    }
+// As a file's reader takes them.
+std::string joined(Words words) {
+  for (std::string& word : words) {
+    const char mark = word.find('"') == Text::npos ? '"' : '\'';
+    if (word.empty() || word.find_first_of(" \t#") != Text::npos) word = mark + word + mark;
   }
-  result.facts.settings.srun_arguments.clear();
-  plan.step.reset();
-  return text + quote(result.outcome()) + explain::explain(result.facts, plan, false);
+  return fmt::format("{}", fmt::join(words, " "));
 }
 
-using Edit = std::function<void(Report&, Names)>;
-using Test = std::function<bool(const Report&)>;
+std::string kept_variable(Text name, Text value);
 
-Test keeps(std::string (*describe)(const Report&), const Report& report) {
-  return [describe, before = describe(report)](const Report& trial) {
-    return describe(trial) == before;
+std::string kept_assignment(Text word) {
+  const auto [name, value] = cli::cut_assignment(word);
+  if (!value || !cli::is_variable_name(cli::trim(name))) return name_alone(word);
+  return fmt::format("{}={}", name, kept_variable(cli::trim(name), *value));
+}
+
+std::string kept_parameter(Text key, Text value) {
+  if (key != "mca_base_env_list")
+    return cli::find_parameter(key) ? std::string(value) : withheld(value);
+  // Another delimiter may be in force, so what looks like a name may be part of a value.
+  for (const Text item : split(cli::unquoted(value), ";")) {
+    const auto [name, count] = cli::cut_assignment(item);
+    if (name == "OMP_NUM_THREADS" && to_integer(count.value_or(""))) return std::string(item);
+  }
+  return "";
+}
+
+// A plan asks only which options srun gets.
+std::string kept_srun_argument(Text word) {
+  return word.starts_with("--")  ? name_alone(word)
+         : word.starts_with('-') ? std::string(word.substr(0, 2))
+                                 : withheld(word);
+}
+
+std::string kept_setting(const settings::SettingKey& row, Text value) {
+  if (!row.is_repeatable || is_among(row.key, lists_of_names)) return std::string(value);
+  if (row.key == "srun_arg") return kept_srun_argument(value);
+  if (row.key == "launch_for") return std::string("user:") + placeholder;
+  return value.find('=') == Text::npos ? withheld(value) : kept_assignment(value);
+}
+
+std::string kept_variable(Text name, Text value) {
+  static const std::vector<Text> patterns = split(with_values, " ");
+  const auto implies_option = [&](const cli::ImpliedOption& row) {
+    return is_among(name, row.names) && row.meaning != "-gtool";
   };
-}
-
-// Makes the edit for as many of the names as pass the test.
-void try_edit(Report& report, Names names, const Edit& edit, const Test& is_harmless) {
-  Report trial = report;
-  edit(trial, names);
-  if (is_harmless(trial)) {
-    report = std::move(trial);
-  } else if (names.size() > 1) {
-    try_edit(report, names.first(names.size() / 2), edit, is_harmless);
-    try_edit(report, names.subspan(names.size() / 2), edit, is_harmless);
+  if (is_listed(name, patterns) || std::ranges::any_of(cli::launcher_variables(), implies_option))
+    return std::string(value);
+  if (name.starts_with("OMPI_MCA_") || name.starts_with("PRTE_MCA_"))
+    return kept_parameter(name.substr(9), value);
+  for (const settings::SettingKey& row : settings::setting_keys()) {
+    if (row.variable != name || name.empty()) continue;
+    if (!row.is_repeatable) return std::string(value);
+    Words words = cli::words_of(value, cli::Quotes::group);
+    for (std::string& word : words) word = kept_setting(row, word);
+    return joined(words);
   }
+  return withheld(value);
 }
 
-// The words of a file, with their quotes. An env_ line of instep.conf has one value to its end.
-std::vector<std::string_view> words_in_text(std::string_view text) {
-  std::vector<std::string_view> words;
-  for (const std::string_view line : split(text, "\r\n")) {
-    const bool is_rule = boost::icontains(line.substr(0, line.find('=')), "env_") ||
-                         boost::icontains(line.substr(0, line.find('=')), "env-");
-    if (const auto start = line.find_first_not_of("= \t", line.find('='));
-        is_rule && start != std::string_view::npos && line.find('=', start) < line.size()) {
-      words.push_back(line.substr(start));
-      continue;
-    }
-    char quote = 0;
-    for (std::size_t start = 0, at = 0; at <= line.size(); ++at) {
-      if (at == line.size() || (quote == 0 && (line[at] == ' ' || line[at] == '\t'))) {
-        if (at > start) words.push_back(line.substr(start, at - start));
-        start = at + 1;
-      } else if (line[at] == quote || (quote == 0 && (line[at] == '"' || line[at] == '\''))) {
-        quote = quote == 0 ? line[at] : '\0';
+// An option's last value. One before it is a name.
+std::string kept_value(const cli::Option& option, const Words& values) {
+  if (option.is("--mca --gmca --prtemca")) return kept_parameter(values[0], values[1]);
+  if (values.size() == 2)
+    return option.is("-env -genv") ? kept_variable(values[0], values[1]) : withheld(values[1]);
+  if (option.offer == cli::Offer::variable) return kept_assignment(values[0]);
+  if (option.is("--srun-arg")) return kept_srun_argument(values[0]);
+  // Those that instep honours itself take counts, hosts, policies and paths.
+  return option.topic < cli::Topic::ignored ? values[0] : withheld(values[0]);
+}
+
+class Redactor {
+ public:
+  Redactor(Report& report, const Facts& replayed) : report_(report), replayed_(replayed) {}
+
+  void run() {
+    const Environment& environment = report_.facts.environment;
+    const auto note_settings = [&](const std::string& path) {
+      kinds_[path] = Kind::settings;
+      return report_.files.contains(path) ? std::optional<std::string>("") : std::nullopt;
+    };
+    Environment paths;
+    for (const char* name : {"HOME", "XDG_CONFIG_HOME", "INSTEP_SITE_CONFIG"})
+      paths[name] = lookup(environment, name).value_or("");
+    settings::read_settings({}, paths, report_.prefix, note_settings);
+    for (const std::string& path : mpi::parameter_files(report_.facts.library, environment))
+      kinds_[path] = Kind::options;
+    kinds_[std::string(lookup(environment, "HYDRA_CONFIG_FILE")
+                           .value_or(paths["HOME"] + "/.mpiexec.hydra.conf"))] = Kind::options;
+
+    Words& command = report_.command;
+    std::ranges::copy(kept_line({command.begin() + 1, command.end()}, command[0]),
+                      command.begin() + 1);
+    // A file's kind is known once those that may name it have been read.
+    for (const Kind kind : {Kind::programs, Kind::options, Kind::settings, Kind::hosts}) {
+      for (auto& [path, text] : report_.files) {
+        if ((kinds_.contains(path) ? kinds_[path] : Kind::hosts) == kind)
+          text = kept_file(text, kind);
       }
     }
+    keep_variables();
   }
-  return words;
-}
 
-// Is told each name that is given a value, and whether as a variable for the ranks.
-using Chooser = std::function<bool(std::string_view name, bool is_exported)>;
+ private:
+  enum class Kind { programs, options, settings, hosts };
 
-// The value in a word that follows `option` and `previous`, if it has one that is chosen.
-std::string_view value_in(std::string_view option, std::string_view previous, std::string_view word,
-                          const Chooser& choose) {
-  constexpr std::string_view between_names = "=,;: \t\"'";
-  const bool follows_name = previous.find('=') == std::string_view::npos;
-  const bool is_exported = is_option_for_variable(option) && option.ends_with("env");
-  const bool is_secret =
-      sounds_secret(previous) && (previous.starts_with('-') || option.ends_with("mca"));
-  if (follows_name && (is_exported || is_secret) && choose(previous, true)) return word;
-  for (std::size_t at = 0; (at = word.find('=', at + 1)) != std::string_view::npos;) {
-    const auto names = split(word.substr(0, at), between_names);
-    if (names.empty()) continue;
-    const std::string_view name = names.back();
-    const bool is_variable =
-        names.size() == 1 ? !name.starts_with('-') : name[0] >= 'A' && name[0] <= 'Z';
-    if ((!is_variable && !sounds_secret(name)) || !choose(name, is_option_for_variable(previous)))
-      continue;
-    const std::string_view value = word.substr(at + 1);
-    const bool closes = (value.ends_with('"') || value.ends_with('\'')) &&
-                        std::ranges::count(value, value.back()) % 2 == 1;
-    return value.substr(0, value.size() - (closes ? 1 : 0));
+  void keep_variables() {
+    std::vector<Text> patterns = split(with_names, " ");
+    std::ranges::copy(split(with_values, " "), std::back_inserter(patterns));
+    for (const ExtraRule& rule : replayed_.settings.environment_rules)
+      patterns.emplace_back(rule.pattern);
+    std::set<Text> passed_on;
+    for (const Segment& segment : replayed_.request.segments) {
+      for (const Variable& variable : segment.variables) passed_on.emplace(variable.name);
+    }
+    std::erase_if(report_.facts.environment, [&](const auto& variable) {
+      return !passed_on.contains(variable.first) && !is_listed(variable.first, patterns);
+    });
+    for (auto& [name, value] : report_.facts.environment) value = kept_variable(name, value);
   }
-  return {};
-}
 
-void withhold_in_text(std::string& text, const Chooser& choose) {
-  std::vector<std::string_view> words = words_in_text(text);
-  words.insert(words.begin(), 2, {});
-  std::string edited;
-  std::size_t copied = 0;
-  for (std::size_t i = 2; i < words.size(); ++i) {
-    const std::string_view value = value_in(words[i - 2], words[i - 1], words[i], choose);
-    if (value.empty()) continue;
-    const std::size_t start = value.data() - text.data();
-    edited.append(text, copied, start - copied).append(placeholder);
-    copied = start + value.size();
+  // Word for word.
+  Words kept_line(const Words& words, Text called_as) {
+    Words kept;
+    bool is_lost = false;  // after an unknown option, a word may be its value
+    for (const cli::LinePart& part : cli::cut_line(called_as, words)) {
+      kept.insert(kept.end(), part.words.begin(), part.words.end());
+      const std::span<std::string> own = std::span(kept).last(part.words.size());
+      const auto& [option, spelling, values, origin] = part.given;
+      if (is_lost) {
+        std::ranges::fill(own, placeholder);
+      } else if (!part.is_option) {
+        keep_program(own, called_as == "mpirun_rsh");
+      } else if (option == nullptr) {
+        is_lost = true;
+        own[0] = name_alone(own[0]);
+      } else if (!values.empty() && !option->is("--help")) {
+        // The first value may share the option's word, after a sign.
+        for (std::size_t at = 0; at < values.size(); ++at) {
+          std::string& word = own.last(values.size())[at];
+          word.replace(
+              word.size() - values[at].size(), Text::npos,
+              at + 1 < values.size() ? name_alone(values[at]) : kept_value(*option, values));
+        }
+        if (option->is("--app -configfile -config")) kinds_[values[0]] = Kind::programs;
+        for (const Text path : split(option->is("--tune") ? values[0] : Text(), ","))
+          kinds_[std::string(path)] = Kind::options;
+      }
+    }
+    return kept;
   }
-  text = edited.append(text, copied);
-}
 
-void withhold_values(Report& report, const Chooser& choose) {
-  std::vector<std::string> typed = report.command;
-  typed.insert(typed.begin(), 2, {});
-  for (std::size_t i = 0; i < report.command.size(); ++i) {
-    const std::string& word = typed[i + 2];
-    const std::string_view value = value_in(typed[i], typed[i + 1], word, choose);
-    if (!value.empty())
-      report.command[i].replace(value.data() - word.data(), value.size(), placeholder);
-  }
-  for (Environment* texts : {&report.files, &report.facts.environment}) {
-    for (auto& text : *texts) withhold_in_text(text.second, choose);
-  }
-}
-
-void drop_comments(std::string& text) {
-  std::string kept;
-  bool is_comment = false;
-  for (const char c : text) {
-    is_comment = c == '#' || (is_comment && c != '\n' && c != '\r');
-    if (!is_comment) kept.push_back(c);
-  }
-  text = std::move(kept);
-}
-
-// A refusal may quote a variable's value, and is the same refusal with another in its place.
-bool is_same_but_for_value(std::string verdict, std::string other) {
-  for (std::string* text : {&verdict, &other})
-    std::erase_if(*text, [](char c) { return c == '\'' || c == '"'; });
-  const auto at = other.find(placeholder);
-  return verdict == other || (at != std::string::npos && verdict.starts_with(other.substr(0, at)) &&
-                              verdict.ends_with(other.substr(at + placeholder.size())));
-}
-
-void withhold_variables(Report& report) {
-  std::vector<std::string> unrelated;
-  std::vector<std::string> launchers;
-  for (const auto& [name, value] : report.facts.environment) {
-    if (!starts_with_any(name, launchers_prefixes) || sounds_secret(name)) {
-      unrelated.push_back(name);
-    } else if (!starts_with_any(name, shape_prefixes)) {
-      launchers.push_back(name);
+  // The program's name stays, and none of its arguments. Variables or hosts may come before it.
+  void keep_program(std::span<std::string> words, bool takes_hosts) {
+    if (words.back() == ":") words = words.first(words.size() - 1);
+    std::set<Text> before{"--"};
+    for (const HostEntry& host :
+         takes_hosts ? std::span(replayed_.request.hosts.entries) : std::span<const HostEntry>())
+      before.emplace(host.name);
+    for (auto word = words.begin(); word != words.end(); ++word) {
+      if (before.contains(*word)) continue;
+      const auto [name, value] = cli::cut_assignment(*word);
+      if (value && cli::is_variable_name(name) &&
+          !is_path_of_program(*word, word + 1 == words.end())) {
+        *word = kept_assignment(*word);
+        continue;
+      }
+      std::transform(word + 1, words.end(), word + 1, withheld);
+      // With a blank it is most likely a whole command in quotes, which a refusal repeats.
+      const auto blank = word->find_first_of(cli::blanks);
+      if (blank == Text::npos) return;
+      const std::string typed = std::exchange(*word, word->substr(0, blank + 1) + placeholder);
+      if (auto& refusal = report_.refusal)
+        boost::replace_all(refusal->message, quote(typed), quote(*word));
+      return;
     }
   }
-  const Edit erase = [](Report& trial, Names names) {
-    for (const std::string& name : names) trial.facts.environment.erase(name);
-  };
-  const Edit withhold = [](Report& trial, Names names) {
-    for (auto& [name, value] : trial.facts.environment) {
-      if (std::ranges::binary_search(names, name)) value = placeholder;
+
+  // T=300/app is one if the file exists, which is all that a replay must know of the file.
+  bool is_path_of_program(const std::string& word, bool is_last) {
+    bool exists = false;
+    for (auto& [path, text] : report_.files) {
+      if (path != word && !path.ends_with("/" + word)) continue;
+      text.clear();
+      exists = true;
     }
-  };
-  try_edit(report, unrelated, erase, keeps(outcome_of, report));
-  try_edit(report, launchers, withhold, keeps(outcome_of, report));
-  try_edit(report, unrelated, withhold, keeps(decisions_of, report));
-}
+    return exists || (is_last && word.find('/') != Text::npos);
+  }
+
+  // Each line keeps its number.
+  std::string kept_file(const std::string& text, Kind kind) {
+    if (text.find('\0') != Text::npos) return {'\0'};
+    std::string kept;
+    long long lines = 0;
+    Words words;
+    const auto keep = [&](Text line, const std::string& origin) {
+      line = cli::without_comment(line);
+      const long long number = to_integer(origin.substr(1)).value_or(0);
+      if (words.empty()) kept.append(number - 1 - std::exchange(lines, number - 1), '\n');
+      if (kind == Kind::programs || (kind == Kind::options && line.starts_with('-'))) {
+        std::ranges::move(cli::words_of(line, cli::Quotes::group), std::back_inserter(words));
+        if (words.back() == "\\") return words.pop_back();
+        kept += joined(kept_line(std::exchange(words, {}), ""));
+      } else {
+        kept += kind == Kind::hosts ? kept_host_line(line) : kept_setting_line(line, kind);
+      }
+    };
+    cli::for_each_line("", kind == Kind::hosts ? cli::without_host_comments(text) : text, keep);
+    kept += joined(kept_line(words, ""));
+    return kept.erase(kept.find_last_not_of('\n') + 1);
+  }
+
+  static std::string kept_setting_line(Text line, Kind kind) {
+    const auto [typed, value] = cli::cut_assignment(line);
+    const std::string key(cli::trim(typed));
+    const Text text = cli::unquoted(cli::trim(value.value_or("")));
+    if (kind == Kind::options)
+      return value && cli::find_parameter(key) ? key + " = " + joined({kept_parameter(key, text)})
+                                               : "";
+    const std::string usual = boost::replace_all_copy(cli::lower(key), "-", "_");
+    for (const settings::SettingKey& row : settings::setting_keys()) {
+      if (value && row.key == usual) return key + " = " + joined({kept_setting(row, text)});
+    }
+    return value && cli::is_variable_name(usual) ? key + " = " + placeholder : placeholder;
+  }
+
+  // A rank file's line, or one that the reader of host files takes. Open MPI's passes over words.
+  std::string kept_host_line(Text line) const {
+    if (cli::lower(line.substr(0, 5)) == "rank " || line.starts_with("rank\t"))
+      return std::string(line);
+    for (const Text part : {line, line.substr(0, line.find_first_of(cli::blanks))}) {
+      try {
+        cli::ListBudget budget;
+        cli::parse_host_file(
+            "", part, replayed_.request.dialect == Dialect::rsh ? Dialect::rsh : Dialect::hydra,
+            budget);
+      } catch (const cli::BindingOfHost&) {  // it is sound, though only for the launcher
+      } catch (const Error&) {
+        continue;
+      }
+      return part == line ? std::string(line) : fmt::format("{} {}", part, placeholder);
+    }
+    return fmt::format("<{}>", placeholder);
+  }
+
+  Report& report_;
+  const Facts& replayed_;
+  std::map<std::string, Kind> kinds_;  // of the files, by their paths
+};
 
 }  // namespace
 
-void withhold_private_parts(Report& report) {
+void withhold_private_parts(Report& report, const Facts& replayed) {
   report.facts.slurm.node_lines.clear();
-  withhold_variables(report);
-  for (const auto& file : Environment(report.files)) {
-    const Edit strip = [&](Report& trial, Names /*none*/) {
-      drop_comments(trial.files[file.first]);
-    };
-    const Edit erase = [&](Report& trial, Names /*none*/) { trial.files.erase(file.first); };
-    for (const Edit& edit : {strip, erase}) try_edit(report, {}, edit, keeps(outcome_of, report));
-  }
-
-  std::set<std::string> given[2];
-  withhold_values(report, [&](std::string_view name, bool is_exported) {
-    given[is_exported ? 1 : 0].emplace(name);
-    return false;
-  });
-  const auto withhold = [](Report& trial, Names names) {
-    withhold_values(trial, [&](std::string_view name, bool /*is_exported*/) {
-      return std::ranges::binary_search(names, name, std::less{});
-    });
-  };
-  const Test keeps_decisions = keeps(decisions_of, report);
-  const Test keeps_refusal = [before = outcome_of(report)](const Report& trial) {
-    return is_same_but_for_value(before, outcome_of(trial));
-  };
-  try_edit(report, std::vector(given[0].begin(), given[0].end()), withhold, keeps_decisions);
-  try_edit(report, std::vector(given[1].begin(), given[1].end()), withhold,
-           replay(report).plan ? keeps_decisions : keeps_refusal);
+  Redactor(report, replayed).run();
 }
 
 }  // namespace instep::replay

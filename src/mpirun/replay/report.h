@@ -40,8 +40,9 @@ struct Replay {
 
 Replay replay(const Report& report);
 
-// Takes out each variable and value that the replay comes out the same without.
-void withhold_private_parts(Report& report);
+// Leaves only what a plan is known to need, and is harmless. `replayed` has what the line and the
+// settings came to before that.
+void withhold_private_parts(Report& report, const Facts& replayed);
 
 constexpr std::size_t longest_report = std::size_t{16} << 20;
 

@@ -82,7 +82,9 @@ nlohmann::ordered_json put(const T& value) {
     return value ? put(*value) : Json();
   } else if constexpr (requires { typename T::mapped_type; }) {
     Json object = Json::object();
-    for (const auto& [name, text] : value) object[name] = put(text);
+    // Its operator[] would search all the names before.
+    for (const auto& [name, text] : value)
+      object.get_ref<Json::object_t&>().emplace_back(name, put(text));
     return object;
   } else if constexpr (requires { value.begin(); }) {
     Json list = Json::array();

@@ -9,6 +9,8 @@ void expect_taken(const Launcher& mpirun, const std::string& option) {
   const bool names_programs = option.ends_with(" apps");
   try {
     const CommandLine line = mpirun.scanned(option + (names_programs ? "" : " ./app"));
+    std::vector<std::string> arguments = line.arguments;
+    EXPECT_TRUE(take_own_options(mpirun.name, arguments).empty()) << option;
     if (line.action == Action::help) return;
     EXPECT_THAT(mpirun.request(line).segments.at(0).argv, ElementsAre("./app")) << option;
   } catch (const NeedsBypass&) {

@@ -196,9 +196,25 @@ TEST(Scan, RshHasAValueExceptUnderMpirunRsh) {
   EXPECT_EQ(rsh()("-np 1 -rsh n1 a -rsh"), rsh()("-np 1 n1 a -rsh"));
 }
 
+TEST(Scan, OurOwnOptionsAreTakenOutOfAnyLine) {
+  const auto rest = [](std::string_view line, std::string_view name = "mpirun") {
+    const auto words = split(line, " ");
+    std::vector<std::string> arguments(words.begin(), words.end());
+    const std::size_t count = take_own_options(name, arguments).size();
+    return quote(arguments) + " / " + std::to_string(count);
+  };
+  EXPECT_EQ(rest("--new --report f -x --grace a --summary : -SUMMARY b"),
+            "--new -x --grace a --summary : b / 2");
+  EXPECT_EQ(rest("--new 1 --summary a"), "--new 1 --summary a / 0");
+  EXPECT_EQ(rest("--summ -show -v --version -- --explain"),
+            "--summ -show -v --version -- --explain / 0");
+  EXPECT_EQ(rest("-rsh --explain -np 1 n1 a", "mpirun_rsh"), "-rsh -np 1 n1 a / 1");
+  EXPECT_EQ(rest("-rsh ssh --explain -n"), "-rsh ssh -n / 1");
+}
+
 TEST(Scan, TheLauncherGetsAllButOurOwnOptions) {
   EXPECT_THAT(arguments_for_launcher(open_mpi4().scanned(
-                  "--explain --xml -x --route a --explain : --library mpich -np=2 b")),
+                  "--explain --summary --xml -x --route a --explain : --library mpich -np=2 b")),
               ElementsAre("--xml", "-x", "--route", "a", "--explain", ":", "-np=2", "b"));
   EXPECT_THROW(intel()("-gdba 4711"), NeedsBypass);
 }

@@ -6,6 +6,8 @@
 #include <regex>
 #include <sstream>
 
+#include "model/text.h"
+#include "mpirun/cli/option.h"
 #include "mpirun/replay/report.h"
 
 namespace instep::replay {
@@ -84,75 +86,126 @@ TEST(ReportFile, AnyOneNumberMayBeDamaged) {
 
 class Privacy : public testing::Test {
  protected:
-  std::string written(std::vector<std::string> arguments) {
-    report.command = std::move(arguments);
-    report.command.insert(report.command.begin(), "mpirun");
-    withhold_private_parts(report);
-    return to_text(report);
+  // Each ~ in a word is a blank. It also checks that the ranks are placed as they were.
+  std::string written(const std::string& line) {
+    report.command.clear();
+    for (const std::string_view word : split(line, " "))
+      std::ranges::replace(report.command.emplace_back(word), '~', ' ');
+    const Replay whole = replay(report);
+    Report shared = report;
+    withhold_private_parts(shared, whole.facts);
+    kept = replay(shared);
+    EXPECT_EQ(kept.plan.has_value(), whole.plan.has_value()) << line << kept.outcome()[0];
+    if (kept.plan && whole.plan) {
+      EXPECT_EQ(kept.outcome()[0], whole.outcome()[0]) << line;
+      EXPECT_EQ(kept.outcome()[1], whole.outcome()[1]) << line;
+      EXPECT_EQ(kept.plan->spec.binding, whole.plan->spec.binding) << line;
+      EXPECT_EQ(kept.plan->nodes[0].cpus_per_rank, whole.plan->nodes[0].cpus_per_rank) << line;
+    }
+    return to_text(shared);
   }
 
   Report report = from_text(stored("22.05-plain.json"));
+  Replay kept;
 };
 
 TEST_F(Privacy, OnlyVariablesThatMatterStay) {
   report.facts.environment.insert({{"EDITOR", "hush"},
                                    {"SLURM_JWT", "hush"},
-                                   {"PMI_SHARED_SECRET", "hush"},
+                                   {"INSTEP_CHANNEL", "hush"},
                                    {"OMPI_MCA_orte_precondition_transports", "hush"},
+                                   {"OMPI_MCA_mca_base_env_list", "A=x;hush;B=hush"},
+                                   {"OMPI_MCA_rmaps_base_mapping_policy", "node"},
                                    {"SLURM_EXPORT_ENV", "ALL,A=hush"},
                                    {"INSTEP_ENV_SET", "a=hush B='hush hush'"},
+                                   {"INSTEP_SRUN_ARGS", "--comment hush -Jhush"},
+                                   {"INSTEP_ENV_STRIP", "LOGIN_*"},
+                                   {"LOGIN_A", "hush"},
                                    {"OMP_NUM_THREADS", "2"}});
-  EXPECT_THAT(written({"-n", "1", "app"}),
-              AllOf(Not(HasSubstr("hush")), Not(HasSubstr("EDITOR")), Not(HasSubstr("SLURM_JWT")),
+  EXPECT_THAT(written("mpirun -n 2 app"),
+              AllOf(Not(HasSubstr("hush")), Not(HasSubstr("EDITOR")), HasSubstr("LOGIN_A"),
                     HasSubstr(R"("OMP_NUM_THREADS": "2")"), HasSubstr("precondition_transports")));
+  EXPECT_EQ(kept.outcome().at(1), "ranks n1:1 n2:1");
 }
 
 TEST_F(Privacy, ValuesGivenOnTheLineAreWithheldOnEveryRoute) {
   report.facts.environment["E"] = "hush";
-  for (const char* route : {"--route=srun", "--route=vendor", "--route=direct"}) {
-    EXPECT_THAT(written({route,
-                         "-x",
-                         "a=hush hush",
-                         "-genv",
-                         "B",
-                         "hush",
-                         "-env",
-                         "c=hush",
-                         "-x",
-                         "E",
-                         "--srun-arg=--export=ALL,D=hush",
-                         "--mca",
-                         "my_key",
-                         "hush",
-                         "env",
-                         "f=hush",
-                         "app",
-                         "--password",
-                         "hush",
-                         "--token=hush",
-                         "input.dat"}),
-                AllOf(Not(HasSubstr("hush")), HasSubstr("a=WITHHELD"), HasSubstr("input.dat")));
-    EXPECT_TRUE(replay(report).plan) << replay(report).outcome().front();
-    report.facts.environment["E"] = "hush";
+  for (const std::string route : {"srun", "vendor", "direct"}) {
+    EXPECT_THAT(written("mpirun --route=" + route +
+                        " -x a=hush~hush -genv B hush -genv=C hush -GENV D hush -env c=hush -x E "
+                        "--srun-arg=--export=ALL,D=hush --mca a hush -gmca=b hush --pmixmca c hush "
+                        "--prepend-env P[:] hush -launcher-exec hush --mca rmaps_base_bynode 1 "
+                        "F=hush bash -c app~--token~hush hush"),
+                AllOf(Not(HasSubstr("hush")), HasSubstr("a=WITHHELD"), HasSubstr("bash")));
+    EXPECT_TRUE(kept.plan) << kept.outcome().front();
   }
+}
+
+TEST_F(Privacy, WhatShapesThePlanStays) {
+  report.files = {{"ranks", "rank 0=n2 slot=0 # hush\nrank 1 = n1 slot=1"}};
+  for (const char* line :
+       {"mpirun -n 1 -x OMP_NUM_THREADS=2 app", "mpirun -n 1 OMP_NUM_THREADS=2 A=hush app hush",
+        "mpirun -n 1 --mca mca_base_env_list A=hush;OMP_NUM_THREADS=2 app",
+        "mpirun -H n2:1,n1:2 --bind-to=core -- app hush",
+        "mpirun -n 1 a hush : -n 2 -wdir d b hush", "mpirun T=2/app", "mpirun -x A~hush app",
+        "mpirun -rf ranks app", "mpirun_rsh -rsh -np 2 n2 n1 A=hush app hush"}) {
+    EXPECT_THAT(written(line), Not(HasSubstr("hush"))) << line;
+    EXPECT_TRUE(kept.plan) << line << kept.outcome().front();
+  }
+  report.files = {{"T=1/app", "hush"}};
+  EXPECT_THAT(written("mpirun T=1/app hush"), AllOf(Not(HasSubstr("hush")), HasSubstr("T=1/app")));
 }
 
 TEST_F(Privacy, ValuesInFilesAreWithheldAndWhatPlacesRanksIsNot) {
   report.files = {
-      {"hosts", "n2 slots=1 # hush\r\nn1 slots=1\r\n"},
-      {"apps", "-n 1 -genv A \"hush hush\" -env 'B=hush hush' app\n-n 1 -env C hush app"},
-      {"/etc/instep.conf", "# hush\nenv_set = d = hush hush\nroute = srun\n"}};
-  report.facts.environment.erase("INSTEP_SITE_CONFIG");
-  EXPECT_THAT(written({"-hostfile", "hosts", "-configfile", "apps"}), Not(HasSubstr("hush")));
-  EXPECT_EQ(replay(report).outcome().at(1), "ranks n2:1 n1:1");
+      {"hosts", "/* hush\nhush */ n2 slots=1 # hush\r\nn1 slots = 1 // hush\r\n"},
+      {"apps", "-n 1 -genv A \"hush hush\" -env 'B=hush hush' \\\n app \\\n hush\n\n-n 1 app hush"},
+      {"tune", "-x C=hush --mca d hush\nlogin = hush"},
+      {"/h/.openmpi/mca-params.conf", "a = hush\nhush\nhush==\nhwloc_base_binding_policy = core"},
+      {"/etc/instep.conf",
+       "# hush\nenv_set = d = hush hush\nroute = srun\nsrun_arg = hush\n"
+       "env-default='e=hush' # hush\nlogin = hush\nhush"}};
+  report.facts.environment["HOME"] = "/h";
+  EXPECT_THAT(written("mpirun -hostfile hosts --tune tune -configfile apps"),
+              Not(HasSubstr("hush")));
+  EXPECT_EQ(kept.outcome().at(1), "ranks n2:1 n1:1");
+  EXPECT_TRUE(kept.plan.value().spec.binding.bind_to);
+  EXPECT_THAT(kept.facts.settings.warnings,
+              testing::ElementsAre(HasSubstr(":6: unknown key login"), HasSubstr(":7: ")));
 }
 
-TEST_F(Privacy, ARefusalThatQuotesAValueDoesNotKeepIt) {
-  EXPECT_THAT(written({"-x", "A=hush hush"}), Not(HasSubstr("hush")));
-  EXPECT_THAT(written({"-genv", "A", "hush" + std::string(200, 'h')}), Not(HasSubstr("hush")));
-  EXPECT_THAT(written({"--bogus", "-x", "A=hush", "--map-by", "slot:PE=x", "app"}),
-              Not(HasSubstr("hush")));
-  EXPECT_THAT(written({"--map-by", "slot:PE=x", "app"}), HasSubstr("PE=x"));
+TEST_F(Privacy, ALineThatIsRefusedKeepsNoValueEither) {
+  for (const char* line :
+       {"mpirun -x A=hush~hush", "mpirun -genv A hush", "mpirun --mca a=hush hush app",
+        "mpirun --bogus=hush hush -x A=hush app : hush", "mpirun \u2013x=A=hush app"}) {
+    EXPECT_THAT(written(line), Not(HasSubstr("hush"))) << line;
+    EXPECT_TRUE(kept.refusal) << line;
+  }
+  EXPECT_THAT(written("mpirun --map-by slot:PE=x app"), HasSubstr("PE=x"));
+  report.files = {{"hosts", "n1\n\nn2 login=hush\nexport A=hush!\nB=hush"}};
+  EXPECT_THAT(written("mpirun -hostfile hosts app"), Not(HasSubstr("hush")));
+}
+
+TEST_F(Privacy, NoOptionLetsAProgramsArgumentsOrAVariablesValueThrough) {
+  for (const cli::Option& option : cli::options()) {
+    for (const char* values : {"", "=", " 1", "=1 2", " 1 2"}) {
+      report.command = {"mpirun"};
+      const std::string line = std::string(option.name()) + values + " -x A=hush app -t hush";
+      for (const std::string_view word : split(line, " ")) report.command.emplace_back(word);
+      // Without its values, an option takes the next words for them.
+      const bool has_values = split(values, " =").size() >= split(option.value, " ").size();
+      withhold_private_parts(report, {});
+      EXPECT_FALSE(has_values && quote(report.command).find("hush") != std::string::npos) << line;
+    }
+  }
+}
+
+TEST(StoredReports, HaveNothingThatTheListsWouldTakeFromTheirPlans) {
+  for (const auto& entry : std::filesystem::directory_iterator(REPORTS)) {
+    Report report = from_text(stored(entry.path().filename()));
+    withhold_private_parts(report, replay(report).facts);
+    EXPECT_EQ(replay(report).outcome(), report.outcome) << entry.path();
+  }
 }
 
 }  // namespace
