@@ -13,9 +13,10 @@
 #include <utility>
 
 #include "model/text.h"
+#include "mpirun/detached.h"
 #include "os/descriptor.h"
 #include "os/own_process.h"
-#include "os/streams.h"
+#include "os/report.h"
 
 namespace instep::mpirun {
 namespace {
@@ -37,20 +38,19 @@ std::string list_field(const Words& words) {
 
 // One file for each user and host, since appending over NFS is not atomic.
 void append_to_record(const std::string& directory, const std::string& line) {
-  const std::string host = os::host_name();
-  const os::Descriptor file(
-      open(fmt::format("{}/{}.{}", directory, getuid(), host).c_str(),
-           O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0644));
+  std::string path = fmt::format("{}/{}.{}", directory, getuid(), os::host_name());
+  os::Descriptor file(
+      open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK, 0600));
   struct stat status {};
-  // Another user may have put something there first. Our umask must not hide it from the site.
+  // Another user may have taken the name, but cannot foresee this one.
   if (!file || fstat(file.get(), &status) != 0 || status.st_uid != geteuid() ||
-      status.st_nlink != 1 || fchmod(file.get(), 0644) != 0) {
-    return;
-  }
-  const std::time_t now = std::time(nullptr);
-  char time[32];
-  std::strftime(time, sizeof time, "%FT%TZ", std::gmtime(&now));
-  os::write_all(file.get(), fmt::format("{} {} instep[{}]: {}\n", time, host, getpid(), line));
+      status.st_nlink != 1)
+    file = os::Descriptor(mkstemp(path.append(".XXXXXX").data()));
+  // Only the group that the directory gives its files is the site's. Ours may be everybody's.
+  const bool is_for_group =
+      stat(directory.c_str(), &status) == 0 && (status.st_mode & S_ISGID) != 0;
+  fchmod(file.get(), is_for_group ? 0640 : 0600);
+  os::write_all(file.get(), line);
 }
 
 }  // namespace
@@ -107,11 +107,24 @@ void SiteRecord::write(std::optional<int> status) {
                         seen->launchers_ranks > 0 ? std::to_string(seen->launchers_ranks) : "none",
                         list_field(seen->removed), list_field(seen->options));
   }
-  if (!directory.empty()) append_to_record(directory, line);
-  if (!site_.syslog.value) return;
-  openlog("instep", LOG_PID, LOG_USER);
-  syslog(LOG_INFO, "%s", line.c_str());
-  closelog();
+  const std::time_t now = std::time(nullptr);
+  char time[32];
+  std::strftime(time, sizeof time, "%FT%TZ", std::gmtime(&now));
+  const std::string writer = fmt::format("instep[{}]", getpid());
+  const auto log = [&] {
+    if (site_.syslog.value) {
+      openlog(writer.c_str(), 0, LOG_USER);
+      syslog(LOG_INFO, "%s time=%s", line.c_str(), time);  // its own stamp may lack the year
+    }
+    if (!directory.empty())
+      append_to_record(directory,
+                       fmt::format("{} {} {}: {}\n", time, os::host_name(), writer, line));
+  };
+  // A file system that hangs must not hold the launch. But the job's end would kill the writer.
+  if (!run_detached(log, std::chrono::seconds(2))) {
+    os::print_warning("the site's record in " + (directory.empty() ? "syslog" : quote(directory)) +
+                      " did not take this launch's line within 2 seconds, and may lack it");
+  }
 }
 
 }  // namespace instep::mpirun
