@@ -62,6 +62,7 @@ struct Settings {
   std::map<std::string, Setting<bool>, std::less<>> workarounds;  // by name; absent: on
   std::vector<std::string> warnings;                              // lines that were passed over
   std::string site_file;
+  std::string site_trouble;  // why that file cannot be read, though it exists
 
   // Where such a value cannot serve, a launch goes on without it.
   template <typename Value>

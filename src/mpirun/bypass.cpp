@@ -8,23 +8,22 @@
 #include "mpi/launchers.h"
 #include "mpirun/cli/values.h"
 #include "mpirun/explain/plan_json.h"
+#include "mpirun/next_launcher.h"
 #include "mpirun/probe/installed_mpi.h"
 #include "mpirun/probe/library_probe.h"
 #include "os/descriptor.h"
 #include "os/files.h"
-#include "os/process.h"
 #include "os/report.h"
 
 namespace instep::mpirun {
 namespace {
 
-// `argv` begins with the name that the launcher is to know itself by.
-[[noreturn]] void become_launcher(const std::string& path, std::vector<std::string> argv,
-                                  SiteRecord& record) {
+[[noreturn]] void record_and_become(const std::string& path, std::vector<std::string> argv,
+                                    SiteRecord& record) {
   record.outcome = "bypassed";
   record.route = "bypass";
-  record.write(std::nullopt);
-  os::hand_over_to(path, std::move(argv));
+  if (!has_come_back()) record.write(std::nullopt);
+  become_launcher(path, std::move(argv));
 }
 
 // Open MPI takes a full path as --prefix. The others would find their helpers by instep's place.
@@ -70,16 +69,16 @@ void bypass(std::string_view called_as, const std::vector<std::string>& argument
   record.reason = "INSTEP_BYPASS asks for it";
   const std::string name(called_as == "instep" ? "mpirun" : called_as);
   const MpiLibrary programs = library_in_program(called_as, arguments, environment, record);
-  const auto next = probe::next_on_path(name, environment);
+  const auto next = next_on_path(name, environment);
   const MpiLibrary loaded =
       next ? probe::library_of_launcher(*next).value_or(MpiLibrary{}) : MpiLibrary{};
   record.library = programs.in_program ? programs : loaded;
   if (!next || cannot_start(loaded, programs)) {
     if (const auto own = probe::find_vendor_launcher(programs, environment)) {
-      become_launcher(*own, command_of(*own, programs, false, arguments), record);
+      record_and_become(*own, command_of(*own, programs, false, arguments), record);
     }
   }
-  if (next) become_launcher(*next, command_of(*next, loaded, true, arguments), record);
+  if (next) record_and_become(*next, command_of(*next, loaded, true, arguments), record);
   throw Error("INSTEP_BYPASS is set, and PATH has no " + quote(name) + " but instep",
               "load the MPI's module, or unset INSTEP_BYPASS", exit_status::not_found);
 }
@@ -89,7 +88,7 @@ int bypass_for_option(const cli::CommandLine& line, const cli::NeedsBypass& need
   record.library = need.library();
   record.reason = "an option needs the library's launcher alone";
   const auto launcher = line.called_as == "mpirun_rsh"
-                            ? probe::next_on_path(line.called_as, environment)
+                            ? next_on_path(line.called_as, environment)
                             : probe::find_vendor_launcher(need.library(), environment);
   if (!launcher) {
     throw Error(std::string(need.what()) + ", and it was not found", "load the MPI's module");
@@ -97,7 +96,7 @@ int bypass_for_option(const cli::CommandLine& line, const cli::NeedsBypass& need
   const auto argv = command_of(*launcher, need.library(), false, cli::arguments_for_launcher(line));
   os::print_warning(std::string(need.what()) + ", so " + quote(*launcher) +
                     " runs this line without instep");
-  if (line.action == cli::Action::launch) become_launcher(*launcher, argv, record);
+  if (line.action == cli::Action::launch) record_and_become(*launcher, argv, record);
   os::print(line.action == cli::Action::dry_run_json ? explain::bypass_to_json(argv, need.what())
                                                      : quote(argv) + "\n");
   return 0;

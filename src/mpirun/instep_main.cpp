@@ -1,4 +1,6 @@
 // Where mpirun and instep begin: it chooses between observing, bypassing and each command.
+#include <filesystem>
+
 #include "model/text.h"
 #include "mpirun/bypass.h"
 #include "mpirun/cli/option.h"
@@ -25,8 +27,17 @@
 namespace instep::mpirun {
 namespace {
 
+// A link to a file system that is not mounted is no sign that the site has no settings.
+std::optional<std::string> read_site_file(const std::string& path) {
+  auto text = os::read_file(path);
+  std::error_code absent;
+  if (!text && std::filesystem::is_symlink(path, absent))
+    throw Error("cannot read " + quote(path) + ": it is a link to nothing");
+  return text;
+}
+
 int obey(std::string_view called_as, const std::vector<std::string>& arguments,
-         Environment& environment, SiteRecord& record, Reporter& reporter) {
+         const Settings& site, Environment& environment, SiteRecord& record, Reporter& reporter) {
   // Under its own name it may be asked for the doctor, say, which no other launcher has.
   const cli::Option* first = arguments.empty() ? nullptr : cli::find_option(arguments[0]);
   const bool is_for_instep =
@@ -48,7 +59,7 @@ int obey(std::string_view called_as, const std::vector<std::string>& arguments,
   if (line.action != cli::Action::launch) record.discard();
   if (line.action == cli::Action::stacks || line.action == cli::Action::list_ranks)
     return inspect_command(line, environment);
-  if (line.action == cli::Action::doctor) return doctor::examine(line, environment);
+  if (line.action == cli::Action::doctor) return doctor::examine(line, site.site_file, environment);
   if (line.action == cli::Action::help) {
     os::print(cli::help_text(line.help_topic));
     return 0;
@@ -89,7 +100,7 @@ int run(std::string_view called_as, const std::vector<std::string>& arguments, c
   const int status = os::run_main([&] {
     Reporter reporter(called_as, arguments, environment, os::read_file);
     try {
-      return obey(called_as, arguments, environment, record, reporter);
+      return obey(called_as, arguments, site, environment, record, reporter);
     } catch (const Error& refusal) {
       reporter.write(&refusal);
       throw;
@@ -110,7 +121,7 @@ int main(int argc, char** argv) {
   const std::vector<std::string> arguments(argv + std::min(argc, 1), argv + argc);
   Environment environment = os::current_environment();
   const Settings site =
-      settings::read_site_settings(environment, os::installation_prefix(), os::read_file);
+      settings::read_site_settings(environment, os::installation_prefix(), mpirun::read_site_file);
   try {
     if (called_as != "instep" && !mpirun::is_bypassed(environment) &&
         mpirun::is_observed(site, environment))

@@ -1,69 +1,75 @@
 // Hands the process to the launcher, and rehearses the launch in a detached one.
 #include "mpirun/observe.h"
 
-#include <fcntl.h>
 #include <fmt/ranges.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
 #include <filesystem>
-#include <set>
 
+#include "binding/binding.h"
 #include "env/rules.h"
 #include "model/family_traits.h"
 #include "model/text.h"
 #include "mpirun/cli/option.h"
 #include "mpirun/cli/values.h"
+#include "mpirun/detached.h"
+#include "mpirun/explain/explain.h"
+#include "mpirun/next_launcher.h"
 #include "mpirun/plan/launchers_layout.h"
 #include "mpirun/plan/make_plan.h"
 #include "mpirun/probe/facts.h"
-#include "mpirun/probe/installed_mpi.h"
 #include "mpirun/probe/linked_libraries.h"
+#include "mpirun/report_command.h"
+#include "mpirun/run_plan.h"
 #include "mpirun/settings/settings.h"
 #include "mpirun/site_record.h"
 #include "os/files.h"
 #include "os/installation.h"
 #include "os/process.h"
-#include "os/signals.h"
+#include "os/report.h"
 
 namespace instep::mpirun {
 namespace {
 
 constexpr unsigned observers_seconds = 60;
 
-// Runs `work` in a process that is not our child, and has none of our descriptors.
-void run_detached(const std::function<void()>& work) {
-  int adopts_orphans = getpid() == 1 ? 1 : 0;
-  if (adopts_orphans == 0) prctl(PR_GET_CHILD_SUBREAPER, &adopts_orphans);
-  if (adopts_orphans != 0) return;
-  // Unlike fork's, this child ends without a SIGCHLD, which could stay pending for the launcher.
-  const auto child = static_cast<int>(syscall(SYS_clone, 0, 0, 0, 0, 0));
-  while (child > 0 && waitpid(child, nullptr, __WALL) < 0 && errno == EINTR) continue;
-  if (child != 0) return;
-  setsid();
-  prctl(PR_SET_NAME, "instep-observe");
-  for (const std::string& name : os::list_directory("/proc/self/fd"))
-    close(static_cast<int>(to_integer(name).value_or(-1)));
-  if (fork() == 0) {
-    for (int stream = 0; stream < 3; ++stream) open("/dev/null", O_RDWR);
-    const rlimit no_core{};
-    setrlimit(RLIMIT_CORE, &no_core);
-    os::reset_signals();
-    for (const int number : {SIGCHLD, SIGALRM}) signal(number, SIG_DFL);
-    work();
-  }
-  _exit(0);
-}
-
 std::vector<int> node_of_each_rank(const Layout& layout) {
   std::vector<int> nodes;
   layout.for_each_block([&](int node, int, int ranks) { nodes.insert(nodes.end(), ranks, node); });
   return nodes;
+}
+
+// How many of the job's CPUs on a node the library's launcher gives a rank. 0: only the node's
+// topology tells.
+int launchers_width(const Facts& facts, const Plan& plan, const JobNode& node, int ranks) {
+  const FamilyTraits& traits = traits_of(facts.library.family);
+  if (!traits.binds_in_job || node.cpus <= node.cpus_per_core || ranks > node.tasks)
+    return node.cpus;
+  if (traits.binds_to_shares) return node.cpus / ranks;
+  // Open MPI 4 takes a line with no count for one of few ranks.
+  const int count = facts.request.segments.front().count ? plan.spec.layout.size() : 1;
+  const Binding usual = binding::default_binding(plan.spec.dialect, count, false);
+  return usual.cpus_per_rank ? node.cpus_per_core : 0;
+}
+
+// Where the line chooses CPUs, and outside a job, instep binds as the launcher does.
+bool changes_binding(const Facts& facts, const Plan& plan) {
+  const Request& request = facts.request;
+  if (request.binding.chooses_cpus() || request.launcher_pins || plan.spec.oversubscribed)
+    return false;
+  if (const auto& sites = facts.settings.default_binding.value)
+    return !sites->unbound || traits_of(facts.library.family).binds_in_job;
+  const bool binds = plan.spec.binds_shares || plan.route == Route::direct;
+  for (std::size_t at = 0; facts.job && at < plan.nodes.size(); ++at) {
+    const PlannedNode& node = plan.nodes[at];
+    if (node.ranks > 0 && (binds ? node.cpus_per_rank : node.cpus) !=
+                              launchers_width(facts, plan, facts.job->nodes[at], node.ranks))
+      return true;
+  }
+  return false;
 }
 
 void note_changes(const Facts& facts, const Plan& plan, SiteRecord::Observation& seen) {
@@ -76,8 +82,10 @@ void note_changes(const Facts& facts, const Plan& plan, SiteRecord::Observation&
       seen.changes.emplace_back("placement");
     }
   }
-  if (facts.job && spec.binds_shares && !traits_of(facts.library.family).binds_in_job)
-    seen.changes.emplace_back("binding");
+  if (changes_binding(facts, plan)) seen.changes.emplace_back("binding");
+  if (lookup(plan.environment.variables, "OMP_NUM_THREADS") !=
+      lookup(facts.environment, "OMP_NUM_THREADS"))
+    seen.changes.emplace_back("threads");
   for (const EnvironmentChange& change :
        env::clean(facts.environment, {plan.route, spec.protocol, false},
                   facts.settings.environment_rules)) {
@@ -86,7 +94,22 @@ void note_changes(const Facts& facts, const Plan& plan, SiteRecord::Observation&
   if (!seen.removed.empty()) seen.changes.emplace_back("variables");
 }
 
-// Plans the launch as instep would, but starts no step and takes nothing out of a pipe.
+bool is_pipe(const std::string& path) {
+  const bool is_stream = path.starts_with("/dev/std") || path.starts_with("/dev/fd/") ||
+                         path.starts_with("/proc/self/");
+  std::error_code ignored;
+  return path != "/dev/null" && (is_stream || std::filesystem::is_other(path, ignored));
+}
+
+// As for a launch, but no probe starts a step.
+void gather_facts(const cli::CommandLine& line, const Environment& environment,
+                  const cli::FileReader& read, Facts& facts) {
+  Settings settings = settings::read_settings(line, environment, os::installation_prefix(), read);
+  settings.is_rehearsal = true;
+  probe::gather_facts(line, settings, environment, read, facts);
+}
+
+// Plans the launch as instep would, but takes nothing out of a pipe.
 void rehearse(const std::string& called_as, const std::vector<std::string>& arguments,
               const Environment& environment, SiteRecord& record) {
   SiteRecord::Observation& seen = *record.observation;
@@ -94,10 +117,7 @@ void rehearse(const std::string& called_as, const std::vector<std::string>& argu
   for (const auto& variable : environment) users_texts.push_back(variable.second);
   bool needs_pipe = false;
   const cli::FileReader read = [&](const std::string& path) -> std::optional<std::string> {
-    const bool is_stream = path.starts_with("/dev/std") || path.starts_with("/dev/fd/") ||
-                           path.starts_with("/proc/self/");
-    std::error_code ignored;
-    if (path != "/dev/null" && (is_stream || std::filesystem::is_other(path, ignored))) {
+    if (is_pipe(path)) {
       needs_pipe = true;
       return std::nullopt;
     }
@@ -113,10 +133,8 @@ void rehearse(const std::string& called_as, const std::vector<std::string>& argu
         seen.options.emplace(given.option->name());
     }
     if (!line.segments.empty()) record.program = line.segments.front().argv.front();
-    Settings settings = settings::read_settings(line, environment, os::installation_prefix(), read);
-    settings.is_rehearsal = true;
     Facts facts;
-    probe::gather_facts(line, settings, environment, read, facts);
+    gather_facts(line, environment, read, facts);
     record.library = facts.library;
     const Plan plan = plan::make_plan(facts);
     record.note(plan);
@@ -138,7 +156,7 @@ void rehearse(const std::string& called_as, const std::vector<std::string>& argu
 // A child does the work, so that its crash or its silence is recorded too.
 void record_rehearsal(const std::string& called_as, const std::vector<std::string>& arguments,
                       Settings site, const Environment& environment) {
-  site.syslog.value |= site.record_directory.value.empty();
+  site.syslog.value |= site.record_directory.value.empty() && site.site_trouble.empty();
   SiteRecord record(site, environment);
   record.outcome = "observed";
   record.observation = SiteRecord::Observation{};
@@ -151,8 +169,50 @@ void record_rehearsal(const std::string& called_as, const std::vector<std::strin
   } else {
     record.discard();
   }
-  alarm(observers_seconds);
   record.write(std::nullopt);
+}
+
+// Whatever goes wrong here is a warning, since the launcher runs the line all the same.
+void report_and_explain(const std::string& called_as, const std::vector<std::string>& arguments,
+                        const Environment& environment) try {
+  alarm(observers_seconds);
+  Reporter reporter(called_as, arguments, environment, [](const std::string& path) {
+    if (is_pipe(path)) throw Error(quote(path) + " is a pipe, which only the launcher may read");
+    return os::read_file(path);
+  });
+  try {
+    const cli::CommandLine line = cli::scan(called_as, arguments, environment, reporter.reader());
+    gather_facts(line, environment, reporter.reader(), reporter.facts());
+    std::optional<probe::Ledger> ledger;
+    const Plan plan = plan_launch(reporter.facts(), ledger, false);
+    if (line.explain) os::write_all(STDERR_FILENO, explain::explain(reporter.facts(), plan, false));
+  } catch (const Error& refusal) {
+    os::print_warning(std::string("instep has no plan for this line: ") + refusal.what());
+    return reporter.write(&refusal);
+  }
+  reporter.write();
+} catch (const Error& failure) {
+  os::print_warning(failure.what());
+}
+
+// Does what instep's own options ask, as far as that needs no launch of its own.
+void serve_options(const std::vector<cli::GivenOption>& own, const std::string& called_as,
+                   const std::vector<std::string>& arguments, const Environment& environment) {
+  std::vector<std::string_view> idle;
+  for (const cli::GivenOption& given : own) {
+    if (!given.option->is("--report --explain")) idle.push_back(given.option->name());
+  }
+  if (idle.size() < own.size() &&
+      !run_detached([&] { report_and_explain(called_as, arguments, environment); },
+                    std::chrono::seconds(observers_seconds), Streams::kept))
+    os::print_warning(
+        "instep crashed or found no plan in time, so it has nothing to report or explain");
+  if (!idle.empty()) {
+    os::print_warning(
+        fmt::format("{} can have no effect in observe mode, where the library's launcher runs the "
+                    "line; INSTEP_MODE=launch turns instep on",
+                    fmt::join(idle, ", ")));
+  }
 }
 
 }  // namespace
@@ -174,24 +234,44 @@ bool is_observed(const Settings& site, const Environment& environment) {
 
 void observe(const std::string& called_as, const std::vector<std::string>& arguments,
              const Settings& site, const Environment& environment) {
-  const auto launcher = probe::next_on_path(called_as, environment);
+  std::vector<std::string> argv = arguments;
+  const std::vector<cli::GivenOption> own = cli::take_own_options(called_as, argv);
+  const auto has = [&](std::string_view names) {
+    return std::ranges::any_of(own, [&](const auto& given) { return given.option->is(names); });
+  };
+  if (has("--explain --dry-run --doctor"))
+    os::print_warning(
+        "in observe mode the library's launcher runs each launch, and this is what instep would "
+        "do");
+  if (has("--dry-run --doctor --replay --self-test --stacks --list-ranks --summarize-record"))
+    return;
+
+  const auto launcher = next_on_path(called_as, environment);
+  const bool is_first = !has_come_back();
+  if (!site.site_trouble.empty() && is_first) {
+    if (!launcher) return;  // a fault in the site's file stops no job
+    os::print_warning(site.site_trouble + "; it may ask for observe mode, so " + quote(*launcher) +
+                      " runs this line");
+  }
   if (!launcher) {
     throw Error("PATH has no " + quote(called_as) + " but instep, which only observes here",
                 "load the MPI's module, or set INSTEP_MODE=launch", exit_status::not_found);
   }
-  // Intel's mpirun is a script that calls mpiexec.hydra, and that is the same launch.
-  if (called_as != "mpiexec.hydra" || !environment.contains("I_MPI_MPIRUN"))
-    run_detached([&] { record_rehearsal(called_as, arguments, site, environment); });
+  serve_options(own, called_as, arguments, environment);
+  // The launcher must not find a child that it has not started.
+  int adopts_orphans = getpid() == 1 ? 1 : 0;
+  if (adopts_orphans == 0) prctl(PR_GET_CHILD_SUBREAPER, &adopts_orphans);
+  if (adopts_orphans == 0 && is_first)
+    run_detached([&] { record_rehearsal(called_as, arguments, site, environment); }, {});
 
   // Hydra's kin look for their helpers beside the first of their name on PATH, which is instep.
   const std::string file = std::filesystem::path(probe::real_path(*launcher)).filename();
   const bool needs_path = file.starts_with("mpiexec.") || file == "mpirun_rsh";
-  std::vector<std::string> argv = arguments;
   argv.insert(argv.begin(), needs_path ? *launcher : called_as);
   // A shell leaves the path of the command here.
   if (lookup(environment, "_").value_or("").ends_with("/" + called_as))
     setenv("_", launcher->c_str(), 1);
-  os::hand_over_to(*launcher, std::move(argv));
+  become_launcher(*launcher, std::move(argv));
 }
 
 }  // namespace instep::mpirun

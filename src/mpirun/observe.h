@@ -12,9 +12,9 @@ namespace instep::mpirun {
 // INSTEP_MODE decides, else the site's mode and whom it excepts.
 bool is_observed(const Settings& site, const Environment& environment);
 
-// Call it before anything of this process has been changed. Throws Error if the launcher cannot be
-// run.
-[[noreturn]] void observe(const std::string& called_as, const std::vector<std::string>& arguments,
-                          const Settings& site, const Environment& environment);
+// Call it before anything of this process has been changed. It returns for a line that starts
+// nothing, such as a dry run. Throws Error if the launcher cannot be run.
+void observe(const std::string& called_as, const std::vector<std::string>& arguments,
+             const Settings& site, const Environment& environment);
 
 }  // namespace instep::mpirun

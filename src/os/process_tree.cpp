@@ -21,9 +21,11 @@ long long status_field(int pid, std::size_t index) {
   return index < fields.size() ? to_integer(fields[index]).value_or(0) : 0;
 }
 
+}  // namespace
+
 int parent_of(int pid) { return static_cast<int>(status_field(pid, 1)); }
 
-}  // namespace
+long long start_time_of(int pid) { return status_field(pid, 19); }
 
 std::string process_file(int pid, const std::string& name) {
   return try_read_file("/proc/" + std::to_string(pid) + "/" + name).value_or("");

@@ -14,6 +14,10 @@ std::string process_file(int pid, const std::string& name);
 // The value of a line of /proc/PID/status, up to its first blank.
 std::string_view status_value(std::string_view status, const std::string& name);
 
+// Both are 0 if it has gone. The time is in ticks since the boot.
+int parent_of(int pid);
+long long start_time_of(int pid);
+
 // What its descriptors lead to, as in "/dev/null" and "socket:[4711]".
 std::vector<std::string> open_files_of(int pid);
 

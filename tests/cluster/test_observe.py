@@ -1,7 +1,10 @@
 """With `mode = observe`, mpirun is the library's launcher, and instep only keeps a record."""
 
+import json
 import shlex
 import signal
+
+import pytest
 
 from rig import LIBRARIES, MPICH, NO_SLURM, OPEN_MPI, salloc, wait_until
 from rig.libraries import DEBIAN_HAS_OPEN_MPI_4
@@ -139,9 +142,111 @@ def test_neither_a_silent_controller_nor_a_crash_touches_the_launch(lab):
     "everybody": ("mode = launch", {}, True),
     "but for one who asks": ("mode = launch", {"INSTEP_MODE": "observe"}, False),
     "a slip": ("mode = lanch", {}, False),
+    "a slip in the key": ("mode = launch\nmdoe = observe", {}, False),
+    "a slip in the line": ("mode = launch\nmode: observe", {}, False),
 })
 def test_instep_is_turned_on_for(lab, line, variables, is_ours):
     lab.write("theirs/mpirun", "#!/bin/sh\necho theirs\n", 0o755)
     result = lab.run("mpirun -n 1 echo ours", NO_SLURM, **observing(lab, more=line), **variables)
     assert result.ok().lines == ["ours" if is_ours else "theirs"]
     assert recorded(lab, 1)[0]["outcome"] == ("launched" if is_ours else "observed")
+
+
+# Each says that it ran, and then looks for the launcher in a way of its own.
+SECOND = '"$(type -ap mpirun | sed -n 2p)" "$@"'
+ANY_OTHER = '"$(type -ap mpirun | grep -vx "$0" | head -1)" "$@"'
+
+
+@table("mode", {"observe": {}, "bypass": {"INSTEP_BYPASS": "1"}})
+@table("order, call", {
+    "before instep": ("{wrapper}:{shims}", f"exec {SECOND}"),
+    "before and after it": ("{wrapper}:{shims}:{wrapper}", f"exec {ANY_OTHER}"),
+    "after instep": ("{shims}:{wrapper}", f"exec {ANY_OTHER}"),
+    "after instep, as its parent": ("{shims}:{wrapper}", f"timeout 60 {ANY_OTHER}; exit"),
+})
+def test_a_wrapper_that_calls_instep_runs_once(lab, order, call, mode):
+    lab.app(MPICH, "report")
+    lab.write("wrapper/mpirun", f"""#!/bin/bash
+        echo wrapped >>calls; [ $(wc -l <calls) -lt 5 ] || exit 9
+        {call}""", 0o755)
+    variables = observing(lab, MPICH)
+    shims, rest = variables["PATH"].split(":", 1)
+    variables["PATH"] = order.format(wrapper=lab / "wrapper", shims=shims) + ":" + rest
+    lab.run("mpirun -n 2 ./app", NO_SLURM, **variables, **mode).world(2)
+    assert (lab / "calls").read_text() == "wrapped\n" and len(recorded(lab, 1)) == 1
+
+
+def test_a_launch_in_a_rank_goes_through_the_wrapper_again(lab):
+    lab.app(MPICH, "report")
+    lab.write("wrapper/mpirun", f"#!/bin/bash\necho wrapped >>calls\n{ANY_OTHER}; exit", 0o755)
+    variables = observing(lab, MPICH)
+    variables["PATH"] = variables["PATH"].replace(":", f":{lab / 'wrapper'}:", 1)
+    lab.run("timeout 20 mpirun -n 1 mpirun -n 2 ./app", NO_SLURM, **variables).world(2)
+    assert (lab / "calls").read_text() == "wrapped\n" * 2 and len(recorded(lab, 2)) == 2
+
+
+def test_a_wrapper_with_no_launcher_behind_it_is_refused(lab):
+    lab.write("theirs/mpirun", f"#!/bin/bash\nexec {ANY_OTHER}", 0o755)
+    variables = observing(lab) | {"PATH": f"{lab.environment(NO_SLURM)['PATH']}:{lab / 'theirs'}"}
+    lab.run("timeout 20 mpirun true", NO_SLURM, **variables).refused("mpirun", status=127)
+
+
+def test_a_report_and_an_explanation_come_before_the_librarys_launch(lab):
+    lab.app(OPEN_MPI, "report")
+    result = lab.run("mpirun --report r -n 2 --explain ./app", salloc("-N1 -n2"),
+                     **observing(lab, OPEN_MPI)).world(2, quiet=False)
+    assert "2 ranks on 1 node" in result.says("observe mode").err
+    assert json.loads((lab / "r").read_text())["outcome"][1].endswith(":2")
+    [line] = recorded(lab, 1)
+    assert (line["outcome"], line["would"]) == ("observed", "launch")
+
+
+@table("line, theirs, words", {
+    "without effect": ("--summary -n 2 --grace 3 a --summary : --ROUTE=srun b",
+                       "-n 2 a --summary : b", ["--summary, --grace, --route", "no effect"]),
+    "beside an unknown option": ("--unheard-of --report=r a", "--unheard-of a",
+                                 ["no plan", "--unheard-of"]),
+    "with a pipe": ("--report r -f /dev/stdin a", "-f /dev/stdin a", ["/dev/stdin is a pipe"]),
+    "with nowhere to write": ("--report /proc/r -n 1 true", "-n 1 true", ["cannot write"]),
+})
+def test_the_launcher_gets_the_line_without_insteps_options(lab, line, theirs, words):
+    lab.write("theirs/mpirun", '#!/bin/sh\necho "$*"; cat\n', 0o755)
+    result = lab.run(f"echo input | mpirun {line}", NO_SLURM, **observing(lab))
+    assert result.ok(quiet=False).says(*words).lines == [theirs, "input"]
+    assert (lab / "r").exists() == ("=r " in line or " r " in line)
+
+
+def test_a_command_that_starts_nothing_starts_nothing_in_observe_mode(lab):
+    lab.write("theirs/mpirun", '#!/bin/sh\necho theirs "$@"\n', 0o755)
+    variables = observing(lab)
+    for line, words in {"-n 1 --dry-run --report r true": "instep starts", "--replay r": "instep s",
+                        "--doctor true": "0 faults"}.items():
+        result = lab.run(f"mpirun {line}", NO_SLURM, **variables).ok(quiet=False)
+        assert words in result.out and "theirs" not in result.out
+    for line in ("--version", "--help", "--do-not-launch true"):
+        assert lab.run(f"mpirun {line}", NO_SLURM, **variables).ok().lines == [f"theirs {line}"]
+
+
+@pytest.mark.parametrize("name, job, line", [
+    ("openmpi", "-N2 --ntasks-per-node=2", ""), ("openmpi", "-N2 --ntasks-per-node=2", "-n 4"),
+    ("openmpi", "-n1 -c2", ""), ("mpich5", "-n1 -c2", ""), ("impi", "-N1 -n2", "-n 1"),
+    pytest.param("openmpi", "-n1 -c2", "--bind-to none", marks=pytest.mark.long),
+    pytest.param("mpich5", "-N1 -n2", "", marks=pytest.mark.long),
+    pytest.param("ompi5", "--exclusive", "-n 1", marks=pytest.mark.long),
+    pytest.param("mvapich4", "-N1 -n2", "", marks=pytest.mark.long),
+    pytest.param("impi", "-n1 -c2", "", marks=pytest.mark.long),
+])
+def test_the_record_foretells_other_cpus_and_threads(boot, name, job, line):
+    lab = boot(cpus="real", nodes=2)
+    lab.app(LIBRARIES[name], "report")
+    variables = observing(lab)
+    launcher = LIBRARIES[name].launcher
+    ours = lab.run(f"""PATH=${{PATH/$PWD\\/theirs/{launcher.rpartition("/")[0]}}}
+        {"mpirun.openmpi" if name == "openmpi" else "mpirun"} {line} ./app >theirs.out
+        INSTEP_MODE=launch mpirun {line} ./app""", salloc(job), SHOW="OMP_NUM_THREADS",
+                   **variables).ok(quiet=False)
+    theirs = lab.run("cat theirs.out")
+    theirs.world(ours.ranks[0]["size"])
+    [changes] = [each["changes"] for each in recorded(lab, 2) if each["outcome"] == "observed"]
+    for change, field in {"binding": "cpus", "threads": "OMP_NUM_THREADS"}.items():
+        assert (change in changes) == (ours.column(field) != theirs.column(field)), (ours, theirs)

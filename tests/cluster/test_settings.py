@@ -105,7 +105,7 @@ def test_a_users_plugin_is_held_against_the_library(lab):
 
 
 @table("line, is_always_wrong", {repr(line): (line, always) for line, always in {
-    "grace = soon": True, "route srun": True, "\0": True, "mpi = pmix_v9": True,
+    "grace = soon": True, "route srun": True, "mpi = pmix_v9": True,
     "srun_arg = --no-such-option": True, "srun_arg = label": True,
     "srun_arg = --gres=planet:1": False, "mpi_mpich = none": False, "route = native": False,
 }.items()})
@@ -119,13 +119,37 @@ def test_a_slip_in_the_sites_file_stops_no_job(lab, line, is_always_wrong):
         assert result.status == 1 and re.search("FAULT.*site.conf", result.out), result
 
 
-def test_a_sites_file_that_cannot_be_read_stops_no_job(boot):
+@table("damage, words", {
+    "its mode": ("chmod 600 etc/site.conf", "Permission denied"),
+    "its directory's": ("chmod 700 etc", "Permission denied"),
+    "its encoding": ("echo 'mode = observe' | iconv -t UTF-16 >etc/site.conf", "UTF-16"),
+    "a link to nothing": ("ln -sf /unmounted/instep.conf etc/site.conf", "link"),
+})
+def test_a_sites_file_that_cannot_be_read_may_say_observe(boot, damage, words):
     lab = boot(ordinary_user=True)
     lab.app(MPICH, "report")
-    site = str(lab.write("site.conf", "grace = 3\n", 0o600))
-    lab.run("mpirun ./app", ONE_NODE, INSTEP_SITE_CONFIG=site).world(2, quiet=False).says(
-        "warning", "site.conf", "Permission denied")
-    assert lab.run("instep --doctor", INSTEP_SITE_CONFIG=site).status == 1
+    site = str(lab.write("etc/site.conf", "mode = observe\n"))
+    root = boot(ordinary_user=False)
+    root.run(f"cd {lab.directory}; {damage}").ok()
+    line = "mpirun -n 2 sh -c './app; echo by $(cat /proc/$PPID/comm)'"
+    result = lab.run(f"PATH=$PATH:{lab.launcher_directory(MPICH)} {line}", NO_SLURM,
+                     INSTEP_SITE_CONFIG=site)
+    assert "by hydra" in result.world(2, quiet=False).says("warning", "site.conf", words).out
+    # It stops no job, even where instep is the only launcher.
+    lab.run("mpirun -n 2 ./app", NO_SLURM, INSTEP_SITE_CONFIG=site).world(2, quiet=False)
+    result = root.run("instep --doctor", NO_SLURM, INSTEP_SITE_CONFIG=site)
+    assert result.status == 1 and re.search("FAULT +settings.*/etc", result.out), result
+
+
+@table("mode, folders_mode, grade", {
+    "open": (0o644, 0o711, "ok"), "private": (0o600, 0o755, "FAULT"),
+    "for a group": (0o640, 0o755, "warning"), "a draft in a home": (0o644, 0o700, "warning"),
+})
+def test_the_doctor_reads_a_file_as_an_ordinary_user_would(boot, mode, folders_mode, grade):
+    lab = boot(ordinary_user=False)
+    lab.write("etc/new.conf", "mode = observe\n", mode).parent.chmod(folders_mode)
+    result = lab.run("ln -s etc/new.conf link.conf; instep --doctor link.conf", NO_SLURM)
+    assert (result.out.split()[0], result.status) == (grade, grade == "FAULT"), result
 
 
 def test_explain_shows_the_layout_and_then_launches(lab):

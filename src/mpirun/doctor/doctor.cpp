@@ -59,12 +59,15 @@ bool names_settings_file(const cli::CommandLine& line) {
   return text && !text->starts_with("#!") && text->find('\0') == std::string::npos;
 }
 
-Findings examine_settings_file(const std::string& path, const Environment& environment) {
+Findings examine_settings_file(const std::string& path, const std::string& site_file,
+                               const Environment& environment) {
   Findings findings;
   try {
     const std::string text = cli::read_required(os::read_file, path, "file of settings");
     findings = judge_settings(settings::read_site_file(path, text),
                               probe::probe_slurm_site(environment), environment);
+    std::ranges::copy(examine_access(path, probe::real_path(path) != probe::real_path(site_file)),
+                      std::back_inserter(findings));
   } catch (const Error& error) {
     findings.push_back(fault_of("settings", error));
   }
@@ -79,7 +82,7 @@ class Examination {
     facts_.environment = environment;
   }
 
-  Findings run() {
+  Findings run(const std::string& site_file) {
     const Environment& environment = facts_.environment;
     bool can_plan = check("settings", [&] {
       facts_.settings =
@@ -87,6 +90,7 @@ class Examination {
     });
     check("Slurm", [&] { examine_slurm(); });
     add(judge_settings(facts_.settings, facts_.slurm, environment));
+    if (!site_file.empty()) add(examine_access(site_file, false));
     can_plan &= check("job", [&] { examine_job(); });
     can_plan &= check("library", [&] { examine_library(); });
     examine_environment();
@@ -160,10 +164,12 @@ class Examination {
 
 }  // namespace
 
-int examine(const cli::CommandLine& line, const Environment& environment) {
-  const Findings findings = names_settings_file(line)
-                                ? examine_settings_file(line.segments[0].argv[0], environment)
-                                : Examination(line, environment).run();
+int examine(const cli::CommandLine& line, const std::string& site_file,
+            const Environment& environment) {
+  const Findings findings =
+      names_settings_file(line)
+          ? examine_settings_file(line.segments[0].argv[0], site_file, environment)
+          : Examination(line, environment).run(site_file);
   os::print(format_findings(findings));
   const auto is_fault = [](const Finding& each) { return each.grade == Finding::Grade::fault; };
   return std::any_of(findings.begin(), findings.end(), is_fault) ? 1 : 0;

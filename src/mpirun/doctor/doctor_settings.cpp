@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "model/text.h"
 #include "os/query.h"
@@ -40,6 +41,32 @@ Findings judge_settings(const Settings& settings, const SlurmSite& slurm,
           query.text().substr(0, query.text().find('\n')));
   }
   return findings;
+}
+
+Findings examine_access(const std::string& path, bool is_draft) {
+  namespace fs = std::filesystem;
+  std::error_code ignored;
+  for (fs::path part :
+       {fs::weakly_canonical(fs::absolute(path, ignored), ignored), fs::absolute(path, ignored)}) {
+    for (bool is_file = true; part.has_relative_path();
+         part = part.parent_path(), is_file = false) {
+      const fs::file_status status = fs::status(part, ignored);
+      const int mode = fs::exists(status) ? static_cast<int>(status.permissions()) : 0;
+      const int right = is_file ? 4 : 1;
+      if ((mode & right) != 0) continue;
+      // The group may well be all who use instep.
+      const bool for_group = (mode & right << 3) != 0;
+      return {
+          {for_group || (is_draft && !is_file) ? Finding::Grade::warning : Finding::Grade::fault,
+           "settings",
+           fmt::format("{} cannot {} {}, and so get observe mode",
+                       for_group ? "users outside its group" : "ordinary users",
+                       is_file ? "read" : "enter", quote(part.string())),
+           fmt::format("see that it exists, and run: chmod go+{} {}", is_file ? 'r' : 'x',
+                       quote(part.string()))}};
+    }
+  }
+  return {};
 }
 
 }  // namespace instep::doctor

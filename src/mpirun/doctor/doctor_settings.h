@@ -11,4 +11,7 @@ namespace instep::doctor {
 Findings judge_settings(const Settings& settings, const SlurmSite& slurm,
                         const Environment& environment);
 
+// Whether an ordinary user can read the site's file, whoever asks. A draft may lie anywhere.
+Findings examine_access(const std::string& path, bool is_draft);
+
 }  // namespace instep::doctor

@@ -70,13 +70,6 @@ std::optional<MpiLibrary> library_of_launcher(const std::string& launcher) {
   return library ? library : library_behind_script(launcher);
 }
 
-std::optional<std::string> next_on_path(const std::string& name, const Environment& environment) {
-  for (std::string& path : os::path_directories(environment)) {
-    if (os::is_executable_file(path.append("/").append(name)) && !is_instep(path)) return path;
-  }
-  return std::nullopt;
-}
-
 std::optional<MpiLibrary> find_loaded_library(Family family, const Environment& environment) {
   for (const std::string& directory : os::path_directories(environment)) {
     for (const std::string_view name : mpi::launcher_names(family)) {

@@ -11,9 +11,6 @@ namespace instep::probe {
 // Whether this file is instep: by a link, or a copy of any version.
 bool is_instep(const std::string& path);
 
-// The first program of this name on PATH that is not instep.
-std::optional<std::string> next_on_path(const std::string& name, const Environment& environment);
-
 // The MPI that a launcher, or the script around one, belongs to.
 std::optional<MpiLibrary> library_of_launcher(const std::string& launcher);
 

@@ -98,7 +98,7 @@ void switch_workarounds(Settings& settings, Text value, Origin origin) {
   }
 }
 
-// A slip here must not turn instep on for everybody.
+// Any other word is a slip, which must not turn instep on for everybody.
 void set_mode(Settings& settings, Text value, Origin origin) {
   settings.observes = {lower(value) != "launch", origin};
   if (lower(value) != "launch" && lower(value) != "observe") {
@@ -219,24 +219,36 @@ class Sources {
 
   // A slip in the site's file must not stop a whole cluster, so its faults are warnings.
   void add_file(const std::string& path, Text text, bool is_site) {
-    if (is_site) settings_.site_file = path;
     for_each_line(path, text, [&](Text line, Origin origin) {
       const auto add = [&] {
         locating_errors([&] { return origin; }, [&] { add_line(line, origin, is_site); });
       };
-      is_site ? or_warn("the line is ignored", add) : add();
+      if (!is_site) return add();
+      const std::size_t before = values_.size();
+      or_warn("the line is ignored", add);
+      // A slip must not turn instep on for everybody.
+      if (values_.size() == before && lower(without_comment(line)).ends_with("observe"))
+        add_line("mode = observe", origin, true);
     });
   }
 
   // The file that a variable names, if it names one; else the installed one.
   void add_site_file(const std::string& named, const std::string& prefix, const FileReader& read) {
-    or_warn("the site's settings are ignored", [&] {
-      if (!named.empty()) return add_file(named, read_required(read, named, "site's file"), true);
-      for (const std::string& path :
-           {prefix + "/etc/instep.conf", std::string("/etc/instep.conf")}) {
-        if (const auto text = read(path)) return add_file(path, *text, true);
+    const std::vector<std::string> installed{prefix + "/etc/instep.conf", "/etc/instep.conf"};
+    for (const std::string& path : named.empty() ? installed : std::vector{named}) {
+      try {
+        const auto text = read(path);
+        if (!text) continue;
+        add_file(path, *text, true);
+      } catch (const Error& fault) {
+        settings_.site_trouble = fault.what();
+        settings_.warnings.push_back(settings_.site_trouble + "; the site's settings are ignored");
       }
-    });
+      settings_.site_file = path;
+      return;
+    }
+    if (!named.empty())
+      settings_.warnings.push_back(fmt::format("the site's file {} does not exist", shown(named)));
   }
 
   void add_users_file(const Environment& environment, const FileReader& read) {
@@ -370,7 +382,7 @@ Settings read_settings(const CommandLine& line, const Environment& environment,
 
 Settings read_site_file(const std::string& path, std::string_view text) {
   Sources sources;
-  sources.add_file(path, text, true);
+  sources.add_site_file(path, "", [&](const std::string&) { return std::string(text); });
   return sources.settle();
 }
 
@@ -383,6 +395,8 @@ Settings read_site_settings(const Environment& environment, const std::string& i
   };
   const std::string named = variable(environment, "INSTEP_SITE_CONFIG");
   Settings settings = read_file(named);
+  // It may say so, and a fault must not turn instep on for everybody.
+  settings.observes.value |= !settings.site_trouble.empty();
   if (named.empty()) return settings;
   const Settings installed = read_file("");
   settings.syslog.value |= installed.syslog.value;

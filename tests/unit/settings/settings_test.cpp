@@ -140,6 +140,20 @@ TEST(Settings, NothingOfTheUsersTurnsTheRecordOff) {
   EXPECT_FALSE(keeps(mpich()));
 }
 
+TEST(Settings, NoFaultInTheSitesFileTurnsInstepOn) {
+  const auto observes = [](const FileReader& read) {
+    return read_site_settings({}, "/opt/instep", read).observes.value;
+  };
+  for (const char* text : {"mode observe", "mod = Observe # for now", "mode == observe"})
+    EXPECT_TRUE(observes(mpich().with(site_file, text).reader())) << text;
+  EXPECT_TRUE(observes(mpich().with(site_file, std::string(2, '\0')).reader()));
+  EXPECT_TRUE(
+      observes([](const std::string&) -> std::optional<std::string> { throw Error("no"); }));
+  for (const char* text : {"grace = x", "# mode = observe", "env_set = A=observe"})
+    EXPECT_FALSE(observes(mpich().with(site_file, text).reader())) << text;
+  EXPECT_FALSE(observes(mpich().reader()));
+}
+
 TEST(Settings, FindsTheFiles) {
   const Launcher mpirun = mpich()
                               .with(site_file, "grace=1")
