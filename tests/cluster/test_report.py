@@ -53,6 +53,8 @@ def test_no_secret_is_kept_from_a_script_a_file_or_a_refusal(lab):
     texts = [(lab / f"{at}.json").read_text() for at in range(len(lines))]
     assert [line for line, text in zip(lines, texts) if "hush" in text] == []
     assert json.loads(texts[0])["outcome"][1] == "ranks n1:4 n2:4"
+    lab.run("mpirun --report r './app -t hush'", NO_SLURM).refused("hush", status=127)
+    assert "hush" not in (lab / "r").read_text()
 
 
 def test_a_report_says_when_it_withholds_what_the_plan_needs(lab):
@@ -70,7 +72,8 @@ def test_a_report_says_when_it_withholds_what_the_plan_needs(lab):
 })
 def test_a_line_that_is_refused(lab, line, status):
     lab.app(OPEN_MPI, "report")
-    refused = lab.run(f"mpirun --report r -x A=hush {line}", TWO_BY_TWO).refused(status=status)
+    where = NO_SLURM if status == 127 else TWO_BY_TWO  # only this host's files are known in time
+    refused = lab.run(f"mpirun --report r -x A=hush {line}", where).refused(status=status)
     forget_the_site(lab)
     again = lab.run("instep --replay r --dry-run=json", NO_SLURM).refused(status=status)
     assert again.err == refused.err and "hush" not in (lab / "r").read_text()

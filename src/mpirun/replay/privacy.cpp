@@ -186,7 +186,8 @@ class Redactor {
       if (is_lost) {
         std::ranges::fill(own, placeholder);
       } else if (!part.is_option) {
-        keep_program(own, called_as == "mpirun_rsh");
+        is_lost = called_as == "mpirun_rsh";  // it has one program, and a colon is an argument
+        keep_program(own, is_lost);
       } else if (option == nullptr) {
         is_lost = true;
         own[0] = name_alone(own[0]);

@@ -148,7 +148,7 @@ TEST_F(Privacy, WhatShapesThePlanStays) {
         "mpirun -n 1 --mca mca_base_env_list A=hush;OMP_NUM_THREADS=2 app",
         "mpirun -H n2:1,n1:2 --bind-to=core -- app hush",
         "mpirun -n 1 a hush : -n 2 -wdir d b hush", "mpirun T=2/app", "mpirun -x A~hush app",
-        "mpirun -rf ranks app", "mpirun_rsh -rsh -np 2 n2 n1 A=hush app hush"}) {
+        "mpirun -rf ranks app", "mpirun_rsh -rsh -np 2 n2 n1 A=hush app hush : hush"}) {
     EXPECT_THAT(written(line), Not(HasSubstr("hush"))) << line;
     EXPECT_TRUE(kept.plan) << line << kept.outcome().front();
   }
