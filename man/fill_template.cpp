@@ -69,7 +69,7 @@ std::string manual_options() {
       text += ".TP\n" + bold_list(option.spellings);
       if (!option.value.empty()) text += fmt::format(" \\fI{}\\fR", roff(option.value));
       text.append(scopes[static_cast<int>(option.scope)]).append("\n") += sentence(option.help);
-      if (option.topic == Topic::vendor || option.topic == Topic::bypass) {
+      if (option.topic == Topic::vendor) {
         text += sentence("Only with " + libraries(option.families));
       } else if (option.topic == Topic::ignored && option.families != 0) {
         text += sentence("Outside a job it is passed on, if the vendor route is taken");
@@ -112,8 +112,7 @@ std::string manual_workarounds() {
   std::string text;
   for (const quirks::Row& row : quirks::rows()) {
     text += ".TP\n" + bold_list(row.name) + "\n" +
-            roff_lines(fmt::format("instep {}: {}. Used with {}. Upstream report: {}.", row.action,
-                                   row.fault, quirks::describe(row.versions),
+            roff_lines(fmt::format("instep {}: {}. Upstream report: {}.", row.action, row.fault,
                                    row.report.empty() ? "none is known" : row.report));
   }
   return text;

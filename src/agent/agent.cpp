@@ -15,21 +15,23 @@ using std::chrono::seconds;
 Agent::Agent(Actions& actions, const Assignment& assignment)
     : actions_(actions),
       assignment_(assignment),
-      planned_(assignment.spec.shape.has_vendor()
-                   ? 0
-                   : assignment.spec.layout.ranks_on(assignment.node.index).size()) {}
+      tasks_(ranks_are_tasks(assignment.spec.agent_start)
+                 ? assignment.spec.layout.ranks_on(assignment.node.index).size()
+                 : 0) {}
 
 void Agent::admitted(RankId id, bool is_watched) {
   ranks_[id] = {.is_watched = is_watched};
   ++running_;
-  if (ranks_.size() == planned_) expects_ranks_ = false;
+  if (ranks_.size() == tasks_) expects_ranks_ = false;
 }
 
 int Agent::started(RankId id, int pid) {
   ranks_[id].pid = pid;
   const auto step = to_integer(lookup(assignment_.environment, "SLURM_STEP_ID").value_or(""));
-  actions_.report(report::Started{
-      id, pid, assignment_.spec.shape.has_step && step ? static_cast<int>(*step) : -1});
+  actions_.report(report::Started{id, pid,
+                                  id.world == 0 && has_step(assignment_.spec.agent_start) && step
+                                      ? static_cast<int>(*step)
+                                      : -1});
   return killing_ ? SIGKILL : ending_signal_;
 }
 
@@ -95,7 +97,7 @@ void Agent::terminate(const channel::order::Terminate& order) {
   if (std::exchange(told_to_end_, true)) return;
   cause_ = order.cause;
   ending_signal_ = order.signal;
-  if (planned_ > 0) expects_ranks_ = false;
+  expects_ranks_ = false;
   for (auto& [id, rank] : ranks_) {
     rank.told_to_end = !rank.ending && (rank.pid == 0 || !actions_.is_exiting(rank.pid));
   }
@@ -106,7 +108,6 @@ void Agent::terminate(const channel::order::Terminate& order) {
 
 void Agent::kill() {
   killing_ = true;
-  expects_ranks_ = false;
   terminate({});
   actions_.signal_ranks(SIGKILL);
 }
@@ -114,7 +115,7 @@ void Agent::kill() {
 // When a job is cancelled the launcher may die a moment before Slurm's SIGTERM arrives here, and
 // then the ranks still get their time to act on it.
 void Agent::launcher_lost() {
-  if (planned_ == 0) expects_ranks_ = false;
+  if (tasks_ == 0) expects_ranks_ = false;
   actions_.after(milliseconds(assignment_.spec.in_job ? 500 : 0), [this] {
     actions_.after(seconds(cancelled_ ? assignment_.spec.grace_seconds : 0), [this] { kill(); });
   });

@@ -2,4 +2,6 @@
 #include "agent/agent_process.h"
 #include "os/report.h"
 
-int main() { return instep::os::run_main(instep::agent::run_agent); }
+int main(int argc, char** /*argv*/) {
+  return instep::os::run_main([&] { return instep::agent::run_agent(argc > 1); });
+}

@@ -6,7 +6,6 @@
 
 #include <csignal>
 
-#include "agent/identity.h"
 #include "agent/node.h"
 #include "channel/connect/uplink.h"
 #include "model/text.h"
@@ -18,13 +17,13 @@
 #include "os/process_tree.h"
 #include "os/streams.h"
 #include "rank/find_agent.h"
+#include "wireup/services/wireups.h"
 
 namespace instep::agent {
 namespace {
 
 os::Descriptor listen_for_helpers(const Assignment& assignment) {
-  const AgentStart start = assignment.contact.start;
-  if (start == AgentStart::by_task || start == AgentStart::by_stand_in) {
+  if (assignment.contact.start == AgentStart::by_task) {
     fcntl(rank::inherited_listener, F_SETFD, FD_CLOEXEC);
     return os::Descriptor(rank::inherited_listener);
   }
@@ -32,21 +31,6 @@ os::Descriptor listen_for_helpers(const Assignment& assignment) {
       os::listen_locally(rank::socket_of_agent(assignment.contact, assignment.environment));
   if (!listener) throw os::system_error("listen for the ranks' helpers on " + os::host_name());
   return listener;
-}
-
-// Hydra's proxy leaves its own pipes open in its children, and waits until nobody holds them.
-void drop_daemons_descriptors() {
-  for (const std::string& name : os::list_directory("/proc/self/fd")) {
-    const auto descriptor = to_integer(name);
-    if (descriptor > rank::inherited_listener) close(static_cast<int>(*descriptor));
-  }
-}
-
-channel::Hello introduce(AgentStart start, const Environment& environment) {
-  if (start != AgentStart::by_stand_in)
-    return {channel::node_name_in(environment), start == AgentStart::as_child ? 0 : -1};
-  const auto rank = is_spawned_stand_in(environment) ? std::nullopt : rank_of_stand_in(environment);
-  return {os::host_name(), rank.value_or(-1)};
 }
 
 // The connection to the launcher, and the Node that it brings about.
@@ -60,7 +44,8 @@ class AgentProcess {
                    [this](int /*code*/) { on_launcher_gone(); }}) {}
 
   Ending run() {
-    launcher_.join(introduce(assignment_.contact.start, assignment_.environment),
+    const std::string& name = assignment_.contact.node;
+    launcher_.join({name.empty() ? channel::node_name_in(assignment_.environment) : name},
                    assignment_.environment);
     while (!node_ && launcher_->is_open()) loop_.run_once();
     if (!node_) throw Error("lost mpirun before the ranks on " + os::host_name() + " began");
@@ -75,8 +60,7 @@ class AgentProcess {
  private:
   void hear(std::string_view bytes) {
     channel::Order order = channel::decode<channel::Order>(bytes);
-    if (!channel::is_allowed(order, assignment_.contact.starts_daemons, node_.has_value()))
-      throw channel::Malformed();
+    if (!channel::is_allowed(order, node_.has_value())) throw channel::Malformed();
     if (node_) return node_->obey(order);
     if (auto* setup = std::get_if<channel::order::Setup>(&order)) {
       assignment_.spec = std::move(setup->spec);
@@ -89,12 +73,10 @@ class AgentProcess {
     assignment_.node = std::move(own_part);
     assignment_.memory = os::memory_of_group();
     assignment_.is_beside_mpirun = launcher_->is_local();
-    if (assignment_.contact.start == AgentStart::by_stand_in) {
-      // The library's daemon waits until nobody holds its child's streams.
-      const os::Descriptor null = os::open_null();
-      for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
-        dup2(null.get(), stream);
-    }
+    // The caller's variables come before those that the remote shell has set.
+    for (const auto& [name, value] : assignment_.spec.environment)
+      assignment_.environment[name] = value;
+    wireup::load_pmix_of_library(assignment_.spec);
     node_.emplace(loop_, assignment_, std::move(listener_),
                   [this](const channel::Report& report) { send(report); });
     node_->start();
@@ -122,14 +104,14 @@ class AgentProcess {
 
 }  // namespace
 
-int run_agent() {
+int run_agent(bool has_contact_as_input) {
   os::block_all_signals();
   os::adopt_orphans();
   os::raise_open_file_limit();
   Environment environment = os::current_environment();
+  if (has_contact_as_input) environment[channel_variable] = os::read_input();
   channel::ContactInfo contact = channel::contact_in(environment);
   const bool is_task = contact.start == AgentStart::as_task;
-  if (contact.start == AgentStart::by_stand_in) drop_daemons_descriptors();
   const Ending ending = AgentProcess({std::move(contact), std::move(environment)}).run();
   os::end_like(is_task ? ending : Ending{});
 }

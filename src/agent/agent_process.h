@@ -3,6 +3,6 @@
 
 namespace instep::agent {
 
-int run_agent();
+int run_agent(bool has_contact_as_input);
 
 }  // namespace instep::agent

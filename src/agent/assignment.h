@@ -1,10 +1,16 @@
 #pragma once
 
+#include <functional>
+#include <set>
+
 #include "channel/contact_info.h"
+#include "channel/messages.h"
 #include "model/evidence.h"
 #include "model/launch_spec.h"
 
 namespace instep::agent {
+
+using Send = std::function<void(const channel::Report&)>;
 
 // All that an agent knows before it starts a rank.
 struct Assignment {

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "binding/binding_report.h"
 #include "binding/job_cpus.h"
@@ -112,10 +111,9 @@ PlacedRanks Binder::place(const std::vector<int>& ranks,
   return placed;
 }
 
-std::vector<Locality> Binder::locate(const std::vector<CpuSet>& cpus) const {
+std::vector<Locality> Binder::locate(const std::vector<int>& ranks,
+                                     const std::vector<CpuSet>& cpus) const {
   if (!topology_ || !(spec_.binds_shares || asks_to_bind(spec_.binding))) return {};
-  std::vector<int> ranks(cpus.size());
-  std::iota(ranks.begin(), ranks.end(), 0);
   return binding::localities(*topology_, ranks, cpus);
 }
 
@@ -152,16 +150,6 @@ Placement Binder::place_spawned() {
 
 void Binder::vacate(const CpuSet& cpus) {
   for (const int cpu : cpus) ranks_on_cpu_[cpu] = std::max(ranks_on_cpu_[cpu] - 1, 0);
-}
-
-CpuSet Binder::adopt(const CpuSet& stand_ins) const {
-  if (spec_.binding.chooses_cpus() || spec_.binds_shares) return {};
-  if (topology_ && !topology_->is_this_node) return {};
-  const CpuSet own = of_job_.empty() ? allowed_ : binding::cpus_of(of_job_);
-  CpuSet cpus;
-  std::set_intersection(own.begin(), own.end(), stand_ins.begin(), stand_ins.end(),
-                        std::back_inserter(cpus));
-  return cpus;
 }
 
 }  // namespace instep::agent

@@ -37,7 +37,8 @@ class Binder {
   PlacedRanks place(const std::vector<int>& ranks, const binding::EnvironmentOf& environment_of);
 
   // Of those that are bound among a spawned world's ranks, which have these CPUs.
-  std::vector<Locality> locate(const std::vector<CpuSet>& cpus) const;
+  std::vector<Locality> locate(const std::vector<int>& ranks,
+                               const std::vector<CpuSet>& cpus) const;
 
   // Narrows a rank's variables to its own GPUs, if the launch asks for that. Throws Error.
   void show_gpus(const Placement& placement, Environment& environment);
@@ -45,9 +46,6 @@ class Binder {
   // On the cores that the fewest living ranks use, if the launch binds its ranks at all.
   Placement place_spawned();
   void vacate(const CpuSet& cpus);
-
-  // What the library's launcher bound a stand-in to, if the binding is left to it.
-  CpuSet adopt(const CpuSet& stand_ins) const;
 
  private:
   bool lacks_promised_cpus() const;

@@ -7,14 +7,10 @@
 #include <algorithm>
 
 #include "model/text.h"
-#include "mpi/interface_choice.h"
 #include "os/fabric.h"
 #include "os/host.h"
-#include "os/interfaces.h"
 #include "os/own_process.h"
 #include "os/program_search.h"
-#include "os/trace.h"
-#include "quirks/quirks.h"
 #include "slurm/allocation.h"
 
 namespace instep::agent {
@@ -63,30 +59,22 @@ ExecBuilder::ExecBuilder(const Assignment& assignment, Send send)
     : assignment_(assignment),
       send_(std::move(send)),
       binder_(assignment, os::allowed_cpus()),
-      state_(state_for_ranks(assignment.spec.caller)) {
+      state_(state_for_ranks(assignment.spec.caller)),
+      library_settings_(assignment, send_) {
   if (const auto warning = check_locked_memory(assignment.node.name)) send_(*warning);
-  const LaunchSpec& spec = assignment.spec;
-  if (is_on(spec, Quirk::dead_ends) && spec.first_hosts.size() > 1)
-    network_ = os::survey_network(spec.first_hosts, spec.settings_files);
 }
 
-const PlacedRanks& ExecBuilder::placed(int node, const Environment& given) {
-  if (placed_.contains(node)) return placed_.at(node);
+void ExecBuilder::place_launched(const Environment& given) {
   const auto environment_of = [&](const Program& program) {
     return env::program_environment(launch_environment(given), program);
   };
-  PlacedRanks ranks = binder_.place(assignment_.spec.layout.ranks_on(node), environment_of);
-  if (!ranks.warning.empty()) send_(Warning{"binding", ranks.warning});
-  if (!ranks.picture.empty()) send_(channel::report::Text{ranks.picture});
-  return placed_[node] = std::move(ranks);
+  placed_ = binder_.place(assignment_.spec.layout.ranks_on(assignment_.node.index), environment_of);
+  if (!placed_.warning.empty()) send_(Warning{"binding", placed_.warning});
+  if (!placed_.picture.empty()) send_(channel::report::Text{placed_.picture});
 }
 
 Environment ExecBuilder::launch_environment(Environment given) const {
   const LaunchSpec& spec = assignment_.spec;
-  if (spec.shape.has_vendor()) {
-    given = env::merge_vendor_environment(std::move(given),
-                                          spec.in_job ? assignment_.environment : spec.environment);
-  }
   for (const Variable& variable : spec.restored) {
     given.erase(variable.name);
     if (variable.value) given.emplace(variable.name, *variable.value);
@@ -98,29 +86,19 @@ Environment ExecBuilder::launch_environment(Environment given) const {
   return given;
 }
 
-void ExecBuilder::avoid_dead_ends(Environment& environment) {
-  auto choice =
-      mpi::choose_interfaces(network_, assignment_.spec.family, mpi::Listener::ranks, environment);
-  environment.merge(choice.variables);
-  if (choice.left_out.empty() || std::exchange(has_named_dead_ends_, true)) return;
-  const std::string news = assignment_.node.name + " keeps from the library: " + choice.left_out;
-  os::trace(news);
-  if (assignment_.spec.explains) send_(channel::report::Text{"instep: " + news + "\n"});
-}
-
 channel::ExecSpec ExecBuilder::compose(const std::vector<Program>& world,
-                                       const std::optional<env::RankPosition>& position,
-                                       Environment given, const Placement& placement) {
+                                       const env::RankPosition& position, Environment given,
+                                       const Placement& placement) {
   const LaunchSpec& spec = assignment_.spec;
   const std::string& node = assignment_.node.name;
-  const Program& program = world[program_of(world, position ? position->rank : 0)];
+  const Program& program = world[program_of(world, position.rank)];
   Environment environment = env::program_environment(launch_environment(std::move(given)), program);
   environment.erase(channel_variable);
   environment[launch_id_variable] = assignment_.contact.launch;
-  if (position) env::add_rank_variables(spec, world, *position, environment);
-  if (position && spec.gpus_in_order) env::split_gpus(*spec.gpus_in_order, *position, environment);
+  env::add_rank_variables(spec, world, position, environment);
+  if (spec.gpus_in_order) env::split_gpus(*spec.gpus_in_order, position, environment);
   binder_.show_gpus(placement, environment);
-  avoid_dead_ends(environment);
+  library_settings_.add_to(environment, program.directory);
 
   Program here{1, {program.argv.front()}, program.directory, program.search_path};
   if (program.may_lack_directory && access((here.directory + "/.").c_str(), X_OK) != 0) {
@@ -146,7 +124,7 @@ channel::ExecSpec ExecBuilder::compose(const std::vector<Program>& world,
   exec.memory = placement.memory;
   // In a job the ranks stay in the step's group, which is all that proctrack/pgid suspends.
   exec.own_group = !spec.in_job;
-  if (auto warning = check_threads(exec, assignment_.node, position ? position->local_size : 1);
+  if (auto warning = check_threads(exec, assignment_.node, position.local_size);
       warning && !std::exchange(has_warned_of_threads_, true))
     send_(*warning);
   exec.node = node;
@@ -156,7 +134,8 @@ channel::ExecSpec ExecBuilder::compose(const std::vector<Program>& world,
 
 channel::ExecSpec ExecBuilder::for_launched(int rank, Environment given) {
   const LaunchSpec& spec = assignment_.spec;
-  const PlacedRanks& node = placed(spec.layout.node_of(rank), given);
+  if (placed_.ranks.empty()) place_launched(given);
+  const PlacedRanks& node = placed_;
   const int local_rank = static_cast<int>(
       std::lower_bound(node.ranks.begin(), node.ranks.end(), rank) - node.ranks.begin());
   const env::RankPosition position{rank,
@@ -168,15 +147,26 @@ channel::ExecSpec ExecBuilder::for_launched(int rank, Environment given) {
                                    assignment_.node.nodes};
   channel::ExecSpec exec =
       compose(spec.programs, position, std::move(given), node.placements[local_rank]);
-  if (spec.in_job && !spec.shape.ranks_are_tasks())
+  if (spec.in_job && !ranks_are_tasks(spec.agent_start))
     env::describe_as_task(position, node.ranks, exec.environment);
   return exec;
 }
 
-channel::ExecSpec ExecBuilder::for_spawned(const std::vector<Program>& world,
-                                           std::optional<env::RankPosition> position,
-                                           Environment given) {
-  channel::ExecSpec exec = compose(world, position, std::move(given), binder_.place_spawned());
+channel::ExecSpec ExecBuilder::for_spawned(const LocalWorld& local, int local_rank) {
+  const std::vector<int> counts = local.world.layout.counts();
+  const auto nodes_before = [&](long end) {
+    return static_cast<int>(
+        std::count_if(counts.begin(), counts.begin() + end, [](int ranks) { return ranks > 0; }));
+  };
+  const env::RankPosition position{local.ranks[local_rank],
+                                   local.world.layout.size(),
+                                   local_rank,
+                                   static_cast<int>(local.ranks.size()),
+                                   local.first_node_rank + local_rank,
+                                   nodes_before(local.node),
+                                   nodes_before(std::ssize(counts))};
+  channel::ExecSpec exec =
+      compose(local.world.programs, position, assignment_.environment, binder_.place_spawned());
   env::describe_as_no_task(exec.environment);
   return exec;
 }

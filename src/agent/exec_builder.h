@@ -6,50 +6,41 @@
 #include <map>
 
 #include "agent/binder.h"
+#include "agent/library_settings.h"
 #include "channel/helper_messages.h"
 #include "channel/messages.h"
 #include "env/rank_environment.h"
-#include "model/host_network.h"
+#include "model/wireup_service.h"
 
 namespace instep::agent {
-
-using Send = std::function<void(const channel::Report&)>;
 
 class ExecBuilder {
  public:
   ExecBuilder(const Assignment& assignment, Send send);
 
-  // `given` has the variables of the rank's task or stand-in, or else the agent's.
+  // `given` has the variables of the rank's task, or else the agent's.
   channel::ExecSpec for_launched(int rank, Environment given);
-  // `world` has the programs that were spawned together. With no `position`, it has only the
-  // rank's own, and the library's launcher has set the rank's variables.
-  channel::ExecSpec for_spawned(const std::vector<Program>& world,
-                                std::optional<env::RankPosition> position, Environment given);
+  channel::ExecSpec for_spawned(const LocalWorld& local, int local_rank);
 
-  // Of the launched world's ranks that share a node with `rank`, which has been built.
-  const std::vector<Locality>& localities(int rank) const {
-    return placed_.at(assignment_.spec.layout.node_of(rank)).localities;
-  }
-
+  // Of the launched world's ranks on this node, once one has been built.
+  const std::vector<Locality>& localities() const { return placed_.localities; }
   Binder& binder() { return binder_; }
+  LibrarySettings& library_settings() { return library_settings_; }
 
  private:
-  const PlacedRanks& placed(int node, const Environment& given);
+  void place_launched(const Environment& given);
   Environment launch_environment(Environment given) const;
-  void avoid_dead_ends(Environment& environment);
-  channel::ExecSpec compose(const std::vector<Program>& world,
-                            const std::optional<env::RankPosition>& position, Environment given,
-                            const Placement& placement);
+  channel::ExecSpec compose(const std::vector<Program>& world, const env::RankPosition& position,
+                            Environment given, const Placement& placement);
 
   const Assignment& assignment_;
   Send send_;
   Binder binder_;
   CallerState state_;
-  HostNetwork network_;
-  bool has_named_dead_ends_ = false;
+  LibrarySettings library_settings_;
   std::map<std::vector<std::string>, std::string> paths_;  // by all that a search depends on
   bool has_warned_of_threads_ = false;
-  std::map<int, PlacedRanks> placed_;  // several where a host has several names in the plan
+  PlacedRanks placed_;
 };
 
 }  // namespace instep::agent

@@ -25,7 +25,7 @@ const std::string& Leftovers::directory() {
 }
 
 void Leftovers::note_segments_being_set_up(const std::vector<int>& processes) {
-  if (assignment_.spec.protocol != Protocol::pmi) return;
+  if (!offers(assignment_.spec.protocol, Protocol::pmi)) return;
   for (const int pid : processes) {
     const auto maps = os::try_read_file("/proc/" + std::to_string(pid) + "/maps");
     for (std::string& name : mpi::segments_being_set_up(maps.value_or(""))) {
@@ -34,9 +34,11 @@ void Leftovers::note_segments_being_set_up(const std::vector<int>& processes) {
   }
 }
 
-void Leftovers::note_store(const std::string& name) {
-  for (std::string& prefix : mpi::shared_memory_prefixes(name))
-    prefixes_.push_back(std::move(prefix));
+void Leftovers::note_unfinalized_ranks() {
+  for (const std::string& store : stores_) {
+    for (std::string& prefix : mpi::shared_memory_prefixes(store))
+      prefixes_.push_back(std::move(prefix));
+  }
 }
 
 }  // namespace instep::agent

@@ -21,12 +21,15 @@ class Leftovers {
   // Call it before `processes` are signalled to end.
   void note_segments_being_set_up(const std::vector<int>& processes);
 
-  // The ranks of that PMI store have not all finalized.
-  void note_store(const std::string& name);
+  // A PMI store that the node's ranks use.
+  void note_store(const std::string& name) { stores_.insert(name); }
+  // Not all the ranks have finalized, so the files that are named after the stores are still there.
+  void note_unfinalized_ranks();
 
  private:
   const Assignment& assignment_;
   std::string directory_;
+  std::set<std::string> stores_;
   std::vector<std::string> prefixes_;
 };
 

@@ -24,7 +24,6 @@ Node::Node(os::EventLoop& loop, const Assignment& assignment, os::Descriptor lis
       }),
       children_(loop),
       leftovers_(assignment),
-      library_(loop, assignment, send_),
       agent_(*this, assignment),
       builder_(assignment, send_),
       helpers_(loop, std::move(listener),
@@ -34,30 +33,23 @@ Node::Node(os::EventLoop& loop, const Assignment& assignment, os::Descriptor lis
                 [this](HelperLink& helper) {
                   if (helper.rank) ranks_.helper_lost(*helper.rank);
                 }}),
-      daemons_(children_, assignment, leftovers_, send_),
       inspector_(loop, children_, assignment),
       evidence_(
           assignment, inspector_, [this] { return ranks_.running(); }, send_),
       transport_(
           loop, assignment, [this] { return ranks_.running(); }, send_),
       ranks_(loop, children_, assignment, agent_, builder_.binder(), send_),
-      starter_(loop, assignment, agent_, builder_, ranks_, leftovers_, send_),
       signals_(loop, os::signals_for_ranks(),
                [this](const os::Signal& signal) { on_signal(signal); }) {
   if (assignment.contact.start == AgentStart::as_task)
     parent_.emplace(loop, [this] { on_step_daemon_lost(); });
-  // This agent has given up its standard error.
-  if (assignment.spec.shape.agent_start == AgentStart::by_stand_in)
-    os::redirect_trace([this](const std::string& line) { send_(channel::report::Text{line}); });
 }
 
 Node::~Node() {
-  os::redirect_trace({});
   if (agent_.running() > 0) {
     for (const int pid : processes()) kill(pid, SIGKILL);
   }
-  if (!agent_.has_unfinalized_ranks()) return;
-  for (const std::string& store : starter_.stores()) leftovers_.note_store(store);
+  if (agent_.has_unfinalized_ranks()) leftovers_.note_unfinalized_ranks();
 }
 
 void Node::attempt(const std::function<void()>& work) {
@@ -68,8 +60,51 @@ void Node::attempt(const std::function<void()>& work) {
   }
 }
 
+void Node::start_when_ready(const std::function<void()>& work) {
+  if (builder_.library_settings().awaits_duplicates()) {
+    held_.emplace_back([this, work] { start_when_ready(work); });
+  } else if (!agent_.is_ending()) {
+    attempt(work);
+  }
+}
+
 void Node::start() {
-  if (assignment_.spec.shape.wiring == Wiring::agent) attempt([this] { starter_.start_world(); });
+  const LaunchSpec& spec = assignment_.spec;
+  if (ranks_are_tasks(spec.agent_start)) return;
+  start_when_ready([&] {
+    worlds_.prepare({0, spec.programs, spec.layout, spec.oversubscribed});
+    worlds_.start(0);
+  });
+}
+
+void Node::prepare(const wireup::Prepare& order) {
+  wireup::Reply reply{order.ticket};
+  try {
+    worlds_.prepare(order.world);
+  } catch (const Error& error) {
+    reply = {.ticket = order.ticket, .ok = false, .data = error.what()};
+  }
+  send_(wireup::Message(reply));
+}
+
+void Node::hear(const wireup::Message& message) {
+  std::visit(Overloaded{
+                 [this](const wireup::Reply& reply) { client_.hear(reply); },
+                 [this](const wireup::Fetch& fetch) {
+                   worlds_.serve(fetch.rank, [this, ticket = fetch.ticket](wireup::Reply reply) {
+                     reply.ticket = ticket;
+                     send_(wireup::Message(std::move(reply)));
+                   });
+                 },
+                 [this](const wireup::Prepare& order) { prepare(order); },
+                 [this](const wireup::Commit& order) {
+                   order.starts ? start_when_ready([this, order] { worlds_.start(order.world); })
+                                : worlds_.drop(order.world);
+                 },
+                 [this](const wireup::Close&) { agent_.close(); },
+                 [](const auto& /*a request*/) { throw channel::Malformed(); },
+             },
+             message);
 }
 
 void Node::obey(const channel::Order& order) {
@@ -84,8 +119,11 @@ void Node::obey(const channel::Order& order) {
             agent_.terminate(terminate);
           },
           [this](const order::Kill&) { agent_.kill(); },
-          [this](const order::StartDaemon& daemon) { attempt([&] { daemons_.start(daemon); }); },
-          [this](const order::Close&) { agent_.close(); },
+          [this](const order::Duplicates& duplicates) {
+            builder_.library_settings().hear_duplicates(duplicates.addresses);
+            for (const auto& work : std::exchange(held_, {})) work();
+          },
+          [this](const wireup::Message& message) { hear(message); },
           [this](const order::QueryStacks& query) { answer(query); },
           [this](const order::Gather&) { evidence_.on_request(); },
           [this](const order::Poll&) {
@@ -104,7 +142,6 @@ void Node::obey_signal(const order::Signal& order) {
 }
 
 void Node::report(const channel::Report& report) {
-  library_.observe(report);
   send_(report);
   if (const auto* ended = std::get_if<channel::report::Ended>(&report)) evidence_.on_ended(*ended);
   if (std::holds_alternative<channel::report::Initialized>(report)) transport_.start();
@@ -135,8 +172,7 @@ void Node::launcher_lost() {
 }
 
 std::vector<int> Node::processes() {
-  std::set<int> spared = daemons_.processes();
-  spared.merge(inspector_.processes());
+  std::set<int> spared = inspector_.processes();
   for (const HelperLink& helper : helpers_.links()) {
     if (helper.connection->is_open()) spared.insert(helper.pid);
   }
@@ -147,15 +183,13 @@ void Node::signal_ranks(int number) {
   for (const int pid : processes()) kill(pid, number);
 }
 
-void Node::admit(HelperLink& helper, says::Arrival arrival) {
-  if (!agent_.is_ending()) attempt([&] { starter_.admit(helper, std::move(arrival)); });
-  if (!helper.rank && assignment_.spec.shape.has_vendor()) helper.release({});
-}
-
 void Node::hear(HelperLink& helper, channel::FromHelper&& message) {
   channel::trace_message("gets", message, "from a helper");
-  if (auto* arrival = std::get_if<says::Arrival>(&message))
-    return admit(helper, std::move(*arrival));
+  if (auto* arrival = std::get_if<says::Arrival>(&message)) {
+    if (!ranks_are_tasks(assignment_.spec.agent_start)) throw channel::Malformed();
+    return start_when_ready(
+        [this, &helper, task = std::move(arrival->environment)] { tasks_.start(helper, task); });
+  }
   if (const auto* query = std::get_if<StackQuery>(&message)) return answer(helper, *query);
   if (!helper.rank) return;
   const RankId rank = *helper.rank;
@@ -169,10 +203,7 @@ void Node::hear(HelperLink& helper, channel::FromHelper&& message) {
                    if (agent_.signalled(signal.number, signal.by_parent, rank))
                      ranks_.signal_rank(rank, signal.number);
                  },
-                 [&](const says::Orphaned&) {
-                   assignment_.spec.shape.ranks_are_tasks() ? on_step_daemon_lost()
-                                                            : ranks_.helper_lost(rank);
-                 },
+                 [&](const says::Orphaned&) { on_step_daemon_lost(); },
                  [&](const ProcessSnapshot& snapshot) { inspector_.hear(rank, snapshot); },
                  [&](const TracedCrash& crash) { evidence_.on_crash(rank, crash); },
                  [](const StackQuery&) {},
@@ -203,13 +234,7 @@ bool Node::has_finished() {
 }
 
 Ending Node::leave() {
-  for (HelperLink& helper : helpers_.links()) {
-    helper.release(assignment_.spec.shape.ranks_are_tasks() ? agent_.ending_of(helper.rank)
-                                                            : Ending{});
-  }
-  // A daemon that ends by itself removes its files.
-  loop_.after(std::chrono::seconds(1), [this] { daemons_are_late_ = true; });
-  while (!daemons_.processes().empty() && !daemons_are_late_) loop_.run_once();
+  for (HelperLink& helper : helpers_.links()) helper.release(agent_.ending_of(helper.rank));
   return agent_.ending_of(std::nullopt);
 }
 

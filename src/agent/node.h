@@ -1,11 +1,10 @@
 #pragma once
 
 #include "agent/agent.h"
-#include "agent/daemons.h"
 #include "agent/evidence_gatherer.h"
-#include "agent/library_watch.h"
-#include "agent/starter.h"
+#include "agent/task_starter.h"
 #include "agent/transport_watch.h"
+#include "agent/world_starter.h"
 #include "os/crash_tracer.h"
 #include "os/process_tree.h"
 
@@ -41,7 +40,10 @@ class Node final : private Agent::Actions {
 
   std::vector<int> processes();
   void hear(HelperLink& helper, channel::FromHelper&& message);
-  void admit(HelperLink& helper, channel::from_helper::Arrival arrival);
+  void hear(const wireup::Message& message);
+  void prepare(const wireup::Prepare& order);
+  // Now, or once the library's settings are known. Not if the launch is ending by then.
+  void start_when_ready(const std::function<void()>& work);
 
   void answer(const channel::order::QueryStacks& order);
   void answer(HelperLink& asker, const StackQuery& query);
@@ -55,21 +57,21 @@ class Node final : private Agent::Actions {
   Send send_;
   os::Children children_;
   Leftovers leftovers_;
-  LibraryWatch library_;
   Agent agent_;
   ExecBuilder builder_;
   HelperServer helpers_;
-  Daemons daemons_;
   Inspector inspector_;
   EvidenceGatherer evidence_;
   os::CrashTracer tracer_{children_,
                           [this](TracedCrash crash) { evidence_.on_crash(std::move(crash)); }};
   TransportWatch transport_;
   Ranks ranks_;
-  Starter starter_;
+  WireupClient client_{assignment_, agent_, send_};
+  WorldStarter worlds_{loop_, assignment_, client_, builder_, ranks_, leftovers_};
+  TaskStarter tasks_{loop_, assignment_, client_, builder_, ranks_, leftovers_};
+  std::vector<std::function<void()>> held_;  // until the nodes' addresses have been compared
   os::SignalWatch signals_;
   std::optional<os::ParentWatch> parent_;
-  bool daemons_are_late_ = false;
 };
 
 }  // namespace instep::agent

@@ -20,7 +20,6 @@ namespace instep::agent {
 namespace {
 
 constexpr int pmi_descriptor = 3;
-constexpr std::chrono::seconds wait_for_relay(1);
 
 // When files in /dev/shm fill a cgroup, we may be its largest process. The ranks count as this much
 // larger, in thousandths of the limit, so that the kernel leaves us to say what happened.
@@ -69,10 +68,10 @@ std::vector<os::Descriptor> Ranks::open_streams(RankId id, Rank& rank,
   } else if (!spec.slurm_takes_err) {
     give(STDERR_FILENO, os::pipe_from_child());
   }
-  if (rank.wireup == nullptr) return theirs;
-  Wireup::Attachment attachment = rank.wireup->attach(id);
-  for (auto& [name, value] : attachment.variables) exec.environment[name] = std::move(value);
-  if (attachment.descriptor >= 0) {
+  for (Wireup* wireup : rank.wireups) {
+    Wireup::Attachment attachment = wireup->attach(id);
+    for (auto& [name, value] : attachment.variables) exec.environment[name] = std::move(value);
+    if (attachment.descriptor < 0) continue;
     give(pmi_descriptor, {{}, os::Descriptor(attachment.descriptor)});
     exec.environment["PMI_FD"] = std::to_string(pmi_descriptor);
   }
@@ -84,7 +83,7 @@ void Ranks::start(Start start) {
   if (ranks_.contains(id)) throw Error("rank " + std::to_string(id.rank) + " was started twice");
   Rank& rank = ranks_[id];
   rank.cpus = start.exec.cpus;
-  rank.wireup = start.wireup;
+  rank.wireups = std::move(start.wireups);
   rank.relay = std::move(start.relay);
   rank.helper = start.helper;
   if (os::is_tracing())
@@ -104,12 +103,12 @@ void Ranks::start(Start start) {
       rank.pid = rank::start_rank(start.exec, streams);
     }
   } catch (const Error&) {
-    if (rank.wireup != nullptr) rank.wireup->detach(id);
+    for (Wireup* wireup : rank.wireups) wireup->detach(id);
     ranks_.erase(id);
     throw;
   }
   if (rank.helper != nullptr) rank.helper->rank = id;
-  agent_.admitted(id, rank.wireup != nullptr);
+  agent_.admitted(id, !rank.wireups.empty());
   if (helpers_are_parents()) return;
   children_.watch(rank.pid,
                   [this, id](const os::Reaped& child) { ended(id, child.ending, child.use); });
@@ -142,11 +141,10 @@ void Ranks::check_helper(RankId id) {
 
 void Ranks::retire(RankId id, Rank& rank) {
   rank.has_ended = true;
-  if (rank.wireup != nullptr) rank.wireup->detach(id);
+  for (Wireup* wireup : rank.wireups) wireup->detach(id);
   input_.remove_reader(id);
   binder_.vacate(rank.cpus);
   unsettled_.insert(id);
-  if (rank.relay) loop_.after(wait_for_relay, [&rank] { rank.relay.reset(); });
 }
 
 void Ranks::not_started(RankId id, const Error& error) {
@@ -166,18 +164,13 @@ void Ranks::ended(RankId id, const Ending& ending, ResourceUse use) {
 }
 
 void Ranks::helper_lost(RankId id) {
-  if (!is_running(id) || (assignment_.spec.shape.has_vendor() && agent_.is_cancelled())) return;
-  const std::string lost = std::string(id.world > 0 ? "lost spawned rank " : "lost rank ") +
-                           std::to_string(id.rank) + " on " + assignment_.node.name;
-  if (assignment_.spec.shape.has_vendor()) {
-    return agent_.lost(lost + ": the library's launcher has dropped it",
-                       "its daemon there may have died");
-  }
+  if (!is_running(id)) return;
+  const std::string lost = "lost rank " + std::to_string(id.rank) + " on " + assignment_.node.name;
   if (os::memory_of_group().kills == memory_.kills) {
     agent_.lost(lost + ": its helper, instep-rank, was killed", "");
   }
-  // A helper's child has died with it, and a child of ours does the same.
-  helpers_are_parents() ? ended(id, {0, SIGKILL}, {}) : signal_rank(id, SIGKILL);
+  // A helper's child has died with it.
+  ended(id, {0, SIGKILL}, {});
 }
 
 std::vector<int> Ranks::processes(const std::set<int>& spared) const {
@@ -211,13 +204,8 @@ std::vector<Inspector::Subject> Ranks::running() const {
 
 void Ranks::settle() {
   std::erase_if(unsettled_, [this](RankId id) {
-    Rank& rank = ranks_.at(id);
-    if (rank.relay && rank.relay->is_settled()) rank.relay.reset();
-    if (rank.relay || (rank.out && rank.out->is_open()) || (rank.err && rank.err->is_open()))
-      return false;
-    // instep judges how a rank ended, so the library's launcher sees only successes.
-    if (rank.helper != nullptr && assignment_.spec.shape.has_vendor()) rank.helper->release({});
-    return true;
+    const Rank& rank = ranks_.at(id);
+    return !(rank.out && rank.out->is_open()) && !(rank.err && rank.err->is_open());
   });
 }
 

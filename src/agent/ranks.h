@@ -11,7 +11,7 @@
 #include "agent/inspector.h"
 #include "channel/output_reader.h"
 #include "model/evidence.h"
-#include "model/wireup.h"
+#include "model/wireup_service.h"
 #include "os/children.h"
 
 namespace instep::agent {
@@ -23,9 +23,9 @@ class Ranks {
   struct Start {
     RankId id;
     channel::ExecSpec exec;
-    Wireup* wireup = nullptr;       // none: its MPI calls go unseen
-    std::unique_ptr<Wireup> relay;  // `wireup`, if that is the rank's alone
-    HelperLink* helper = nullptr;   // its task, or its stand-in
+    std::vector<Wireup*> wireups;   // none: its MPI calls go unseen
+    std::unique_ptr<Wireup> relay;  // the one of those that is the rank's alone
+    HelperLink* helper = nullptr;   // its task
   };
 
   Ranks(os::EventLoop& loop, os::Children& children, const Assignment& assignment, Agent& agent,
@@ -51,7 +51,7 @@ class Ranks {
 
   std::vector<Inspector::Subject> running() const;
 
-  // Lets the stand-ins go whose ranks are done with. Call it after each turn of the loop.
+  // Notes which ranks' streams have ended. Call it after each turn of the loop.
   void settle();
   bool has_open_streams() const { return !unsettled_.empty(); }
   void close_streams_when_dry();
@@ -64,7 +64,7 @@ class Ranks {
     bool has_ended = false;
     os::EventLoop::Clock::time_point start_time;
     CpuSet cpus;
-    Wireup* wireup = nullptr;
+    std::vector<Wireup*> wireups;
     std::unique_ptr<Wireup> relay;
     HelperLink* helper = nullptr;
     os::Descriptor pipes[3];  // our ends, until it has started
@@ -75,7 +75,7 @@ class Ranks {
   std::vector<os::Descriptor> open_streams(RankId id, Rank& rank, channel::ExecSpec& exec) const;
   void retire(RankId id, Rank& rank);
   void check_helper(RankId id);
-  bool helpers_are_parents() const { return assignment_.spec.shape.parent == RankParent::helper; }
+  bool helpers_are_parents() const { return ranks_are_tasks(assignment_.spec.agent_start); }
 
   os::EventLoop& loop_;
   os::Children& children_;
@@ -87,7 +87,7 @@ class Ranks {
   channel::OutputWindow err_;
   InputFeed input_;
   std::map<RankId, Rank> ranks_;
-  std::set<RankId> unsettled_;  // ended, with a stream or a relay still open
+  std::set<RankId> unsettled_;  // ended, with a stream still open
   GroupMemory memory_;          // with the kills that are accounted for
 };
 

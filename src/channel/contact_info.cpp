@@ -31,6 +31,8 @@ std::string ContactInfo::agent_socket(std::string_view place) const {
   return agent_sockets_of(job) + unguessable_name(*this, place);
 }
 
+std::string ContactInfo::pmix_name() const { return "instep-" + unguessable_name(*this, "/pmix"); }
+
 std::string ContactInfo::in_time() const {
   if (patience_seconds == 0) return "at any time (Slurm's SlurmdTimeout is 0)";
   return "within " + counted(patience_seconds, "second") +
@@ -49,7 +51,7 @@ ContactInfo contact_in(const Environment& environment) {
         "only mpirun starts it; an srun argument or a prolog may have dropped the variable");
   }
   const std::size_t colon = text->find(':');
-  const std::string_view version = colon == std::string_view::npos ? "0.1" : text->substr(0, colon);
+  const std::string_view version = text->substr(0, colon);
   if (version != INSTEP_VERSION) {
     throw Error(node_name_in(environment) +
                     " has instep " INSTEP_VERSION ", and mpirun is instep " + quote(version),

@@ -16,7 +16,7 @@ struct ContactInfo {
   std::string job;                 // empty: none
   int patience_seconds = 0;        // for an outage of the network; 0: for ever
   bool encrypts_reports = true;    // what goes to a node always is
-  bool starts_daemons = false;     // for the library's launcher
+  std::string node;                // the agent's, where Slurm does not name it
   std::vector<std::string> hosts;  // mpirun's, where Slurm does not tell it
   int port = 0;                    // 0: every agent is on mpirun's host
   std::string launch;              // random, but no secret
@@ -28,6 +28,8 @@ struct ContactInfo {
   std::string launcher_socket() const;
   std::string agent_socket(std::string_view place) const;
 
+  // PMIx's server believes the user id that a client states, so its namespaces are a secret too.
+  std::string pmix_name() const;
   // The patience, for a message: "within 300 seconds".
   std::string in_time() const;
 

@@ -48,9 +48,6 @@ namespace from_helper {
 // PMI_FD comes with it, if there is one.
 struct Arrival {
   Environment environment;
-  std::vector<std::string> arguments;
-  std::string directory;
-  CpuSet cpus;
 };
 
 struct Started {
@@ -73,7 +70,7 @@ struct Signalled {
   bool by_parent = false;
 };
 
-// Its parent has died: slurmstepd, or the library's daemon.
+// Its slurmstepd has died.
 struct Orphaned {};
 
 }  // namespace from_helper

@@ -14,9 +14,17 @@ template <typename... Kinds>
 void trace_message(std::string_view verb, const std::variant<Kinds...>& message,
                    std::string_view peer) {
   if (!os::is_tracing()) return;
-  const char* const names[] = {typeid(Kinds).name()...};
-  const std::string name = boost::core::demangle(names[message.index()]);
-  os::trace(std::string(verb) + " " + name.substr(name.rfind(':') + 1) + " " + std::string(peer));
+  std::visit(
+      [&](const auto& kind) {
+        if constexpr (requires { kind.index(); }) {
+          trace_message(verb, kind, peer);
+        } else {
+          const std::string name = boost::core::demangle(typeid(kind).name());
+          os::trace(std::string(verb) + " " + name.substr(name.rfind(':') + 1) + " " +
+                    std::string(peer));
+        }
+      },
+      message);
 }
 
 }  // namespace instep::channel

@@ -11,8 +11,10 @@
 #include "model/evidence.h"
 #include "model/help_message.h"
 #include "model/launch_spec.h"
+#include "model/network_interface.h"
 #include "model/stacks.h"
 #include "model/usage.h"
+#include "model/wireup.h"
 #include "model/world.h"
 
 namespace instep::channel {
@@ -20,15 +22,12 @@ namespace instep::channel {
 constexpr std::size_t longest_report = std::size_t{256} << 20;
 constexpr std::size_t longest_order = std::size_t{2} << 30;
 
-constexpr int remote_shell_failed = 255;
 // Slurm signals a job's steps one by one, and waits this long for each by default.
 constexpr std::chrono::seconds slurm_signal_spread(10);
 
 // The first message each way.
 struct Hello {
-  std::string node;                    // Slurm's name for it, or the host's
-  int rank = -1;                       // one that is there, if the name may not be the plan's
-  std::optional<std::string> command;  // from instep-rsh, to run there; its status comes back
+  std::string node;  // the plan's name for it, Slurm's, or the host's
 };
 
 struct Welcome {
@@ -70,14 +69,10 @@ struct Terminate {
 
 struct Kill {};
 
-// Run a command line of the library's launcher, as a remote shell would.
-struct StartDaemon {
-  std::string command;
-  int ticket = 0;
+// The addresses that two nodes both have, for an agent that waits to hear of them.
+struct Duplicates {
+  std::vector<std::string> addresses;
 };
-
-// The library's launcher has gone, so no more ranks will come.
-struct Close {};
 
 // The launch has failed or is stuck. It comes before Terminate, and is answered with NodeEvidence.
 struct Gather {};
@@ -93,15 +88,14 @@ struct QueryStacks {
 }  // namespace order
 
 using Order = std::variant<order::Setup, order::Begin, order::Input, order::Credit, order::Signal,
-                           order::Terminate, order::Kill, order::StartDaemon, order::Close,
-                           order::QueryStacks, order::Gather, order::Poll>;
+                           order::Terminate, order::Kill, order::Duplicates, order::QueryStacks,
+                           order::Gather, order::Poll, wireup::Message>;
 
-// Whether an agent takes the order. What to run is told once, and only the library's launcher adds
-// commands later.
-inline bool is_allowed(const Order& order, bool starts_daemons, bool has_begun) {
-  if (std::holds_alternative<order::Setup>(order) || std::holds_alternative<order::Begin>(order))
-    return !has_begun;
-  return has_begun && (starts_daemons || !std::holds_alternative<order::StartDaemon>(order));
+// Whether an agent takes the order. The launch is described once, and before all else.
+inline bool is_allowed(const Order& order, bool has_begun) {
+  const bool describes =
+      std::holds_alternative<order::Setup>(order) || std::holds_alternative<order::Begin>(order);
+  return describes != has_begun;
 }
 
 namespace report {
@@ -135,10 +129,10 @@ struct InputTaken {
 // The first of the node's ranks has called MPI_Init.
 struct Initialized {};
 
-// A rank has started MPI as a world of its own.
-struct Singleton {
-  std::string message;
-  std::string advice;
+// From each node of a launch that has several.
+struct Addresses {
+  std::vector<NetworkInterface> interfaces;
+  bool waits = false;  // for order::Duplicates, before it starts a rank
 };
 
 struct Aborted {
@@ -181,11 +175,6 @@ struct Warning {
   std::string text;
 };
 
-struct DaemonEnded {
-  int ticket = 0;
-  int status = 0;
-};
-
 struct Answer {
   int ticket = 0;
   StackReport ranks;
@@ -202,9 +191,9 @@ struct Finished {};
 }  // namespace report
 
 using Report = std::variant<report::Started, report::Output, report::Pipe, report::InputTaken,
-                            report::Initialized, report::Singleton, report::Aborted, report::Ended,
+                            report::Initialized, report::Addresses, report::Aborted, report::Ended,
                             report::Failed, report::Signalled, report::Text, HelpMessage,
-                            report::Warning, report::DaemonEnded, report::Answer, NodeEvidence,
+                            report::Warning, wireup::Message, report::Answer, NodeEvidence,
                             NodeTraffic, report::Progress, report::Finished>;
 
 }  // namespace instep::channel

@@ -54,7 +54,7 @@ Environment open_mpi_wire_up(const LaunchSpec& spec, const std::string& launch) 
   const std::hash<std::string> hash;
   Environment variables{{"OMPI_MCA_orte_precondition_transports",
                          fmt::format("{:016x}-{:016x}", hash(launch), hash(launch + "-"))}};
-  if (!has_orte(spec)) return variables;
+  if (!has_orte(spec) && spec.protocol != Protocol::both) return variables;
   // Its other ways to tell who started it know only its own launcher, and Slurm if it was built so.
   variables.emplace("OMPI_MCA_schizo", "ompi");
   // Or it would bind itself, as a parameter file says.
@@ -65,7 +65,7 @@ Environment open_mpi_wire_up(const LaunchSpec& spec, const std::string& launch) 
 Environment open_mpi_contacts(const LaunchSpec& spec, const std::string& launch, bool takes_help) {
   if (!has_orte(spec)) return {};
   // Nothing connects to it. JAX meets on its host, at a port that it derives from the number.
-  const std::string host = spec.first_hosts.size() < 2 ? "127.0.0.1" : spec.first_hosts.front();
+  const std::string& host = spec.first_host;
   const std::size_t number = (std::hash<std::string>()(launch) % 0x7fff + 1) << 16U;
   const std::string uri = host.find(':') == std::string::npos
                               ? fmt::format("{}.0;tcp://{}:0", number, host)

@@ -85,17 +85,6 @@ Environment program_environment(const Environment& launch, const Program& progra
   return environment;
 }
 
-Environment merge_vendor_environment(Environment stand_in, const Environment& launch) {
-  constexpr std::string_view launchers_own[] = {"OMPI_", "PMIX_", "PRTE_", "I_MPI_"};
-  for (const auto& variable : launch) {
-    const auto begins = [&](std::string_view start) { return variable.first.starts_with(start); };
-    const auto entry = stand_in.insert(variable).first;
-    if (std::none_of(std::begin(launchers_own), std::end(launchers_own), begins))
-      entry->second = variable.second;
-  }
-  return stand_in;
-}
-
 Family family_of_variables(const LaunchSpec& spec) {
   if (spec.family != Family::none) return spec.family;
   const bool speaks_openmpi =
@@ -106,8 +95,11 @@ Family family_of_variables(const LaunchSpec& spec) {
 void add_rank_variables(const LaunchSpec& spec, const std::vector<Program>& programs,
                         const RankPosition& position, Environment& environment) {
   const Family family = family_of_variables(spec);
+  const unsigned families =
+      bit_of(family) |
+      (spec.protocol == Protocol::both ? bit_of(Family::openmpi) | bit_of(Family::mpich) : 0);
   for (const RankVariable& variable : rank_variables) {
-    if ((variable.families & bit_of(family)) != 0)
+    if ((variable.families & families) != 0)
       environment[variable.name] = std::to_string(position.*variable.value);
   }
   if (is_open_mpi(family)) describe_to_open_mpi(spec, programs, position, environment);

@@ -22,11 +22,9 @@ struct RankPosition {
 // What `program` takes of the launch's environment, with its own variables.
 Environment program_environment(const Environment& launch, const Program& program);
 
-// The launch's variables, with those that the library's launcher gave a rank's stand-in.
-Environment merge_vendor_environment(Environment stand_in, const Environment& launch);
-
-// Whose variables the ranks get: the library's, or with none the dialect's. They get no other's,
-// since tools tell the libraries apart by them.
+// Whose variables the ranks get: the library's, or with none the dialect's. Tools tell the
+// libraries apart by them, so the ranks get another's too only if their library is not known for
+// certain.
 Family family_of_variables(const LaunchSpec& spec);
 
 // Adds those by which that library's launcher describes a rank of a world of `programs`.

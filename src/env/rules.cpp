@@ -19,7 +19,8 @@ constexpr Rule built_in_rules[] = {
      "selects a PMIx transport that the server may not have"},
     {"PMI_FD PMI_PORT PMI_ID PMI_RANK PMI_SIZE PMI_JOBID PMI_JOB_ID PMI_KVSNAME PMI_SPAWNED "
      "PMI_HOSTNAME PMI_VERSION PMI_SUBVERSION PMI_PROCESS_MAPPING PMI_LOCAL_RANK PMI_LOCAL_SIZE "
-     "PMI_UNIVERSE_SIZE PMI_CONTROL_PORT PMI_CONTROL_FD PMI_SHARED_SECRET PMI_FORK_RANK "
+     "I_MPI_NODEMAP_ALGORITHM PMI_UNIVERSE_SIZE PMI_CONTROL_PORT PMI_CONTROL_FD PMI_SHARED_SECRET "
+     "PMI_FORK_RANK "
      "PMIX_RANK PMIX_ID PMIX_NAMESPACE PMIX_SERVER_* PMIX_SYSTEM_TMPDIR PMIX_HOSTNAME PMIX_VERSION "
      "PMIX_SECURITY_MODE PMIX_GDS_MODULE PMIX_PTL_MODULE PMIX_BFROP_BUFFER_TYPE PMIX_DSTORE_* "
      "PMIX_LAUNCHER_* PMIX_KEEPALIVE_PIPE PMIX_PARAM_FILE_PASSED "
@@ -57,8 +58,7 @@ constexpr Rule built_in_rules[] = {
      "would hide some of the job's GPUs from a rank, or ask for another job's"},
     {"SLURM_EXPORT_ENV SRUN_EXPORT_ENV", hide, When::through_srun,
      "would keep the script's and the modules' settings from the ranks"},
-    {"SLURM_MPI_TYPE", strip, When::through_srun,
-     "is an enclosing srun's plugin, not this library's"},
+    {"SLURM_MPI_TYPE", strip, When::always, "is an enclosing srun's plugin, not this library's"},
     {"SLURM_LABELIO SLURM_UNBUFFEREDIO SLURM_STDINMODE SLURM_STDOUTMODE SLURM_STDERRMODE "
      "SRUN_INPUT "
      "SRUN_OUTPUT SRUN_ERROR SLURM_DEBUG SLURMD_DEBUG SRUN_DEBUG",
@@ -107,7 +107,9 @@ std::vector<EnvironmentChange> clean(const Environment& environment, const Launc
     }
   };
   for (const Rule& rule : built_in_rules) {
-    if (!applies(rule.when, launch)) continue;
+    // Nothing would give a launcher's ranks back what was hidden from it.
+    if (!applies(rule.when, launch) || (rule.action == hide && launch.route == Route::vendor))
+      continue;
     for (const std::string_view pattern : split(rule.pattern, " ")) {
       for_each_match(pattern, [&](const std::string& name) {
         const auto [verdict, is_first] = verdicts.try_emplace(name);

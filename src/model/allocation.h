@@ -26,7 +26,9 @@ struct JobComponent {
   bool cpus_per_task_named = false;
   bool task_count_named = false;
   bool one_thread_per_core = false;
-  std::string other_resources;  // generic ones beside GPUs, as --gres takes them
+  // Generic resources beside GPUs, as --gres takes them: those for each node, and for each task.
+  std::string other_resources;
+  std::string task_resources;
   bool operator==(const JobComponent&) const = default;
 };
 
@@ -70,7 +72,8 @@ struct SlurmSite {
   bool pmix_connects_directly = true;   // PMIxDirectConn
   SlurmVersion version;
   int slurmd_timeout_seconds = 300;  // after which a silent node is dead; 0: never
-  bool uses_tls = false;             // for its own traffic
+  bool has_slingshot = false;
+  bool uses_tls = false;  // for its own traffic
   int max_tasks_per_node = 512;
   bool may_reorder_steps = true;        // it may number a step's nodes otherwise than the job's
   bool sets_frequency_by_mask = false;  // of only those CPUs that a step's binding names

@@ -9,6 +9,7 @@
 
 #include "model/ending.h"
 #include "model/fabric.h"
+#include "model/network_interface.h"
 #include "model/snapshot.h"
 #include "model/stacks.h"
 #include "model/usage.h"
@@ -102,10 +103,11 @@ struct Incident {
   std::optional<RankId> rank;  // the first to fail
   std::string node;            // where the first failure was
   int signal = 0;              // that killed it
-  std::vector<std::string> failed_nodes;  // where ranks failed by themselves
-  std::vector<RankUsage> largest_ranks;   // of each node
-  std::vector<NodeEvidence> nodes;        // that could be asked
-  std::string library_clash;              // see MpiLibrary
+  std::vector<std::string> failed_nodes;              // where ranks failed by themselves
+  std::vector<RankUsage> largest_ranks;               // of each node
+  std::vector<NodeEvidence> nodes;                    // that could be asked
+  std::string library_clash;                          // see MpiLibrary
+  std::vector<DuplicateAddress> duplicate_addresses;  // that the library was not kept from
   std::string job;
   bool slurm_sent_sigterm = false;
   std::string slurm_cancellation;  // slurmstepd's line on the step's end

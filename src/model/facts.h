@@ -8,7 +8,6 @@
 #include "model/allocation.h"
 #include "model/claim.h"
 #include "model/environment.h"
-#include "model/host_network.h"
 #include "model/launch_spec.h"
 #include "model/library.h"
 #include "model/request.h"
@@ -28,9 +27,6 @@ struct Machine {
   std::string directory;   // the caller's
   std::string helper;      // the rank helper's path
   std::string agent;
-  std::string remote_shell;   // the path of instep-rsh
-  std::string prrte_padding;  // the path of the module that mends Open MPI 5's daemons
-  HostNetwork network;
 
   // Only for --explain.
   std::optional<Topology> topology;
@@ -44,7 +40,6 @@ struct Facts {
   Settings settings;
   MpiLibrary library;
   std::optional<std::string> vendor_launcher;
-  std::string need_of_common_parent;  // the evidence; empty: none was found
   std::optional<Allocation> job;
   SlurmSite slurm;
   Machine machine;

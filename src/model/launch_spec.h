@@ -32,12 +32,16 @@ struct CallerState {
 
 // What every node's agent is told about the launch.
 struct LaunchSpec {
-  LaunchShape shape;
+  AgentStart agent_start = AgentStart::by_task;  // by_ssh: on all hosts but mpirun's own
   Family family = Family::none;
   int library_version = 0;   // the major one
   std::string library_path;  // empty: unknown
   Dialect dialect = Dialect::openmpi4;
   Protocol protocol = Protocol::none;
+  std::string pmix_library;             // the MPI library's own, to serve with; empty: instep's
+  bool keeps_pmix_security = false;     // the site has chosen PMIx's security module
+  std::vector<std::string> node_names;  // of all the plan's nodes, for PMIx
+  bool survives_failures = false;       // of single ranks
   std::vector<Program> programs;
   Layout layout;
   int slots = 0;          // room for ranks, spawned ones included
@@ -55,23 +59,20 @@ struct LaunchSpec {
   bool slurm_takes_out = false;
   bool slurm_takes_err = false;
 
-  // The addresses or names of the first two nodes with agents, rank 0's first.
-  std::vector<std::string> first_hosts;
-  std::vector<std::string> settings_files;  // the library's, which may choose its interfaces
+  std::string first_host;  // the address or the name at which the ranks reach rank 0's node
+  std::vector<std::string> settings_files;  // the library's and its transports', the weakest first
   bool explains = false;                    // the nodes say what they decide
 
   bool in_job = false;
   bool slurm_signals_every_process = false;
   int grace_seconds = 10;
   unsigned long long quirks = 0;  // a bit for each that is on; see quirks/quirks.h
-  bool checks_library = false;    // the ranks may not load the library that was planned for
   bool traces_crashes = false;
   bool watches_transport = false;    // for the summary
   bool ranks_start_stopped = false;  // for a debugger
 
   CallerState caller;
-  Environment environment;            // for hosts that no srun carries it to
-  std::vector<Variable> for_daemons;  // what the library's launcher has, and its daemons need
+  Environment environment;         // for the hosts that ssh reaches
   std::vector<Variable> restored;  // undoes what was changed for a launcher's sake; no value: unset
 };
 

@@ -9,16 +9,22 @@ namespace instep {
 enum class Family { none, openmpi, mpich, intel, mvapich };
 
 // How ranks find each other. Slurm's pmi2 plugin and instep's own server speak PMI-1 and PMI-2.
-enum class Protocol { none, pmix, pmi };
+enum class Protocol { none, pmix, pmi, both };
+
+constexpr bool offers(Protocol offered, Protocol wanted) {
+  return offered == wanted || offered == Protocol::both;
+}
 
 // Whose meaning the spellings take that launchers disagree on.
 enum class Dialect { openmpi4, openmpi5, hydra, intel, rsh };
 
-// How much of what the programs will call could be seen beforehand.
-enum class Insight {
-  full,         // the flags in MpiLibrary are the whole truth
-  interpreted,  // Python, R or Julia with an MPI, and code that we cannot read
-  opaque,       // a script or a container, whose MPI program is not among its arguments
+// The libpmix that an MPI library loads.
+struct PmixLibrary {
+  std::string path;           // empty: none was found as a shared object
+  bool can_serve = false;     // it has all that instep's server calls
+  bool is_version_3 = false;  // or older
+  bool has_munge = false;
+  bool names_security = false;  // one of its settings files chooses a security module
 };
 
 struct MpiLibrary {
@@ -26,16 +32,19 @@ struct MpiLibrary {
   int major_version = 0;            // 0: unknown
   std::string version;              // "4.1.4"; empty: unknown
   std::vector<Protocol> protocols;  // those that it can speak, best first
-  bool may_spawn = false;           // the program refers to MPI_Comm_spawn or its kin
+  bool may_spawn = false;   // the program refers to MPI_Comm_spawn; only the JSON plan says so
   bool in_program = false;  // found in the program, rather than taken from PATH or an option
   std::string path;         // the shared object; empty: unknown
   std::string evidence;     // how it was found, for --explain
 
-  bool connects = false;       // it refers to MPI_Comm_accept, MPI_Publish_name or their kin
-  bool uses_sessions = false;  // it refers to MPI_Session_init
-  Insight insight = Insight::full;
-  bool is_guess = false;  // the ranks may turn out to load another
-  bool is_crays = false;  // Cray's MPICH, which speaks only to Cray's own plugin
+  bool is_guess = false;   // the ranks may turn out to load another
+  bool is_unused = false;  // the programs link no MPI, and can neither load one nor start a program
+  bool is_wrapped =
+      false;  // another program runs first, and may make its own choices for the library
+  bool links_slurms_pmi = false;
+  PmixLibrary pmix;
+  std::vector<std::string> search_path;  // where it looks for its own libraries
+  bool is_crays = false;                 // Cray's MPICH, which speaks only to Cray's own plugin
   // Where the program loads a second MPI too: each, with the file that needs it. Else empty.
   std::string clash;
 };

@@ -84,12 +84,14 @@ struct EndPolicy {
   bool operator==(const EndPolicy&) const = default;
 };
 
-// An option that only the library's own launcher has.
-struct VendorOption {
-  std::vector<std::string> words;  // the option and its values, as that launcher takes them
-  std::vector<Family> families;    // whose launchers have it
-  bool forces_route = true;  // false: harmless elsewhere, and passed on if that route is taken
-  bool operator==(const VendorOption&) const = default;
+// The line as the library's launcher would be given it, and whether it must be.
+struct ForLauncher {
+  std::vector<std::string> arguments;
+  std::vector<std::string> lost_options;  // instep's own, which then have no effect
+  std::string
+      reason;  // empty: instep can run it. Otherwise the rest of the line has not been read.
+  std::string reason_for_remote_hosts;  // one that holds only if there are such hosts and no job
+  bool operator==(const ForLauncher&) const = default;
 };
 
 // A launch as the user asked for it, in no dialect's spelling.
@@ -108,9 +110,9 @@ struct Request {
   bool print_rank_map = false;
   bool quiet = false;      // no warnings
   std::string report_pid;  // "-" for standard output, "+" for standard error, or a file
-  std::vector<VendorOption> vendor_options;
-  bool launcher_pins = false;  // the library's launcher chooses the CPUs, by its own variables
-  std::vector<std::string> warnings;  // one line each, printed before the launch
+  ForLauncher for_launcher;
+  std::vector<std::string> remote_shell;  // with its options, for hosts without Slurm
+  std::vector<std::string> warnings;      // one line each, printed before the launch
   bool operator==(const Request&) const = default;
 };
 

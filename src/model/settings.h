@@ -46,13 +46,12 @@ struct Settings {
   std::vector<Setting<std::string>> srun_arguments;
   std::vector<ExtraRule> environment_rules;  // a later rule wins
   Setting<Oversubscription> oversubscription;
-  Setting<bool> in_place;                      // a launch on this node of a job starts no step
-  Setting<std::optional<bool>> common_parent;  // of a node's ranks, on the srun route
-  Setting<int> grace_seconds{10};              // between a signal that ends the launch and SIGKILL
-  Setting<std::optional<int>> stall_seconds;   // the longest that all ranks may go without output
+  Setting<int> native_max_nodes{200};         // past which the srun route is preferred; 0: never
+  Setting<bool> in_place;                     // a launch on this node of a job starts no step
+  Setting<int> grace_seconds{10};             // between a signal that ends the launch and SIGKILL
+  Setting<std::optional<int>> stall_seconds;  // the longest that all ranks may go without output
   Setting<bool> stacks_at_time_limit{true};
   Setting<bool> crash_frames;
-  Setting<bool> allows_singletons;
   bool is_rehearsal = false;  // no probe may start a step
   Setting<bool> syslog;
   Setting<std::string> record_directory;

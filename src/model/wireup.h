@@ -1,52 +1,95 @@
+// The messages by which the agents and mpirun's coordinator wire ranks up across nodes. Their data
+// is opaque to the coordinator.
 #pragma once
 
 #include <string>
+#include <variant>
 #include <vector>
 
-#include "model/environment.h"
-#include "model/error.h"
-#include "model/help_message.h"
-#include "model/locality.h"
 #include "model/world.h"
 
-namespace instep {
+namespace instep::wireup {
 
-// What a wire-up service tells the owner of the ranks. Every call is made on the event loop's
-// thread, and none throws.
-class WireupHost {
- public:
-  virtual ~WireupHost() = default;
+// In place of a rank, among a collective's members.
+constexpr int whole_world = -1;
 
-  virtual void initialized(RankId rank) = 0;
-  virtual void finalized(RankId rank) = 0;
-  virtual void aborted(RankId rank, int status) = 0;
-  // The rank broke the protocol or asked for what cannot be served, and the launch must end.
-  // The error follows the rank's name in the message: "sent a PMI message of 70000 bytes".
-  virtual void misbehaved(RankId rank, const Error& error) = 0;
-  virtual void show_help(const HelpMessage& help) = 0;
-  // Starts a new world, calling back into add_world and attach on the way, and returns its index,
-  // or -1: the program may have asked MPI to return errors, and go on.
-  virtual int spawn(RankId parent, std::vector<Program> programs) = 0;
+struct PublishedName {
+  std::string key;
+  std::string value;
+  RankId owner;
 };
 
-// Serves PMI or PMIx to the ranks on this node.
-class Wireup {
- public:
-  // What a rank needs to reach the service.
-  struct Attachment {
-    Environment variables;
-    int descriptor = -1;  // if any: the caller owns it, and gives it to the rank as PMI_FD
-  };
+// The requests. Each is answered by one Reply that has its ticket.
 
-  virtual ~Wireup() = default;
-
-  // Not called on a relay.
-  virtual void add_world(const World& /*world*/, const std::vector<Locality>& /*localities*/) {}
-  virtual Attachment attach(RankId rank) = 0;
-  // The rank's process has ended. Whatever it said last is reported before this returns.
-  virtual void detach(RankId rank) = 0;
-  // After detach: a relay has nothing more to hear from its server.
-  virtual bool is_settled() const { return true; }
+// All the members on this node have entered a fence, a barrier, a connect or a group's making. Every
+// node gives the same ticket, so that one reply serves them all. It has their data end to end, and
+// a number that no other collective of the launch gets.
+struct Enter {
+  std::string ticket;
+  std::vector<RankId> members;  // ascending
+  std::string data;
 };
 
-}  // namespace instep
+// Direct modex: what one rank has committed. The coordinator passes it on to that rank's agent.
+struct Fetch {
+  std::string ticket;
+  RankId rank;
+};
+
+struct Publish {
+  std::string ticket;
+  std::vector<PublishedName> names;
+  bool read_once = false;
+};
+
+struct Unpublish {
+  std::string ticket;
+  RankId asker;
+  std::vector<std::string> keys;  // empty: all of the asker's
+};
+
+struct Lookup {
+  std::string ticket;
+  std::vector<std::string> keys;
+  bool waits = false;       // until all the keys are there
+  int timeout_seconds = 0;  // 0: none
+};
+
+// The reply has the new world's number.
+struct Spawn {
+  std::string ticket;
+  RankId parent;
+  std::vector<Program> programs;
+  Pairs preset;
+};
+
+// From the coordinator, to every agent: get ready for a spawned world, but start no rank yet. A
+// reply that is not ok has the reason as its data.
+struct Prepare {
+  std::string ticket;
+  World world;
+};
+
+struct Reply {
+  std::string ticket;
+  bool ok = true;
+  int number = 0;
+  std::string data;
+  std::vector<PublishedName> names;
+};
+
+// These two have no reply.
+
+// Every agent has answered Prepare.
+struct Commit {
+  int world = 0;
+  bool starts = true;  // false: one of them could not, so it is dropped
+};
+
+// Every rank of every world has ended, so nothing more will be asked of the agent.
+struct Close {};
+
+using Message =
+    std::variant<Enter, Fetch, Publish, Unpublish, Lookup, Spawn, Prepare, Reply, Commit, Close>;
+
+}  // namespace instep::wireup

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <compare>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "model/environment.h"
+#include "model/layout.h"
 
 namespace instep {
 
@@ -38,14 +40,16 @@ inline std::size_t program_of(const std::vector<Program>& programs, int rank) {
   return index;
 }
 
-// An MPI_COMM_WORLD whose ranks are all on this node.
+using Pairs = std::vector<std::pair<std::string, std::string>>;
+
+// An MPI_COMM_WORLD.
 struct World {
   int index = 0;
   std::vector<Program> programs;
-  int size = 0;
-  int universe_size = 0;    // 0: not set
-  int first_node_rank = 0;  // the number of ranks that earlier worlds started
+  Layout layout;
   bool oversubscribed = false;
+  std::optional<RankId> parent;  // that spawned it
+  Pairs preset;                  // for its PMI store: how to reach the parent
 };
 
 }  // namespace instep

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/predicate.hpp>
 #include <cstring>
 
 #include "model/family_traits.h"
@@ -34,8 +35,15 @@ constexpr std::string_view system_prefixes[] = {
     "libblas.", "liblapack.", "libopenblas", "libmkl_", "libcuda", "libcublas", "libcufft.",
     "libcusparse.", "libcusolver.", "libamdhip", "libpython", "libhwloc.", "libnuma.",
     // The insides of an MPI.
-    "libopen-pal.", "libopen-rte.", "libpmix.", "libfabric.", "libucp.", "libucs.", "libuct.",
-    "libibverbs."};
+    "libopen-rte.", "libfabric.", "libucp.", "libucs.", "libuct.", "libibverbs."};
+
+constexpr std::string_view wire_up_prefixes[] = {"libopen-pal.", "libpmix.", "libpmi.", "libpmi2."};
+
+constexpr std::string_view plain_prefixes[] = {
+    "ld-", "libc.", "libm.", "librt.", "libpthread.", "libgcc_s.", "libstdc++.", "libselinux."};
+
+constexpr std::string_view starter_prefixes[] = {
+    "exec", "fexecve", "posix_spawn", "system", "popen", "wordexp", "syscall", "dlopen", "dlmopen"};
 
 constexpr std::string_view any_names[] = {
     "libmpi.so", "libmpi.so.12", "libmpi.so.40", "libmpich.so.12", "libmpi.so.0",
@@ -44,6 +52,10 @@ constexpr std::string_view openmpi_sonames[] = {"libmpi.so.40", "libmpi.so", "li
 constexpr std::string_view mpich_sonames[] = {
     "libmpi.so.12", "libmpich.so.12", "libmpi.so.0", "libmpi.so", "libmpi_abi.so.1"};
 // clang-format on
+
+bool begins_with_any(std::string_view text, std::span<const std::string_view> prefixes) {
+  return std::ranges::any_of(prefixes, [&](auto prefix) { return text.starts_with(prefix); });
+}
 
 const Symbol* find_symbol(const Binary& binary, std::string_view name, bool defined) {
   const auto found = std::find_if(binary.symbols.begin(), binary.symbols.end(), [&](auto& symbol) {
@@ -111,7 +123,7 @@ bool is_telling(std::string_view symbol) {
   for (const FamilyTraits& row : family_rows) {
     if (symbol == row.marker || symbol == row.version_symbol) return true;
   }
-  return tells_of_calls(symbol) || symbol.starts_with(intel_stem) ||
+  return symbol.starts_with(intel_stem) ||
          std::count(std::begin(client_symbols), std::end(client_symbols), symbol) > 0;
 }
 
@@ -119,8 +131,7 @@ bool is_crays(std::string_view path) {
   constexpr std::string_view stems[] = {"libmpi_cray", "libmpi_gnu",  "libmpi_intel",
                                         "libmpi_aocc", "libmpi_amd.", "libmpi_nvidia"};
   const std::string_view name = path.substr(path.rfind('/') + 1);
-  return std::any_of(std::begin(stems), std::end(stems),
-                     [&](std::string_view stem) { return name.starts_with(stem); }) ||
+  return begins_with_any(name, stems) ||
          (name.starts_with("libmpi.") && path.find("/cray/pe/") != std::string_view::npos);
 }
 
@@ -134,14 +145,6 @@ std::string why_too_old(const MpiLibrary& library) {
   }
   return fmt::format("{} before {}.{} can be wired up only by its own launcher", traits.title,
                      traits.oldest.first, traits.oldest.second);
-}
-
-Family family_by_bytes(std::string_view file) {
-  for (const Family family : marked_families) {
-    if (search(file, traits_of(family).marker) == std::string_view::npos) continue;
-    return family == Family::mpich && is_mvapich(file) ? Family::mvapich : family;
-  }
-  return Family::none;
 }
 
 MpiLibrary typical(Family family) {
@@ -214,10 +217,19 @@ bool can_mix(const MpiLibrary& first, const MpiLibrary& second) {
 
 Role role_of(std::string_view soname) {
   soname.remove_prefix(soname.rfind('/') + 1);
-  const auto begins = [&](std::string_view prefix) { return soname.starts_with(prefix); };
-  if (std::any_of(std::begin(mpi_prefixes), std::end(mpi_prefixes), begins)) return Role::mpi;
-  return std::any_of(std::begin(system_prefixes), std::end(system_prefixes), begins) ? Role::system
-                                                                                     : Role::other;
+  if (begins_with_any(soname, mpi_prefixes)) return Role::mpi;
+  if (begins_with_any(soname, wire_up_prefixes)) return Role::wire_up;
+  return begins_with_any(soname, system_prefixes) ? Role::system : Role::other;
+}
+
+bool is_plain_runtime(std::string_view soname) { return begins_with_any(soname, plain_prefixes); }
+
+bool starts_other_code(std::string_view symbol) {
+  return begins_with_any(symbol, starter_prefixes);
+}
+
+bool is_spawn_call(std::string_view symbol) {
+  return boost::istarts_with(symbol, "mpi_comm_spawn");
 }
 
 std::span<const std::string_view> library_names(Family family) {

@@ -7,11 +7,16 @@
 #include <vector>
 
 #include "model/library.h"
-#include "mpi/calls.h"
 
 // How the MPI libraries are told apart. Sonames are not enough: MPICH and Intel MPI share one, as
 // do Open MPI 4 and 5.
 namespace instep::mpi {
+
+struct Symbol {
+  std::string_view name;
+  bool defined = false;
+  std::string_view bytes;  // a variable's initial value
+};
 
 // What a shared library, or a program with its MPI linked in, shows of itself.
 struct Binary {
@@ -20,7 +25,7 @@ struct Binary {
   std::string_view constants;   // read-only data; searched only where symbols leave a doubt
 };
 
-// Whether identify() or calls_among() would care about this symbol.
+// Whether identify() would care about this symbol.
 bool is_telling(std::string_view symbol);
 
 // The family, version and protocols of the MPI that `binary` holds, if it holds one.
@@ -31,9 +36,6 @@ bool is_crays(std::string_view path);
 
 // Why neither Slurm's plugins nor instep can wire this version up; empty if they can.
 std::string why_too_old(const MpiLibrary& library);
-
-// The family of a shared library, by the names anywhere in its file.
-Family family_by_bytes(std::string_view file);
 
 // A family as it is usually built, for when its library is not at hand.
 MpiLibrary typical(Family family);
@@ -48,11 +50,20 @@ bool can_mix(const MpiLibrary& first, const MpiLibrary& second);
 
 // What a needed library's name says about it.
 enum class Role {
-  system,  // never leads to an MPI, and is not opened
-  mpi,     // may be an MPI, or one of its language bindings, which import all of MPI
+  system,   // never leads to an MPI, and is not opened
+  wire_up,  // a library of PMI or PMIx, or the part of an MPI that links one
+  mpi,      // may be an MPI, or one of its language bindings, which import all of MPI
   other,
 };
 Role role_of(std::string_view soname);
+
+// Whether a program that needs only such libraries, and imports no symbol that starts_other_code(),
+// can never come to call MPI.
+bool is_plain_runtime(std::string_view soname);
+bool starts_other_code(std::string_view symbol);
+
+// In any language's spelling.
+bool is_spawn_call(std::string_view symbol);
 
 // The file names that MPI libraries go by, for where nothing names one. Family::none: any.
 std::span<const std::string_view> library_names(Family family);

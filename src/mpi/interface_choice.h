@@ -1,26 +1,26 @@
+// Keeps an interface from the library if another node has the same address. The library would offer
+// that address to its peers, which would then call themselves and wait for ever.
 #pragma once
 
 #include "model/environment.h"
-#include "model/host_network.h"
 #include "model/library.h"
+#include "model/network_interface.h"
 
-// Keeps interfaces that lead to no other node from a library, which would offer their addresses to
-// its peers. Where every node has the same one, they then wait for ever.
 namespace instep::mpi {
+
+struct NodeNetwork {
+  std::vector<NetworkInterface> interfaces;
+  std::vector<std::string> duplicates;  // addresses
+  std::vector<std::string> rdma_ports;  // "mlx5_0:1"
+};
 
 struct InterfaceChoice {
   Environment variables;
-  std::string left_out;  // "docker0 (172.17.0.1), a bridge with ..."; empty: nothing is
+  std::string left_out;  // "docker0 (172.17.0.1)"; empty: nothing is
 };
 
-// The files in which a site or a user may have chosen the library's interfaces.
-std::vector<std::string> network_settings_files(const MpiLibrary& library,
-                                                const Environment& environment);
-
-enum class Listener { ranks, launcher };
-
-// A transport whose interfaces the user or the site has chosen is left alone.
-InterfaceChoice choose_interfaces(const HostNetwork& network, Family family, Listener listener,
-                                  const Environment& environment);
+// `settings` are the rank's variables, with what the library's files set. A transport whose
+// interfaces are chosen there is left alone.
+InterfaceChoice choose_interfaces(const NodeNetwork& network, Family family, const Environment& settings);
 
 }  // namespace instep::mpi

@@ -1,5 +1,6 @@
 #include "mpi/parameter_files.h"
 
+#include <boost/algorithm/string/trim.hpp>
 #include <filesystem>
 
 #include "model/family_traits.h"
@@ -42,6 +43,32 @@ std::vector<std::string> parameter_files(const MpiLibrary& library,
   if (has_prrte) add(home, "/.prte/mca-params.conf");
   add(site, "/openmpi-mca-params-override.conf");
   return files;
+}
+
+std::vector<std::string> settings_files(const MpiLibrary& library, const Environment& environment) {
+  std::vector<std::string> files = parameter_files(library, environment);
+  files.insert(files.end(), {"/etc/libfabric.conf", "/etc/ucx/ucx.conf"});
+  // UCX looks under its own prefix, and it is in one of the folders where the library seeks it.
+  for (const std::string& folder : library.search_path)
+    files.push_back(folder + "/../etc/ucx/ucx.conf");
+  for (const char* directory : {"HOME", "UCX_CONFIG_DIR"}) {
+    if (const auto path = lookup(environment, directory))
+      files.push_back(std::string(*path) + "/ucx.conf");
+  }
+  return files;
+}
+
+void read_settings_file(std::string_view path, std::string_view text, Environment& settings) {
+  const bool has_variables = path.ends_with("/ucx.conf") || path.ends_with("/libfabric.conf");
+  const auto trimmed = [](std::string_view part) {
+    return boost::trim_copy_if(std::string(part), boost::is_any_of(" \t\r\"\xef\xbb\xbf"));
+  };
+  for (std::string_view line : split(text, "\n")) {
+    line = line.substr(0, line.find('#'));
+    if (const auto equals = line.find('='); equals != std::string_view::npos)
+      settings[(has_variables ? "" : "OMPI_MCA_") + trimmed(line.substr(0, equals))] =
+          trimmed(line.substr(equals + 1));
+  }
 }
 
 }  // namespace instep::mpi

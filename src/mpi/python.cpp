@@ -7,9 +7,6 @@
 namespace instep::mpi {
 namespace {
 
-// Modules that take a script, -m or -c of their own.
-constexpr std::string_view runner_modules = "mpi4py mpi4py.run mpi4py.futures cProfile pdb";
-
 bool is_python(std::string_view path) {
   const std::string_view name = path.substr(path.rfind('/') + 1);
   const std::string_view stem = name.substr(0, name.find_first_of("23"));
@@ -27,26 +24,17 @@ bool includes_system_packages(std::string_view configuration) {
 std::optional<PythonCommand> parse_python(const std::vector<std::string>& argv) {
   if (argv.empty() || !is_python(argv[0])) return std::nullopt;
   PythonCommand command;
-  for (std::size_t i = 1; i < argv.size() && argv[i] != "-"; ++i) {
+  for (std::size_t i = 1; i < argv.size() && argv[i].starts_with('-') && argv[i] != "-"; ++i) {
     const std::string_view word = argv[i];
-    if (!word.starts_with('-')) {
-      command.script = word;
-      break;
-    }
     if (word.starts_with("--")) continue;
-    // Letters can be joined, up to the first that takes a value. -rc and -o are the runners'.
-    const auto letter = word == "-rc" ? 2 : word.find_first_of("cmWXo");
+    // Letters can be joined, up to the first that takes a value.
+    const auto letter = word.find_first_of("cmWX");
     const std::string_view flags = word.substr(0, letter);
     command.no_user_site |= flags.find_first_of("sI") != std::string_view::npos;
     command.no_environment |= flags.find_first_of("EI") != std::string_view::npos;
     if (letter == std::string_view::npos) continue;
-    std::string_view value = word.substr(letter + 1);
-    if (value.empty() && i + 1 < argv.size()) value = argv[++i];
-    if (word == "-rc" || (word[letter] != 'c' && word[letter] != 'm')) continue;
-    command.text = value;
-    command.is_module = word[letter] == 'm';
-    if (!is_among(value, runner_modules)) break;
-    command.futures_runner |= value == "mpi4py.futures";
+    if (word[letter] == 'c' || word[letter] == 'm') break;
+    if (letter + 1 == word.size()) ++i;
   }
   return command;
 }

@@ -11,10 +11,6 @@ namespace instep::mpi {
 
 // A Python interpreter's command line.
 struct PythonCommand {
-  std::string script;  // the file that it runs, if any
-  std::string text;    // else the -c text, or the -m module's name
-  bool is_module = false;
-  bool futures_runner = false;  // -m mpi4py.futures, whose workers are the other ranks
   bool no_user_site = false;
   bool no_environment = false;
 };

@@ -6,14 +6,14 @@
 #include "model/family_traits.h"
 #include "model/text.h"
 #include "mpi/launchers.h"
+#include "mpirun/cli/cli.h"
 #include "mpirun/cli/values.h"
-#include "mpirun/explain/plan_json.h"
 #include "mpirun/next_launcher.h"
 #include "mpirun/probe/installed_mpi.h"
 #include "mpirun/probe/library_probe.h"
 #include "os/descriptor.h"
 #include "os/files.h"
-#include "os/report.h"
+#include "os/host.h"
 
 namespace instep::mpirun {
 namespace {
@@ -83,23 +83,13 @@ void bypass(std::string_view called_as, const std::vector<std::string>& argument
               "load the MPI's module, or unset INSTEP_BYPASS", exit_status::not_found);
 }
 
-int bypass_for_option(const cli::CommandLine& line, const cli::NeedsBypass& need,
-                      const Environment& environment, SiteRecord& record) {
-  record.library = need.library();
-  record.reason = "an option needs the library's launcher alone";
-  const auto launcher = line.called_as == "mpirun_rsh"
-                            ? next_on_path(line.called_as, environment)
-                            : probe::find_vendor_launcher(need.library(), environment);
-  if (!launcher) {
-    throw Error(std::string(need.what()) + ", and it was not found", "load the MPI's module");
-  }
-  const auto argv = command_of(*launcher, need.library(), false, cli::arguments_for_launcher(line));
-  os::print_warning(std::string(need.what()) + ", so " + quote(*launcher) +
-                    " runs this line without instep");
-  if (line.action == cli::Action::launch) record_and_become(*launcher, argv, record);
-  os::print(line.action == cli::Action::dry_run_json ? explain::bypass_to_json(argv, need.what())
-                                                     : quote(argv) + "\n");
-  return 0;
+void become_vendor(const Plan& plan, SiteRecord& record) {
+  for (const EnvironmentChange& change : plan.environment.changes)
+    change.value ? setenv(change.name.c_str(), change.value->c_str(), 1)
+                 : unsetenv(change.name.c_str());
+  os::raise_locked_memory_limit();
+  record.reason = "the vendor route";
+  record_and_become(plan.vendor->argv.front(), plan.vendor->argv, record);
 }
 
 }  // namespace instep::mpirun

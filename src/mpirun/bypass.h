@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "mpirun/cli/cli.h"
+#include "mpirun/plan/plan.h"
 #include "mpirun/site_record.h"
 
 // The way out: this process becomes the library's own launcher.
@@ -17,8 +17,7 @@ bool is_bypassed(const Environment& environment);
 [[noreturn]] void bypass(std::string_view called_as, const std::vector<std::string>& arguments,
                          const Environment& environment, SiteRecord& record);
 
-// For a line that has an option which instep cannot honour. Returns only from a dry run.
-int bypass_for_option(const cli::CommandLine& line, const cli::NeedsBypass& need,
-                      const Environment& environment, SiteRecord& record);
+// The vendor route: the same, as the plan has it.
+[[noreturn]] void become_vendor(const Plan& plan, SiteRecord& record);
 
 }  // namespace instep::mpirun

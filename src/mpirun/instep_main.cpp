@@ -77,12 +77,7 @@ int obey(std::string_view called_as, const std::vector<std::string>& arguments,
   }
   for (const std::string& warning : settings.warnings) os::print_warning(warning);
   record.reason = "the plan";
-  try {
-    return launch_command(line, settings, environment, record, reporter);
-  } catch (const cli::NeedsBypass& need) {
-    reporter.write(&need);
-    return bypass_for_option(line, need, environment, record);
-  }
+  return launch_command(line, settings, environment, record, reporter);
 }
 
 int run(std::string_view called_as, const std::vector<std::string>& arguments, const Settings& site,

@@ -10,10 +10,12 @@
 
 #include "env/rank_environment.h"
 #include "model/text.h"
+#include "mpirun/bypass.h"
 #include "mpirun/explain/display.h"
 #include "mpirun/explain/explain.h"
 #include "mpirun/explain/plan_json.h"
 #include "mpirun/explain/shell_command.h"
+#include "mpirun/next_launcher.h"
 #include "mpirun/plan/other_sites.h"
 #include "mpirun/probe/facts.h"
 #include "mpirun/run_plan.h"
@@ -71,6 +73,8 @@ int launch_command(const cli::CommandLine& line, const Settings& settings,
   Facts& facts = reporter.facts();
   probe::gather_facts(line, settings, environment, reporter.reader(), facts);
   record.library = facts.library;
+  if (line.called_as == "mpirun_rsh" && facts.vendor_launcher)
+    facts.vendor_launcher = next_on_path(line.called_as, environment);
   const bool is_dry =
       line.action == cli::Action::dry_run || line.action == cli::Action::dry_run_json;
   std::optional<probe::Ledger> ledger;
@@ -100,6 +104,7 @@ int launch_command(const cli::CommandLine& line, const Settings& settings,
     os::print(explain::to_shell_command(facts, plan));
     return 0;
   }
+  if (plan.vendor) become_vendor(plan, record);
   check_output_directory(facts.request.console.out.file);
   check_output_directory(facts.request.console.err.file);
   if (!facts.request.report_pid.empty()) report_pid(facts.request.report_pid);

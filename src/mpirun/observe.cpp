@@ -58,8 +58,7 @@ int launchers_width(const Facts& facts, const Plan& plan, const JobNode& node, i
 // Where the line chooses CPUs, and outside a job, instep binds as the launcher does.
 bool changes_binding(const Facts& facts, const Plan& plan) {
   const Request& request = facts.request;
-  if (request.binding.chooses_cpus() || request.launcher_pins || plan.spec.oversubscribed)
-    return false;
+  if (request.binding.chooses_cpus() || plan.spec.oversubscribed) return false;
   if (const auto& sites = facts.settings.default_binding.value)
     return !sites->unbound || traits_of(facts.library.family).binds_in_job;
   const bool binds = plan.spec.binds_shares || plan.route == Route::direct;
@@ -138,11 +137,13 @@ void rehearse(const std::string& called_as, const std::vector<std::string>& argu
     record.library = facts.library;
     const Plan plan = plan::make_plan(facts);
     record.note(plan);
-    note_changes(facts, plan, seen);
-    seen.would = "launch";
-  } catch (const cli::NeedsBypass& need) {
-    seen.would = record.route = "bypass";
-    record.reason = without_words_of(users_texts, need.what());
+    seen.would = plan.vendor ? "bypass" : "launch";
+    if (plan.vendor) {
+      record.route = "bypass";
+      record.reason = without_words_of(users_texts, record.reason);
+    } else {
+      note_changes(facts, plan, seen);
+    }
   } catch (const Error& error) {
     seen.would = "refuse";
     record.reason = without_words_of(users_texts, error.what());

@@ -9,11 +9,10 @@
 
 #include "model/text.h"
 #include "mpirun/plan/make_plan.h"
+#include "mpirun/plan/route.h"
 #include "mpirun/probe/facts.h"
-#include "mpirun/run/contact_setup.h"
 #include "mpirun/run/debugger_table.h"
 #include "mpirun/run/launch.h"
-#include "mpirun/vendor/vendor.h"
 #include "os/descriptor.h"
 #include "os/report.h"
 #include "os/trace.h"
@@ -104,7 +103,7 @@ class RefusalWait {
 std::optional<std::string> excuse_for_no_step(const Facts& facts, const Plan& plan,
                                               std::string_view said) {
   const Settings& settings = facts.settings;
-  if (run::has_remote_agents(facts, plan) || plan.route == Route::vendor ||
+  if (!plan::is_all_here(facts, plan) ||
       settings.route.value.value_or(Route::native) != Route::native ||
       !settings.srun_arguments.empty()) {
     return std::nullopt;
@@ -144,9 +143,7 @@ bool learn_from(const run::LaunchResult& result, const Plan& plan, Facts& facts,
 Plan plan_launch(Facts& facts, std::optional<probe::Ledger>& ledger, bool claims) {
   ledger.reset();
   if (facts.job) ledger.emplace(*facts.job, facts.environment);
-  Plan plan = ledger ? plan_beside_others(facts, *ledger, claims) : plan::make_plan(facts);
-  if (plan.route == Route::vendor) vendor::hand_over(facts, plan);
-  return plan;
+  return ledger ? plan_beside_others(facts, *ledger, claims) : plan::make_plan(facts);
 }
 
 int run_plan(Facts& facts, Plan& plan, std::optional<probe::Ledger>& ledger, SiteRecord& record) {
@@ -155,7 +152,7 @@ int run_plan(Facts& facts, Plan& plan, std::optional<probe::Ledger>& ledger, Sit
   for (RefusalWait wait;;) {
     record.outcome = "launched";
     record.note(plan);
-    if (plan.spec.shape.agent_start == AgentStart::never) {
+    if (plan.spec.agent_start == AgentStart::never) {
       record.write(std::nullopt);
       os::trace("becoming " + quote(plan.step->argv));
       run::become_srun(plan);

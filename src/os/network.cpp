@@ -1,18 +1,21 @@
 // Listens and connects, over IPv4 and IPv6.
 #include "os/network.h"
 
+#include <ifaddrs.h>
+#include <net/if.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdint>
 #include <cstring>
 #include <memory>
 
-#include "os/host.h"
+#include "os/files.h"
 #include "os/tcp_link.h"
 
 namespace instep::os {
@@ -24,14 +27,13 @@ Descriptor made_prompt(Descriptor socket) {
   return socket;
 }
 
-// Both families' addresses begin with the family and the port, and IPv4's own follows.
-Listener listen_at(int family, int port, in_addr_t ipv4_address = INADDR_ANY) {
+// Both families' addresses begin with the family and the port.
+Listener listen_at(int family, int port) {
   Descriptor listening(socket(family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
   set_option(listening.get(), IPPROTO_IPV6, IPV6_V6ONLY, 0);
   set_option(listening.get(), SOL_SOCKET, SO_REUSEADDR, 1);
   set_option(listening.get(), IPPROTO_TCP, TCP_DEFER_ACCEPT, 10);
-  sockaddr_in6 address{static_cast<sa_family_t>(family), htons(static_cast<std::uint16_t>(port)),
-                       htonl(ipv4_address)};
+  sockaddr_in6 address{static_cast<sa_family_t>(family), htons(static_cast<std::uint16_t>(port))};
   auto* generic = reinterpret_cast<sockaddr*>(&address);
   socklen_t size = sizeof address;
   constexpr int longest_queue = 65535;
@@ -45,11 +47,36 @@ Listener listen_at(int family, int port, in_addr_t ipv4_address = INADDR_ANY) {
 
 }  // namespace
 
+std::vector<NetworkInterface> network_interfaces() {
+  std::vector<NetworkInterface> all;
+  ifaddrs* list = nullptr;
+  if (getifaddrs(&list) != 0) return all;
+  for (const ifaddrs* each = list; each != nullptr; each = each->ifa_next) {
+    char address[NI_MAXHOST];
+    if (each->ifa_addr == nullptr || (each->ifa_flags & (IFF_UP | IFF_LOOPBACK)) != IFF_UP ||
+        getnameinfo(each->ifa_addr, sizeof(sockaddr_in6), address, sizeof address, nullptr, 0,
+                    NI_NUMERICHOST) != 0 ||
+        std::string_view(address).starts_with("fe80:"))
+      continue;
+    const std::string name(each->ifa_name,
+                           std::strcspn(each->ifa_name, ":"));  // without an alias's label
+    auto entry = std::ranges::find(all, name, &NetworkInterface::name);
+    if (entry == all.end()) entry = all.insert(entry, {name});
+    entry->addresses.emplace_back(address);
+  }
+  freeifaddrs(list);
+  return all;
+}
+
+int megabits_of(const std::string& interface) {
+  const std::string speed = try_read_file("/sys/class/net/" + interface + "/speed").value_or("");
+  return static_cast<int>(std::max(std::strtol(speed.c_str(), nullptr, 10), 0L));
+}
+
 std::vector<std::string> outward_addresses() {
-  std::vector<std::string> addresses = host_addresses();
-  std::erase_if(addresses, [](const std::string& address) {
-    return address.starts_with("127.") || address == "::1" || address.starts_with("fe80:");
-  });
+  std::vector<std::string> addresses;
+  for (const NetworkInterface& each : network_interfaces())
+    addresses.insert(addresses.end(), each.addresses.begin(), each.addresses.end());
   return addresses;
 }
 
@@ -64,12 +91,6 @@ Listener listen_on_network(int first_port, int last_port) {
   throw Error("no port is free in SrunPortRange, " + std::to_string(first_port) + "-" +
                   std::to_string(last_port),
               "a launch needs one more than srun does; run fewer at once, or widen the range");
-}
-
-Listener listen_on_loopback() {
-  Listener listener = listen_at(AF_INET, 0, INADDR_LOOPBACK);
-  if (!listener.socket) throw system_error("listen on the loopback interface");
-  return listener;
 }
 
 Descriptor accept_connection(const Listener& listener) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "model/network_interface.h"
 #include "os/descriptor.h"
 
 namespace instep::os {
@@ -14,14 +15,16 @@ struct Listener {
   int port = 0;
 };
 
+// Without their speeds, which take the driver a while to tell.
+std::vector<NetworkInterface> network_interfaces();
+int megabits_of(const std::string& interface);
+
 // This host's, without those that mean nothing to another.
 std::vector<std::string> outward_addresses();
 
 // On every address, at a free port in the range; at any port if `first_port` is 0. A connection is
 // offered only once it has sent something.
 Listener listen_on_network(int first_port, int last_port);
-
-Listener listen_on_loopback();
 
 // Empty with errno set if nobody is waiting.
 Descriptor accept_connection(const Listener& listener);

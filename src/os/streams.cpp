@@ -40,6 +40,14 @@ void fill_standard_descriptors() {
   }
 }
 
+std::string read_input() {
+  std::string text;
+  char buffer[4096];
+  while (const std::size_t count = read_some(STDIN_FILENO, buffer).value_or(0))
+    text.append(buffer, count);
+  return text;
+}
+
 Descriptor open_null() {
   Descriptor null(open("/dev/null", O_RDWR | O_CLOEXEC));
   if (!null) throw system_error("open /dev/null");

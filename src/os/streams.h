@@ -12,6 +12,9 @@ namespace instep::os {
 // takes its place.
 void fill_standard_descriptors();
 
+// All of standard input.
+std::string read_input();
+
 Descriptor open_null();
 
 // A file with no name that holds `text`.

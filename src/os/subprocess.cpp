@@ -1,4 +1,4 @@
-// Starts a program as a child or an orphan, and follows its output and its end through the loop.
+// Starts a program , and follows its output and its end through the loop.
 #include "os/subprocess.h"
 
 #include <fcntl.h>
@@ -17,36 +17,6 @@ std::string path_of_program(const std::string& name, const Environment& environm
   if (name.find('/') != std::string::npos) return name;
   if (auto path = find_on_path(name, environment)) return std::move(*path);
   throw Error("there is no " + name + " on PATH", "run this on a node of the cluster");
-}
-
-void tell(int reports, const Ending& ending) {
-  write_all(reports, {reinterpret_cast<const char*>(&ending), sizeof ending});
-}
-
-Ending hear(int reports, const Ending& if_silent) {
-  Ending ending;
-  ssize_t count = 0;
-  while ((count = ::read(reports, &ending, sizeof ending)) < 0 && errno == EINTR) continue;
-  return count == sizeof ending ? ending : if_silent;
-}
-
-// The orphan's parent. It reports a pair of the process id and an error's code, then the ending.
-[[noreturn]] void keep_orphan(const ProcessSpec& spec, int reports) {
-  try {
-    setpgid(0, 0);
-    // A signal that is sent to mpirun by name must not reach this copy of it.
-    prctl(PR_SET_NAME, "instep-keeper");
-    const int pid = start_process(spec);
-    for (const std::string& name : list_directory("/proc/self/fd")) {
-      if (const auto descriptor = to_integer(name); descriptor != reports)
-        ::close(static_cast<int>(*descriptor));
-    }
-    tell(reports, {pid});
-    tell(reports, wait_for(pid));
-  } catch (const StartError& error) {
-    tell(reports, {0, error.code()});
-  }
-  _exit(0);
 }
 
 }  // namespace
@@ -72,12 +42,8 @@ Subprocess::Subprocess(EventLoop& loop, Children& children, const Command& comma
   spec.prepare = [&]() -> const char* {
     return prctl(PR_SET_PDEATHSIG, signal_when_left_) == 0 ? nullptr : "watch over";
   };
-  if (manner.kinship == Kinship::orphan) {
-    start_orphan(spec);
-  } else {
-    pid_ = start_process(spec);
-    children_.watch(pid_, [this](const Reaped& child) { end(child.ending); });
-  }
+  pid_ = start_process(spec);
+  children_.watch(pid_, [this](const Reaped& child) { end(child.ending); });
   if (is_tracing()) trace("process " + std::to_string(pid_) + " runs " + quote(command.argv));
   streams_[0].pipe = std::move(out.ours);
   streams_[1].pipe = std::move(err.ours);
@@ -87,30 +53,7 @@ Subprocess::Subprocess(EventLoop& loop, Children& children, const Command& comma
 Subprocess::~Subprocess() {
   send(signal_when_left_);
   children_.forget(pid_);
-  loop_.forget(keepers_reports_.get());
   for (const Stream& stream : streams_) loop_.forget(stream.pipe.get());
-}
-
-void Subprocess::start_orphan(const ProcessSpec& spec) {
-  Link link = pipe_from_child();
-  const pid_t go_between = fork();
-  if (go_between < 0) throw system_error("make a process");
-  if (go_between == 0) {
-    if (fork() == 0) keep_orphan(spec, link.theirs.get());
-    _exit(0);
-  }
-  link.theirs.close();
-  wait_for(go_between);
-  keepers_reports_ = std::move(link.ours);
-  const int reports = keepers_reports_.get();
-  fcntl(reports, F_SETFL, 0);
-  const Ending start = hear(reports, {0, EAGAIN});
-  pid_ = start.code;
-  if (pid_ == 0) throw StartError(spec.path, nullptr, start.signal);
-  loop_.on_readable(reports, [this, reports] {
-    loop_.forget(reports);
-    end(hear(reports, {0, SIGKILL}));
-  });
 }
 
 void Subprocess::send(int signal) const {

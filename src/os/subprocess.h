@@ -11,13 +11,7 @@ namespace instep::os {
 
 class Subprocess {
  public:
-  enum class Kinship {
-    child,
-    orphan,  // not our descendant, so that what is sent to all of those does not reach it
-  };
-
   struct Manner {
-    Kinship kinship = Kinship::child;
     bool own_group = true;
     bool reads_our_input = false;    // rather than `input`
     int signal_when_left = SIGKILL;  // when this object or this process ends before it; 0: none
@@ -51,7 +45,6 @@ class Subprocess {
     bool held = true;
   };
 
-  void start_orphan(const ProcessSpec& spec);
   bool read(bool is_err);
   void close(bool is_err);
   void end(const Ending& ending);
@@ -61,7 +54,6 @@ class Subprocess {
   Handlers handlers_;
   int signal_when_left_;
   Stream streams_[2];
-  Descriptor keepers_reports_;
   int pid_ = 0;
 };
 

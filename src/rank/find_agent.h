@@ -17,7 +17,7 @@ struct FoundAgent {
   int child = 0;  // the agent's process id, if we started it
 };
 
-// Connects to the node's agent. Where helpers are to start it, the first one does.
+// Connects to the node's agent. The first helper starts it.
 FoundAgent find_agent(const channel::ContactInfo& contact, const Environment& environment);
 
 }  // namespace instep::rank

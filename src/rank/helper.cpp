@@ -28,9 +28,8 @@ namespace says = channel::from_helper;
 
 class Helper {
  public:
-  Helper(FoundAgent agent, bool is_task)
-      : is_task_(is_task),
-        own_agent_(agent.child),
+  explicit Helper(FoundAgent agent)
+      : own_agent_(agent.child),
         agent_(loop_, std::move(agent.socket), channel::longest_order,
                {[this](std::string_view bytes) { obey(channel::decode<channel::ToHelper>(bytes)); },
                 [](int /*code*/) {}}) {
@@ -52,7 +51,7 @@ class Helper {
       for (const int pid : os::descendants_of(getpid(), {own_agent_})) kill(pid, SIGKILL);
     }
     // Slurm kills what is left of a step when its last task ends.
-    while (is_task_ && own_agent_ != 0) loop_.run_once();
+    while (own_agent_ != 0) loop_.run_once();
     return release_.value_or(rank_ != 0 ? Ending{0, SIGKILL} : Ending{exit_status::refused});
   }
 
@@ -90,12 +89,11 @@ class Helper {
   }
 
   void on_signal(const os::Signal& signal) {
-    if (is_task_ && !os::is_from_own_group(signal)) {
+    if (!os::is_from_own_group(signal)) {
       say(says::Signalled{signal.number, signal.sender == getppid()});
     }
   }
 
-  bool is_task_;
   int own_agent_;
   int rank_ = 0;
   bool is_traced_ = false;
@@ -120,31 +118,13 @@ std::vector<os::Descriptor> take_pmi_socket(const Environment& environment) {
 
 }  // namespace
 
-int run_helper(const std::vector<std::string>& arguments) {
+int run_helper() {
   const Environment environment = os::current_environment();
-  // The library's launcher may spawn through us without passing our variable on.
-  if (!environment.contains(channel_variable) && !arguments.empty())
-    os::hand_over_to(arguments[0], arguments);
   os::block_all_signals();
+  os::adopt_orphans();
   std::vector<os::Descriptor> pmi = take_pmi_socket(environment);
-  const bool is_hydras = !pmi.empty() && !environment.contains("SLURM_PROCID");
-  const os::Descriptor hydra(is_hydras ? fcntl(pmi.front().get(), F_DUPFD_CLOEXEC, 0) : -1);
-  Ending ending;
-  try {
-    const channel::ContactInfo contact = channel::contact_in(environment);
-    const bool is_task = contact.start == AgentStart::by_task;
-    if (is_task) os::adopt_orphans();
-    const says::Arrival arrival{environment, arguments,
-                                is_task ? "" : os::current_directory(environment),
-                                os::allowed_cpus()};
-    Helper helper(find_agent(contact, environment), is_task);
-    ending = helper.run(arrival, std::move(pmi));
-  } catch (const Error& error) {
-    ending = {os::print_error(error)};
-  }
-  // A stand-in fails only if its agent has, and Hydra would let the other ranks wait for ever.
-  if (hydra && ending.status() != 0) os::write_all(hydra.get(), "cmd=abort exitcode=125\n");
-  os::end_like(ending);
+  Helper helper(find_agent(channel::contact_in(environment), environment));
+  os::end_like(helper.run({environment}, std::move(pmi)));
 }
 
 }  // namespace instep::rank

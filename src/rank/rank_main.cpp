@@ -4,7 +4,4 @@
 #include "os/report.h"
 #include "rank/helper.h"
 
-int main(int argc, char** argv) {
-  using namespace instep;
-  return os::run_main([&] { return rank::run_helper({argv + std::min(argc, 1), argv + argc}); });
-}
+int main() { return instep::os::run_main(instep::rank::run_helper); }

@@ -228,6 +228,7 @@ void add_component(const JobVariables& variables, const JobRecord& record, Alloc
       (sum_of(tasks) == record.tasks && stated_tasks == record.tasks);
   component.one_thread_per_core = record.threads_per_core == 1;
   component.other_resources = record.other_resources;
+  component.task_resources = record.task_resources;
   for (std::size_t i = 0; i < names.size(); ++i) {
     const auto found = record.shares.find(names[i]);
     const JobRecord::Share share =

@@ -88,6 +88,7 @@ void describe_site(const Configuration& configuration, SlurmSite& site) {
     site.default_plugin = plugin;
   site.names_pmix_fence = is_given(setting("pmixcollfence"));
   site.pmix_connects_directly = flag("pmixdirectconn", true);
+  site.has_slingshot = setting("switchtype").ends_with("slingshot");
   const std::string tls = setting("tlstype");
   site.uses_tls = is_given(tls) && tls != "tls/none";
   const auto read_number = [&](std::string_view key, int& number) {

@@ -94,7 +94,8 @@ std::vector<JobRecord> parse_job_records(std::string_view text, std::string_view
     } else if (first == "Nodes") {
       read_share(line, record);
     } else if (first == "TresPerNode" || first == "TresPerTask") {
-      read_other_resources(field_in(line, first), record.other_resources);
+      read_other_resources(field_in(line, first),
+                           first == "TresPerTask" ? record.task_resources : record.other_resources);
     }
   }
 

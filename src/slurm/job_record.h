@@ -27,6 +27,7 @@ struct JobRecord {
   long long end_time = 0;    // in seconds since the epoch; 0: unknown
   int component = 0;
   std::map<std::string, Share> shares;  // by node
+  std::string task_resources;           // as in JobComponent
   std::string other_resources;  // the generic ones that it asked for beside GPUs: "tmp:1,nic:2"
 };
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "model/text.h"
 #include "slurm/hostlist.h"
 
 namespace instep::slurm {
@@ -66,9 +67,11 @@ std::vector<std::string> placement_options(const Step& step, const StepPart& par
 
 // Quirk::uncounted_gpus. A step that names one generic resource loses those that it does not name.
 void name_resources(const StepPart& part, std::vector<std::string>& argv) {
-  if (!part.has_gpus) return;
-  argv.emplace_back("--gpus-per-socket=1");
-  if (!part.other_resources.empty()) argv.push_back("--gres=" + part.other_resources);
+  if (!part.has_gpus && part.task_resources.empty()) return;
+  if (part.has_gpus) argv.emplace_back("--gpus-per-socket=1");
+  const char* comma = part.other_resources.empty() || part.task_resources.empty() ? "" : ",";
+  const std::string others = part.other_resources + comma + part.task_resources;
+  if (!others.empty()) argv.push_back("--gres=" + others);
 }
 
 std::string binding_option(int threads) {
@@ -116,6 +119,23 @@ Command srun_command(const std::string& srun, const Step& step) {
     argv.insert(argv.end(), step.task.begin(), step.task.end());
   }
   return command;
+}
+
+std::string multiply_resources(std::string_view list, int factor) {
+  std::string product;
+  for (std::string_view name : split(list, ",")) {
+    // The count comes last, may end in a unit, and is 1 if it is left out.
+    const std::string_view tail = name.substr(name.rfind(':') + 1);
+    const std::size_t figures = std::min(tail.find_first_not_of("0123456789"), tail.size());
+    const bool has_count = tail != name && figures > 0 && tail.size() - figures <= 1;
+    if (has_count) name.remove_suffix(tail.size() + 1);
+    const long long count = has_count ? to_integer(tail.substr(0, figures)).value_or(1) : 1;
+    product.append(product.empty() ? "" : ",")
+        .append(name)
+        .append(":" + std::to_string(count * factor))
+        .append(has_count ? tail.substr(figures) : "");
+  }
+  return product;
 }
 
 std::string also_exporting(std::string argument, std::string_view variable) {

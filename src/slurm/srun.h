@@ -17,6 +17,7 @@ struct StepPart {
   bool overcommit = false;  // more tasks than CPUs
   bool has_gpus = false;
   std::string other_resources;  // as in JobComponent
+  std::string task_resources;   // the same, but counted for a whole node
   int mask_threads = 0;         // bind every task to the first so many; 0: bind none
   bool shares_cores = false;    // some node has more tasks than cores
   bool nodes_differ = false;    // in their CPUs
@@ -35,6 +36,9 @@ struct Step {
 // Every step overlaps the others and holds all that the job has on its nodes. One that named a
 // share could wait for ever, since Slurm counts threads, GPUs and memory in its own way.
 Command srun_command(const std::string& srun, const Step& step);
+
+// A list such as "nic:2,tmp:1G", with each count that many times.
+std::string multiply_resources(std::string_view resources, int factor);
 
 // An argument of srun's, which passes `variable` on too if it is a list of exports.
 std::string also_exporting(std::string argument, std::string_view variable);

@@ -24,8 +24,6 @@ constexpr KnownMessage known_messages[] = {
     {"forcing job termination", "", SrunMessage::routine},
     {"srun: Terminating ", "", SrunMessage::routine},
     {"lacks support for cpu binding", "", SrunMessage::routine},
-    // Open MPI's launcher says this when our remote shell is quicker to start than it is.
-    {"Warning: setpgid(", "", SrunMessage::routine},
     {"couldn't chdir to ", "", SrunMessage::routine},
     {"*** STEP ", " CANCELLED AT ", SrunMessage::routine},
     {"pmix", "_errhandler", SrunMessage::routine},

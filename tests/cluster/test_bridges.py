@@ -1,25 +1,12 @@
-"""Interfaces that lead to no other node are kept from the library, which would hang on them."""
+"""An address that two nodes both have is kept from the library, which would hang on it."""
 
-from rig import LIBRARIES, OPEN_MPI, salloc, sbatch
+from rig import LIBRARIES, OPEN_MPI, salloc
+from rig.networks import BRIDGES, UPLINK, bridge
 from rig.pairings import ON_TWO_NODES, row
-from rig.routes import for_libraries, srun_serves, table
+from rig.routes import for_libraries, table
 
-
-def bridge(name, address):
-    return (f"ip link add {name} up type bridge; ip addr add {address} dev {name}; "
-            f"ip link add {name}-port master {name} up type veth peer name {name}-inner; "
-            f"ip link set {name}-inner up; ")
-
-
-# The same addresses on every node.
-BRIDGES = (bridge("docker0", "172.17.0.1/16") + bridge("virbr0", "192.168.122.1/24")
-           + bridge("cni0", "fd00:10::1/64"))
-# The node's own address moves to a bridge, as on a host of virtual machines.
-UPLINK = """address=$(ip -br -4 addr show eth0 | grep -o '10[0-9./]*'); ip addr flush dev eth0
-            ip link add br0 up type bridge; ip link set eth0 master br0
-            ip addr add $address dev br0; """
 TWO_NODES = salloc("-N2 -n2")
-EXCLUDE = "OMPI_MCA_btl_tcp_if_exclude"
+INCLUDE = "OMPI_MCA_btl_tcp_if_include"
 
 
 @row(ON_TWO_NODES)
@@ -35,23 +22,12 @@ def test_every_library_runs(boot, library):
     lab.run("mpirun ./app", TWO_NODES).on("n1 n2")
 
 
-@table("route", {route: route for route in ("vendor", "direct")
-                 if route == "vendor" or srun_serves(OPEN_MPI)})
-def test_mpirun_on_a_node_with_bridges(boot, route):
-    lab = boot(node_setup=BRIDGES)
-    lab.app(OPEN_MPI)
-    result = lab.run(f"mpirun --route={route} --explain --dry-run ./app >plan 2>&1\n"
-                     f"mpirun --route={route} ./app", sbatch("-N2 -n2 -w n1,n2"))
-    assert "docker0 (172.17.0.1)" in (lab / "plan").read_text()
-    result.on("n1 n2")
-
-
-def test_explain_on_a_login_node_says_what_each_node_left_out(boot):
+def test_explain_says_what_each_node_left_out(boot):
     lab = boot(node_setup=BRIDGES)
     lab.app(OPEN_MPI)
     result = lab.run("mpirun --explain ./app", TWO_NODES).world(2, quiet=False)
     [line] = [line for line in result.err.splitlines() if "n2" in line and "docker0" in line]
-    for words in ("docker0 (172.17.0.1), a bridge with no port", "virbr0", "fd00:10::1"):
+    for words in ("docker0 (172.17.0.1)", "virbr0", "fd00:10::1"):
         assert words in line
     assert "eth0" not in line
 
@@ -59,20 +35,31 @@ def test_explain_on_a_login_node_says_what_each_node_left_out(boot):
 def test_a_bridge_that_leads_to_the_other_nodes_is_used(boot):
     lab = boot(node_setup=UPLINK + BRIDGES)
     lab.app(OPEN_MPI)
-    result = lab.run("mpirun ./app", TWO_NODES, SHOW=f"{EXCLUDE} FI_TCP_IFACE").on("n1 n2")
-    assert set(result.column(EXCLUDE)) == {"127.0.0.1/8,docker0,virbr0,cni0"}
-    assert set(result.column("FI_TCP_IFACE")) == {"br0"}
+    result = lab.run("mpirun ./app", TWO_NODES, SHOW=f"{INCLUDE} FI_TCP_IFACE").on("n1 n2")
+    assert set(result.column(INCLUDE)) == set(result.column("FI_TCP_IFACE")) == {"br0"}
 
 
-@table("line, file", {
-    "an option": ("mpirun --mca btl_tcp_if_include eth0", ""),
-    "a variable": ("OMPI_MCA_btl_tcp_if_include=eth0 mpirun", ""),
-    "a file": ("mpirun", "# ours\r\nbtl_tcp_if_include\t= eth0\r\n"),
-    "one node": ("mpirun -n 1", ""),
-    "the switch": ("INSTEP_WORKAROUND_OFF=dead_ends mpirun", ""),
-})
-def test_nothing_is_left_out(boot, line, file):
-    lab = boot(node_setup=BRIDGES)
+def test_a_bridge_with_an_address_of_its_own_is_left_alone(boot):
+    lab = boot(node_setup=bridge("docker0", "172.17.$(hostname | tr -d n).1/24"))
     lab.app(OPEN_MPI, "report")
+    assert set(lab.run("mpirun ./app", TWO_NODES, SHOW=INCLUDE).ok().column(INCLUDE)) == {None}
+
+
+@table("line, file, value", {
+    "an option": ("mpirun --mca btl_tcp_if_include 10.77.0.0/16 ./app", "", "10.77.0.0/16"),
+    "a file": ("mpirun ./app", "# ours\nbtl_tcp_if_include\t= eth0\n", None),
+    "a wrapper": ("mpirun env OMPI_MCA_btl_tcp_if_exclude=lo,docker0,virbr0,cni0 ./app", "", None),
+    "one node": ("mpirun -host n1:2 --oversubscribe -n 2 ./app", "", None),
+})
+def test_another_choice_is_respected(boot, line, file, value):
+    lab = boot(node_setup=BRIDGES)
+    lab.app(OPEN_MPI)
     lab.write(".openmpi/mca-params.conf", file)
-    assert set(lab.run(f"{line} ./app", TWO_NODES, SHOW=EXCLUDE).ok().column(EXCLUDE)) == {None}
+    assert lab.run(line, TWO_NODES, SHOW=INCLUDE).world(2).column(INCLUDE) == [value] * 2
+
+
+def test_a_wrapped_program_that_hangs_is_told_of_the_address(boot):
+    lab = boot(node_setup=BRIDGES)
+    lab.write("run.sh", "#!/bin/sh\nexec sleep 600\n", 0o755)
+    result = lab.run("mpirun --library=openmpi --timeout 1 ./run.sh", TWO_NODES)
+    assert result.status == 110 and "172.17.0.1" in result.err and "docker0" in result.err, result

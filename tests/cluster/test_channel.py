@@ -22,7 +22,7 @@ def secrets_in(contact):
     return raw[-49:-17], raw[-16:]
 
 
-@row(["srun", "vendor"], sanitized=["srun-mpich"])
+@row(["srun", "native-nodes"], sanitized=["srun-mpich"])
 def test_stray_connections_change_nothing(on):
     gate = Gate(on.lab)
     launch = on.start(on.app("hold", gate.option, "report"))
@@ -34,7 +34,7 @@ def test_stray_connections_change_nothing(on):
     strays.wait().ok()
 
 
-@row(["srun", "vendor"])
+@row(["srun", "native-nodes"])
 def test_a_node_cannot_connect_back(on):
     on.lab.reusable = False
     gate = Gate(on.lab)
@@ -65,7 +65,7 @@ def test_the_port_is_inside_sruns_range(boot):
     launch.wait().on("n1 n2")
 
 
-@row(["srun", "vendor"])
+@row(["srun", "native-nodes"])
 def test_a_node_has_one_agent_and_one_connection(on):
     on.where = salloc("-N2 --ntasks-per-node=3")
     launch = on.start(on.app("hold", program="report", count=6))
@@ -76,7 +76,7 @@ def test_a_node_has_one_agent_and_one_connection(on):
     peers = [peer for _, peer in on.cluster.sockets(launch.launcher, "established")]
     assert sorted(re.search(r"10\.77\.0\.(\d+)", peer)[1] for peer in peers) == ["1", "2"]
     helpers = on.cluster.named("instep-rank")
-    assert len(helpers) >= len(ranks)
+    assert len(helpers) == (len(ranks) if on.route.name == "srun" else 0)
 
     def port(address):
         return address.rpartition(":")[2]
@@ -89,7 +89,16 @@ def test_a_node_has_one_agent_and_one_connection(on):
     launch.release().world(6)
 
 
-@row([*IN_A_JOB, "remote"], sample=3)
+@row(["remote"])
+def test_ssh_gets_the_secret_on_its_standard_input(on):
+    launch, _ = on.holding()
+    for each in on.cluster.guests():
+        for name in ("cmdline", "environ"):
+            assert b"INSTEP_CHANNEL" not in (on.cluster.proc(each.pid) / name).read_bytes(), each
+    launch.release().world(2)
+
+
+@row(IN_A_JOB, sample=2)
 def test_the_secret_is_in_no_command_line_and_no_rank(on):
     launch, ranks = on.holding()
 
@@ -168,7 +177,7 @@ def test_an_agent_of_another_version_is_refused(lab):
     lab.assert_nothing_running()
 
 
-@row(["srun", "vendor"])
+@row(["srun", "native-nodes"])
 def test_another_user_takes_every_socket_name_that_he_has_seen(on):
     on.boot(ordinary_user=True)
     gate = Gate(on.lab)

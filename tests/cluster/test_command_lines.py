@@ -29,6 +29,7 @@ def test_the_same_ranks_on_the_same_cpus(lab, name, line):
         lab.run(f"{launcher} {line}", NO_SLURM, OMPI_ALLOW_RUN_AS_ROOT="1",
                 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1").ok(quiet=False)
         for launcher in (library.launcher, "mpirun"))
-    assert theirs.ranks and "instep" not in ours.err, ours
+    is_handed_over = "-pmi-port" in line or "EXCLUDE_LIST" in line
+    assert theirs.ranks and ("instep" in ours.err) == is_handed_over, ours
     for field in "rank", "size", "cpus":
         assert ours.column(field) == theirs.column(field), (ours, theirs)

@@ -70,7 +70,7 @@ def test_a_library_without_its_plugin(boot):
     lab.app(OPEN_MPI)
     result = lab.run(DOCTOR, JOB).ok()
     assert_finds(result, "warning", "plugins", "no pmix")
-    assert_finds(result, "warning", "library", "Open MPI", "lacks the pmix plugin")
+    assert_finds(result, "ok", "library", "Open MPI", "is wired up by instep")
 
 
 def test_a_plugin_that_the_library_cannot_use(lab):

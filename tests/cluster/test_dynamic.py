@@ -1,21 +1,18 @@
-"""Spawning, ports, names and sessions need no flag, though Slurm's plugins serve few of them."""
+"""Spawning, ports, names and sessions need no flag, on any number of nodes."""
 
-import json
 import os
+import re
 import signal
 
 from rig import LIBRARIES, MPICH, NO_SLURM, OPEN_MPI, SOURCE, salloc
-from rig.libraries import DEBIAN_HAS_OPEN_MPI_6
 from rig.pairings import row
-from rig.routes import ON_SRUN, SPAWNING, TWO_BY_TWO, for_libraries, table
+from rig.routes import SPAWNING, TWO_BY_TWO, for_libraries, table
 
 ONE_NODE = salloc("-N1 -n4")
-# Some of these fill the universe, to which Open MPI 6's launcher adds its own host's cores, with or
-# without instep. It then has no slots for that many.
-JOBS = {"one node": ONE_NODE, **({} if DEBIAN_HAS_OPEN_MPI_6 else {"two nodes": TWO_BY_TWO})}
+JOBS = {"one node": ONE_NODE, "two nodes": TWO_BY_TWO}
 PLACES = {"no slurm": NO_SLURM, "one node": ONE_NODE, "two nodes": salloc("-N2 -n2")}
 OPEN_MPI_5, MPICH_5 = LIBRARIES["ompi5"], LIBRARIES["mpich5"]
-SPAWNING_ROUTES = ["native", "native-in-job", "vendor"]
+SPAWNING_ROUTES = ["native", "native-in-job", "native-nodes", "remote"]
 SPAWNING_NAMES = [library.name for library in SPAWNING]
 
 
@@ -63,13 +60,6 @@ def test_spawned_ranks_go_where_hydra_puts_them(lab, options):
     assert len(theirs) == 3 and hosts("mpirun") == theirs
 
 
-@for_libraries(ON_SRUN)
-def test_a_program_that_imports_none_of_these_calls_stays_on_srun(lab, library):
-    lab.app(library)
-    plan = lab.run("mpirun --dry-run=json -n 1 ./app", TWO_BY_TWO).ok().out
-    assert json.loads(plan)["route"] == "srun"
-
-
 @table("where", {"one node": salloc("-N1 -n2"), "two nodes": salloc("-N2 -n2")})
 def test_mpich_spawns_from_a_launch_that_fills_the_job(lab, where):
     lab.app(MPICH_5, "spawner")
@@ -77,12 +67,9 @@ def test_mpich_spawns_from_a_launch_that_fills_the_job(lab, where):
 
 
 @table("library, where, options, universe", {
-    "open mpi on srun": (OPEN_MPI, TWO_BY_TWO, "", 4),
-    "open mpi on srun, in a wide job": (OPEN_MPI, TWO_BY_TWO, "-usize 300", 300),
-    "open mpi 5 on srun, in a wide job": (OPEN_MPI_5, TWO_BY_TWO, "-usize 128", 128),
-    "open mpi 5 on srun": (OPEN_MPI_5, TWO_BY_TWO, "", 4),
-    "open mpi natively": (OPEN_MPI, ONE_NODE, "--route=native", 4),
-    "open mpi's launcher": (OPEN_MPI, TWO_BY_TWO, "--route=vendor", 4),
+    "open mpi": (OPEN_MPI, TWO_BY_TWO, "", 4),
+    "open mpi when told": (OPEN_MPI, TWO_BY_TWO, "-usize 300", 300),
+    "open mpi 5": (OPEN_MPI_5, TWO_BY_TWO, "", 4),
     "mpich with no job": (MPICH, NO_SLURM, "", -1),
     "mpich when told": (MPICH, NO_SLURM, "-usize 7", 7),
 })
@@ -127,11 +114,29 @@ def test_a_native_spawn_honours_host_wdir_and_path(lab, library):
     assert (child["host"], child["cwd"]) == ("n1", str(lab / "work"))
 
 
-@for_libraries([OPEN_MPI, MPICH_5])
-def test_a_native_spawn_on_another_host_is_an_error(lab, library):
+@for_libraries(SPAWNING)
+def test_a_spawn_on_a_node_without_an_agent_is_in_a_step(lab, library):
     lab.app(library, "spawner")
-    result = lab.run("mpirun --route=native -n 1 ./app spawn 1", ONE_NODE, SPAWN_INFO="host=n3")
-    assert result.status != 0 and "n3" in result.err and not result.records("child"), result
+    result = lab.run("mpirun -n 1 ./app spawn 2", salloc("-N3 -n6"), SPAWN_INFO="host=n3")
+    assert "merged=3" in result.on("n1").lines
+    assert [(each["host"], each["step"]) for each in result.records("child")] == [("n3", "1")] * 2
+    lab.assert_nothing_left()
+
+
+@for_libraries(SPAWNING)
+@table("env, words", {"a stranger": ({"SPAWN_INFO": "host=n3"}, "n3"),
+                      "no program": ({"SPAWN_PROGRAM": "./absent"}, "./absent")})
+def test_a_spawn_that_fails_says_why_and_names_its_caller(lab, library, env, words):
+    lab.app(library, "spawner")
+    result = lab.run("mpirun -n 1 ./app spawn 3", TWO_BY_TWO, **env)
+    assert re.search(f"MPI_Comm_spawn failed: .*{words}", result.err), result
+    assert result.status != 0 and "rank 0 on n1" in result.err and not result.records("child")
+    lab.assert_nothing_left()
+
+
+def test_a_lookup_that_waits_in_vain_times_out(lab):
+    lab.app(OPEN_MPI, "pmix_lookup")
+    assert lab.run("mpirun ./app", salloc("-N2 -n2")).ok().lines == ["found=1 absent=0"]
 
 
 @for_libraries([OPEN_MPI, MPICH_5])

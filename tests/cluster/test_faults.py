@@ -8,28 +8,49 @@ from pathlib import Path
 import pytest
 
 from rig import MPICH, NO_SLURM, CannotRun, salloc
-from rig.pairings import BY_THE_LIBRARYS_LAUNCHER, IN_A_JOB, ON_TWO_NODES, row
-from rig.routes import HOLD, RANK, SRUN, table
+from rig.pairings import IN_A_JOB, ON_TWO_NODES, ROUTES, row
+from rig.routes import HOLD, RANK, table
 
-LIBRARY_DAEMONS = ("orted", "prted", "hydra_pmi_proxy")
+NATIVE = [name for name in ROUTES if name != "srun"]
 
 
 def assert_ended_cleanly(on):
-    # On several nodes, a library whose ranks were killed leaves files of its own.
-    if on.route.name in ON_TWO_NODES:
+    # Under Slurm's plugins, a library whose ranks were killed leaves files of its own.
+    if on.route.name == "srun":
         on.lab.assert_nothing_running()
     else:
         on.lab.assert_nothing_left()
 
 
-@row(sanitized=["srun-openmpi-abort", "vendor-mpich-segv", "native-mpich-unfinalized"])
-@table("mode, status, cause", {
+FAILURES = {
     "exit": ("exit 3", 3, "3"),
     "abort": ("abort 7", 7, "MPI_Abort"),
     "segv": ("segv", 139, "SIGSEGV"),
     "unfinalized": ("exit 0", 1, "MPI_Finalize"),
-})
+}
+
+
+@row(NATIVE, sanitized=["native-nodes-openmpi-abort", "native-nodes-mpich-segv",
+                        "native-mpich-unfinalized"])
+@table("mode, status, cause", FAILURES)
 def test_a_rank_fails(on, mode, status, cause):
+    assert_names_the_failure(on, mode, status, cause)
+
+
+@row(["srun"], ["mpich", "mpich5", "mvapich4", "impi"], sanitized=["srun-mpich-abort"])
+@table("mode, status, cause", FAILURES)
+def test_a_rank_fails_under_slurms_pmi2(on, mode, status, cause):
+    assert_names_the_failure(on, mode, status, cause)
+
+
+@row(["srun"], ["openmpi", "ompi5"])
+def test_an_aborts_code_outlasts_slurms_pmix(on):
+    """The plugin kills the step, and with it those that could name the rank."""
+    assert on.run(on.app("abort 7")).fails(7).column("size") == [2, 2]
+    on.lab.assert_nothing_running()
+
+
+def assert_names_the_failure(on, mode, status, cause):
     result = on.run(on.app(mode))
     assert result.fails(status, "rank 1", on.hosts[1], cause).column("size") == [2, 2]
     for launchers_own in ("srun:", "slurmstepd", "BAD TERMINATION", "Primary job", "prterun"):
@@ -111,25 +132,6 @@ def test_only_what_instep_started_is_signalled(on):
     assert (on.lab / "closed").exists() and (on.lab / "log").read_text().count(" size=2 ") == 2
 
 
-@table("where", {"srun": SRUN, "no-slurm": NO_SLURM})
-def test_a_segment_that_mpich_was_setting_up_is_removed(lab, where):
-    """MPICH unlinks these once its ranks have attached. Rank 0 stands still between the two."""
-    lab.write("rank.py", """if True:
-        import mmap, os, signal, sys, tempfile
-        if os.environ["PMI_RANK"] == "1":
-            sys.exit(int(open("attached").read()))
-        file, _ = tempfile.mkstemp(prefix="mpich_shar_tmp", dir="/dev/shm")
-        os.ftruncate(file, 4096)
-        segment = mmap.mmap(file, 4096)
-        with open("attached", "w") as fifo:
-            fifo.write("3")
-        signal.pause()
-        """)
-    result = lab.run("mkfifo attached; mpirun --library=mpich -n 2 python3 rank.py", where)
-    result.fails(3, "rank 1")
-    assert not [name for name in lab.cluster.scratch_files() if "mpich_shar_tmp" in name]
-
-
 def test_slurms_record_of_the_step_shows_the_signal(lab):
     lab.app(MPICH)
     script = "mpirun ./app segv; scontrol --details show job $SLURM_JOB_ID"
@@ -199,7 +201,7 @@ def test_a_strangers_death_for_memory_is_not_taken_for_a_ranks(boot):
 
 # What stands between mpirun and a rank.
 
-@row(["srun", "vendor", "remote"], sanitized=["srun-mpich"])
+@row(["srun"], sanitized=["srun-mpich"])
 def test_a_ranks_helper_is_killed(on):
     launch, _ = on.holding()
     [helper] = [each for each in on.cluster.named("instep-rank")
@@ -220,17 +222,7 @@ def test_a_nodes_agent_is_killed(on):
     on.lab.assert_nothing_running()
 
 
-@row(BY_THE_LIBRARYS_LAUNCHER)
-def test_a_daemon_of_the_library_is_killed(on):
-    launch, _ = on.holding(program="probe")
-    daemons = [each for each in on.cluster.named(*LIBRARY_DAEMONS)
-               if on.cluster.node_of(each.pid) == "n2"]
-    on.cluster.signal(daemons[0].pid, signal.SIGKILL)
-    assert launch.wait().says().status != 0
-    on.lab.assert_nothing_running()
-
-
-@row(["srun", "vendor"])
+@row(["srun", "native-nodes"])
 def test_slurm_refuses_the_step(on):
     on.boot(conf="MaxStepCount=1")
     result = on.run(f"srun true; {on.app(program='report')}")
@@ -239,11 +231,9 @@ def test_slurm_refuses_the_step(on):
     on.lab.assert_nothing_running()
 
 
-@row(["remote"], ["openmpi", "ompi5", "impi"])
+@row(["remote"])
 def test_a_host_cannot_be_reached(on):
-    """MPICH's Hydra waits for ever after ssh's message, with or without instep."""
-    result = on.run("mpirun -host n1:1,absent:1 -n 2 true")
-    assert result.says().status != 0, result
+    on.run("mpirun -host n1:1,absent:1 -n 2 true").fails(125, "could not start on absent")
     on.lab.assert_nothing_running()
 
 
@@ -257,7 +247,7 @@ def step_daemon(cluster, pid):
     return next(each for each in cluster.ancestors(pid) if each.name == "slurmstepd")
 
 
-@row(["srun", "vendor"])
+@row(["srun", "native-nodes"])
 def test_a_node_dies(on):
     doom(on)
     on.where = salloc(f"{on.route.job} --no-kill")
@@ -280,16 +270,15 @@ def test_a_nodes_slurmstepd_is_killed(on):
     launch.until_gone("app")
 
 
-@row(["srun"])
+@row(["native-nodes"])
 def test_ranks_finish_when_only_their_slurmd_dies(on):
-    # No MPI, since Slurm's plugins need the slurmd for MPI_Finalize.
     doom(on)
-    launch, _ = on.holding()
+    launch, _ = on.holding(program="probe")
     on.cluster.signal(on.cluster.daemon("slurmd-n2"), signal.SIGKILL)
     launch.release().world(2, quiet=False)
 
 
-@row(["srun", "vendor"])
+@row(["srun", "native-nodes"])
 def test_a_failure_ends_the_launch_when_a_slurmd_is_dead(on):
     doom(on)
     launch, ranks = on.holding()
@@ -306,7 +295,7 @@ def after_the_controller_gets(on, number, command, before=":"):
     return launch.until_status()
 
 
-@row(["srun", "vendor"], sample=1)
+@row(["srun", "native-nodes"], sample=1)
 def test_the_controller_is_down(on):
     doom(on)
     after_the_controller_gets(on, signal.SIGKILL, on.app()).refused("controller")

@@ -44,7 +44,7 @@ def explained_node(result):
     "after a mapping": ("-n 4 -ppn 4 --map-by socket --bind-to core --gpus-per-rank 2",
                         "2,3 0,1 2,3 0,1"),
     "natively": ("--route=native -n 4 -ppn 4 --gpus-per-rank 1", "3 2 1 0"),
-    "by the library's launcher": ("--route=vendor -ppn 4 --gpus-per-rank 1", "3 2 1 0 " * 2),
+    "as Slurm's tasks": ("--route=srun -ppn 4 --gpus-per-rank 1", "3 2 1 0 " * 2),
     "within a list": (f"-genv {CUDA} 0,2 -ppn 2 --gpus-per-rank 1", "2 0 " * 2),
     "a list for each program": (f"--gpus-per-rank 1 -ppn 2 -n 1 -env {CUDA} 1 ./app : "
                                 f"-n 1 -env {CUDA} 3", "1 3"),

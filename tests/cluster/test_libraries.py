@@ -4,8 +4,9 @@ import json
 
 import pytest
 
-from rig import LIBRARIES, MPICH, NO_SLURM, OPEN_MPI, CannotRun, salloc, sbatch
-from rig.libraries import DEBIAN_HAS_OPEN_MPI_4, require_slurms_pmix
+from rig import LIBRARIES, MPICH, NO_SLURM, OPEN_MPI, salloc, sbatch
+from rig.libraries import require_slurms_pmix
+from rig.pairings import row
 from rig.routes import (ON_SRUN, ROUTES, TWO_BY_TWO, for_libraries, for_routes, srun_serves)
 
 ALL = LIBRARIES.values()
@@ -16,8 +17,36 @@ def test_on_two_nodes(lab, library):
     lab.app(library)
     result = lab.run("mpirun --dry-run=json ./app >plan && mpirun ./app", TWO_BY_TWO)
     assert result.on("n1 n1 n2 n2").column("step") == ["0"] * 4
-    route = json.loads((lab / "plan").read_text())["route"]
-    assert route == ("srun" if srun_serves(library) else "vendor")
+    assert json.loads((lab / "plan").read_text())["route"] == "native"
+
+
+@for_libraries(filter(srun_serves, ALL))
+def test_as_slurms_tasks(lab, library):
+    lab.app(library)
+    lab.run("mpirun --route=srun ./app", TWO_BY_TWO).on("n1 n1 n2 n2")
+
+
+@for_libraries([OPEN_MPI, LIBRARIES["ompi5"]])
+def test_on_a_slurm_without_pmix_though_the_site_prefers_srun(boot, library):
+    lab = boot(pmix="no")
+    lab.app(library)
+    site = lab.write("site.conf", "route = srun\n")
+    result = lab.run("mpirun --explain ./app", TWO_BY_TWO, INSTEP_SITE_CONFIG=str(site))
+    assert "lacks the pmix plugin" in result.on("n1 n1 n2 n2", quiet=False).err
+
+
+@for_libraries(ALL)
+def test_where_host_names_differ_from_slurms_names(boot, library):
+    lab = boot(host_prefix="host")
+    lab.app(library)
+    lab.run("mpirun ./app", TWO_BY_TWO).on("host1 host1 host2 host2")
+
+
+@row(["remote"])
+def test_remote_hosts_by_name_or_address(on):
+    on.lab.app(on.library)
+    result = on.run("mpirun -x TEST_A=b -host n2:1,10.77.0.1:2 -n 3 ./app").on("n2 n1 n1")
+    assert result.column("TEST_A") == ["b"] * 3
 
 
 @for_libraries(ALL)
@@ -54,7 +83,7 @@ def test_the_sites_default_plugin_does_not_decide(boot, library):
     wrong = "pmi2" if library is OPEN_MPI else "none"
     lab = boot(conf="MpiDefault=pmi2")
     lab.app(library)
-    lab.run(f"SLURM_MPI_TYPE={wrong} mpirun ./app", salloc("-N2 -n2")).on("n1 n2")
+    lab.run(f"SLURM_MPI_TYPE={wrong} mpirun --route=srun ./app", salloc("-N2 -n2")).on("n1 n2")
 
 
 @for_routes()
@@ -85,29 +114,12 @@ def test_a_pmix_fence_waits_for_every_rank(lab, where, library):
     assert lab.run("mpirun -n 2 ./app", where).ok().lines == ["early=0"] * 2
 
 
-@pytest.mark.parametrize("name", ["openmpi", "ompi5"])
-def test_a_pmix_plugin_without_direct_connections(boot, name):
+def test_a_pmix_plugin_without_direct_connections(boot):
     """It has no ring fence then, and complains if that is asked for."""
     require_slurms_pmix()
     lab = boot(setup="echo PMIxDirectConn=false >mpi.conf")
-    lab.app(LIBRARIES[name])
-    lab.run("mpirun ./app", salloc("-N3 -n3")).on("n1 n2 n3")
-
-
-@pytest.mark.parametrize("hosts", ["n2:1,n3:2", "n3:1,n1:1"])
-def test_a_launch_on_some_of_the_nodes_forms_its_world(lab, hosts):
-    """Without direct connections, the plugin's hang comes every time."""
-    require_slurms_pmix()
-    if not DEBIAN_HAS_OPEN_MPI_4:
-        raise CannotRun("without them, the plugin's fence crashes later versions of Open MPI")
-    lab.app(OPEN_MPI)
-    lists = ["SLURM_JOB_NODELIST", "SLURM_NODELIST"]
-    result = lab.run(f"mpirun --route=srun -host {hosts} ./app",
-                     salloc("-N3 --ntasks-per-node=2"),
-                     SLURM_PMIX_DIRECT_CONN="false", SHOW=" ".join(lists))
-    ranks = sum(int(host[-1]) for host in hosts.split(","))
-    result.world(ranks)
-    assert {value for name in lists for value in result.column(name)} == {"n[1-3]"}
+    lab.app(OPEN_MPI, "pmix_barrier")
+    assert len(lab.run("mpirun --route=srun ./app", salloc("-N2 -n2")).ok().lines) == 2
 
 
 @for_routes()

@@ -3,26 +3,10 @@
 import signal
 
 from rig import MPICH, OPEN_MPI, salloc, sbatch, wait_until
-from rig.routes import HOLD, table
+from rig.routes import table
+from rig.sites import TWO_TYPES_AND_SCRATCH, launch_after_restart
 
 CUDA = "CUDA_VISIBLE_DEVICES"
-TWO_TYPES_AND_SCRATCH = """mkdir dev
-    for i in 0 1 2 3; do ln -s /dev/null dev/nvidia$i; done
-    echo "Name=gpu Type=a File=$PWD/dev/nvidia[0-1]
-          Name=gpu Type=v File=$PWD/dev/nvidia[2-3]
-          Name=tmp Count=10 Flags=CountOnly" >gres.conf
-    sed -i 's/RealMemory/Gres=gpu:a:2,gpu:v:2,tmp:10 &/' slurm.conf
-    echo GresTypes=gpu,tmp >>slurm.conf"""
-# Files that Slurm takes for the kernel's, for each CPU.
-FREQUENCIES = """for cpu in /sys/devices/system/cpu/cpu[0-9]*; do
-        copy=/run/lab/${cpu##*/}
-        mkdir -p $copy/cpufreq && cp -rL $cpu/topology $copy && cd $copy/cpufreq
-        echo userspace performance >scaling_available_governors
-        echo 2000000 1000000 >scaling_available_frequencies
-        echo userspace >scaling_governor
-        for name in cur_freq min_freq max_freq setspeed; do echo 2000000 >scaling_$name; done
-        mount --bind $copy $cpu
-    done"""
 
 
 @table("job", {
@@ -82,53 +66,12 @@ def test_a_login_nodes_limits_reach_ranks_as_they_reach_sruns_tasks(boot, settin
     assert by_instep == by_srun and "999" not in by_srun and ("4444" in by_srun) == stack_is_passed
 
 
-def test_hydra_has_all_the_descriptors_that_it_may_and_ranks_the_callers(lab):
-    lab.app(MPICH, "report")
-    launch = lab.start("ulimit -Sn 200; mpirun --route=vendor ./app hold", salloc("-N2 -n2"),
-                       SHOW="*")
-    launch.holding(2)
-    hydra, = lab.cluster.named("mpiexec.hydra", "mpiexec.mpich", "mpirun.mpich")
-    limits = (lab.cluster.proc(hydra.pid) / "limits").read_text()
-    soft, hard = limits.partition("Max open files")[2].split()[:2]
-    assert soft == hard and launch.release().world(2).column("limit_nofile") == ["200"] * 2
-
-
-def test_the_jobs_frequency_is_set(boot):
-    lab = boot(cpus="real", nodes=1, node_setup=FREQUENCIES, conf="CpuFreqGovernors=UserSpace")
-    result = lab.run("mpirun -n 1 sh -c 'cat /run/lab/cpu*/cpufreq/scaling_setspeed'",
-                     salloc("-N1 --exclusive --cpu-freq=1000000"))
-    assert set(result.ok().lines) == {"1000000"}
-
-
 @table("job, hosts", {"one node": ("-N1 --exclusive", "n1 n1 n1"),
                       "two nodes": ("-N2 --exclusive", "n1 n1 n1 n2 n2 n2")})
 def test_more_ranks_than_a_step_may_have_tasks(boot, job, hosts):
     lab = boot(conf="MaxTasksPerNode=\\\n2")
     lab.app(OPEN_MPI, "report")
     lab.run("mpirun -npernode 3 ./app", salloc(job)).on(hosts)
-
-
-def launch_after_restart(boot, command):
-    """Returns once Slurm has refused it, since n2 has not called the new controller."""
-    lab = boot(nodes=2)
-    lab.reusable = False
-    lab.app(MPICH, "report")
-    launch = lab.start(f"{HOLD}; INSTEP_DEBUG=1 {command}", salloc("-N2 -n2"))
-    assert launch.job
-    controller = lab.cluster.daemon("slurmctld")
-    lab.cluster.signal(controller, signal.SIGTERM)
-    wait_until(lambda: not lab.cluster.process(controller), "the controller's end")
-    lab.cluster.signal(lab.cluster.daemon("slurmd-n2"), signal.SIGSTOP)
-    lab.cluster.admin("slurmctld")
-    (lab / "release").touch()
-    launch.until_error("trying again")
-    return launch
-
-
-def test_a_restart_of_the_controller_is_ridden_out(boot):
-    launch = launch_after_restart(boot, "mpirun ./app")
-    launch.cluster.signal(launch.cluster.daemon("slurmd-n2"), signal.SIGCONT)
-    launch.wait().on("n1 n2", quiet=False)
 
 
 def test_no_signal_is_blocked_between_attempts(boot):

@@ -102,7 +102,7 @@ def test_a_slice_of_a_job_whose_nodes_differ_in_gpus(boot, job):
     assert sorted(map(str, result.column("CUDA_VISIBLE_DEVICES"))) == ["0", "0,1"]
 
 
-@pytest.mark.parametrize("route", ["srun", "vendor"])
+@pytest.mark.parametrize("route", ["srun", "native"])
 @pytest.mark.parametrize("job, hosts", [("-N2 -n3 --gpus-per-task=1", "n1 n1 n2"),
                                         ("-N2 --ntasks-per-node=2 --gpus=3", "n1 n1 n2 n2")])
 def test_ranks_see_all_the_gpus_of_nodes_that_differ(boot, job, hosts, route):
@@ -184,7 +184,7 @@ def test_two_scripts_in_a_job_with_gpus_run_apart_and_at_once(boot):
     assert_apart([set(each.split(",")) for each in launch.release().ok().column("cpus")])
 
 
-@row(["srun", "vendor"], ["openmpi", "ompi5", "impi"])
+@row(["srun", "native-nodes"], ["openmpi", "ompi5", "impi"])
 def test_a_directory_that_only_the_first_node_has(on):
     on.lab.reusable = False
     on.where = sbatch(on.route.job)

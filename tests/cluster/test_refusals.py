@@ -31,7 +31,6 @@ IN_A_JOB = {
     "mpirun -wdir absent $PWD/app": (None, ["absent"]),
     "mpirun --mpi=absent ./app": (125, ["absent"]),
     "mpirun --library=absent ./app": (125, ["absent"]),
-    "mpirun --route=native ./app": (125, ["native", "node"]),
     "mpirun ./absent": (127, ["./absent"]),
     "mpirun absent": (127, ["absent"]),
     "mpirun ./bad": (126, ["./bad"]),

@@ -3,7 +3,7 @@
 import json
 
 from rig import MPICH, NO_SLURM, OPEN_MPI, salloc, sbatch
-from rig.routes import TWO_BY_TWO, srun_serves, table
+from rig.routes import TWO_BY_TWO,  table
 
 
 def forget_the_site(lab):
@@ -37,8 +37,7 @@ def test_the_launch_runs_and_its_report_has_no_secret(lab):
     assert result.on("n1 n1 n2 n2", quiet=False).column("A") == ["hush"] * 4
     text = (lab / "r").read_text()
     assert "hush" not in text and "UNRELATED" not in text
-    route = "srun" if srun_serves(OPEN_MPI) else "vendor"
-    assert json.loads(text)["outcome"][:2] == [f"route {route}", "ranks n1:2 n2:2"]
+    assert json.loads(text)["outcome"][:2] == ["route native", "ranks n1:2 n2:2"]
     assert not lab.run("instep --replay r", NO_SLURM).ok(quiet=False).ranks
 
 

@@ -60,7 +60,7 @@ def broken(lab, where, settings, **env):
 
 
 def test_a_world_that_does_not_form(lab):
-    assert "world" in broken(lab, JOB, "srun_arg = --mpi=none")
+    assert "world" in broken(lab, JOB, "route = srun\nsrun_arg = --mpi=none")
 
 
 @pytest.mark.long

@@ -107,7 +107,7 @@ def test_a_users_plugin_is_held_against_the_library(lab):
 @table("line, is_always_wrong", {repr(line): (line, always) for line, always in {
     "grace = soon": True, "route srun": True, "mpi = pmix_v9": True,
     "srun_arg = --no-such-option": True, "srun_arg = label": True,
-    "srun_arg = --gres=planet:1": False, "mpi_mpich = none": False, "route = native": False,
+    "srun_arg = --gres=planet:1": False, "mpi_mpich = none": False,
 }.items()})
 def test_a_slip_in_the_sites_file_stops_no_job(lab, line, is_always_wrong):
     lab.app(MPICH)

@@ -4,8 +4,9 @@ import signal
 
 import pytest
 
-from rig import sbatch
+from rig import LOGIN, sbatch, wait_until
 from rig.pairings import IN_A_JOB, row
+from rig.result import records
 from rig.routes import table
 
 
@@ -20,7 +21,7 @@ def caught(launch, count):
     return launch.release()
 
 
-@row(sanitized=["vendor-openmpi"])
+@row(sanitized=["native-nodes-openmpi"])
 def test_ranks_can_catch_sigterm_and_finish(on):
     launch, _ = on.holding("catch", program="probe", INSTEP_GRACE="600")
     launch.signal(signal.SIGTERM)
@@ -84,6 +85,21 @@ def test_scancel_signals_each_rank_once(on, tracker):
     launch, _ = on.holding("catch", program="probe")
     on.cluster.admin("scancel", "--signal=USR1", launch.job)
     assert caught(launch, 2).world(2).records("caught") == once_each(signal.SIGUSR1)
+
+
+@row(IN_A_JOB, sample=1)
+@table("option, start", {"full": ("--full", "trap : USR1;"), "batch": ("--batch", "exec")})
+def test_a_signal_for_the_batch_script_is_passed_on_once(on, option, start):
+    script = on.lab.write("job", f"#!/bin/sh\n{start} {on.app('catch')} >>out\n", 0o755)
+    on.lab.write("out", "", 0o666)
+    on.where = LOGIN
+    job = on.run(f"sbatch --parsable {on.route.job} {script}").ok().out.strip()
+    wait_until(lambda: len(list(on.lab.directory.glob("ticks.*"))) == 2, "the ranks' start")
+    on.cluster.admin("scancel", option, "--signal=USR1", job)
+    wait_until(lambda: (on.lab / "out").read_text().count("caught=") >= 2, "the signal", 8)
+    (on.lab / "release").touch()
+    on.lab.assert_nothing_running()
+    assert records((on.lab / "out").read_text(), "caught") == once_each(signal.SIGUSR1)
 
 
 @row(IN_A_JOB, sample=2)

@@ -42,8 +42,8 @@ def test_launched_refused_and_bypassed_launches_are_logged_without_their_secrets
         for line in text.splitlines())
     common = {"job": result.lines[0], "program": "app"}
     assert launched.items() >= (common | {
-        "outcome": "launched", "library": "mpich", "route": "srun", "ranks": "4", "nodes": "2",
-        "step": "0", "status": "7", "reason": "each rank is a Slurm task"}).items()
+        "outcome": "launched", "library": "mpich", "route": "native", "ranks": "4", "nodes": "2",
+        "step": "0", "status": "7"}).items() and "wires the ranks up" in launched["reason"]
     assert launched["version"][0].isdigit() and float(launched["seconds"]) > 0
     assert " instep[" in text and ", from 20" in lab.run("instep --summarize-record <syslog").out
     assert refused.items() >= (common | {"outcome": "refused", "status": "125"}).items()

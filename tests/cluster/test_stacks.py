@@ -176,8 +176,8 @@ def test_a_crash_names_the_pid_the_core_and_the_frames(on):
         core.unlink()
 
 
-def test_a_crash_without_a_core_says_how_to_get_one(lab):
+def test_a_crash_without_a_core_says_how_to_see_where(lab):
     lab.app(MPICH, "halo")
     result = lab.run("ulimit -c 0; mpirun -n 2 ./app crash", NO_SLURM)
     piped = Path("/proc/sys/kernel/core_pattern").read_text().startswith("|")
-    result.fails(139, "dumped core" if piped else "ulimit -c unlimited")
+    result.fails(139, "dumped core" if piped else "--crash-frames")

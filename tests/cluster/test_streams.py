@@ -52,7 +52,7 @@ def test_input_to_some_ranks(on):
     assert sorted(on.run(f"printf abc | {command}").ok(quiet=False).lines) == ["0 0", "1 3", "2 3"]
 
 
-@row(sanitized=["vendor-mpich", "native-openmpi"])
+@row(sanitized=["native-nodes-mpich", "native-openmpi"])
 def test_long_lines_are_not_torn(on):
     lengths = ([10_000] * 200 + [1 << 20]) * 4
     for rank in "01":
@@ -170,7 +170,7 @@ def test_a_second_signal_says_how_much_was_lost(on):
     assert (result.status, lost + int(result.out.split()[1])) == (143, written), result
 
 
-@row(["srun", "vendor"], ["mpich5"], sample=1)
+@row(["srun", "native-nodes"], ["mpich5"], sample=1)
 def test_scancel_loses_no_output(on):
     """Each rank writes until its pipe is full, and counts the lines that it got rid of."""
     on.lab.write("writer.py", """if True:

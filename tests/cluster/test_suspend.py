@@ -29,7 +29,7 @@ def test_every_rank_is_in_the_step_and_stops(on, tracker):
     launch.release().world(2)
 
 
-@row(["srun", "vendor"], sample=1)
+@row(["srun", "native-nodes"], sample=1)
 @every_tracker
 def test_a_batch_scripts_pipeline_on_three_nodes_twice(on, tracker):
     on.boot(proctrack=tracker)
@@ -72,23 +72,6 @@ def begin_during_a_suspension(on):
     launch.until(lambda: launch.so_far().err.count("runs scontrol --local show job") >= 2,
                  "mpirun's second look at the job")
     return launch
-
-
-@row(["vendor"], ["ompi5"])
-def test_a_launcher_that_ignores_the_end_of_its_attempt_is_killed_after_the_resume(on):
-    """prterun stays after SIGTERM if its daemons never started."""
-    launch = begin_during_a_suspension(on)
-    on.cluster.admin("scontrol", "resume", launch.job)
-    launch.wait().on("n1 n2", quiet=False)
-
-
-@row(["vendor"], ["ompi5"])
-def test_a_signal_at_the_end_of_an_attempt_ends_the_launch(on):
-    launch = begin_during_a_suspension(on)
-    on.cluster.admin("scontrol", "resume", launch.job)
-    launch.until_error("phase: terminating")
-    launch.signal(signal.SIGTERM)
-    assert launch.wait().status == 128 + signal.SIGTERM, launch.so_far()
 
 
 @row(IN_A_JOB, sample=1)

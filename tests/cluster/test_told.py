@@ -7,7 +7,7 @@ from rig import LIBRARIES, MPICH, NO_SLURM, OPEN_MPI, SOURCE, salloc
 from rig.libraries import DEBIAN_HAS_OPEN_MPI_4, require_slurms_pmix
 from rig.pairings import row
 from rig.result import records
-from rig.routes import TWO_BY_TWO, for_libraries, srun_serves, table
+from rig.routes import TWO_BY_TWO, for_libraries, require_srun_to_serve, table
 
 OPEN_MPIS = [OPEN_MPI, LIBRARIES["ompi5"]]
 AS_ROOT = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
@@ -43,7 +43,7 @@ def told(lab, directory):
     return ranks
 
 
-@row(["srun", "native", "native-in-job", "vendor"])
+@row(["native", "native-in-job", "native-nodes"])
 def test_every_difference_from_the_librarys_launcher_is_explained(on):
     on.boot(cpus="real").app(on.library, "told")
     is_open_mpi = on.library.family == "openmpi"
@@ -61,21 +61,18 @@ def test_every_difference_from_the_librarys_launcher_is_explained(on):
 
 
 @for_libraries([*OPEN_MPIS, MPICH])
-@table("options, routes", {"one node": ("-n 2", "native vendor"),
-                           "two nodes": ("-n 3 -host n2:1,n3:2", "vendor")})
-def test_a_ranks_variables_are_the_same_on_every_route(lab, library, options, routes):
+@table("options", {"one node": "-n 2", "two nodes": "-n 3 -host n2:1,n3:2"})
+def test_a_ranks_variables_are_the_same_on_both_routes(lab, library, options):
+    require_srun_to_serve(library)
     lab.app(library, "told")
-    first, *others = (["srun"] if srun_serves(library) else []) + routes.split()
-    lab.run(f"""for route in {first} {' '.join(others)}; do
+    lab.run(f"""for route in srun native; do
                   mkdir -m 777 told; mpirun --route=$route {options} ./app told || exit
                   mv told $route
                 done""", salloc("-N3 --ntasks-per-node=2")).ok()
-    for route in others:
-        found = unexplained(*([{name: value for name, value in rank.items() if "." not in name}
-                               for rank in told(lab, each)] for each in (route, first)),
-                            "Between routes")
-        assert not found, "\n".join(f"{name}: ({route}, {first}) {each}"
-                                    for name, each in found.items())
+    found = unexplained(*([{name: value for name, value in rank.items() if "." not in name}
+                           for rank in told(lab, each)] for each in ("native", "srun")),
+                        "Between routes")
+    assert not found, "\n".join(f"{name}: (native, srun) {each}" for name, each in found.items())
 
 
 def test_a_script_in_a_job_with_spare_slots_reads_its_own_rank(lab):
@@ -86,11 +83,9 @@ def test_a_script_in_a_job_with_spare_slots_reads_its_own_rank(lab):
 
 
 @for_libraries(OPEN_MPIS)
-@table("route", {route: route for route in ("srun", "native", "vendor")
-                 if route != "srun" or srun_serves(OPEN_MPI)})
-def test_ranks_know_which_share_a_socket(lab, library, route):
+def test_ranks_know_which_share_a_socket(lab, library):
     lab.app(library, "told")
-    result = lab.run(f"mpirun --route={route} -n 5 --map-by core --bind-to core ./app",
+    result = lab.run("mpirun -n 5 --map-by core --bind-to core ./app",
                      salloc("-N1 -n5 --exclusive"), **TWO_SOCKETS).ok()
     assert {part: "".join(result.column(f"share.{part}"))
             for part in ("node", "socket", "numa", "l3", "core")} == {
@@ -99,7 +94,6 @@ def test_ranks_know_which_share_a_socket(lab, library, route):
 
 @for_libraries(OPEN_MPIS)
 def test_the_omni_path_key_is_one_for_all_ranks_and_new_for_each_launch(lab, library):
-    require_slurms_pmix()
     lab.app(library, "report")
     name = "OMPI_MCA_orte_precondition_transports"
     keys = [set(lab.run("mpirun ./app", salloc("-N2 -n2"), SHOW=name).world(2).column(name))
@@ -132,12 +126,12 @@ def test_an_open_mpi_that_was_built_without_slurm(lab, route):
     lab.run(f"mpirun --route={route} ./app", TWO_BY_TWO).on("n1 n1 n2 n2")
 
 
-def test_ranks_that_cannot_see_slurmds_spool(boot):
-    require_slurms_pmix()
+def test_ranks_that_cannot_see_the_servers_shared_store(boot):
+    """libpmix complains, as it does under the library's launcher, and asks the server instead."""
     lab = boot(ordinary_user=False)
     lab.app(OPEN_MPI)
     lab.write("image", '#!/bin/sh\nmount -t tmpfs none "$PMIX_SERVER_TMPDIR" && exec "$@"\n', 0o755)
-    lab.run("mpirun --library openmpi unshare --mount ./image ./app", salloc("-N2 -n2")).on("n1 n2")
+    lab.run("mpirun unshare --mount ./image ./app", salloc("-N2 -n2")).on("n1 n2", quiet=False)
 
 
 def test_the_networks_variables_outlast_genvnone(lab):
@@ -153,7 +147,7 @@ def banners(result):
     return result.err.count("MPI_ABORT was invoked")
 
 
-@row(libraries=[library.name for library in OPEN_MPIS])
+@row(["native", "native-nodes", "remote"], [library.name for library in OPEN_MPIS])
 def test_ranks_that_all_abort_show_one_banner(on):
     on.lab.app(on.library, "all_abort")
     result = on.run(on.mpirun("./app"))
@@ -168,19 +162,6 @@ def test_a_warning_of_every_rank_is_shown_once_and_counted(lab, library, where):
     result = lab.run(f"{line} && echo ALL >&2 && OMPI_MCA_orte_base_help_aggregate=0 {line}", where)
     gathered, whole = result.ok(quiet=False).err.split("ALL\n")
     assert (gathered.count("70000"), whole.count("70000")) == (1, 2), result
-    # Our own PMIx server may be one that gathers version 5's messages itself, and gives no count.
-    is_version_4 = library is OPEN_MPI and DEBIAN_HAS_OPEN_MPI_4
-    is_counted = "more process" in gathered or (where is NO_SLURM and not is_version_4)
+    # The libpmix of version 5 gathers its messages itself, and gives no count.
+    is_counted = "more process" in gathered or not (library is OPEN_MPI and DEBIAN_HAS_OPEN_MPI_4)
     assert is_counted and "more process" not in whole, result
-
-
-def test_an_untested_pmix_is_left_alone(boot):
-    """A task prolog stands in for a server of a later version."""
-    lab = boot(setup="printf '#!/bin/sh\\necho export PMIX_VERSION=99.0.0\\n' >prolog; "
-                     "chmod +x prolog", conf="TaskProlog=/run/lab/prolog")
-    lab.app(OPEN_MPI)
-    result = lab.run("mpirun -n 3 ./app", TWO_BY_TWO, SHOW_UNIVERSE="1").on("n1 n1 n2")
-    assert result.column("universe") == [3 if srun_serves(OPEN_MPI) else 4] * 3
-    aborted = lab.run("mpirun -n 2 ./app abort 7", salloc("-N2 -n2"))
-    # Later versions give their banner to Slurm's plugin, which drops it, as under bare srun.
-    assert aborted.status != 0 and (banners(aborted) == 1 or not DEBIAN_HAS_OPEN_MPI_4), aborted

@@ -17,7 +17,7 @@ def test_every_process_of_a_launch_is_traced(on):
     for rank, host in enumerate(on.hosts):
         assert (host, "instep-agent", f"starts rank {rank}: ./app") in lines, result
     assert any(text.startswith("gets Finished") for _, _, text in lines), result
-    if on.route.name in ("srun", "vendor"):
+    if on.route.name == "srun":
         assert ("n2", "instep-rank", "sends Arrival to the agent") in lines, result
     assert "hunter2" not in result.err
 

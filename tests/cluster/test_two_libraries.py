@@ -62,10 +62,10 @@ def test_the_standard_abi_is_known_by_the_library_that_provides_it(lab, library,
     result.world(2)
 
 
-def test_ranks_of_the_standard_abi_that_each_start_alone_are_seen(lab):
+def test_ranks_of_the_standard_abi_form_their_world_behind_a_script(lab):
     prefix = CACHE / "mpi/mpich5"
     build(lab, ["gcc", "-DMPI_ABI", f"-I{prefix}/include", f"-I{SOURCE}/tests/programs",
                 f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", "-lmpi_abi"], "hidden",
           (SOURCE / "tests/programs/probe.c").read_text())
-    lab.write("wrapper", '#!/bin/sh\nname=hid; exec env -i "./${name}den" hold\n', 0o755)
-    lab.run("mpirun --library mpich ./wrapper", salloc("-N2 -n2")).fails(125, "libmpi_abi")
+    lab.write("wrapper", '#!/bin/sh\nname=hid; exec "./${name}den"\n', 0o755)
+    lab.run("mpirun ./wrapper", salloc("-N2 -n2")).on("n1 n2")

@@ -14,7 +14,7 @@ def assert_only_blamed(result, node):
     assert not {"n1", "n2", "n3"} & {*verdict.replace(":", " ").split()} - {node}, result
 
 
-@row(["srun", "vendor"], ["openmpi", "mpich5"])
+@row(["srun", "native-nodes"], ["openmpi", "mpich5"])
 @pytest.mark.parametrize("node", ["n2", pytest.param("n1", marks=pytest.mark.long)])
 def test_its_slurmd_is_cut_off(on, node):
     on.boot(conf="MessageTimeout=3\nTCPTimeout=1").reusable = False
@@ -26,7 +26,7 @@ def test_its_slurmd_is_cut_off(on, node):
     assert_only_blamed(launch.until_status(), node)
 
 
-@row(["srun", "vendor"], ["openmpi", "mpich5"], sample=1)
+@row(["srun", "native-nodes"], ["openmpi", "mpich5"], sample=1)
 def test_its_agent_never_gets_through(on):
     on.boot(conf="SlurmdTimeout=2").reusable = False
     gate = Gate(on.lab)

@@ -64,7 +64,7 @@ def test_a_long_task_epilog_runs_to_its_end(on):
     assert len((on.lab / "finished").read_text()) == len(set(on.hosts))
 
 
-@row(["srun", "vendor", "remote"], sample=1)
+@row(["srun", "native-nodes", "remote"], sample=1)
 def test_a_reader_that_lags_a_minute_behind_the_ranks_end_gets_every_line(on):
     # More than the reader's pipe holds, and little enough for the ranks to end.
     command = on.shells("seq 12000; echo >>ended")

@@ -11,9 +11,16 @@ import mpi4py_suite
 import mpich_suite
 from case import WORK, Case
 from debian_source import debian_source
-from rig import LIBRARIES, NO_SLURM, Result, Workshop, salloc
+from rig import CACHE, LIBRARIES, NO_SLURM, Result, Shape, Workshop, salloc
 
 PLACES = {"no-slurm": NO_SLURM, "two-nodes": salloc("-N2 --ntasks-per-node=8")}
+# instep must need none of the libraries' own daemons on a node.
+WITHOUT_LAUNCHERS = Shape(node_setup=f"""
+    for name in orted prted hydra_pmi_proxy hydra_bstrap_proxy; do
+      for path in /usr/bin/$name {CACHE}/mpi/*/bin/$name; do
+        [ ! -e $path ] || mount --bind /dev/null $path
+      done
+    done""")
 VARIABLES = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
              "OPENBLAS_NUM_THREADS": "1", "UCX_LOG_LEVEL": "error"}
 
@@ -26,7 +33,7 @@ def launch(workshop: Workshop, launcher: str, case: Case, place: str,
         options = "-host localhost:16" if place == "no-slurm" else "--map-by node"
     else:
         options = "" if place == "no-slurm" else "-ppn 1"
-    lab = workshop.lab()
+    lab = workshop.lab(WITHOUT_LAUNCHERS if launcher == "mpirun" else Shape())
     try:
         reports = lab / "reports"
         reports.mkdir()

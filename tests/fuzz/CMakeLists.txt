@@ -1,7 +1,7 @@
 # One libFuzzer program for each parser. A parser may throw instep::Error, and nothing else.
 # Each CTest test is a short, seeded run; start a program by hand for a long one.
-set(fuzz_components command_line settings files settings settings settings hostlist slurm pmi_wire protocol
-                    pmix_tap protocol channel channel handshake model)
+set(fuzz_components command_line settings files settings settings settings hostlist slurm pmi_wire pmi
+                    channel channel handshake model)
 add_custom_target(fuzzers)
 while(fuzz_components)
   list(POP_FRONT fuzz_components name component)

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/wireup.h"
+#include "model/wireup_service.h"
 
 namespace instep {
 
@@ -10,7 +10,7 @@ struct RefusingHost : WireupHost {
   void aborted(RankId, int) override {}
   void misbehaved(RankId, const Error&) override {}
   void show_help(const HelpMessage&) override {}
-  int spawn(RankId, std::vector<Program>) override { return -1; }
+  void ask(wireup::Message, OnReply on_reply) override { on_reply({.ok = false}); }
 };
 
 }  // namespace instep

@@ -55,9 +55,8 @@ def is_frozen(lab, rank):
 
 @table("library, options, hosts", {
     "srun": (OPEN_MPI, "--route=srun", "n1 n2"),
-    "common_parent": (INTEL, "--route=srun", "n1 n1"),
-    "vendor": (MPICH, "--route=vendor", "n1 n2"),
-    "native": (MPICH, "--route=native", "n1 n1")})
+    "native": (MPICH, "", "n1 n2"),
+    "one node": (INTEL, "", "n1 n1")})
 def test_stacks_signals_and_suspension(lab, library, options, hosts):
     """One launch for all three, since a launch is what takes the time. Over TCP, since over soft
     RoCE MPICH often hangs in MPI_Finalize, under any launcher."""

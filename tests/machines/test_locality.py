@@ -1,14 +1,13 @@
 """On two real sockets, Open MPI knows which ranks share what, as under its own launcher."""
 
 from rig import LIBRARIES, OPEN_MPI, salloc
-from rig.routes import table
+from rig.routes import for_libraries
 
 PARTS = ("node", "socket", "numa", "l3", "l2", "core", "thread")
 
 
-@table("library, routes", {"openmpi": (OPEN_MPI, "srun native vendor"),
-                           "ompi5": (LIBRARIES["ompi5"], "srun")})
-def test_ranks_know_which_share_a_socket(lab, library, routes):
+@for_libraries([OPEN_MPI, LIBRARIES["ompi5"]])
+def test_ranks_know_which_share_a_socket(lab, library):
     lab.app(library, "told")
 
     def sharers(launcher):
@@ -18,5 +17,4 @@ def test_ranks_know_which_share_a_socket(lab, library, routes):
 
     theirs = sharers(library.launcher)
     assert theirs["socket"] == "221"
-    for route in routes.split():
-        assert sharers(f"mpirun --route={route}") == theirs, route
+    assert sharers("mpirun") == theirs

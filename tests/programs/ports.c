@@ -1,5 +1,4 @@
 /* Two ranks use MPI's ports and names, and each prints "MODE=ok size=2" if all went as it should.
- * It is not part of the probe, since importing these calls may change a program's route.
  *
  *   ports publish   rank 1 looks up the name that rank 0 published
  *   ports absent    both look up a name that nobody published

@@ -28,9 +28,10 @@ class Trial:
         self.library = self.random.choice([OPEN_MPI, MPICH])
         self.tracker = self.random.choice(TRACKERS)
         self.size = self.random.randint(2, 4)
-        routes = ["native", "native-in-job", "vendor"] + ["srun"] * 2 * srun_serves(self.library)
+        routes = ["native", "native-in-job"] + ["native-nodes"] * 2
+        routes += ["srun"] * srun_serves(self.library)
         self.route = self.random.choice(routes)
-        self.on_two_nodes = self.route in ("srun", "vendor")
+        self.on_two_nodes = self.route in ("srun", "native-nodes")
         self.fault = self.random.choice([
             self.none, self.rank_fails, self.rank_is_killed, self.launcher_is_signalled,
             self.launcher_is_signalled_early, self.launcher_is_killed, self.user_signal,
@@ -58,7 +59,7 @@ class Trial:
             self.lab.close()
 
     def assert_nothing_left(self):
-        if self.route == "vendor":  # the library's daemons leave their files when they are killed
+        if self.route == "srun":  # Slurm's PMIx plugin may kill the agents before they tidy up
             self.lab.assert_nothing_running()
         else:
             self.lab.assert_nothing_left()
@@ -66,7 +67,7 @@ class Trial:
     def start(self, mode, options=""):
         nodes = "-N2 -w n1,n2" if self.on_two_nodes else "-N1"
         where = NO_SLURM if self.route == "native" else salloc(
-            f"{nodes} -n{self.size}", INSTEP_ROUTE=self.route.removesuffix("-in-job"))
+            f"{nodes} -n{self.size}", INSTEP_ROUTE=self.route.partition("-")[0])
         return self.lab.start(f"mpirun --oversubscribe {options} -n {self.size} ./app {mode}",
                               where, INSTEP_GRACE="1")
 

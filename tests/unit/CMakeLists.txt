@@ -25,6 +25,9 @@ target_compile_definitions(settings_test PRIVATE INSTEP_TEST_DIRECTORY="${CMAKE_
 target_compile_definitions(replay_test PRIVATE REPORTS="${CMAKE_CURRENT_SOURCE_DIR}/replay/reports")
 target_compile_definitions(quirks_test PRIVATE TESTS_DIRECTORY="${PROJECT_SOURCE_DIR}/tests")
 target_link_libraries(plan_test PRIVATE instep_explain)
+foreach(service pmi pmix services)
+  target_link_libraries(${service}_test PRIVATE instep_coordinator)
+endforeach()
 
 # Optimized, as users' programs are, and never instrumented.
 foreach(specimen stack_specimen stripped_stack_specimen)

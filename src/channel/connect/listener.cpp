@@ -41,6 +41,7 @@ Listener::~Listener() {
 }
 
 void Listener::open_port(int first, int last) {
+  if (port_.socket) return;
   port_ = os::listen_on_network(first, last);
   contact_.port = port_.port;
   loop_.on_readable(port_.socket.get(), [this] { accept_from_network(); });

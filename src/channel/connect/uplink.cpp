@@ -23,7 +23,7 @@ std::vector<std::string> hosts_of_launcher(const ContactInfo& contact,
                                            const Environment& environment) {
   std::vector<std::string> hosts = contact.hosts;
   // Where ssh came from, or where this node's slurmstepd reaches srun.
-  const char* name = contact.start == AgentStart::by_stand_in           ? "SSH_CONNECTION"
+  const char* name = contact.start == AgentStart::by_ssh                ? "SSH_CONNECTION"
                      : environment.contains("SLURM_LAUNCH_NODE_IPADDR") ? "SLURM_LAUNCH_NODE_IPADDR"
                                                                         : "SLURM_SRUN_COMM_HOST";
   if (const auto value = lookup(environment, name))

@@ -54,8 +54,7 @@ bool names_a_device(std::string_view policy) {
 void bind_to_policy(Draft& draft, std::string_view policy) {
   if (!names_a_device(policy)) return settle_binding(draft, parse_binding(policy));
   if (!draft.claim(the_binding, false)) return;
-  draft.hand_to_vendor({.spelling = "-bind-to", .values = {std::string(policy)}}, mpich_hydra,
-                       true);
+  draft.hand_over(*draft.given, mpich_hydra);
 }
 
 void bind_by_cpu_bind(Draft& draft, Use given) {

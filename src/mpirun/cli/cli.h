@@ -67,16 +67,11 @@ std::vector<Segment> programs_of(const CommandLine& line);
 // By the name where only one launcher has it, else by the library.
 Dialect dialect_of(std::string_view called_as, const MpiLibrary& library);
 
-// What interpret() throws for a line that only the library's launcher can run, by itself.
-class NeedsBypass : public Error {
+// How an option's handler says that only the library's launcher can run the line.
+class NeedsLauncher : public Error {
  public:
-  NeedsBypass(const std::string& option, MpiLibrary library)
-      : Error("only the library's own launcher can honour " + option),
-        library_(std::make_shared<MpiLibrary>(std::move(library))) {}
-  const MpiLibrary& library() const { return *library_; }
-
- private:
-  std::shared_ptr<const MpiLibrary> library_;
+  explicit NeedsLauncher(const std::string& option)
+      : Error("only the library's own launcher can honour " + option) {}
 };
 
 // The line's arguments, less the options that are instep's own.
@@ -86,6 +81,7 @@ std::vector<std::string> arguments_for_launcher(const CommandLine& line);
 std::vector<GivenOption> take_own_options(std::string_view called_as,
                                           std::vector<std::string>& arguments);
 
+// Throws NeedsLauncher, or another Error.
 Request interpret(const CommandLine& line, Dialect dialect, const MpiLibrary& library,
                   const Environment& environment, const FileReader& read);
 

@@ -78,17 +78,7 @@ bool Draft::claim(std::string_view matter, bool agrees) {
   return true;
 }
 
-void Draft::hand_to_vendor(const GivenOption& option, Families families, bool forces_route) {
-  VendorOption handed{{option.spelling}, {}, forces_route};
-  handed.words.insert(handed.words.end(), option.values.begin(), option.values.end());
-  for (const FamilyTraits& row : family_rows) {
-    if (row.kin != Kin::none && (families & only(row.family)) != 0)
-      handed.families.push_back(row.family);
-  }
-  request.vendor_options.push_back(std::move(handed));
-}
-
-void Draft::bypass(const GivenOption& option, Families families) const {
+void Draft::hand_over(const GivenOption& option, Families families) const {
   if (library.family == Family::none) {
     throw LocatedError(
         describe(option) + " needs the MPI library's own launcher, and none was found",
@@ -98,7 +88,7 @@ void Draft::bypass(const GivenOption& option, Families families) const {
     throw LocatedError(fmt::format("{} is not supported: the launcher of {} lacks it too",
                                    describe(option), name_of(library.family)));
   }
-  throw NeedsBypass(describe(option), library);
+  throw NeedsLauncher(describe(option));
 }
 
 std::string_view Draft::number_in(std::string_view text) {
@@ -146,9 +136,7 @@ void apply_option(Draft& draft, const GivenOption& given, Source from) {
   } else if (option.apply != nullptr) {
     is_unchecked(option, draft.dialect) ? draft.unless_unreadable(apply) : apply();
   } else if (option.topic == Topic::vendor) {
-    draft.hand_to_vendor(given, option.families, true);
-  } else if (option.topic == Topic::bypass) {
-    draft.bypass(given, option.families);
+    draft.hand_over(given, option.families);
   }
 }
 

@@ -53,6 +53,9 @@ struct Draft {
   std::vector<Variable> default_variables;  // those that the command line's override
   std::vector<GivenOption> parameters;      // --mca settings that stand for options
   std::vector<std::string> tune_files;
+  std::string launcher_kind;  // Hydra's -launcher
+  std::string remote_shell;
+  std::string remote_shell_arguments;
   LineLabel label;
   bool maps_by_slot = false;  // or by node: a policy that names no part of a node
   bool sequential = false;    // one rank for each line of the host file
@@ -89,10 +92,8 @@ struct Draft {
   }
   bool claim(std::string_view matter, bool agrees);
 
-  void hand_to_vendor(const GivenOption& option, Families families, bool forces_route);
-
   // Gives the whole line up to the library's launcher, or refuses it if that lacks the option.
-  [[noreturn]] void bypass(const GivenOption& option, Families families) const;
+  [[noreturn]] void hand_over(const GivenOption& option, Families families) const;
 
   // The number that a launcher would read in `text`, with a warning if that leaves something out.
   std::string_view number_in(std::string_view text);

@@ -35,7 +35,7 @@ constexpr Keyword<RuntimeOption> runtime_options[] = {
      [](Draft&, const Assignment&) {}},
     {"autorestart max-restarts exec-agent default-exec-agent stop-on-exec stop-in-init stop-in-app "
      "output-proctable",
-     [](Draft& d, const Assignment&) { d.bypass(*d.given, open_mpi); }},
+     [](Draft& d, const Assignment&) { d.hand_over(*d.given, open_mpi); }},
 };
 
 void survive_failures(Draft& draft, Use) {

@@ -35,11 +35,6 @@ void export_item(Draft& draft, std::string_view item) {
   }
 }
 
-// The launcher's daemons read these, so they matter only where it starts them itself.
-bool configures_daemons(std::string_view key) {
-  return is_among(key.substr(0, key.find('_')), "plm oob routed ras orte prte");
-}
-
 void set_prefixed(Draft& draft, std::string_view prefix, const std::string& key,
                   std::string_view value) {
   if (key.empty() || key[0] == '-' || key.find_first_of("= ") != std::string::npos) {
@@ -63,7 +58,6 @@ void set_launcher_parameter(Draft& draft, const GivenOption& given, std::string_
     return;
   }
   set_prefixed(draft, prefix, key, value);
-  if (configures_daemons(key)) pass_on_outside_job(draft, given);
 }
 
 void settle_inheritance(Draft& draft, Inheritance::Mode mode, std::string_view names) {
@@ -155,7 +149,6 @@ void inherit_all_but(Draft& draft, Use given) {
 void set_interface(Draft& draft, Use given) {
   if (!draft.claim("the network interface", true)) return;
   add_variable(draft, traits_of(draft.library.family).interface_variable, given.values[0]);
-  draft.hand_to_vendor({.spelling = "-iface", .values = given.values}, any_hydra, false);
 }
 
 void add_tune_files(Draft& draft, Use given) {
@@ -221,7 +214,7 @@ constexpr Option environment_table[] = {
   {"--memory-alloc-kinds", "KINDS", "Ask the library for these kinds of memory",
    [](Draft& d, Use u) {
      set_named_parameter(d, "mpi_memory_alloc_kinds", u.values[0]);
-     d.hand_to_vendor(u, mpich_hydra, !is_open_mpi(d.library.family));
+     if (!is_open_mpi(d.library.family)) d.hand_over(u, mpich_hydra);
    }},
 };
 // clang-format on
@@ -241,13 +234,6 @@ void export_variable_list(Draft& draft, Use given) {
   if (!draft.claim("mca_base_env_list", true)) return;
   draft.source = Source::implied;
   for (const std::string_view item : split(given.values[0], delimiter)) export_item(draft, item);
-}
-
-// In a job, srun must start the daemons, whatever the script says of ssh.
-void pass_on_outside_job(Draft& draft, Use given) {
-  if (lookup(draft.environment, "SLURM_JOB_ID")) return;
-  const Families families = given.option->families;
-  draft.hand_to_vendor(given, families != 0 ? families : open_mpi, false);
 }
 
 }  // namespace instep::cli

@@ -14,6 +14,7 @@ extern const Rows program_rows, host_rows, mapping_rows, binding_rows, environme
     output_rows, ending_rows;
 
 // Once every option has been applied.
+void finish_remote_shell(Draft& draft);
 void finish_hosts(Draft&);
 void finish_mapping(Draft&);
 void finish_console(Draft&);
@@ -30,6 +31,5 @@ void bind_by_pin_variables(Draft&);
 
 // environment_options.cpp
 void export_variable_list(Draft&, Use);
-void pass_on_outside_job(Draft&, Use);
 
 }  // namespace instep::cli

@@ -35,7 +35,7 @@ void load_host_file(Draft& draft, const std::string& path, bool fixes_placement)
   try {
     mentions = parse_host_file(path, text, draft.dialect, draft.budget);
   } catch (const BindingOfHost& binding) {
-    draft.bypass({.spelling = binding.what()}, any_hydra);
+    draft.hand_over({.spelling = binding.what()}, any_hydra);
   }
   if (!mentions.empty()) {
     draft.scope->host_file = HostFile{path, std::move(mentions), fixes_placement};
@@ -119,6 +119,13 @@ void read_rank_file(Draft& draft, Use given) {
 
 // clang-format off
 constexpr Option host_table[] = {
+  {"-launcher-exec -bootstrap-exec -r --rsh", "COMMAND", "Without Slurm, reach other hosts with this in place of ssh",
+   [](Draft& d, Use u) { d.settle("the remote shell", d.remote_shell, u.values[0]); }},
+  {"-bootstrap-exec-args", "ARGS", "Give that remote shell these options",
+   [](Draft& d, Use u) { d.settle("the shell's options", d.remote_shell_arguments, u.values[0]); }},
+  {"-launcher -bootstrap", "NAME",
+   "Without Slurm, reach other hosts by ssh or rsh; any other way takes the vendor route",
+   [](Draft& d, Use u) { d.settle("the way to other hosts", d.launcher_kind, u.values[0]); }},
   {"--host -H", "HOSTS", "Run the program on these hosts: a,b:4,n[1-3]",
    add_program_hosts, Scope::program, Offer::host},
   {"-hosts -hostlist -machines -machinelist -hosts-group", "HOSTS",
@@ -141,6 +148,20 @@ constexpr Option host_table[] = {
 }  // namespace
 
 constinit const Rows host_rows = host_table;
+
+void finish_remote_shell(Draft& draft) {
+  const std::string& kind = draft.launcher_kind;
+  if (!kind.empty() && !is_among(kind, "ssh rsh"))
+    draft.request.for_launcher.reason_for_remote_hosts =
+        "only the library's own launcher can reach other hosts by " + quote(kind);
+  // Open MPI takes several, as in "ssh : rsh", and tries the first.
+  const std::string shell = draft.remote_shell.substr(0, draft.remote_shell.find(':'));
+  const std::string command = !trim(shell).empty() ? shell : kind == "rsh" ? kind : "ssh";
+  for (const std::string& part : {command, draft.remote_shell_arguments}) {
+    for (const std::string_view word : split(part, " \t"))
+      draft.request.remote_shell.emplace_back(word);
+  }
+}
 
 void finish_hosts(Draft& draft) {
   Request& request = draft.request;

@@ -56,13 +56,15 @@ constexpr ImpliedOption parameter_table[] = {
     {"rmaps_rank_file_path orte_rankfile", "--rankfile"},
     {"rmaps_rank_file_physical", "When true, the library's launcher runs the line alone", open_mpi,
      [](Draft& d, Use u) {
-       if (d.claim("physical numbers", true) && is_true(u)) d.bypass(u, open_mpi);
+       if (d.claim("physical numbers", true) && is_true(u)) d.hand_over(u, open_mpi);
      }},
     {"orte_default_hostfile prte_default_hostfile", "--default-hostfile", open_mpi,
      [](Draft& d, Use u) {
        d.source = Source::implied;
        if (u.values[0] != "none") d.act_as("--hostfile", u.values);
      }},
+    {"plm_rsh_agent plm_ssh_agent orte_rsh_agent", "-launcher-exec"},
+    {"plm_rsh_args plm_ssh_args", "-bootstrap-exec-args"},
     {"orte_tag_output", "--tag-output"},
     {"orte_timestamp_output", "--timestamp-output"},
     {"orte_output_filename", "--output-filename"},
@@ -86,6 +88,12 @@ constexpr ImpliedOption variable_table[] = {
     {"MPIEXEC_TIMEOUT_SIGNAL", "The number of the signal that ranks get at the timeout", any_family,
      set_timeout_signal},
     {"HYDRA_HOST_FILE", "--hostfile", mpich_hydra},
+    {"HYDRA_BOOTSTRAP HYDRA_LAUNCHER", "-launcher", mpich_hydra},
+    {"HYDRA_BOOTSTRAP_EXEC HYDRA_LAUNCHER_EXEC", "-launcher-exec", mpich_hydra},
+    {"HYDRA_LAUNCHER_EXTRA_ARGS", "-bootstrap-exec-args", mpich_hydra},
+    {"I_MPI_HYDRA_BOOTSTRAP", "-launcher", intel_mpi},
+    {"I_MPI_HYDRA_BOOTSTRAP_EXEC", "-launcher-exec", intel_mpi},
+    {"I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS", "-bootstrap-exec-args", intel_mpi},
     {"HYDRA_IFACE", "-iface", mpich_hydra},
     {"HYDRA_BINDING", "--bind-to", mpich_hydra},
     {"HYDRA_MAPPING", "--map-by", mpich_hydra},
@@ -94,7 +102,7 @@ constexpr ImpliedOption variable_table[] = {
      [](Draft& d, Use u) {
        if (u.values[0] == "none" && !d.common.inheritance) d.act_as("-genvnone");
      }},
-    {"I_MPI_GTOOL", "-gtool", intel_mpi, [](Draft& d, Use u) { d.bypass(u, intel_mpi); }},
+    {"I_MPI_GTOOL", "-gtool", intel_mpi, [](Draft& d, Use u) { d.hand_over(u, intel_mpi); }},
     {"I_MPI_HYDRA_HOST_FILE", "--hostfile", intel_mpi},
     {"I_MPI_HYDRA_HOSTS_GROUP", "-hosts", intel_mpi},
     {"I_MPI_PERHOST", "-ppn", intel_mpi},

@@ -87,8 +87,6 @@ constexpr Keyword<PinField> pin_fields[] = {
 // Each says whether instep can follow the value.
 using PinVariable = bool (*)(const Draft&, const std::string& value, Binding&);
 
-bool has_no_effect(const Draft&, const std::string&, Binding&) { return true; }
-
 bool keeps_neighbours_together(std::string_view order) {
   return is_among(order, "compact bunch range platform");
 }
@@ -122,10 +120,7 @@ constexpr PinRow pin_rows[] = {
      }},
     {"_ORDER", [](const Draft&, const std::string& order,
                   Binding&) { return keeps_neighbours_together(order); }},
-    // Ranks keep to the job's CPUs whatever these say.
-    {"_RESPECT_CPUSET _RESPECT_HCA _MODE _SHOW_REAL_MASK _UNFOLD_MASK", has_no_effect},
-    // An enclosing launch of Intel's left these for its rank.
-    {"_INFO _INFO_HELPERS _CPUBIND_INFO _DOM _MAPPING _MAP_SIZE _UNIT", has_no_effect},
+    {"_PROCESSOR_EXCLUDE_LIST", [](const Draft&, const std::string&, Binding&) { return false; }},
 };
 
 constexpr std::string_view pin_stem = "I_MPI_PIN";
@@ -168,7 +163,8 @@ std::optional<std::string> read_pin_variables(const Draft& draft, std::set<std::
   } catch (const Error&) {
     return name;
   }
-  return names.empty() ? std::nullopt : std::optional(*names.begin());
+  // Any other, such as those that an enclosing launch of Intel's left, moves no rank.
+  return std::nullopt;
 }
 
 // Intel's launcher pins each program's ranks by that program's variables.
@@ -177,7 +173,7 @@ void check_later_programs(const Draft& draft) {
     for (const Variable& own : program.segment.variables) {
       if (!own.name.starts_with(pin_stem) || !own.value) continue;
       if (draft.variable(own.name) == *own.value) continue;
-      draft.bypass({nullptr, own.name, {*own.value}, ""}, intel_mpi);
+      draft.hand_over({nullptr, own.name, {*own.value}, ""}, intel_mpi);
     }
   }
 }
@@ -204,10 +200,8 @@ void bind_by_pin_variables(Draft& draft) {
   const std::set<std::string> names = pin_variables(draft);
   Binding wanted{.overload_allowed = true, .if_supported = true};
   if (const auto name = read_pin_variables(draft, names, wanted)) {
-    draft.request.launcher_pins = true;
-    draft.hand_to_vendor(
-        {.spelling = "-genv", .values = {*name, std::string(draft.variable(*name).value_or(""))}},
-        intel_mpi, true);
+    draft.hand_over({nullptr, *name, {std::string(draft.variable(*name).value_or(""))}, ""},
+                    intel_mpi);
   } else if (wanted.chooses_cpus()) {
     const GivenOption given{.spelling = *names.begin()};
     draft.given = &given;

@@ -43,11 +43,11 @@ std::vector<const GivenOption*> without_repeats(const std::vector<GivenOption>& 
 }
 
 // Before anything else, since the rest of such a line is not for us to judge.
-void look_for_bypass(const CommandLine& line, const Draft& draft) {
+void look_for_hand_over(const CommandLine& line, const Draft& draft) {
   const auto look_in = [&](const std::vector<GivenOption>& all) {
     for (const GivenOption& given : all) {
       check_spelling(given, draft.dialect);
-      if (given.option->topic == Topic::bypass) draft.bypass(given, given.option->families);
+      if (given.option->topic == Topic::vendor) draft.hand_over(given, given.option->families);
     }
   };
   look_in(line.shared);
@@ -157,12 +157,13 @@ Request interpret(const CommandLine& line, Dialect dialect, const MpiLibrary& li
                   const Environment& environment, const FileReader& read) {
   Draft draft{dialect, library, environment, read};
   draft.request.dialect = dialect;
-  look_for_bypass(line, draft);
+  look_for_hand_over(line, draft);
   check_counts(line, draft);
   apply_command_line(line, draft, [](const Option&) { return true; });
   apply_implied_options(draft);
   finish_programs(draft);
   finish_hosts(draft);
+  finish_remote_shell(draft);
   finish_mapping(draft);
   finish_console(draft);
   return std::move(draft.request);

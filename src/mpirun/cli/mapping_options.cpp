@@ -179,7 +179,7 @@ void map_by_policy(Draft& draft, std::string_view text) {
   } else if (sequential || policy.kind == MapKind::rank_file) {
     map_by_file(draft, policy);
   } else if (policy.kind == MapKind::distance) {
-    draft.hand_to_vendor({.spelling = "--map-by", .values = {std::string(text)}}, open_mpi, true);
+    draft.hand_over(*draft.given, open_mpi);
   }
 }
 

@@ -43,7 +43,6 @@ enum class Topic {
   instep,
   ignored,  // from here on, instep does not honour the option itself
   vendor,
-  bypass,
   refused,
 };
 

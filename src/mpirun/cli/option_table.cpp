@@ -38,7 +38,6 @@ constexpr Option instep_rows[] = {
   {"--json", "", "Print --stacks or --list-ranks as JSON"},
   {"--route", "ROUTE", "Start the ranks by this route: srun, native, vendor or direct",
    nullptr, Scope::launch, Offer::nothing, "auto srun native vendor direct"},
-  {"--allow-singletons", "", "Let each rank run as an MPI world of its own, rather than fail"},
   {"--queue", "[=no]", "When the job's CPUs are taken by other launches, wait for them",
    nullptr, Scope::launch, Offer::nothing, "yes no", Arity::attached},
   {"--mpi", "PLUGIN", "Use this MPI plugin of Slurm's",
@@ -48,35 +47,24 @@ constexpr Option instep_rows[] = {
   {"--srun-arg", "ARG", "Add ARG to srun's arguments; it may be repeated"},
   {"--help -h", "[TOPIC]", "Print a summary, or the help for a topic, an option or all",
    nullptr, Scope::launch, Offer::nothing,
-   "all programs hosts placement environment output ending instep ignored vendor bypass refused",
+   "all programs hosts placement environment output ending instep ignored vendor refused",
    Arity::word_if_any},
   {"--version -V -info", "", "Print the versions of the MPI library and of instep"},
 };
 
-// An option that says how the library's launcher starts its daemons.
-constexpr Option for_daemons(std::string_view spellings, std::string_view value,
-                             std::string_view help, Families families) {
-  return {.spellings = spellings, .value = value, .help = help, .apply = pass_on_outside_job,
-          .families = families};
-}
 
 constexpr Option ignored_rows[] = {
   {"--allow-run-as-root", "", "Root needs no permission"},
   {"--debug", "",
    "A verbose mode; Open MPI 4 and mpirun_rsh start a debugger, so there it bypasses",
    [](Draft& d, Use u) {
-     if (d.dialect == Dialect::openmpi4 || d.dialect == Dialect::rsh) d.bypass(u, any_family);
+     if (d.dialect == Dialect::openmpi4 || d.dialect == Dialect::rsh) d.hand_over(u, any_family);
    }},
-  for_daemons("-launcher -bootstrap", "NAME", "Slurm starts the ranks of a job", any_hydra),
-  for_daemons("-launcher-exec -bootstrap-exec", "PATH", "Slurm starts the ranks of a job",
-              any_hydra),
-  for_daemons("-r --rsh", "PATH", "Slurm starts the ranks of a job", intel_mpi),
-  for_daemons("-bootstrap-exec-args", "ARGS", "Slurm starts the ranks of a job", intel_mpi),
-  for_daemons("-tree-width -branch-count", "N", "Slurm starts the ranks of a job", intel_mpi),
-  for_daemons("-v6", "", "Slurm knows the nodes' addresses", intel_mpi),
-  for_daemons("-hybrid-hosts", "", "Slurm starts the ranks of a job", mpich_hydra),
-  for_daemons("-localhost", "NAME", "Slurm knows this host's name", any_hydra),
-  for_daemons("-enable-x -disable-x", "", "Slurm forwards X11 for the whole job", any_hydra),
+  {"--allow-singletons", "", "Ranks that cut themselves off from the launch are left to run"},
+  {"-tree-width -branch-count", "N", "Each node's agent is started by itself"},
+  {"-v6 -hybrid-hosts", "", "instep finds the way to each node itself"},
+  {"-localhost", "NAME", "The nodes find the way back to this host themselves"},
+  {"-enable-x -disable-x", "", "Slurm or ssh forwards X11, as it is set up to"},
   {"-rmk", "NAME", "The hosts come from Slurm"},
   {"-ssh -legacy -fastssh", "", "No remote shell is used. mpirun_rsh also takes -rsh so"},
   {"--noprefix --no-app-prefix", "", "No prefix is added unless --prefix asks"},
@@ -121,10 +109,6 @@ constexpr Option vendor_rows[] = {
   only_in(mpich_hydra, "-pmi-port", "", "Give ranks a port for PMI, not a descriptor to inherit"),
   only_in(mpich_hydra, "-gpu-subdevs-per-proc", "N", "Give each rank N tiles of a GPU"),
   only_in(intel_mpi, "-prot", "", "Print the protocol between each pair of hosts"),
-};
-
-// On the vendor route a launcher sees only instep's stand-ins, not the program or its output.
-constexpr Option bypass_rows[] = {
   only_in(open_mpi, "--preload-binary", "", "Copy the program to the nodes"),
   only_in(open_mpi, "--preload-files", "FILES", "Copy these files to the nodes"),
   only_in(open_mpi, "--set-cwd-to-session-dir", "", "Start each rank in its session directory"),
@@ -175,8 +159,7 @@ constexpr TopicText topic_table[] = {
   {Topic::ending, "ending", "Time limits and failures"},
   {Topic::instep, "instep", "Options of instep itself"},
   {Topic::ignored, "ignored", "Accepted, with no effect"},
-  {Topic::vendor, "vendor", "Handed to the library's own launcher"},
-  {Topic::bypass, "bypass", "Run by the library's launcher alone, as with INSTEP_BYPASS"},
+  {Topic::vendor, "vendor", "Left to the library's own launcher, which then runs the whole line"},
   {Topic::refused, "refused", "Refused"},
 };
 // clang-format on
@@ -188,7 +171,7 @@ std::vector<Option> all_rows() {
       {Topic::environment, environment_rows}, {Topic::output, output_rows},
       {Topic::ending, ending_rows},           {Topic::instep, instep_rows},
       {Topic::ignored, ignored_rows},         {Topic::vendor, vendor_rows},
-      {Topic::bypass, bypass_rows},           {Topic::refused, refused_rows}};
+      {Topic::refused, refused_rows}};
   std::vector<Option> all;
   for (const auto& [topic, rows] : groups) {
     for (const Option& row : rows) all.emplace_back(row).topic = topic;

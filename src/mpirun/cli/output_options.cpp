@@ -88,7 +88,7 @@ constexpr Keyword<Direct> output_directives[] = {
     {"directory", [](Draft& d, std::string_view name) { settle_files(d, name, true); }},
     {"filename", [](Draft& d, std::string_view name) { settle_files(d, name, false); }},
     {"raw copy nocopy", [](Draft&, std::string_view) {}},
-    {"xml", [](Draft& d, std::string_view) { d.bypass(*d.given, open_mpi); }},
+    {"xml", [](Draft& d, std::string_view) { d.hand_over(*d.given, open_mpi); }},
 };
 
 constexpr Keyword<std::string_view> displays[] = {{"map map-devel", "--display-map"},
@@ -111,7 +111,7 @@ std::string open_mpi_prefix(const Draft& draft, std::string_view stream) {
 
 void set_input_ranks(Draft& draft, Use given) {
   // Without a value, -s asks Open MPI to copy the program to the nodes.
-  if (given.values.empty()) draft.bypass(given, open_mpi);
+  if (given.values.empty()) draft.hand_over(given, open_mpi);
   std::string ranks = lower(given.values[0]);
   if (ranks.find_first_of(",-") == std::string::npos) ranks = draft.number_in(ranks);
   draft.settle("who reads standard input", draft.request.console.input_ranks,

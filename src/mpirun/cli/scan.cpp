@@ -232,7 +232,7 @@ void note_action(const GivenOption& given, CommandLine& line) {
 bool has_bypassing_option(const CommandLine& line) {
   return line.segments.size() == 1 &&
          std::any_of(line.segments[0].options.begin(), line.segments[0].options.end(),
-                     [](const GivenOption& given) { return given.option->topic == Topic::bypass; });
+                     [](const GivenOption& given) { return given.option->topic == Topic::vendor; });
 }
 
 void note_actions(CommandLine& line) {

@@ -81,7 +81,7 @@ void locating_errors(Place place, Work work) {
     work();
   } catch (const LocatedError&) {
     throw;
-  } catch (const NeedsBypass&) {
+  } catch (const NeedsLauncher&) {
     throw;
   } catch (const Error& error) {
     throw LocatedError(place() + ": " + error.what(), error.advice(), error.status());

@@ -105,10 +105,6 @@ class Examination {
     try {
       step();
       return true;
-    } catch (const cli::NeedsBypass& bypass) {
-      findings_.push_back({Finding::Grade::warning, topic, bypass.what(),
-                           "leave that out, or that launcher runs the line without instep"});
-      return true;
     } catch (const Error& error) {
       findings_.push_back(fault_of(topic, error));
       return false;
@@ -151,6 +147,10 @@ class Examination {
   void examine_launch() {
     const Plan plan =
         plan::make_plan(probe::gather_facts(line_, facts_.settings, facts_.environment));
+    if (plan.vendor) {
+      return add({{Finding::Grade::warning, "launch", plan.decisions.back().reason,
+                   "that launcher runs the line without instep"}});
+    }
     add({{Finding::Grade::ok, "launch",
           fmt::format("{} by the {} route", counted(plan.spec.layout.size(), "rank"),
                       name_of(plan.route))}});

@@ -89,15 +89,10 @@ Finding judge_library(const Facts& facts) {
   const std::string lack = plan::why_no_plugin_serves(facts, plugin);
   if (lack.empty())
     return {Grade::ok, "library", what + " matches the " + plugin.choice + " plugin"};
-  const std::string need = what + ": " + lack;
-  if (facts.vendor_launcher) {
-    return {Grade::warning, "library", need,
-            "an administrator can add it; until then several nodes go through " +
-                *facts.vendor_launcher};
-  }
-  return {Grade::fault, "library", need + ", and its own launcher was not found",
-          "load the MPI's module, or have an administrator add what is lacking; one node works as "
-          "it is"};
+  if (!library.is_crays && facts.settings.route.value.value_or(Route::native) == Route::native)
+    return {Grade::ok, "library", what + " is wired up by instep; " + lack + " on the srun route"};
+  return {library.is_crays ? Grade::fault : Grade::warning, "library", what + ": " + lack,
+          "the srun route cannot serve until an administrator adds it"};
 }
 
 Finding judge_path(const std::string& name, const std::optional<std::string>& found, bool is_ours,

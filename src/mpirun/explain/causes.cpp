@@ -222,13 +222,26 @@ Finding odd_port(const Incident& incident) {
                    slurm::compress_hostlist(nodes));
 }
 
+Finding duplicate_address(const Incident& incident) {
+  if (incident.duplicate_addresses.empty() || incident.is_loss ||
+      !(incident.rank || incident.is_stuck || ended_by(incident, SIGINT)))
+    return {};
+  const DuplicateAddress& first = incident.duplicate_addresses.front();
+  return found(
+      fmt::format("{} and {} both have the address {} ({})", first.first_node, first.second_node,
+                  first.address, first.interface),
+      "possibly the ranks could not reach each other; if so, tell MPI which interface to use, "
+      "as with OMPI_MCA_btl_tcp_if_include, UCX_NET_DEVICES or FI_TCP_IFACE");
+}
+
 constexpr CauseRow cause_table[] = {
-    {"slurm_ended_job", slurm_ended_job},   {"out_of_memory", out_of_memory},
-    {"stack_overflow", stack_overflow},     {"full_file_system", full_file_system},
-    {"shortened_file", shortened_file},     {"illegal_instruction", illegal_instruction},
-    {"resource_limit", resource_limit},     {"stopped_process", stopped_process},
-    {"too_many_threads", too_many_threads}, {"odd_port", odd_port},
-    {"two_libraries", two_libraries},       {"odd_node", judge_odd_node},
+    {"slurm_ended_job", slurm_ended_job},     {"out_of_memory", out_of_memory},
+    {"stack_overflow", stack_overflow},       {"full_file_system", full_file_system},
+    {"shortened_file", shortened_file},       {"illegal_instruction", illegal_instruction},
+    {"resource_limit", resource_limit},       {"stopped_process", stopped_process},
+    {"too_many_threads", too_many_threads},   {"odd_port", odd_port},
+    {"two_libraries", two_libraries},         {"odd_node", judge_odd_node},
+    {"duplicate_address", duplicate_address},
 };
 
 }  // namespace

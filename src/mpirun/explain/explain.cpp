@@ -85,8 +85,8 @@ void explain_settings(const Settings& settings, Page& page) {
   show("oversubscribe", policies[static_cast<int>(settings.oversubscription.value)],
        settings.oversubscription.origin);
   show("in_place", yes_no(settings.in_place.value), settings.in_place.origin);
-  const std::optional<bool> common = settings.common_parent.value;
-  show("common_parent", common ? yes_no(*common) : "auto", settings.common_parent.origin);
+  show("native_max_nodes", std::to_string(settings.native_max_nodes.value),
+       settings.native_max_nodes.origin);
   show("grace", std::to_string(settings.grace_seconds.value), settings.grace_seconds.origin);
   show("stall_timeout", std::to_string(settings.stall_seconds.value.value_or(0)),
        settings.stall_seconds.origin);
@@ -151,7 +151,7 @@ std::string explain(const Facts& facts, const Plan& plan, bool colour) {
   }
   explain_settings(facts.settings, page);
   explain_environment(plan.environment.changes, page);
-  explain_environment(plan.vendor_environment.changes, page);
+  if (plan.vendor) return page.text();
   explain_layout(plan, page);
   const std::string picture = draw_known_node(facts, plan);
   for (const std::string_view line : split(picture, "\n")) page.line("node", line);

@@ -72,7 +72,7 @@ Json plan_json(const Facts& facts, const Plan& plan) {
   json["instep"] = INSTEP_VERSION;
   json["job"] = facts.job ? Json(facts.job->job_id) : Json();
   json["route"] = name_of(plan.route);
-  json["bypass"] = false;
+  json["bypass"] = plan.vendor.has_value();
   json["plugin"] = or_null(plan.plugin);
   json["library"] = library_json(facts.library);
   json["ranks"] = plan.spec.layout.size();
@@ -85,28 +85,16 @@ Json plan_json(const Facts& facts, const Plan& plan) {
   }
   json["step"] = plan.step ? command_json(*plan.step) : Json();
   json["environment"] = json_list(plan.environment.changes, change_json);
-  json["launcher_environment"] = json_list(plan.vendor_environment.changes, change_json);
+  json["launcher_environment"] = Json::array();
   json["decisions"] = json_list(plan.decisions, decision_json);
   json["warnings"] = plan.warnings;
   return json;
 }
 
-std::string as_text(const Json& json) {
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
-}
-
 }  // namespace
 
 std::string to_json(const Facts& facts, const Plan& plan) {
-  return as_text(plan_json(facts, plan));
-}
-
-std::string bypass_to_json(const std::vector<std::string>& argv, const std::string& reason) {
-  Json json = plan_json({}, {.route = Route::vendor,
-                             .vendor = Command{argv},
-                             .decisions = {{"route", "bypass", reason}}});
-  json["bypass"] = true;
-  return as_text(json);
+  return plan_json(facts, plan).dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
 }  // namespace instep::explain

@@ -39,16 +39,13 @@ std::string as_comment(std::string_view title, std::string_view lines) {
 
 std::string to_shell_command(const Facts& facts, const Plan& plan) {
   const std::vector<EnvironmentChange>& changes = plan.environment.changes;
+  if (plan.vendor) return as_typed(changes, *plan.vendor);
   if (plan.route == Route::direct) return as_typed(changes, *plan.step);
   std::string text;
   if (!changes.empty()) text += as_comment("The environment:", quote(env_command(changes)));
   if (plan.step) text += as_comment("The step:", as_typed({}, *plan.step));
-  if (plan.vendor) {
-    text += as_comment("The library's launcher:",
-                       as_typed(plan.vendor_environment.changes, *plan.vendor));
-  }
-  text += plan.step || plan.vendor ? "# These need a running instep, which this starts:\n"
-                                   : "# instep starts the ranks itself:\n";
+  text += plan.step ? "# These need a running instep, which this starts:\n"
+                    : "# instep starts the ranks itself:\n";
   return text + as_typed({{"INSTEP_ROUTE", std::string(name_of(plan.route))}}, {facts.invocation});
 }
 

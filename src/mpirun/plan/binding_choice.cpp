@@ -8,15 +8,6 @@
 namespace instep::plan {
 namespace {
 
-bool vendor_places_ranks(const Facts& facts, const Plan& plan) {
-  const auto& options = facts.request.vendor_options;
-  return plan.route == Route::vendor &&
-         (facts.request.launcher_pins ||
-          std::any_of(options.begin(), options.end(), [](const VendorOption& option) {
-            return option.words.front() == "--map-by";
-          }));
-}
-
 Decision choose_default_binding(const Facts& facts, const CpuUse& use, Plan& plan) {
   LaunchSpec& spec = plan.spec;
   const Family family = facts.library.family;
@@ -28,9 +19,6 @@ Decision choose_default_binding(const Facts& facts, const CpuUse& use, Plan& pla
     spec.binding = std::move(binding);
   };
   if (plan.route == Route::direct) return {"binding", "by Slurm", "nothing of instep runs there"};
-  if (vendor_places_ranks(facts, plan)) {
-    return {"binding", "by the library's launcher", "only it knows that way of placing ranks"};
-  }
   if (use.oversubscribed) return {"binding", "none", "the ranks share CPUs"};
   if (const auto& site = facts.settings.default_binding; site.value) {
     adopt(*site.value);
@@ -44,7 +32,7 @@ Decision choose_default_binding(const Facts& facts, const CpuUse& use, Plan& pla
     if (is_open_mpi(family)) {
       adopt(binding::default_binding(spec.dialect, spec.layout.size(), false));
     }
-    spec.binds_shares = traits_of(family).binds_to_shares && plan.route == Route::native;
+    spec.binds_shares = traits_of(family).binds_to_shares;
     return {"binding", "the library's default", "as under its own launcher"};
   }
   const bool launcher_binds = traits_of(family).binds_in_job;

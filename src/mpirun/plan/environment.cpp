@@ -8,10 +8,10 @@
 #include "env/rules.h"
 #include "model/family_traits.h"
 #include "model/text.h"
-#include "mpi/interface_choice.h"
+#include "mpi/parameter_files.h"
 #include "mpirun/plan/workarounds.h"
-#include "pmi/protocol/mapping.h"
 #include "slurm/hostlist.h"
+#include "wireup/pmi/mapping.h"
 
 namespace instep::plan {
 namespace {
@@ -37,8 +37,6 @@ void set_library_defaults(const Facts& facts, Plan& plan) {
     set_default("SLURM_PMIX_FENCE", "ring", "the workaround ring_fence");
   if (is_on(spec, Quirk::pmix_security))
     set_default("PMIX_MCA_psec", "native", "the workaround pmix_security");
-  if (is_on(spec, Quirk::pmix_hash))
-    set_default("PMIX_MCA_gds", "hash", "the workaround pmix_hash");
   if (by_slurm && spec.protocol == Protocol::pmi && traits.loads_pmi_library) {
     if (!pmi::process_mapping(spec.layout, pmi::Rounds::all) && plan.route == Route::srun) {
       environment.change("I_MPI_PMI_LIBRARY", {},
@@ -142,53 +140,38 @@ void describe_ranks_as_step(Plan& plan) {
   };
   for (const auto& [variables, value] : rows) {
     for (const std::string_view name : split(variables, " ")) {
-      if (plan.spec.shape.has_step || !name.starts_with("SLURM_STEP"))
+      if (has_step(plan.spec.agent_start) || !name.starts_with("SLURM_STEP"))
         plan.spec.restored.push_back({std::string(name), value});
     }
   }
 }
 
-void list_first_hosts(const Facts& facts, Plan& plan) {
-  std::vector<std::string>& hosts = plan.spec.first_hosts;
-  const auto add = [&](std::size_t index) {
-    const JobNode node = facts.job ? facts.job->nodes[index] : JobNode{plan.nodes[index].name};
-    hosts.push_back(!node.address.empty()     ? node.address
-                    : !node.host_name.empty() ? node.host_name
-                                              : node.name);
-  };
-  const std::size_t first = plan.spec.layout.node_of(0);
-  add(first);
-  for (std::size_t i = 0; i < plan.nodes.size() && hosts.size() < 2; ++i) {
-    if (i != first && plan.nodes[i].has_agent) add(i);
-  }
-}
-
-void avoid_dead_ends(const Facts& facts, Plan& plan) {
-  plan.spec.settings_files = mpi::network_settings_files(facts.library, facts.environment);
-  plan.spec.explains = facts.machine.topology.has_value();
-  if (std::ranges::count(plan.nodes, facts.machine.name, &PlannedNode::name) == 0) return;
-  const mpi::InterfaceChoice here = mpi::choose_interfaces(
-      facts.machine.network, facts.library.family, mpi::Listener::ranks,
-      env::program_environment(plan.environment.variables, plan.spec.programs.front()));
-  if (here.left_out.empty()) return;
-  plan.decisions.push_back({"network", "without dead ends", "here, " + here.left_out});
-  // With no agents, the other nodes are taken to be like this one.
-  if (plan.route != Route::direct) return;
-  for (const auto& [name, value] : here.variables)
-    plan.environment.change(name, value, "the workaround dead_ends");
+std::string address_of_first_node(const Facts& facts, const Plan& plan) {
+  const int first = plan.spec.layout.node_of(0);
+  if (plan.nodes[first].ranks == plan.spec.layout.size()) return "127.0.0.1";
+  const JobNode node = facts.job ? facts.job->nodes[first] : JobNode{plan.nodes[first].name};
+  return !node.address.empty()     ? node.address
+         : !node.host_name.empty() ? node.host_name
+                                   : node.name;
 }
 
 }  // namespace
 
-void prepare_environment(const Facts& facts, Plan& plan) {
+void clean_environment(const Facts& facts, Plan& plan) {
   PlannedEnvironment& environment = plan.environment;
   environment.variables = facts.environment;
-  const env::Launch launch{plan.route, plan.spec.protocol, plan.spec.shape.has_step};
+  const env::Launch launch{plan.route, plan.spec.protocol,
+                           plan.vendor ? facts.job.has_value() : has_step(plan.spec.agent_start)};
   environment.changes = env::clean(facts.environment, launch, facts.settings.environment_rules);
   for (const EnvironmentChange& change : environment.changes) {
     environment.variables.erase(change.name);
     if (change.value) environment.variables.emplace(change.name, *change.value);
   }
+}
+
+void prepare_environment(const Facts& facts, Plan& plan) {
+  clean_environment(facts, plan);
+  PlannedEnvironment& environment = plan.environment;
   if (facts.job && facts.job->components.size() == 1) {
     environment.change("SLURM_HET_SIZE", {},
                        "is left from a heterogeneous job, and this one is not");
@@ -199,10 +182,12 @@ void prepare_environment(const Facts& facts, Plan& plan) {
     environment.change("SLURM_JOB_NODELIST", list_of_used_nodes(plan),
                        "the workaround pmix_node_ids", /*only_for_srun=*/true);
   }
-  if (plan.spec.shape.has_step) list_restored(facts, plan);
-  if (facts.job && !plan.spec.shape.ranks_are_tasks()) describe_ranks_as_step(plan);
-  list_first_hosts(facts, plan);
-  if (is_on(plan.spec, Quirk::dead_ends)) avoid_dead_ends(facts, plan);
+  if (has_step(plan.spec.agent_start)) list_restored(facts, plan);
+  if (facts.job && !ranks_are_tasks(plan.spec.agent_start)) describe_ranks_as_step(plan);
+  plan.spec.first_host = address_of_first_node(facts, plan);
+  plan.spec.settings_files = mpi::settings_files(facts.library, facts.environment);
+  plan.spec.explains = facts.machine.topology.has_value();
+  if (!facts.job && plan.nodes.size() > 1) plan.spec.environment = environment.variables;
 
   // What the user passes on by name is the caller's value, whatever Slurm makes of it.
   for (Program& program : plan.spec.programs) {

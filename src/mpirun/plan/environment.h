@@ -4,7 +4,10 @@
 
 namespace instep::plan {
 
-// Gives the plan the caller's variables, cleaned by the rules, with those that the library needs,
+// Gives the plan the caller's variables, cleaned by the rules.
+void clean_environment(const Facts& facts, Plan& plan);
+
+// The same with those that the library needs,
 // and lists those that the ranks get back.
 void prepare_environment(const Facts& facts, Plan& plan);
 

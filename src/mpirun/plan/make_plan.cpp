@@ -3,15 +3,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "model/error.h"
 #include "model/family_traits.h"
 #include "model/text.h"
 #include "mpirun/plan/binding_choice.h"
 #include "mpirun/plan/claims.h"
-#include "mpirun/plan/common_parent.h"
 #include "mpirun/plan/cpus.h"
 #include "mpirun/plan/environment.h"
+#include "mpirun/plan/hand_over.h"
 #include "mpirun/plan/hosts.h"
 #include "mpirun/plan/nodes.h"
 #include "mpirun/plan/route.h"
@@ -77,14 +78,6 @@ Program program_for(const Facts& facts, const Segment& segment, int count) {
   return program;
 }
 
-// Also where env may have taken the wire-up's variables away.
-bool may_load_another_library(const Facts& facts) {
-  const MpiLibrary& library = facts.library;
-  const std::string& program = facts.request.segments.front().argv.front();
-  return (library.is_guess && (library.insight != Insight::full || library.in_program)) ||
-         facts.settings.library.value || program == "env" || program.ends_with("/env");
-}
-
 LaunchSpec spec_for(const Facts& facts, const Placement& placement) {
   const Request& request = facts.request;
   LaunchSpec spec;
@@ -103,6 +96,7 @@ LaunchSpec spec_for(const Facts& facts, const Placement& placement) {
   spec.slots = static_cast<int>(std::min<long long>(slots, limits::ranks));
   const bool has_no_universe = !traits_of(spec.family).sets_universe_size;
   spec.universe_size = request.universe_size.value_or(has_no_universe ? 0 : spec.slots);
+  spec.survives_failures = !request.end.any_failure_ends_launch;
   spec.binding = request.binding;
   spec.gpus_in_order = request.gpus_in_order;
   spec.input_ranks = request.console.input_ranks;
@@ -113,7 +107,6 @@ LaunchSpec spec_for(const Facts& facts, const Placement& placement) {
   spec.caller = facts.caller;
   // A login node's limits are not meant for jobs. srun passes on those that the site lets through.
   if (facts.job && !index_of_caller(facts)) spec.caller.limits.clear();
-  spec.checks_library = may_load_another_library(facts);
   return spec;
 }
 
@@ -131,26 +124,35 @@ void check_named_ranks(const Console& console, int size) {
 CpuUse lay_out(const Facts& facts, const Placement& placement, Plan& plan) {
   plan = {};
   plan.nodes = placement.nodes;
-  plan.listed = placement.listed;
   plan.spec = spec_for(facts, placement);
   plan.warnings = facts.request.warnings;
   explain_inputs(facts, plan);
   return share_cpus(facts, placement, plan);
 }
 
-LaunchShape shape_of(const Facts& facts, const Plan& plan) {
-  switch (plan.route) {
-    case Route::srun:
-      return shapes::srun;
-    case Route::direct:
-      return shapes::direct;
-    case Route::vendor:
-      return facts.job ? shapes::vendor_in_step : shapes::vendor_no_job;
-    case Route::native:
-      break;
+AgentStart agent_start_for(const Facts& facts, const Plan& plan) {
+  if (plan.route == Route::srun) return AgentStart::by_task;
+  if (plan.route == Route::direct) return AgentStart::never;
+  if (!facts.job) return is_all_here(facts, plan) ? AgentStart::as_child : AgentStart::by_ssh;
+  return runs_in_place(facts, plan) ? AgentStart::as_child : AgentStart::as_task;
+}
+
+// Open MPI gives a rank its node's name here as that of its processor, so it is the host's own.
+void describe_pmix_server(const Facts& facts, Plan& plan) {
+  LaunchSpec& spec = plan.spec;
+  if (plan.route != Route::native || !offers(spec.protocol, Protocol::pmix)) return;
+  const PmixLibrary& pmix = facts.library.pmix;
+  if (pmix.can_serve) spec.pmix_library = pmix.path;
+  spec.keeps_pmix_security = pmix.names_security;
+  std::set<std::string> taken;
+  for (std::size_t i = 0; i < plan.nodes.size(); ++i) {
+    const std::string host = facts.job ? facts.job->nodes[i].host_name : "";
+    spec.node_names.push_back(!host.empty() && taken.insert(host).second ? host
+                                                                         : plan.nodes[i].name);
   }
-  if (!facts.job) return shapes::native_no_job;
-  return runs_in_place(facts, plan) ? shapes::native_in_place : shapes::native_in_step;
+  plan.decisions.push_back(
+      {"PMIx", pmix.can_serve ? pmix.path : "instep's own libpmix",
+       pmix.can_serve ? "it is the library's own" : "the library has none that can serve"});
 }
 
 void explain_lack_of_step(const Facts& facts, Plan& plan) {
@@ -168,10 +170,14 @@ void explain_lack_of_step(const Facts& facts, Plan& plan) {
 }  // namespace
 
 Plan make_plan(const Facts& facts) {
+  const ForLauncher& for_launcher = facts.request.for_launcher;
+  if (!for_launcher.reason.empty()) return hand_over(facts, for_launcher.reason);
   const Placement alone = place_ranks(facts);
   check_named_ranks(facts.request.console, alone.layout.size());
   Plan plan;
   CpuUse use = lay_out(facts, alone, plan);
+  if (!facts.job && !is_all_here(facts, plan) && !for_launcher.reason_for_remote_hosts.empty())
+    return hand_over(facts, for_launcher.reason_for_remote_hosts);
   if (facts.job) {
     if (const auto moved = place_beside_others(facts, alone, use))
       use = lay_out(facts, *moved, plan);
@@ -180,17 +186,12 @@ Plan make_plan(const Facts& facts) {
   choose_route(facts, plan);
   choose_binding(facts, use, plan);
 
-  plan.spec.shape = shape_of(facts, plan);
-  // Ranks may be spawned on any node with slots, and Open MPI's universe is its daemons' slots.
-  const bool reaches_all =
-      plan.route == Route::vendor && (may_spawn(facts) || plan.spec.protocol == Protocol::pmix);
-  for (PlannedNode& node : plan.nodes)
-    node.has_agent = node.ranks > 0 || (reaches_all && node.slots > 0);
+  plan.spec.agent_start = agent_start_for(facts, plan);
+  describe_pmix_server(facts, plan);
   choose_workarounds(facts, plan);
   prepare_environment(facts, plan);
-  if (plan.spec.shape.has_step) {
+  if (has_step(plan.spec.agent_start)) {
     add_step(facts, plan);
-    choose_ranks_parent(facts, plan);
   } else if (facts.job) {
     explain_lack_of_step(facts, plan);
   }

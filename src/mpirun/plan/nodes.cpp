@@ -80,7 +80,7 @@ class Mapper {
     placement.per_node = mapping_.per_node.has_value();
     placement.names_hosts = !request.hosts.entries.empty() || mapping_.skip_launch_node;
     std::vector<Slots> shared_room = room_in(request.hosts);
-    if (placement.names_hosts || placement.per_node) placement.listed = shared_room;
+    const std::vector<Slots> listed = shared_room;
     const std::vector<Layout> own = map_programs_with_own_hosts(shared_room, placement);
     count_programs_on_shared_hosts(shared_room, placement.counts);
     checked_rank_count(sum_of(placement.counts));
@@ -101,6 +101,12 @@ class Mapper {
       }
     }
     describe_nodes(shared_room, placement);
+    // Hydra goes on dealing spawned ranks by the list and the counts that it was given.
+    for (PlannedNode& node : placement.nodes) node.spawn_slots = speaks_hydra() ? 0 : node.slots;
+    for (const Slots& slots : speaks_hydra() ? listed : std::vector<Slots>()) {
+      int& total = placement.nodes[slots.node].spawn_slots;
+      total = std::min(total + slots.count, limits::ranks_per_node);
+    }
     return placement;
   }
 

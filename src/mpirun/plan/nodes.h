@@ -12,8 +12,7 @@ namespace instep::plan {
 struct Placement {
   std::vector<PlannedNode> nodes;  // with their slots and ranks
   Layout layout;
-  std::vector<int> counts;    // of each program
-  std::vector<Slots> listed;  // the room that the request lists or counts; empty if it does not
+  std::vector<int> counts;  // of each program
   bool names_hosts = false;
   bool per_node = false;  // the request gave a count for each node
 

@@ -33,7 +33,10 @@ std::optional<std::string> container_request(const Facts& facts) {
     if (name == "--container-image" || name == "--container-name" || name == "--container")
       return name;
   }
-  for (const char* name : {"PYXIS_CONTAINER_IMAGE", "PYXIS_CONTAINER_NAME"}) {
+  for (const char* name :
+       {"PYXIS_CONTAINER_IMAGE", "PYXIS_CONTAINER_NAME",
+        "SLURM_SPANK__SLURM_SPANK_OPTION_pyxis_container_image",
+        "SLURM_SPANK__SLURM_SPANK_OPTION_pyxis_container_name", "SRUN_CONTAINER"}) {
     if (!lookup(facts.environment, name).value_or("").empty()) return name;
   }
   return std::nullopt;

@@ -16,9 +16,16 @@ void PlannedEnvironment::change(const std::string& name, std::optional<std::stri
   changes.push_back({name, std::move(value), std::move(reason), only_for_srun});
 }
 
+std::vector<int> nodes_with_ranks(const Plan& plan) {
+  std::vector<int> nodes;
+  for (int node = 0; node < std::ssize(plan.nodes); ++node) {
+    if (plan.nodes[node].ranks > 0) nodes.push_back(node);
+  }
+  return nodes;
+}
+
 std::vector<NodeSpec> node_specs(const Facts& facts, const Plan& plan) {
-  const auto has_ranks = [](const PlannedNode& node) { return node.ranks > 0; };
-  const int used = static_cast<int>(std::count_if(plan.nodes.begin(), plan.nodes.end(), has_ranks));
+  const int used = static_cast<int>(nodes_with_ranks(plan).size());
   // The launcher holds at most two windows for each node, however slow its reader is.
   const int window = std::clamp((32 << 20) / used, 4 << 10, 1 << 20);
   std::vector<NodeSpec> specs;
@@ -37,7 +44,7 @@ std::vector<NodeSpec> node_specs(const Facts& facts, const Plan& plan) {
     if (node.name == facts.machine.name || plan.nodes.size() == 1)
       spec.restored = plan.restored_here;
     spec.output_window = window;
-    position += has_ranks(node) ? 1 : 0;
+    position += node.ranks > 0 ? 1 : 0;
   }
   return specs;
 }

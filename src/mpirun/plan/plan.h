@@ -11,7 +11,6 @@
 #include "model/launch_spec.h"
 #include "model/layout.h"
 #include "model/planned_node.h"
-#include "mpirun/plan/hosts.h"
 
 namespace instep {
 
@@ -37,21 +36,22 @@ struct Plan {
   std::string plugin;  // srun's --mpi, where the ranks are Slurm's tasks
   // All the job's nodes in Slurm's order, used or not; without a job, the hosts in play.
   std::vector<PlannedNode> nodes;
-  LaunchSpec spec;                  // its layout's indexes are into `nodes`
-  std::vector<plan::Slots> listed;  // as in plan::Placement
+  LaunchSpec spec;  // its layout's indexes are into `nodes`
 
   Claims claims;
   bool is_crowded = false;  // other launches of the job need some of the CPUs that it needs
 
   std::optional<Command> step;  // srun; none: the launch makes no step
   PlannedEnvironment environment;
-  std::vector<Variable> restored_here;    // as LaunchSpec::restored, but on the caller's node alone
-  std::optional<Command> vendor;          // the library's launcher
-  PlannedEnvironment vendor_environment;  // planned from `environment`
+  std::vector<Variable> restored_here;  // as LaunchSpec::restored, but on the caller's node alone
+  std::optional<Command> vendor;        // the library's launcher, which takes mpirun's place
 
   std::vector<Decision> decisions;
   std::vector<std::string> warnings;  // one line each
 };
+
+// Their places among the plan's nodes.
+std::vector<int> nodes_with_ranks(const Plan& plan);
 
 // The part of each of the plan's nodes, for its agent.
 std::vector<NodeSpec> node_specs(const Facts& facts, const Plan& plan);

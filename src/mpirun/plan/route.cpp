@@ -8,20 +8,14 @@
 #include "model/error.h"
 #include "model/family_traits.h"
 #include "model/text.h"
-#include "mpi/families.h"
 #include "mpirun/plan/other_sites.h"
-#include "quirks/quirks.h"
+#include "slurm/srun.h"
 
 namespace instep::plan {
 namespace {
 
-// Why a route is not the one. If it is not `fatal`, the route is still better than none.
-struct Obstacle {
-  std::string reason;
-  bool fatal = true;
-};
-
-using Verdict = std::optional<Obstacle>;
+// Why a route cannot serve; empty if it can.
+using Obstacle = std::string;
 
 template <typename Value>
 bool has(const std::vector<Value>& values, const Value& value) {
@@ -69,7 +63,7 @@ std::optional<Decision> named_plugin(const Facts& facts, std::vector<std::string
   return std::nullopt;
 }
 
-Verdict choose_plugin(const Facts& facts, Decision& decision) {
+Obstacle choose_plugin(const Facts& facts, Decision& decision) {
   const MpiLibrary& library = facts.library;
   if (!decision.choice.empty()) return {};
   if (const auto sites = plugin_of_site(facts)) {
@@ -98,78 +92,13 @@ Verdict choose_plugin(const Facts& facts, Decision& decision) {
       return {};
     }
   }
-  return Obstacle{fmt::format("this Slurm lacks {}, which {} needs", fmt::join(lacking, " or "),
-                              name_of(library.family))};
+  return fmt::format("this Slurm lacks {}, which {} needs", fmt::join(lacking, " or "),
+                     name_of(library.family));
 }
 
-const VendorOption* option_only_vendor_has(const Facts& facts) {
-  for (const VendorOption& option : facts.request.vendor_options) {
-    if (option.forces_route) return &option;
-  }
-  return nullptr;
-}
-
-Verdict needs_vendor(const Facts& facts, const std::optional<Decision>& named) {
-  // A user who names a route or a plugin may know of a build that can use it.
-  if (std::string why = mpi::why_too_old(facts.library);
-      !why.empty() && !facts.settings.route.value && !named) {
-    return Obstacle{std::move(why)};
-  }
-  if (facts.request.launcher_pins) {
-    return Obstacle{"only the library's own launcher can follow the I_MPI_PIN variables"};
-  }
-  const VendorOption* option = option_only_vendor_has(facts);
-  if (option == nullptr) return {};
-  return Obstacle{"only the library's own launcher has " + quote(option->words.front())};
-}
-
-int count_nodes(const Plan& plan, bool (*is_counted)(const PlannedNode&)) {
-  return static_cast<int>(std::count_if(plan.nodes.begin(), plan.nodes.end(), is_counted));
-}
-
-bool has_ranks(const PlannedNode& node) { return node.ranks > 0; }
-
-bool is_here(const Facts& facts, const PlannedNode& node) {
-  return node.name == facts.machine.name;
-}
-
-// Hydra spawns past the slots unasked; Open MPI's launcher has to be allowed to.
-bool has_room_to_spawn(const Facts& facts, const Plan& plan) {
-  return std::max(plan.spec.slots, plan.spec.universe_size) > plan.spec.layout.size() ||
-         facts.request.mapping.oversubscribe.value_or(false) ||
-         (facts.library.may_spawn && !is_open_mpi(facts.library.family));
-}
-
-bool is_interpreted(const Facts& facts) {
-  return facts.library.family != Family::none && facts.library.insight == Insight::interpreted;
-}
-
-// What the program may ask for that Slurm's plugins do not serve.
-Verdict against_slurms_plugins(const Facts& facts, const Plan& plan) {
-  const MpiLibrary& library = facts.library;
-  const std::pair<bool, const char*> rows[] = {
-      {library.may_spawn && has_room_to_spawn(facts, plan),
-       "the program may call MPI_Comm_spawn and has room for more ranks, and Slurm cannot spawn"},
-      {may_spawn(facts) && has_room_to_spawn(facts, plan),
-       "slots are free, a call of MPI_Comm_spawn cannot be ruled out, and Slurm cannot spawn"},
-      {library.connects && is_open_mpi(library.family),
-       "the program may publish names or connect to other ranks, which Slurm's PMIx plugin "
-       "refuses"},
-      {library.uses_sessions, "the program may use MPI sessions, which Slurm's plugins lack"},
-      {is_interpreted(facts),
-       "a module that the script imports may spawn or connect, which Slurm's plugins cannot serve"},
-  };
-  for (const auto& [applies, reason] : rows) {
-    if (applies) return Obstacle{reason, false};
-  }
-  return {};
-}
-
-Verdict against_steps(const Facts& facts) {
-  if (!facts.job) return Obstacle{"there is no Slurm job"};
-  if (facts.slurm.srun.empty()) return Obstacle{"srun is not on PATH"};
-  if (!facts.slurm.trouble.empty()) return Obstacle{facts.slurm.trouble};
-  return {};
+Obstacle against_steps(const Facts& facts) {
+  if (!facts.job) return "there is no Slurm job";
+  return facts.slurm.srun.empty() ? "srun is not on PATH" : facts.slurm.trouble;
 }
 
 bool components_in_order(const Plan& plan) {
@@ -192,63 +121,26 @@ bool has_too_many_tasks(const Plan& plan, int most) {
   return std::ranges::any_of(excess, [](const auto& each) { return each.second > 0; });
 }
 
-Verdict against_srun(const Facts& facts, const Plan& plan, Decision& plugin) {
-  if (auto obstacle = choose_plugin(facts, plugin)) return obstacle;
+Obstacle against_srun(const Facts& facts, const Plan& plan, Decision& plugin) {
+  if (Obstacle obstacle = against_steps(facts); !obstacle.empty()) return obstacle;
+  if (Obstacle obstacle = choose_plugin(facts, plugin); !obstacle.empty()) return obstacle;
   if (const int most = facts.slurm.max_tasks_per_node; has_too_many_tasks(plan, most))
-    return Obstacle{fmt::format("Slurm's MaxTasksPerNode allows a step {} for each node", most)};
-  if (!components_in_order(plan)) {
-    return Obstacle{
-        "Slurm numbers ranks one component of the job after another, and this layout does not"};
-  }
-  if (facts.request.segments.size() > 1 && facts.library.in_program &&
-      protocol_of(plugin.choice) == Protocol::pmix) {
-    return Obstacle{"Slurm's PMIx plugin gives every program the same MPI_APPNUM", false};
-  }
-  if (is_open_mpi(facts.library.family) && facts.library.major_version >= 5 &&
-      protocol_of(plugin.choice) == Protocol::pmix && count_nodes(plan, has_ranks) > 1 &&
-      quirks::lacks_ring_fence(facts, plan.spec, facts.job->components.size() == 1)) {
-    return Obstacle{
-        "Slurm's PMIx plugin has only its tree fence here, which can crash Open MPI in MPI_Init",
-        false};
-  }
-  if (auto obstacle = against_slurms_plugins(facts, plan)) return obstacle;
-  if (facts.settings.in_place.value && runs_in_place(facts, plan)) {
-    return Obstacle{
-        facts.settings.in_place.origin + " asks for launches on this node to run in place", false};
-  }
+    return fmt::format("Slurm's MaxTasksPerNode allows a step {} for each node", most);
+  if (!components_in_order(plan))
+    return "Slurm numbers ranks one component of the job after another, and this layout does not";
   return {};
 }
 
-Verdict against_native(const Facts& facts, const Plan& plan) {
-  if (facts.library.is_crays && plan.spec.layout.size() > 1) {
-    return Obstacle{"Cray's MPICH is wired up only by Slurm's plugin"};
-  }
-  if (const int used = count_nodes(plan, has_ranks); used > 1) {
-    return Obstacle{fmt::format("it serves one node, and the ranks are on {}", used)};
-  }
-  const PlannedNode& node = plan.nodes[plan.spec.layout.node_of(0)];
-  if (!is_here(facts, node) && against_steps(facts)) {
-    return Obstacle{"the ranks are on " + node.name + ", and there is no srun to reach it"};
-  }
-  const int with_room = count_nodes(
-      plan, [](const PlannedNode& other) { return other.slots > 0 || other.ranks > 0; });
-  // A shell script seldom spawns, and the library's launcher would multiply its start-up time.
-  const MpiLibrary& library = facts.library;
-  if (with_room > 1 && (library.may_spawn || is_interpreted(facts)) &&
-      has_room_to_spawn(facts, plan)) {
-    return Obstacle{"the program may spawn ranks, and the other nodes' slots would be out of reach",
-                    false};
-  }
-  if (is_open_mpi(library.family) && library.major_version >= 5 &&
-      (library.uses_sessions || is_interpreted(facts))) {
-    return Obstacle{"Open MPI's sessions need a PMIx server as new as the library's own", false};
-  }
-  return {};
+Obstacle against_native(const Facts& facts, const Plan& plan) {
+  if (facts.library.is_crays && plan.spec.layout.size() > 1)
+    return "Cray's MPICH is wired up only by Slurm's plugin";
+  const Obstacle no_steps = against_steps(facts);
+  if (!facts.job || is_all_here(facts, plan) || no_steps.empty()) return {};
+  return "the ranks are on other nodes, and " + no_steps;
 }
 
 // Plain srun starts one program, in one way, and leaves its CPUs and streams to Slurm.
-Verdict against_direct(const Facts& facts, const Verdict& against_srun) {
-  if (against_srun && against_srun->fatal) return against_srun;
+Obstacle against_direct(const Facts& facts) {
   const Request& request = facts.request;
   const Segment& segment = request.segments.front();
   const std::pair<bool, const char*> rows[] = {
@@ -263,137 +155,153 @@ Verdict against_direct(const Facts& facts, const Verdict& against_srun) {
        "a list of variables, a search path or a umask"},
   };
   for (const auto& [applies, what] : rows) {
-    if (applies) return Obstacle{fmt::format("nothing of instep stays to see to {}", what)};
+    if (applies) return fmt::format("nothing of instep stays to see to {}", what);
   }
-  return Obstacle{"it is taken only when asked for", false};
+  return {};
 }
 
-Verdict against_vendor(const Facts& facts) {
-  if (facts.library.family == Family::none) return Obstacle{"no MPI library was found"};
-  const std::string_view library = name_of(facts.library.family);
-  for (const VendorOption& option : facts.request.vendor_options) {
-    if (option.forces_route && !has(option.families, facts.library.family)) {
-      return Obstacle{
-          fmt::format("the launcher of {} has no {}", library, quote(option.words.front()))};
-    }
-  }
-  if (!facts.vendor_launcher)
-    return Obstacle{fmt::format("the launcher of {} was not found", library)};
-  return facts.job ? against_steps(facts) : Verdict{};
+// A wrong plugin would make each rank a world of its own.
+bool is_library_a_guess(const Facts& facts) {
+  return facts.library.is_guess && !facts.library.is_unused && !facts.settings.library.value;
 }
 
-struct Candidate {
+// Why Slurm should own the ranks, though nobody has named a route; empty if nothing speaks for it.
+std::string case_for_srun(const Facts& facts, const Plan& plan, const Decision& plugin) {
+  const Settings& settings = facts.settings;
+  const MpiLibrary& library = facts.library;
+  const auto for_library = settings.plugin_for.find(library.family);
+  const auto is_users = [&](const Setting<std::string>& named) {
+    return !named.value.empty() && !settings.is_sites(named);
+  };
+  std::vector<std::string> arguments;
+  for (const auto& argument : settings.srun_arguments) arguments.push_back(argument.value);
+  const slurm::Redirections redirected = slurm::redirections_in(arguments);
+  const int most_nodes = settings.native_max_nodes.value;
+  const bool is_foreign = plugin.choice != "none" && protocol_of(plugin.choice) == Protocol::none;
+
+  const std::pair<bool, std::string> rows[] = {
+      {library.is_crays, "Cray's MPICH is wired up only by Slurm's plugin"},
+      {is_users(settings.plugin) ||
+           (for_library != settings.plugin_for.end() && is_users(for_library->second)),
+       "one of Slurm's plugins was asked for"},
+      {is_foreign && !library.is_unused,
+       "only Slurm's plugin " + plugin.choice + " can wire up this site's MPI"},
+      {library.links_slurms_pmi && !library.is_guess, "the library is linked to Slurm's own PMI"},
+      {redirected.input || redirected.err, "an srun argument redirects the streams of its tasks"},
+      {most_nodes > 0 && std::ssize(nodes_with_ranks(plan)) > most_nodes &&
+           !is_library_a_guess(facts) && !library.is_unused,
+       fmt::format("on more than {} nodes, Slurm's tree exchanges the ranks' addresses faster",
+                   most_nodes)},
+  };
+  for (const auto& [applies, reason] : rows) {
+    if (applies) return reason;
+  }
+  return {};
+}
+
+struct Choice {
   Route route;
-  Verdict obstacle;
-  std::string_view merit;
+  std::string reason;
 };
 
-const Candidate& pick(const Facts& facts, const std::vector<Candidate>& candidates, Plan& plan) {
-  if (const auto forced = facts.settings.route.value) {
-    const Candidate& candidate = candidates[static_cast<int>(*forced)];
-    if (!candidate.obstacle || !candidate.obstacle->fatal) return candidate;
-    const std::string fault =
-        fmt::format("the {} route, which {} asks for, cannot serve: {}", name_of(*forced),
-                    facts.settings.route.origin, candidate.obstacle->reason);
-    if (!facts.settings.is_sites(facts.settings.route))
-      throw Error(fault, "with no route named, instep chooses one that can");
-    plan.warnings.push_back(fault + "; instep chooses another");
+// `obstacles` has one for each route.
+Choice pick(const Facts& facts, const Decision& plugin, const std::map<Route, Obstacle>& obstacles,
+            Plan& plan) {
+  const auto& asked = facts.settings.route;
+  if (asked.value) {
+    const Obstacle& obstacle = obstacles.at(*asked.value);
+    const bool is_sites = facts.settings.is_sites(asked);
+    // For a site it is a preference, which many launches cannot follow.
+    const bool may_yield = is_sites && asked.value == Route::srun;
+    if (obstacle.empty() && !(may_yield && is_library_a_guess(facts)))
+      return {*asked.value, asked.origin + " asks for it"};
+    const std::string fault = fmt::format(
+        "the {} route, which {} asks for, cannot serve: {}", name_of(*asked.value), asked.origin,
+        obstacle.empty() ? "the program's library is only a guess" : obstacle);
+    if (!is_sites) throw Error(fault, "with no route named, instep chooses one that can");
+    may_yield ? plan.decisions.push_back({"setting", "has no effect", fault})
+              : plan.warnings.push_back(fault + "; instep chooses another");
   }
   if (const auto request = container_request(facts)) {
-    const Candidate& direct = candidates[static_cast<int>(Route::direct)];
-    if (!direct.obstacle->fatal) return direct;
-    throw Error(
-        fmt::format("{} needs the direct route, which cannot serve: {}", *request,
-                    direct.obstacle->reason),
-        "leave that out, or mount instep at its own path in the image and add --route=srun");
+    if (const Obstacle& obstacle = obstacles.at(Route::direct); !obstacle.empty()) {
+      throw Error(
+          fmt::format("{} needs the direct route, which cannot serve: {}", *request, obstacle),
+          "leave that out, or mount instep at its own path in the image and add --route=srun");
+    }
+    plan.warnings.push_back(*request +
+                            " takes the direct route, so output, signals and the exit status are "
+                            "srun's; --route=direct says so without this warning");
+    return {Route::direct, "the tasks start inside an image, which lacks instep's agent"};
   }
-  for (const Candidate& candidate : candidates) {
-    if (!candidate.obstacle) return candidate;
-  }
-  // Of two routes with a flaw, the native one can at least spawn and number programs.
-  for (const Route route : {Route::native, Route::srun}) {
-    const Candidate& candidate = candidates[static_cast<int>(route)];
-    if (!candidate.obstacle->fatal) return candidate;
-  }
-  std::vector<std::string> reasons;
-  for (const Candidate& candidate : candidates) {
-    if (candidate.route == Route::direct) continue;
-    reasons.push_back(fmt::format("{}: {}", name_of(candidate.route), candidate.obstacle->reason));
-  }
-  throw Error("no route can start this launch", fmt::format("{}", fmt::join(reasons, "\n")));
+  const Obstacle& srun = obstacles.at(Route::srun);
+  const Obstacle& native = obstacles.at(Route::native);
+  if (std::string reason = case_for_srun(facts, plan, plugin); srun.empty() && !reason.empty())
+    return {Route::srun, std::move(reason)};
+  if (native.empty())
+    return {Route::native, "instep wires the ranks up itself, through one agent on each node"};
+  throw Error("no route can start this launch", "native: " + native + "\nsrun: " + srun);
+}
+
+// A rank whose library is not known for certain is offered both, so that no guess can be wrong.
+Protocol native_protocol(const MpiLibrary& library) {
+  if (library.is_unused) return Protocol::pmi;  // which costs least
+  return library.is_guess || library.protocols.empty() ? Protocol::both : library.protocols.front();
 }
 
 }  // namespace
 
 std::string why_no_plugin_serves(const Facts& facts, Decision& plugin) {
-  return choose_plugin(facts, plugin).value_or(Obstacle{}).reason;
+  return choose_plugin(facts, plugin);
 }
 
-bool may_spawn(const Facts& facts) {
-  const MpiLibrary& library = facts.library;
-  return library.may_spawn || (library.family != Family::none && library.insight != Insight::full);
+bool is_all_here(const Facts& facts, const Plan& plan) {
+  return std::ranges::all_of(plan.nodes, [&](const PlannedNode& node) {
+    return node.ranks == 0 || node.name == facts.machine.name;
+  });
 }
 
 bool runs_in_place(const Facts& facts, const Plan& plan) {
-  return count_nodes(plan, has_ranks) == 1 &&
-         is_here(facts, plan.nodes[plan.spec.layout.node_of(0)]) &&
-         (against_steps(facts) || facts.settings.in_place.value);
+  return is_all_here(facts, plan) &&
+         (!against_steps(facts).empty() || facts.settings.in_place.value);
 }
 
 void choose_route(const Facts& facts, Plan& plan) {
-  const Verdict no_steps = against_steps(facts);
-  const auto named = no_steps ? std::nullopt : named_plugin(facts, plan.warnings);
-  const Verdict only_vendor = needs_vendor(facts, named);
-  Decision plugin = named.value_or(Decision{});
-  const Verdict srun = no_steps      ? no_steps
-                       : only_vendor ? only_vendor
-                                     : against_srun(facts, plan, plugin);
-  const std::vector<Candidate> candidates = {
-      {Route::srun, srun, "each rank is a Slurm task"},
-      {Route::native, only_vendor ? only_vendor : against_native(facts, plan),
-       "the ranks are on one node, where instep wires them up itself"},
-      {Route::vendor, against_vendor(facts),
-       "the library's own launcher can do what the others cannot"},
-      {Route::direct, against_direct(facts, srun),
-       "the tasks start inside an image, which lacks instep's helper"},
-  };
-  const Candidate& chosen = pick(facts, candidates, plan);
-  const bool forced = facts.settings.route.value == chosen.route;
-  plan.route = chosen.route;
-  if (chosen.route == Route::direct && !forced) {
-    plan.warnings.push_back(container_request(facts).value_or("") +
-                            " takes the direct route, so output, signals and the exit status are "
-                            "srun's; --route=direct says so without this warning");
+  Decision plugin;
+  if (against_steps(facts).empty())
+    plugin = named_plugin(facts, plan.warnings).value_or(Decision{});
+  const Obstacle srun = against_srun(facts, plan, plugin);
+  // The vendor route is taken before any plan is made, so here it can only be one that was not
+  // found.
+  const std::map<Route, Obstacle> obstacles = {
+      {Route::native, against_native(facts, plan)},
+      {Route::srun, srun},
+      {Route::direct, srun.empty() ? against_direct(facts) : srun},
+      {Route::vendor, "no MPI library was found"}};
+  const auto [route, reason] = pick(facts, plugin, obstacles, plan);
+  plan.route = route;
+  plan.decisions.push_back({"route", std::string(name_of(route)), reason});
+
+  if (route == Route::native) {
+    if (facts.job)
+      plan.decisions.push_back(
+          {"passed over", "srun", srun.empty() ? "nothing calls for it" : srun});
+    plan.spec.protocol = native_protocol(facts.library);
+    const bool is_both = plan.spec.protocol == Protocol::both;
+    plan.decisions.push_back({"wire-up",
+                              is_both                               ? "PMI and PMIx"
+                              : plan.spec.protocol == Protocol::pmi ? "PMI"
+                                                                    : "PMIx",
+                              is_both ? "the program's library is not known for certain"
+                              : facts.library.is_unused ? "the program uses no MPI"
+                                                        : "the library speaks it"});
+    return;
   }
-  plan.decisions.push_back(
-      {"route", std::string(name_of(chosen.route)),
-       forced ? facts.settings.route.origin + " asks for it" : std::string(chosen.merit)});
-  for (const Candidate& other : candidates) {
-    if (&other == &chosen || other.route == Route::direct) continue;
-    const char* unopposed =
-        forced ? "another route was asked for"
-        : chosen.route == Route::direct
-            ? "it would start a part of instep inside the image"
-            : "it could serve, but is needed only where the routes before it cannot";
-    plan.decisions.push_back({"passed over", std::string(name_of(other.route)),
-                              other.obstacle ? other.obstacle->reason : unopposed});
-  }
-  if (chosen.route == Route::srun || chosen.route == Route::direct) {
-    plan.plugin = plugin.choice;
-    plan.spec.protocol = protocol_of(plan.plugin);
-    plan.decisions.push_back(plugin);
-    const bool misnumbers =
-        facts.request.segments.size() > 1 && plan.spec.protocol == Protocol::pmix;
-    if (misnumbers && facts.library.in_program) {
-      plan.warnings.emplace_back("MPI_APPNUM is 0 for every program under Slurm's PMIx plugin");
-    }
-  } else if (chosen.route == Route::native) {
-    // A library that we could not see most likely speaks PMI, which also costs least to offer.
-    plan.spec.protocol =
-        facts.library.protocols.empty() ? Protocol::pmi : facts.library.protocols.front();
-  } else {
-    plan.spec.protocol = is_open_mpi(facts.library.family) ? Protocol::pmix : Protocol::pmi;
-  }
+  plan.plugin = plugin.choice;
+  plan.spec.protocol = protocol_of(plan.plugin);
+  plan.decisions.push_back(plugin);
+  if (facts.request.segments.size() > 1 && plan.spec.protocol == Protocol::pmix &&
+      facts.library.in_program)
+    plan.warnings.emplace_back("MPI_APPNUM is 0 for every program under Slurm's PMIx plugin");
 }
 
 }  // namespace instep::plan

@@ -11,8 +11,8 @@ void choose_route(const Facts& facts, Plan& plan);
 // Empty if one of Slurm's plugins can wire the library up, which `plugin` then names.
 std::string why_no_plugin_serves(const Facts& facts, Decision& plugin);
 
-// Whether a call of MPI_Comm_spawn cannot be ruled out.
-bool may_spawn(const Facts& facts);
+// Whether all the ranks are on the host that mpirun runs on.
+bool is_all_here(const Facts& facts, const Plan& plan);
 
 // Whether a native launch runs in no step of its own.
 bool runs_in_place(const Facts& facts, const Plan& plan);

@@ -1,7 +1,10 @@
 #include "mpirun/plan/steps.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
+#include "model/text.h"
 #include "quirks/quirks.h"
 #include "slurm/node_table.h"
 #include "slurm/srun.h"
@@ -22,7 +25,7 @@ bool lists_tasks(const Facts& facts, const Plan& plan) {
   const bool may_differ =
       facts.slurm.may_reorder_steps ||
       (facts.job->from_record && std::ranges::any_of(facts.job->nodes, is_dynamic));
-  return plan.spec.shape.ranks_are_tasks() && (may_differ || !does_harm);
+  return ranks_are_tasks(plan.spec.agent_start) && (may_differ || !does_harm);
 }
 
 // The tasks, component by component, on just the nodes that have any.
@@ -47,6 +50,7 @@ std::vector<slurm::StepPart> parts_of(const Allocation& job, const LaunchSpec& s
     part.nodes.push_back(node.name);
     part.has_gpus |= node.gpus > 0 && is_on(spec, Quirk::uncounted_gpus);
     part.other_resources = job.components[node.component].other_resources;
+    part.task_resources = job.components[node.component].task_resources;
     if (parts.size() > 1) part.component = node.component;
   }
   for (const Layout::Run& run : tasks.runs()) {
@@ -62,39 +66,80 @@ std::vector<slurm::StepPart> parts_of(const Allocation& job, const LaunchSpec& s
   return parts;
 }
 
-Layout one_task_for_each_agent(const Plan& plan) {
-  Layout tasks;
-  for (std::size_t i = 0; i < plan.nodes.size(); ++i) {
-    tasks.append(static_cast<int>(i), plan.nodes[i].has_agent ? 1 : 0);
+// Slurm reserves a step's share of the network and of generic resources by its tasks. An agent is
+// one task that stands for all its node's ranks, and --gres counts for a node in any case.
+void fit_to_ranks(const Facts& facts, bool ranks_are_tasks, slurm::Step& step) {
+  std::map<std::string_view, const JobNode*> by_name;
+  for (const JobNode& node : facts.job->nodes) by_name[node.name] = &node;
+  int most_cpus = 1;
+  for (slurm::StepPart& part : step.parts) {
+    int fewest_tasks = limits::ranks_per_node;
+    for (const std::string& name : part.nodes) {
+      most_cpus = std::max(most_cpus, by_name[name]->cpus);
+      fewest_tasks = std::min(fewest_tasks, std::max(by_name[name]->tasks, 1));
+    }
+    part.task_resources = slurm::multiply_resources(part.task_resources, fewest_tasks);
   }
-  return tasks;
+  const std::string_view network = lookup(facts.environment, "SLURM_NETWORK").value_or("");
+  if (!ranks_are_tasks && facts.slurm.has_slingshot &&
+      network.find("depth=") == std::string_view::npos)
+    step.extra_arguments.push_back(
+        fmt::format("--network={}{}depth={}", network, network.empty() ? "" : ",", most_cpus));
 }
 
-}  // namespace
-
-void add_step(const Facts& facts, Plan& plan) {
+slurm::Step step_of(const Facts& facts, const Plan& plan, const Layout& tasks) {
   const Program& program = plan.spec.programs.front();
   const std::string& path = program.argv.front();
-  const bool ranks_are_tasks = plan.spec.shape.ranks_are_tasks();
-  slurm::Step step{path.substr(path.rfind('/') + 1), ranks_are_tasks ? plan.plugin : "none",
-                   parts_of(*facts.job, plan.spec,
-                            ranks_are_tasks ? plan.spec.layout : one_task_for_each_agent(plan))};
+  const bool has_ranks = ranks_are_tasks(plan.spec.agent_start);
+  slurm::Step step{path.substr(path.rfind('/') + 1), has_ranks ? plan.plugin : "none",
+                   parts_of(*facts.job, plan.spec, tasks)};
   step.is_supervised = plan.route != Route::direct;
   step.lists_tasks = lists_tasks(facts, plan);
-  // An srun inside a rank would inherit the distribution without its list.
-  if (!facts.environment.contains("SLURM_DISTRIBUTION"))
-    plan.spec.restored.push_back({"SLURM_DISTRIBUTION", std::nullopt});
   if (plan.route == Route::direct) {
     step.task = program.argv;
     step.extra_arguments.push_back("--chdir=" + program.directory);
   } else {
-    step.task = {ranks_are_tasks ? facts.machine.helper : facts.machine.agent};
+    step.task = {has_ranks ? facts.machine.helper : facts.machine.agent};
   }
+  fit_to_ranks(facts, has_ranks, step);
   for (const auto& argument : facts.settings.srun_arguments) {
     step.extra_arguments.push_back(step.is_supervised
                                        ? slurm::also_exporting(argument.value, channel_variable)
                                        : argument.value);
   }
+  return step;
+}
+
+Layout one_task_on_each(const std::vector<int>& nodes) {
+  Layout tasks;
+  for (const int node : nodes) tasks.append(node, 1);
+  return tasks;
+}
+
+}  // namespace
+
+Command step_for_agents(const Facts& facts, const Plan& plan, const std::vector<int>& nodes) {
+  return slurm::srun_command(facts.slurm.srun, step_of(facts, plan, one_task_on_each(nodes)));
+}
+
+// The remote shell joins its words and has a shell read them again.
+Command remote_shell_for(const Facts& facts, const std::string& host) {
+  Command command{facts.request.remote_shell};
+  command.argv.push_back(host);
+  if (const auto traces = lookup(facts.environment, "INSTEP_DEBUG"))
+    command.argv.insert(command.argv.end(), {"env", quote("INSTEP_DEBUG=" + std::string(*traces))});
+  command.argv.insert(command.argv.end(), {quote(facts.machine.agent), "--contact-from-input"});
+  return command;
+}
+
+void add_step(const Facts& facts, Plan& plan) {
+  const slurm::Step step =
+      step_of(facts, plan,
+              ranks_are_tasks(plan.spec.agent_start) ? plan.spec.layout
+                                                     : one_task_on_each(nodes_with_ranks(plan)));
+  // An srun inside a rank would inherit the distribution without its list.
+  if (!facts.environment.contains("SLURM_DISTRIBUTION"))
+    plan.spec.restored.push_back({"SLURM_DISTRIBUTION", std::nullopt});
   const slurm::Redirections redirected = slurm::redirections_in(step.extra_arguments);
   plan.spec.slurm_takes_input = redirected.input;
   plan.spec.slurm_takes_out = redirected.out;

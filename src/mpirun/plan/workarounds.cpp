@@ -5,7 +5,7 @@ namespace instep::plan {
 void choose_workarounds(const Facts& facts, Plan& plan) {
   const auto& switches = facts.settings.workarounds;
   for (const quirks::Row& row : quirks::rows()) {
-    if (!quirks::is_needed(row, facts, plan.spec)) continue;
+    if (!row.is_needed(facts, plan.spec)) continue;
     const std::string name(row.name);
     if (const auto set = switches.find(name); set != switches.end() && !set->second.value) {
       plan.decisions.push_back({"workaround", name + " is off", set->second.origin});

@@ -9,16 +9,15 @@
 #include "binding/binding_parts.h"
 #include "model/text.h"
 #include "mpi/families.h"
-#include "mpi/interface_choice.h"
 #include "mpirun/probe/host_aliases.h"
 #include "mpirun/probe/library_probe.h"
 #include "mpirun/probe/node_survey.h"
-#include "mpirun/probe/parent_probe.h"
+#include "mpirun/probe/pmix_probe.h"
 #include "mpirun/probe/slurm_probe.h"
+#include "mpirun/settings/request.h"
 #include "os/files.h"
 #include "os/host.h"
 #include "os/installation.h"
-#include "os/interfaces.h"
 #include "os/query.h"
 #include "os/topology.h"
 #include "slurm/allocation.h"
@@ -77,19 +76,6 @@ void read_topology(const std::string& file, Machine& machine) {
                                                    : binding::cpus_of(machine.topology->threads);
 }
 
-// The agents see to their own nodes. This is for --explain, and for a launcher that runs here.
-HostNetwork survey_own_network(const Facts& facts) {
-  std::vector<std::string> peers;
-  for (std::size_t i = 0; facts.job && i < std::min<std::size_t>(facts.job->nodes.size(), 2); ++i) {
-    const JobNode& node = facts.job->nodes[i];
-    peers.push_back(node.address.empty() ? node.name : node.address);
-  }
-  const std::vector<HostEntry>& hosts = facts.request.hosts.entries;
-  if (!facts.job && !hosts.empty()) peers = {hosts.front().name, hosts.back().name};
-  if (peers.empty()) return {};
-  return os::survey_network(peers, mpi::network_settings_files(facts.library, facts.environment));
-}
-
 void describe_machine(Facts& facts) {
   Machine& machine = facts.machine;
   machine.name = node_name(facts);
@@ -107,12 +93,9 @@ void describe_machine(Facts& facts) {
   }
   if (const auto& parts = facts.request.binding.ranks_per_part)
     machine.parts_per_node = parts_per_node(facts, parts->level);
-  machine.network = survey_own_network(facts);
   machine.directory = os::current_directory(facts.environment);
   machine.helper = os::private_file("instep-rank");
   machine.agent = os::private_file("instep-agent");
-  machine.remote_shell = os::private_file("instep-rsh");
-  machine.prrte_padding = os::private_file("prrte-padding.so");
 }
 
 CallerState describe_caller() {
@@ -136,12 +119,6 @@ std::vector<std::string> invocation_of(const cli::CommandLine& line) {
   std::vector<std::string> words = cli::arguments_to_launch(line);
   words.insert(words.begin(), os::is_executable_file(shim) ? shim : os::own_executable());
   return words;
-}
-
-bool may_need_vendor_launcher(const Facts& facts) {
-  return facts.settings.route.value || names_hosts(facts.request) ||
-         !facts.request.vendor_options.empty() || !mpi::why_too_old(facts.library).empty() ||
-         facts.library.uses_sessions || facts.library.insight == Insight::interpreted;
 }
 
 JobProbe::Need need_of(const cli::CommandLine& line, const Settings& settings) {
@@ -171,14 +148,11 @@ void gather_facts(const cli::CommandLine& line, const Settings& settings,
   facts.caller = describe_caller();
   if (line.action == cli::Action::dry_run || is_reported) facts.invocation = invocation_of(line);
   facts.library = find_library(cli::programs_of(line), settings.library.value, environment);
-  facts.request = cli::interpret(line, cli::dialect_of(line.called_as, facts.library),
-                                 facts.library, environment, read);
-  if (slurm::job_id_of(environment) || line.explain || is_reported ||
-      line.action != cli::Action::launch || may_need_vendor_launcher(facts)) {
+  probe_wire_up(facts.library, environment);
+  facts.request = settings::read_request(line, facts, read);
+  const ForLauncher& for_launcher = facts.request.for_launcher;
+  if (is_reported || !for_launcher.reason.empty() || !for_launcher.reason_for_remote_hosts.empty())
     facts.vendor_launcher = find_vendor_launcher(facts.library, environment);
-  }
-  if (slurm::job_id_of(environment))
-    facts.need_of_common_parent = find_need_of_common_parent(facts);
   facts.job = job.result(facts.request.end.timeout_seconds);
   if (facts.job) {
     facts.slurm = probe_slurm_site(environment, job.trouble());

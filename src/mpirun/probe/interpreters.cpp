@@ -5,7 +5,6 @@
 #include "model/text.h"
 #include "mpi/loader.h"
 #include "mpi/python.h"
-#include "mpi/python_source.h"
 #include "mpirun/probe/linked_libraries.h"
 #include "os/files.h"
 
@@ -28,15 +27,7 @@ std::optional<MpiPackage> package_in(const std::string& directory, const std::st
 // A package that came with the system says less of what the user means than a loaded MPI does.
 void offer(ProgramFacts& facts, std::optional<MpiPackage> package) {
   if (!package) return;
-  const bool yields = facts.tentative && package->is_the_systems;
-  (yields ? facts.last_resort : facts.library) = std::move(package->library);
-}
-
-// Reading a pipe, such as /dev/stdin, would take the script away from the rank.
-std::optional<std::string> read_script(const RankCommand& command, const std::string& name) {
-  const std::string path = path_from(command.directory, name);
-  std::error_code ignored;
-  return std::filesystem::is_regular_file(path, ignored) ? os::try_read_file(path) : std::nullopt;
+  (package->is_the_systems ? facts.last_resort : facts.library) = std::move(package->library);
 }
 
 mpi::PythonInstall python_install(const std::string& interpreter) {
@@ -96,32 +87,6 @@ std::optional<MpiPackage> find_mpi4py(const RankCommand& command,
   return std::nullopt;
 }
 
-mpi::PythonSource source_of(const RankCommand& command, const mpi::PythonCommand& python) {
-  std::optional<std::string> text;
-  if (!python.script.empty()) {
-    text = read_script(command, python.script);
-  } else if (!python.text.empty()) {
-    text = python.text;
-  }
-  mpi::PythonSource source{.calls = {.spawns = !python.futures_runner}};
-  if (text) source = mpi::read_python_source(*text, python.futures_runner);
-  source.names_mpi4py |= python.is_module && python.text.starts_with("mpi4py");
-  source.is_whole &= !python.script.empty() || !python.is_module;
-  return source;
-}
-
-ProgramFacts probe_python(const RankCommand& command, const mpi::PythonCommand& python) {
-  const mpi::PythonSource source = source_of(command, python);
-  ProgramFacts facts{.calls = source.calls, .tentative = !source.names_mpi4py};
-  if (source.names_mpi4py || !source.is_whole) offer(facts, find_mpi4py(command, python));
-  if (source.is_whole && (source.names_mpi4py || !source.starts_programs)) {
-    facts.insight = Insight::full;
-  } else if (source.names_mpi4py || facts.library || facts.last_resort) {
-    facts.insight = Insight::interpreted;
-  }
-  return facts;
-}
-
 std::optional<MpiPackage> find_r_package(const RankCommand& command) {
   std::vector<std::string> directories;
   for (const char* name : {"R_LIBS", "R_LIBS_USER", "R_LIBS_SITE"}) {
@@ -160,8 +125,9 @@ bool is_interpreter(const RankCommand& command) {
 
 std::optional<ProgramFacts> probe_interpreter(const RankCommand& command) {
   if (!is_interpreter(command)) return std::nullopt;
-  if (const auto python = mpi::parse_python(command.argv)) return probe_python(command, *python);
-  ProgramFacts facts{.insight = Insight::interpreted, .tentative = true};
+  ProgramFacts facts{.tentative = true};
+  if (const auto python = mpi::parse_python(command.argv))
+    offer(facts, find_mpi4py(command, *python));
   if (is_r(command)) offer(facts, find_r_package(command));
   return facts;
 }

@@ -35,10 +35,7 @@ std::optional<MpiLibrary> library_in_programs(const std::vector<ProgramFacts>& f
   for (const ProgramFacts& program : facts) {
     const auto& library = program.library;
     if (!library || (forced && library->family != *forced)) continue;
-    if (!first) {
-      first = library;
-      first->is_guess = program.tentative;
-    }
+    if (!first) first = library;
     if (forced || program.tentative || mpi::same_launcher(*first, *library)) continue;
     throw Error(fmt::format("the programs use different MPI libraries: {} ({}) and {} ({})",
                             mpi::title_of(*first), first->evidence, mpi::title_of(*library),
@@ -49,40 +46,29 @@ std::optional<MpiLibrary> library_in_programs(const std::vector<ProgramFacts>& f
   return first;
 }
 
+bool are_inert(const std::vector<ProgramFacts>& facts) {
+  return !facts.empty() && std::ranges::all_of(facts, &ProgramFacts::is_inert);
+}
+
 MpiLibrary library_outside_programs(const std::vector<ProgramFacts>& facts,
                                     std::optional<Family> forced, const Environment& environment) {
   if (!forced) {
     auto loaded = find_loaded_library(Family::none, environment);
-    if (loaded) return *loaded;
     for (const ProgramFacts& program : facts) {
-      if (program.last_resort) return *program.last_resort;
+      if (program.last_resort && (!loaded || mpi::same_launcher(*loaded, *program.last_resort)))
+        return *program.last_resort;
     }
+    if (loaded) return *loaded;
     return {.evidence = "none in the program, and no MPI's mpirun is on PATH"};
   }
   // Which build it is matters only to a program that may use it, and to Open MPI's dialect.
-  const bool unused = !facts.empty() && std::all_of(facts.begin(), facts.end(), [](auto& each) {
-    return each.transparent && !each.library;
-  });
   std::optional<MpiLibrary> loaded;
-  if (is_open_mpi(*forced) || (*forced != Family::none && !unused)) {
+  if (is_open_mpi(*forced) || (*forced != Family::none && !are_inert(facts))) {
     loaded = find_loaded_library(*forced, environment);
   }
   MpiLibrary library = loaded.value_or(mpi::typical(*forced));
   library.evidence = loaded ? "asked for, and " + loaded->evidence : "asked for";
   return library;
-}
-
-void add_foresight(MpiLibrary& library, const std::vector<ProgramFacts>& facts) {
-  mpi::Calls calls;
-  for (const ProgramFacts& program : facts) {
-    if (library.family != Family::none) calls |= program.calls;
-    // An interpreter is known to have an MPI within reach, so it outweighs a script.
-    if (program.insight != Insight::full && library.insight != Insight::interpreted)
-      library.insight = program.insight;
-  }
-  library.may_spawn = calls.spawns;
-  library.connects = calls.connects;
-  library.uses_sessions = calls.uses_sessions;
 }
 
 }  // namespace
@@ -93,9 +79,17 @@ MpiLibrary find_library(const std::vector<Segment>& programs, std::optional<Fami
   auto library = library_in_programs(facts, forced);
   if (!library) {
     library = library_outside_programs(facts, forced, environment);
-    library->is_guess = true;
+    library->is_unused = are_inert(facts);
   }
-  add_foresight(*library, facts);
+  // Any other program of the launch might start one of another MPI.
+  library->is_guess =
+      !library->in_program || std::ranges::any_of(facts, [](const ProgramFacts& each) {
+        return each.tentative || !(each.library || each.is_inert);
+      });
+  library->is_wrapped |=
+      library->is_guess || std::ranges::any_of(facts, [](const ProgramFacts& each) {
+        return each.library && each.library->is_wrapped;
+      });
   return *library;
 }
 

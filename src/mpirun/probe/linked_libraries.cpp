@@ -71,9 +71,10 @@ mpi::Binary describe_binary(const ElfFile& file, ElfFile::Table table) {
 }
 
 // A static program shows no imports, so it may do anything.
-bool may_start_other_code(const ElfFile& file) {
-  return file.linkage().needed.empty() ||
-         !file.symbols(ElfFile::Table::dynamic, mpi::starts_other_code).empty();
+bool is_inert(const ElfFile& file) {
+  const auto needed = file.linkage().needed;
+  return !needed.empty() && std::ranges::all_of(needed, mpi::is_plain_runtime) &&
+         file.symbols(ElfFile::Table::dynamic, mpi::starts_other_code).empty();
 }
 
 std::optional<MpiLibrary> identify_file(const mpi::Binary& binary, const std::string& path) {
@@ -100,13 +101,16 @@ class LinkWalk {
     queue_.push_back({std::move(program), path, {}, mpi::Role::other});
     for (std::size_t i = 0; i < queue_.size(); ++i) visit(queue_[i], i == 0);
     if (depth_ == Depth::everything) linked_.missing_version = find_missing_version();
-    if (!linked_.library) look_inside(queue_.front().file);
-    // An MPI library loads plugins of its own, so beside one only the program itself tells.
-    linked_.starts_other_code =
-        linked_.library
-            ? !queue_.front().file.symbols(ElfFile::Table::dynamic, mpi::loads_plugins).empty()
-            : std::any_of(queue_.begin(), queue_.end(),
-                          [](const Object& object) { return may_start_other_code(object.file); });
+    for (const Object& object : queue_) linked_.files.push_back(object.path);
+    if (depth_ == Depth::to_wire_up) return linked_;
+    const ElfFile& file = queue_.front().file;
+    // An MPI may have been linked statically.
+    if (!linked_.library)
+      linked_.library = mpi::identify(describe_binary(file, ElfFile::Table::full));
+    if (linked_.library)
+      linked_.library->may_spawn =
+          !file.symbols(ElfFile::Table::dynamic, mpi::is_spawn_call).empty();
+    linked_.is_inert = !linked_.library && is_inert(file);
     return linked_;
   }
 
@@ -136,10 +140,6 @@ class LinkWalk {
           identify_file(describe_binary(object.file, ElfFile::Table::dynamic), object.path);
       if (found) note_mpi(object, std::move(*found));
     }
-    if (object.role == mpi::Role::other) {
-      linked_.calls |= mpi::calls_among(
-          symbols_of(object.file, ElfFile::Table::dynamic, mpi::tells_of_calls), false);
-    }
     // A language's bindings may lead to a second MPI.
     const bool only_mpis = object.role == mpi::Role::mpi && linked_.library;
 
@@ -150,10 +150,13 @@ class LinkWalk {
     }
     std::erase_if(linkage.needed, [&](std::string_view name) {
       const mpi::Role role = mpi::role_of(name);
-      const bool is_beside = only_mpis ? role != mpi::Role::mpi : role == mpi::Role::system;
-      return (depth_ == Depth::to_mpi && is_beside) || !seen_.emplace(name).second;
+      const bool is_beside =
+          depth_ == Depth::to_wire_up
+              ? role != mpi::Role::wire_up && role != mpi::Role::mpi
+              : role != mpi::Role::mpi && (only_mpis || role != mpi::Role::other);
+      return (depth_ != Depth::everything && is_beside) || !seen_.emplace(name).second;
     });
-    if (!linkage.needed.empty()) load_needs(object, linkage, is_program);
+    if (is_program || !linkage.needed.empty()) load_needs(object, linkage, is_program);
   }
 
   void load_needs(const Object& object, const ElfFile::Linkage& linkage, bool is_program) {
@@ -171,6 +174,7 @@ class LinkWalk {
     Directories directories = linkage.runpath ? Directories() : rpath;
     append(directories, lookup(environment_, "LD_LIBRARY_PATH"));
     append(directories, linkage.runpath);
+    if (is_program) linked_.search_path = directories;
 
     for (const std::string_view needed : linkage.needed) {
       const std::string name(needed);
@@ -206,13 +210,6 @@ class LinkWalk {
       }
     }
     return {};
-  }
-
-  // An MPI that was linked statically.
-  void look_inside(const ElfFile& program) {
-    const mpi::Binary binary = describe_binary(program, ElfFile::Table::full);
-    linked_.library = mpi::identify(binary);
-    if (linked_.library) linked_.calls |= mpi::calls_among(binary.symbols, true);
   }
 
   const std::string& directory_;

@@ -7,7 +7,6 @@
 
 #include "model/environment.h"
 #include "model/library.h"
-#include "mpi/calls.h"
 
 namespace instep::probe {
 
@@ -20,14 +19,16 @@ std::string path_from(const std::string& directory, const std::string& path);
 // What the dynamic loader would make of a program or a library.
 struct Linked {
   std::optional<MpiLibrary> library;
-  mpi::Calls calls;
-  bool starts_other_code = false;    // it may run or load code that calls MPI
-  std::vector<std::string> missing;  // needed, and not found
+  bool is_inert = false;           // it can neither call MPI, nor load or run anything that might
+  std::vector<std::string> files;  // of the libraries that were followed
+  std::vector<std::string> search_path;  // for its own libraries, before the system's folders
+  std::vector<std::string> missing;      // needed, and not found
   std::string missing_version;  // the first that a library lacks, as a sentence; only in full depth
 };
 
 enum class Depth {
   to_mpi,      // pass over system libraries, and what the MPI itself needs
+  to_wire_up,  // the same, but on to the MPI's library of PMI or PMIx
   everything,  // for a full list of what is missing
 };
 

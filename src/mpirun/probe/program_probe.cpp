@@ -100,13 +100,9 @@ ProgramFacts probe_command(const Segment& segment, const Environment& environmen
   if (auto& library = linked->library) {
     library->evidence = quote(command.argv[0]) +
                         (library->path.empty() ? " has it linked in" : " loads " + library->path);
+    library->is_wrapped = command.argv != segment.argv;
   }
-  const bool is_seen = linked->missing.empty() && !linked->starts_other_code;
-  return {.library = std::move(linked->library),
-          .calls = linked->calls,
-          .insight = is_seen ? Insight::full : Insight::opaque,
-          .transparent =
-              linked->missing.empty() && command.argv == segment.argv && command.argv.size() == 1};
+  return {.library = std::move(linked->library), .is_inert = linked->is_inert};
 }
 
 }  // namespace
@@ -116,17 +112,15 @@ ProgramFacts probe_program(const Segment& segment, const Environment& environmen
   // A wrapper of the user's own, as in `./set-gpu.sh ./app`, most likely runs one of its arguments.
   constexpr std::size_t most_arguments_tried = 8;
   const std::size_t end = std::min(segment.argv.size(), 1 + most_arguments_tried);
-  for (std::size_t first = 1; !facts.library && first < end; ++first) {
+  for (std::size_t first = 1; !facts.library && !facts.is_inert && first < end; ++first) {
     if (segment.argv[first].starts_with('-')) continue;
     Segment rest = segment;
     rest.argv.erase(rest.argv.begin(), rest.argv.begin() + static_cast<long>(first));
     ProgramFacts wrapped = probe_command(rest, environment);
-    const bool tells_more =
-        wrapped.insight == Insight::interpreted && facts.insight == Insight::opaque;
-    if (!wrapped.library && !tells_more) continue;
+    if (!facts.last_resort) facts.last_resort = std::move(wrapped.last_resort);
+    if (!wrapped.library) continue;
     facts = std::move(wrapped);
-    facts.tentative = true;
-    facts.transparent = false;
+    facts.tentative = facts.library->is_wrapped = true;
   }
   return facts;
 }

@@ -7,7 +7,6 @@
 #include "model/environment.h"
 #include "model/library.h"
 #include "model/request.h"
-#include "mpi/calls.h"
 
 namespace instep::probe {
 
@@ -29,13 +28,9 @@ RankCommand innermost_command(const Segment& segment, const Environment& environ
 struct ProgramFacts {
   std::optional<MpiLibrary> library;
   std::optional<MpiLibrary> last_resort;  // for when no MPI is loaded either
-  mpi::Calls calls;
-  Insight insight = Insight::opaque;
-  // The library is only within its reach: it is an argument's, or Python has mpi4py but the script
-  // does not name it.
+  // The library is only within its reach: it is an argument's, or that of an interpreter's package.
   bool tentative = false;
-  // A compiled program with all its libraries, and no argument that could name another program.
-  bool transparent = false;
+  bool is_inert = false;  // see Linked
 };
 
 // Whether probe_program() is sure to give the same for both.

@@ -5,8 +5,8 @@
 #include "mpirun/explain/explain.h"
 #include "mpirun/plan/make_plan.h"
 #include "mpirun/replay/report.h"
+#include "mpirun/settings/request.h"
 #include "mpirun/settings/settings.h"
-#include "mpirun/vendor/vendor.h"
 
 namespace instep::replay {
 namespace {
@@ -21,8 +21,7 @@ void read_line_and_settings(const Report& report, Facts& facts) {
   if (line.segments.empty() && line.action > cli::Action::dry_run_json)
     throw Error("the report's command is no launch");
   facts.settings = settings::read_settings(line, facts.environment, report.prefix, read);
-  facts.request = cli::interpret(line, cli::dialect_of(line.called_as, facts.library),
-                                 facts.library, facts.environment, read);
+  facts.request = settings::read_request(line, facts, read);
   facts.invocation = cli::arguments_to_launch(line);
   facts.invocation.insert(facts.invocation.begin(), report.launcher);
 }
@@ -35,7 +34,6 @@ Replay replay(const Report& report) {
   try {
     read_line_and_settings(report, result.facts);
     Plan plan = plan::make_plan(result.facts);
-    if (plan.route == Route::vendor) vendor::hand_over(result.facts, plan);
     result.explanation = explain::explain(result.facts, plan, false);
     result.plan = std::move(plan);
   } catch (const Error& error) {

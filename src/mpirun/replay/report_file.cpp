@@ -30,28 +30,28 @@ constexpr const char* format_key = "instep_report";
 
 INSTEP_FIELDS(Report, instep, outcome, command, launcher, prefix, files, refusal, facts)
 INSTEP_FIELDS(Refusal, message, advice, status, follows_plan)
-INSTEP_FIELDS(Facts, request, settings, invocation, environment, library, vendor_launcher,
-              need_of_common_parent, job, claims, slurm, caller, machine)
+INSTEP_FIELDS(Facts, request, settings, invocation, environment, library, vendor_launcher, job,
+              claims, slurm, caller, machine)
 INSTEP_FIELDS(MpiLibrary, family, major_version, version, protocols, may_spawn, in_program, path,
-              evidence, connects, uses_sessions, insight, is_guess, is_crays, clash)
+              evidence, is_guess, is_unused, is_wrapped, links_slurms_pmi, pmix, search_path,
+              is_crays, clash)
+INSTEP_FIELDS(PmixLibrary, path, can_serve, is_version_3, has_munge, names_security)
 INSTEP_FIELDS(Allocation, job_id, nodes, components, inside_step, from_record, on_node, is_nested,
               end_time, is_suspended, suspend_time)
 INSTEP_FIELDS(JobNode, name, cpus, tasks, gpus, component, cpu_ids, cpus_per_core,
               configured_threads, host_name, address)
 INSTEP_FIELDS(JobComponent, cpus_per_task, cpus_per_task_named, task_count_named,
-              one_thread_per_core, other_resources)
+              one_thread_per_core, other_resources, task_resources)
 INSTEP_FIELDS(NodeClaim, node, ranks, needed_cpus, cpus)
 INSTEP_FIELDS(SlurmSite, version, srun, plugins, tracker, signals_every_process, first_port,
               last_port, node_lines, trouble, libpmi2, default_plugin, names_pmix_fence,
-              pmix_connects_directly, slurmd_timeout_seconds, uses_tls, max_tasks_per_node,
-              may_reorder_steps, sets_frequency_by_mask, has_default_frequency)
+              pmix_connects_directly, slurmd_timeout_seconds, has_slingshot, uses_tls,
+              max_tasks_per_node, may_reorder_steps, sets_frequency_by_mask, has_default_frequency)
 INSTEP_FIELDS(SlurmVersion, major, minor, micro)
 INSTEP_FIELDS(CallerState, limits, niceness, umask)
 INSTEP_FIELDS(CallerState::Limit, resource, soft)
 INSTEP_FIELDS(Machine, name, addresses, aliases, cpus, cores, parts_per_node, directory, helper,
-              agent, remote_shell, prrte_padding, network, topology_file, allowed, topology)
-INSTEP_FIELDS(HostNetwork, interfaces, rdma_ports, settings)
-INSTEP_FIELDS(NetworkInterface, name, address, dead_end, reaches_peer, megabits)
+              agent, topology_file, allowed, topology)
 INSTEP_FIELDS(Topology, is_this_node, gpus, threads)
 INSTEP_FIELDS(Topology::Thread, cpu, parts, numa_node)
 INSTEP_FIELDS(Gpu, vendor, address, uuid, cpus, accessible)
@@ -59,7 +59,6 @@ INSTEP_FIELDS(Gpu, vendor, address, uuid, cpus, accessible)
 using Words = std::vector<std::string>;
 Words words_for(Family /*any*/) { return {"none", "openmpi", "mpich", "intel", "mvapich"}; }
 Words words_for(Protocol /*any*/) { return {"none", "pmix", "pmi"}; }
-Words words_for(Insight /*any*/) { return {"full", "interpreted", "opaque"}; }
 Words words_for(Gpu::Vendor /*any*/) { return {"nvidia", "amd", "intel"}; }
 
 // A replay makes these anew from the line and the files.

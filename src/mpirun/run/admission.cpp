@@ -1,43 +1,25 @@
-// Finds a caller's node by its rank or its name.
+// Finds a caller's node by its name.
 #include "mpirun/run/admission.h"
 
 namespace instep::run {
 
-Admission::Admission(const Facts& facts, const Plan& plan) : plan_(plan) {
+Admission::Admission(const Plan& plan) : plan_(plan), is_awaited_(plan.nodes.size()) {
   for (int node = 0; node < std::ssize(plan.nodes); ++node) {
-    is_awaited_.push_back(plan.nodes[node].has_agent);
-    if (!is_awaited_.back()) continue;
-    ++awaited_;
     by_name_[plan.nodes[node].name] = node;
-    if (facts.job && !facts.job->nodes[node].host_name.empty()) {
-      by_name_.emplace(facts.job->nodes[node].host_name, node);
-    }
+    expect(node, plan.nodes[node].ranks > 0);
   }
 }
 
-std::optional<int> Admission::node_named(std::string_view name) const {
-  auto found = by_name_.find(name);
-  if (found != by_name_.end()) return found->second;
-  // Open MPI drops the domain.
-  const std::string in_domain = std::string(name) + ".";
-  found = by_name_.lower_bound(in_domain);
-  if (found != by_name_.end() && found->first.starts_with(in_domain)) return found->second;
-  return std::nullopt;
+void Admission::expect(int agent, bool is_expected) {
+  awaited_ += int{is_expected} - int{is_awaited_[agent]};
+  is_awaited_[agent] = is_expected;
 }
 
 std::optional<int> Admission::admit(const channel::Hello& hello) {
-  const Layout& layout = plan_.spec.layout;
-  std::optional<int> node = hello.rank >= 0 && hello.rank < layout.size()
-                                ? layout.node_of(hello.rank)
-                                : node_named(hello.node);
-  // A host that has only spawned ranks may call itself otherwise than the host list does.
-  for (int other = 0; !node && !plan_.spec.in_job && other < std::ssize(plan_.nodes); ++other) {
-    if (is_awaited_[other] && plan_.nodes[other].ranks == 0) node = other;
-  }
-  if (!node || !is_awaited_[*node]) return std::nullopt;
-  is_awaited_[*node] = false;
-  --awaited_;
-  return node;
+  const auto found = by_name_.find(hello.node);
+  if (found == by_name_.end() || !is_awaited_[found->second]) return std::nullopt;
+  expect(found->second, false);
+  return found->second;
 }
 
 bool Admission::is_possible(const channel::Report& report) const {

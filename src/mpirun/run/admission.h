@@ -13,11 +13,10 @@ namespace instep::run {
 
 class Admission {
  public:
-  Admission(const Facts& facts, const Plan& plan);
+  explicit Admission(const Plan& plan);
 
-  // The node of that name, by Slurm's name or the host's.
-  std::optional<int> node_named(std::string_view name) const;
-
+  // One more agent is on its way, or no longer is.
+  void expect(int agent, bool is_expected);
   // None if it is not expected.
   std::optional<int> admit(const channel::Hello& hello);
   // From now on, none is.

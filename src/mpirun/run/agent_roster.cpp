@@ -10,7 +10,7 @@ namespace instep::run {
 
 AgentRoster::AgentRoster(const std::vector<PlannedNode>& nodes) {
   for (const PlannedNode& node : nodes) {
-    entries_.push_back({node.name, node.has_agent ? State::awaited : State::unused});
+    entries_.push_back({node.name, node.ranks > 0 ? State::awaited : State::unused});
     ++counts_[static_cast<int>(entries_.back().state)];
   }
 }

@@ -5,10 +5,18 @@
 #include <string>
 #include <vector>
 
+#include "model/launch_shape.h"
 #include "model/planned_node.h"
 #include "model/world.h"
 
 namespace instep::run {
+
+// A process that starts agents.
+struct Starter {
+  AgentStart how = AgentStart::as_task;
+  std::vector<int> agents;
+  bool is_for_spawn = false;
+};
 
 class AgentRoster {
  public:
@@ -16,6 +24,8 @@ class AgentRoster {
 
   explicit AgentRoster(const std::vector<PlannedNode>& nodes);
 
+  void expect(int agent) { move(agent, State::awaited); }
+  void forget(int agent) { move(agent, State::unused); }
   void join(int agent) { move(agent, State::open); }
   // Returns the ranks whose end was not heard.
   std::vector<RankId> close(int agent);

@@ -1,18 +1,18 @@
-// What mpirun takes from each kind of caller.
 #include "mpirun/run/agent_server.h"
 
 #include <algorithm>
 
 #include "model/text.h"
-#include "mpirun/run/contact_setup.h"
 #include "slurm/hostlist.h"
 
 namespace instep::run {
 namespace {
 
-void end_remote_shell(channel::Connection& shell, int status) {
-  shell.send(status);
-  shell.close();
+// Without the secrets and the port, which the Listener adds.
+channel::ContactInfo make_contact(const Facts& facts) {
+  return {.job = facts.job ? facts.job->job_id : "",
+          .patience_seconds = facts.slurm.slurmd_timeout_seconds,
+          .encrypts_reports = facts.slurm.uses_tls};
 }
 
 }  // namespace
@@ -20,19 +20,33 @@ void end_remote_shell(channel::Connection& shell, int status) {
 AgentServer::AgentServer(os::EventLoop& loop, const Facts& facts, const Plan& plan,
                          Handlers handlers)
     : loop_(loop),
+      facts_(facts),
       handlers_(std::move(handlers)),
-      admission_(facts, plan),
-      listener_(loop, make_contact(facts, plan),
-                {[this](Caller& caller, const channel::Hello& hello) {
-                   hello.command ? greet_remote_shell(caller, hello.node, *hello.command)
-                                 : greet_agent(caller, hello);
-                 },
-                 handlers_.refused}),
+      admission_(plan),
+      listener_(
+          loop, make_contact(facts),
+          {[this](Caller& caller, const channel::Hello& hello) { greet_agent(caller, hello); },
+           handlers_.refused}),
       setup_(channel::share(channel::Order(channel::order::Setup{plan.spec}))),
       nodes_(node_specs(facts, plan)),
       agents_(plan.nodes.size()) {
-  if (has_remote_agents(facts, plan))
-    listener_.open_port(facts.slurm.first_port, facts.slurm.last_port);
+  open_port_for(nodes_with_ranks(plan));
+}
+
+void AgentServer::open_port_for(const std::vector<int>& agents) {
+  if (std::ranges::any_of(agents,
+                          [&](int agent) { return nodes_[agent].name != facts_.machine.name; }))
+    listener_.open_port(facts_.slurm.first_port, facts_.slurm.last_port);
+}
+
+void AgentServer::expect(const std::vector<int>& agents) {
+  open_port_for(agents);
+  for (const int agent : agents) admission_.expect(agent, true);
+}
+
+void AgentServer::stop_expecting(int agent) {
+  admission_.expect(agent, false);
+  if (admission_.is_complete()) listener_.close_port();
 }
 
 void AgentServer::greet_agent(Caller& caller, const channel::Hello& hello) {
@@ -50,36 +64,11 @@ void AgentServer::greet_agent(Caller& caller, const channel::Hello& hello) {
   order(agent, channel::order::Begin{nodes_[agent]});
   if (admission_.is_complete()) listener_.close_port();
   handlers_.joined(agent);
-  for (const RemoteShell& shell : shells_) {
-    if (shell.agent == agent && shell.connection->is_open()) order(agent, shell.request);
-  }
 }
 
-// The key alone starts no command: only the library's launcher asks for one, and it is on this
-// host.
-void AgentServer::greet_remote_shell(Caller& caller, const std::string& host,
-                                     const std::string& command) {
-  if (caller.is_remote || !contact().starts_daemons) return;
-  const auto agent = admission_.node_named(host);
-  if (!agent) {
-    return handlers_.refused(
-        Error("the library's launcher asks for a daemon on " + quote(host) +
-                  ", which is not among the launch's nodes",
-              "ranks can be spawned only on nodes of the job that have slots"));
-  }
-  listener_.admit(caller, {[](std::string_view) { throw channel::Malformed(); }, [](int) {}});
-  shells_.push_back({&*caller.connection, *agent, {command, static_cast<int>(shells_.size())}});
-  order(*agent, shells_.back().request);
-}
-
-void AgentServer::hear(int agent, const channel::Report& report) {
+void AgentServer::hear(int agent, channel::Report report) {
   if (!admission_.is_possible(report)) throw channel::Malformed();
   if (std::holds_alternative<channel::report::Finished>(report)) agents_[agent]->close();
-  if (const auto* daemon = std::get_if<channel::report::DaemonEnded>(&report)) {
-    const auto ticket = static_cast<std::size_t>(daemon->ticket);
-    if (ticket >= shells_.size() || shells_[ticket].agent != agent) throw channel::Malformed();
-    end_remote_shell(*shells_[ticket].connection, daemon->status);
-  }
   handlers_.heard(agent, report);
 }
 
@@ -100,11 +89,6 @@ bool AgentServer::have_orders_arrived() const {
   return std::ranges::all_of(agents_, [](const channel::Connection* agent) {
     return agent == nullptr || agent->has_delivered();
   });
-}
-
-void AgentServer::fail_remote_shells() {
-  for (const RemoteShell& shell : shells_)
-    end_remote_shell(*shell.connection, channel::remote_shell_failed);
 }
 
 void AgentServer::order(int agent, const channel::Order& order) {

@@ -1,5 +1,4 @@
-// mpirun's side of a launch's channel: it admits the agents, and carries their messages and the
-// requests of instep-rsh.
+// mpirun's side of a launch's channel: it admits the agents, and carries their messages.
 #pragma once
 
 #include "channel/connect/listener.h"
@@ -11,7 +10,7 @@ class AgentServer {
  public:
   struct Handlers {
     std::function<void(int agent)> joined;
-    std::function<void(int agent, const channel::Report&)> heard;
+    std::function<void(int agent, channel::Report&)> heard;
     std::function<void(int agent, int code)> lost;  // before it had finished
     std::function<void(const Error&)> refused;
     std::function<void(const Error&)> warned;
@@ -24,6 +23,9 @@ class AgentServer {
   int output_window() const { return nodes_.front().output_window; }
 
   bool has_admitted_all() const { return admission_.is_complete(); }
+  // For a spawn. The port is opened again, so the contact may change. Throws Error.
+  void expect(const std::vector<int>& agents);
+  void stop_expecting(int agent);
   void admit_no_agent() { admission_.close(); }
 
   void order(int agent, const channel::Order& order);
@@ -33,32 +35,22 @@ class AgentServer {
 
   os::Descriptor take_descriptor(int agent) { return agents_[agent]->take_descriptor(); }
 
-  // No agent will start any more daemons, so those who asked for one are told.
-  void fail_remote_shells();
-
  private:
   using Caller = channel::Listener::Caller;
 
-  // Its position among them is its ticket.
-  struct RemoteShell {
-    channel::Connection* connection = nullptr;
-    int agent = 0;
-    channel::order::StartDaemon request;
-  };
-
   void greet_agent(Caller& caller, const channel::Hello& hello);
-  void greet_remote_shell(Caller& caller, const std::string& host, const std::string& command);
-  void hear(int agent, const channel::Report& report);
+  void hear(int agent, channel::Report report);
+  void open_port_for(const std::vector<int>& agents);
   void warn_of_silence(int agent);
 
   os::EventLoop& loop_;
+  const Facts& facts_;
   Handlers handlers_;
   Admission admission_;
   channel::Listener listener_;
   channel::SharedFrame setup_;
   std::vector<NodeSpec> nodes_;
   std::vector<channel::Connection*> agents_;
-  std::vector<RemoteShell> shells_;
   std::vector<std::string> silent_;  // not yet spoken of
 };
 

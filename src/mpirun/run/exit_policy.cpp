@@ -54,14 +54,6 @@ ExitPolicy::Reaction ExitPolicy::observe(const report::Aborted& aborted, const s
   return Reaction::end_now;
 }
 
-// One rank may run a serial tool on its own, and any may before they join.
-ExitPolicy::Reaction ExitPolicy::observe(const report::Singleton& singleton) {
-  if (!singleton_) singleton_ = Outcome{exit_status::refused, singleton.message, singleton.advice};
-  if (++singletons_ < size_ || any_initialized_) return Reaction::none;
-  record({*singleton_, ++events_});
-  return Reaction::end_now;
-}
-
 void ExitPolicy::observe(const report::Signalled& signal) {
   cancelled_ |= signal.number == SIGTERM;
 }
@@ -172,8 +164,7 @@ Outcome ExitPolicy::outcome() const {
     return {exit_status::refused, "no end was heard of " + counted(running_, "rank"),
             "mpirun --doctor looks for the cause"};
   }
-  if (!first_failure_)
-    return singletons_ > 1 && !any_initialized_ ? singleton_.value_or(Outcome{}) : Outcome{};
+  if (!first_failure_) return {};
   const Outcome& first = first_failure_->outcome;
   // A rank that lost a peer may fail before the wait for that peer is over.
   return unfinalized_ && unfinalized_->precedes(*first_failure_) ? unfinalized_->outcome : first;

@@ -29,14 +29,13 @@ class ExitPolicy {
     end_now,
   };
 
-  ExitPolicy(const EndPolicy& policy, int ranks) : policy_(policy), size_(ranks), running_(ranks) {}
+  ExitPolicy(const EndPolicy& policy, int ranks) : policy_(policy), running_(ranks) {}
 
   void observe(const channel::report::Started& started);
   Reaction observe(const channel::report::Initialized& initialized);
   Reaction observe(const channel::report::Aborted& aborted, const std::string& node);
   Reaction observe(const channel::report::Ended& ended, const std::string& node);
   Reaction observe(const channel::report::Failed& failed, const std::string& node);
-  Reaction observe(const channel::report::Singleton& singleton);
   void observe(const channel::report::Signalled& signal);
 
   // After end_soon and a wait: whether the launch has to be ended.
@@ -87,7 +86,6 @@ class ExitPolicy {
   void record(Failure failure);
 
   EndPolicy policy_;
-  int size_;
   int running_;
   long long events_ = 0;
   std::map<RankId, Failure> aborts_;
@@ -96,8 +94,6 @@ class ExitPolicy {
   std::optional<Outcome> overruling_;
   std::optional<Failure> unfinalized_;
   std::optional<Failure> uninitialized_;
-  std::optional<Outcome> singleton_;
-  int singletons_ = 0;
   bool any_initialized_ = false;
   bool has_loss_ = false;
   bool timed_out_ = false;

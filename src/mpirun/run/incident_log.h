@@ -16,6 +16,9 @@ class IncidentLog {
 
   void observe(const channel::report::Ended& ended, const std::string& node);
   void observe(const NodeEvidence& evidence);
+  void note_duplicates(std::vector<DuplicateAddress> addresses) {
+    known_.duplicate_addresses = std::move(addresses);
+  }
   void observe_slurms_line(std::string_view line);
   void slurm_sent_sigterm() { known_.slurm_sent_sigterm = true; }
   void step_ran_out_of_memory() { known_.slurm_saw_lack_of_memory = true; }

@@ -9,6 +9,7 @@
 #include "model/overloaded.h"
 #include "model/text.h"
 #include "mpirun/run/agent_server.h"
+#include "mpirun/run/agent_starters.h"
 #include "mpirun/run/help_messages.h"
 #include "mpirun/run/input_pump.h"
 #include "mpirun/run/rank_monitor.h"
@@ -23,14 +24,14 @@
 #include "os/streams.h"
 #include "os/subprocess.h"
 #include "quirks/quirks.h"
+#include "slurm/node_names.h"
 #include "slurm/srun_messages.h"
+#include "wireup/coordinator/coordinator.h"
 
 namespace instep::run {
 namespace {
 
 namespace report = channel::report;
-using os::Subprocess;
-using Kinship = Subprocess::Kinship;
 
 constexpr std::size_t most_backlog = 1 << 18;
 // Slurm is about to kill the agents, and what they hold is safer with us.
@@ -42,13 +43,12 @@ SignalRouter::Sender sender_of(const os::Signal& signal, const std::optional<All
   const bool is_slurm = job && (os::process_is_named(signal.sender, "slurmstepd") ||
                                 os::process_is_hidden(signal.sender));
   if (!is_slurm) return SignalRouter::Sender::user;
-  // scancel --batch reaches only the batch script's own process.
-  const bool is_below_script = !os::process_is_named(getppid(), "slurmstepd") &&
-                               !os::process_is_hidden(getppid()) && !job->inside_step;
-  return is_below_script ? SignalRouter::Sender::slurm_to_all : SignalRouter::Sender::slurm;
+  // Slurm signals either the batch step or all the others, except when it ends the job.
+  return signal.number == SIGTERM || job->inside_step ? SignalRouter::Sender::slurm_to_all
+                                                      : SignalRouter::Sender::slurm;
 }
 
-// Joins the Supervisor to the world: the channel, srun, the library's launcher and our streams.
+// Joins the Supervisor to the world: the channel, the coordinator, srun and our streams.
 class Launch final : private Supervisor::Actions {
  public:
   Launch(const Facts& facts, const Plan& plan);
@@ -73,17 +73,14 @@ class Launch final : private Supervisor::Actions {
   }
   void entered(Supervisor::Phase phase) override {
     os::trace("phase: " + std::string(name_of(phase)));
-    if (phase == Supervisor::Phase::terminating) input_.stop();
+    if (phase != Supervisor::Phase::terminating) return;
+    input_.stop();
+    if (coordinator_) coordinator_->stop();
   }
   void show_ranks(const StackQuery& query, std::function<void()> then) override {
     monitor_.show_ranks(query, std::move(then));
   }
-  void signal_step(int number) override {
-    if (step_) step_->send(number);
-  }
-  void signal_vendor(int number) override {
-    if (vendor_) vendor_->send(number);
-  }
+  void signal_starters(int number) override { starters_.signal_all(number); }
   void stop_self() override { os::stop_unless_continued(); }
   bool have_orders_arrived() override { return server_.have_orders_arrived(); }
   Supervisor::Delivery delivery() override {
@@ -92,15 +89,12 @@ class Launch final : private Supervisor::Actions {
   }
   void drop_stalled_output() override { output_.drop_stalled(); }
 
-  Environment with_contact(Environment environment) const;
-  Kinship kinship() const;
-  void start_step();
-  void start_vendor();
+  void start_coordinator();
+  void start_agents();
   void on_joined(int agent);
-  void on_report(int agent, const channel::Report& report);
+  void on_report(int agent, channel::Report& report);
   void on_step_line(bool is_err, std::string_view line);
-  void on_step_ended(int status);
-  void on_vendor_line(bool is_err, std::string_view line);
+  void on_starter_ended(const Starter& starter, int status);
   void pass_on(bool is_err, std::string_view text);
   void move_output();
   void flush_to_the_end();
@@ -108,7 +102,6 @@ class Launch final : private Supervisor::Actions {
 
   const Facts& facts_;
   const Plan& plan_;
-  const LaunchShape& shape_ = plan_.spec.shape;
   os::EventLoop loop_;
   os::Children children_{loop_};
   Supervisor supervisor_;
@@ -120,8 +113,15 @@ class Launch final : private Supervisor::Actions {
   RankMonitor monitor_;
   HelpMessages help_;
 
-  std::optional<Subprocess> step_;
-  std::optional<Subprocess> vendor_;
+  AgentStarters starters_{
+      loop_,
+      children_,
+      facts_,
+      plan_,
+      {[this](const Starter& starter) { supervisor_.starter_began(starter); },
+       [this](bool is_err, std::string_view line) { on_step_line(is_err, line); },
+       [this](const Starter& starter, int status) { on_starter_ended(starter, status); }}};
+  std::optional<wireup::Coordinator> coordinator_;  // on the native route
   std::optional<SuspensionWatch> suspension_;
   // What srun says before the step starts is no news if another plan is tried.
   std::string unsaid_;
@@ -141,7 +141,7 @@ Launch::Launch(const Facts& facts, const Plan& plan)
                }),
       server_(loop_, facts, plan,
               {[this](int agent) { on_joined(agent); },
-               [this](int agent, const channel::Report& report) { on_report(agent, report); },
+               [this](int agent, channel::Report& report) { on_report(agent, report); },
                [this](int agent, int code) {
                  if (ranks_output_.is_held_back(agent))
                    say("output that was waiting on " + plan_.nodes[agent].name +
@@ -149,6 +149,8 @@ Launch::Launch(const Facts& facts, const Plan& plan)
                        {});
                  supervisor_.agent_lost(agent, code);
                  monitor_.agent_lost(agent);
+                 if (coordinator_) coordinator_->agent_lost(agent);
+                 if (supervisor_.have_agents_left()) starters_.shield_srun(false);
                },
                [this](const Error& error) { supervisor_.complained(error); },
                [this](const Error& warning) { say(warning.what(), warning.advice()); }}),
@@ -169,26 +171,41 @@ Launch::Launch(const Facts& facts, const Plan& plan)
   os::redirect_trace([this](const std::string& line) { output_.write({}, true, line); });
 }
 
-Environment Launch::with_contact(Environment environment) const {
-  environment[channel_variable] = channel::to_text(server_.contact());
-  return environment;
+void Launch::start_coordinator() {
+  const auto send = [this](const std::vector<int>& agents, wireup::Message message) {
+    channel::trace_message("sends", message, "to " + counted(std::ssize(agents), "node"));
+    server_.order(agents, channel::Order(std::move(message)));
+  };
+  const auto start_agents = [this](const std::vector<int>& agents) {
+    server_.expect(agents);
+    starters_.start_more(agents, server_.contact());
+  };
+  const auto find_node = [this](std::string_view host) {
+    slurm::NodeNames names(facts_);
+    for (int node = 0; !facts_.job && node < std::ssize(plan_.nodes); ++node)
+      names.add(plan_.nodes[node].name, node);
+    return names.find(host);
+  };
+  std::vector<int> slots;
+  for (const PlannedNode& node : plan_.nodes) {
+    // A launch that runs in place makes no step, for a spawn either.
+    const bool is_in_reach = !facts_.job || plan_.step || node.ranks > 0;
+    slots.push_back(!is_in_reach ? 0 : node.spawn_slots > 0 ? node.spawn_slots : node.ranks);
+  }
+  coordinator_.emplace(
+      wireup::Coordinator::Actions{send,
+                                   [this](auto delay, auto callback) {
+                                     supervisor_.clock().after(delay, std::move(callback));
+                                   },
+                                   start_agents,
+                                   [this](const std::string& text) { say("warning: " + text, {}); },
+                                   find_node},
+      World{0, plan_.spec.programs, plan_.spec.layout}, slots);
 }
 
-// srun answers SIGTERM by killing its tasks, and repeats SIGUSR1 to them, so it must get neither.
-// Its own process group is enough, except from the tracker that follows descent.
-Kinship Launch::kinship() const {
-  return shape_.has_step && facts_.slurm.tracker == "linuxproc" ? Kinship::orphan : Kinship::child;
-}
-
-void Launch::start_step() {
-  const Subprocess::Manner manner{kinship(), !shape_.shares_process_group,
-                                  plan_.spec.slurm_takes_input, 0};
-  step_.emplace(loop_, children_, plan_.step.value_or(Command{{facts_.machine.agent}}),
-                with_contact(plan_.environment.variables), manner,
-                Subprocess::Handlers{
-                    [this](bool is_err, std::string_view line) { on_step_line(is_err, line); },
-                    [this](int status) { on_step_ended(status); }});
-  if (!shape_.has_step) {
+void Launch::start_agents() {
+  starters_.start_planned(server_.contact());
+  if (plan_.spec.agent_start == AgentStart::as_child) {
     return children_.on_change([this](int pid) {
       os::if_left_stopped(loop_, pid, [this, pid] {
         say("warning: " + os::stop_warning("the agent", pid, facts_.machine.name), {});
@@ -204,15 +221,6 @@ void Launch::start_step() {
                                                 }});
 }
 
-// SIGTERM, unlike SIGKILL, lets it remove its files.
-void Launch::start_vendor() {
-  vendor_.emplace(loop_, children_, *plan_.vendor, with_contact(plan_.vendor_environment.variables),
-                  Subprocess::Manner{kinship(), true, false, SIGTERM},
-                  Subprocess::Handlers{
-                      [this](bool is_err, std::string_view line) { on_vendor_line(is_err, line); },
-                      [this](int status) { supervisor_.vendor_ended(status); }});
-}
-
 void Launch::on_joined(int agent) {
   os::trace("the agent on " + plan_.nodes[agent].name + " has joined");
   if (suspension_ && !supervisor_.has_any_agent()) {
@@ -221,14 +229,21 @@ void Launch::on_joined(int agent) {
   }
   supervisor_.agent_joined(agent);
   monitor_.agent_joined(agent);
+  if (coordinator_) coordinator_->agent_joined(agent);
+  starters_.shield_srun(true);
   pass_on(true, {});
 }
 
-void Launch::on_report(int agent, const channel::Report& report) {
+void Launch::on_report(int agent, channel::Report& report) {
   channel::trace_message("gets", report, "from " + plan_.nodes[agent].name);
+  if (auto* message = std::get_if<wireup::Message>(&report)) {
+    if (!coordinator_ || !coordinator_->hear(agent, std::move(*message)))
+      throw channel::Malformed();
+    return;
+  }
   std::visit(Overloaded{
                  [&](const report::Started& started) {
-                   step_number_ = started.step;
+                   step_number_ = std::max(step_number_, started.step);
                    ranks_output_.observe(agent, started);
                    input_.observe(agent, started);
                  },
@@ -248,6 +263,9 @@ void Launch::on_report(int agent, const channel::Report& report) {
              report);
   supervisor_.hear(agent, report);
   monitor_.hear(agent, report);
+  if (const auto* ended = std::get_if<report::Ended>(&report); ended != nullptr && coordinator_)
+    coordinator_->rank_ended(agent, ended->rank, plan_.spec.survives_failures);
+  if (supervisor_.have_agents_left()) starters_.shield_srun(false);
 }
 
 void Launch::on_step_line(bool is_err, std::string_view line) {
@@ -255,37 +273,28 @@ void Launch::on_step_line(bool is_err, std::string_view line) {
   if (os::is_tracing() && line.starts_with(os::trace_mark)) return output_.write({}, true, line);
   if (os::is_tracing()) os::trace("srun says: " + std::string(line.substr(0, line.find('\n'))));
   if (supervisor_.has_given_up_step()) return;
-  supervisor_.hear_error_text(line);
-  const slurm::SrunMessage kind =
-      shape_.has_step ? slurm::classify(line) : slurm::SrunMessage::other;
+  const slurm::SrunMessage kind = slurm::classify(line);
   if (kind == slurm::SrunMessage::out_of_memory) supervisor_.step_ran_out_of_memory();
-  supervisor_.hear_failed_nodes(line);
+  supervisor_.hear_sruns_line(line);
   if (kind == slurm::SrunMessage::task_failed) return supervisor_.task_failed(line);
   if (kind == slurm::SrunMessage::routine) return;
-  // The library's daemons write here too, and mourn the ranks that we end.
   is_in_own_message_ =
       line.starts_with("instep: ") || (is_in_own_message_ && line.starts_with("  "));
   // A helper that comes after its agent has ended starts another, which finds nobody to call.
   if (is_in_own_message_ && supervisor_.is_ending() && server_.has_admitted_all()) return;
-  if (shape_.has_vendor() && supervisor_.is_ending() && !is_in_own_message_ &&
-      line.find("error: ") == std::string_view::npos)
-    return;
   unsaid_.append(line);
   if (supervisor_.has_any_agent() || unsaid_.size() > most_backlog) pass_on(true, {});
 }
 
-void Launch::on_step_ended(int status) {
+void Launch::on_starter_ended(const Starter& starter, int status) {
   if (suspension_) suspension_->stop();
-  if (status == slurm::srun_out_of_memory) supervisor_.step_ran_out_of_memory();
-  supervisor_.step_ended(status);
-  server_.fail_remote_shells();
-}
-
-void Launch::on_vendor_line(bool is_err, std::string_view line) {
-  if (os::is_tracing() && line.starts_with(os::trace_mark)) return output_.write({}, true, line);
-  supervisor_.hear_error_text(line);
-  const bool is_routine = is_err && slurm::classify(line) == slurm::SrunMessage::routine;
-  if (!is_routine && !supervisor_.is_ending()) pass_on(is_err, line);
+  if (has_step(starter.how) && status == slurm::srun_out_of_memory)
+    supervisor_.step_ran_out_of_memory();
+  if (!supervisor_.starter_ended(starter, status)) return;
+  for (const int agent : starter.agents) {
+    server_.stop_expecting(agent);
+    coordinator_->agent_lost(agent);
+  }
 }
 
 void Launch::pass_on(bool is_err, std::string_view text) {
@@ -300,8 +309,7 @@ void Launch::move_output() {
         output_.backlog(is_err) >=
         (supervisor_.policy().is_cancelled() ? most_backlog_when_cancelled : most_backlog);
     if (!is_full) ranks_output_.let_more_in(is_err);
-    if (step_) step_->hold(is_err, is_full);
-    if (vendor_) vendor_->hold(is_err, is_full);
+    starters_.hold_output(is_err, is_full);
   }
   output_.flush();
 }
@@ -331,15 +339,10 @@ LaunchResult Launch::conclude() {
 
 LaunchResult Launch::run() {
   supervisor_.start();
-  if (shape_.starts_agents()) start_step();
-  // For each node's connection, ours and Hydra's. Not sooner, since srun passes its limits on.
+  if (!ranks_are_tasks(plan_.spec.agent_start)) start_coordinator();
+  start_agents();
+  // For each node's connection. Not sooner, since srun passes its limits on.
   os::raise_open_file_limit();
-  try {
-    if (shape_.has_vendor()) start_vendor();
-  } catch (const Error& error) {
-    supervisor_.complained(error);
-    supervisor_.vendor_ended(error.status());
-  }
   for (move_output(); !supervisor_.has_finished() || !ranks_output_.drain(); move_output())
     loop_.run_once();
   input_.stop();

@@ -23,7 +23,9 @@ bool take_oldest(std::set<int>& waiting) {
 
 void SignalRouter::mpirun_signalled(int number, Sender sender) {
   if (is_slurm(sender)) return slurm_signalled_mpirun(number, sender);
-  const bool ranks_have_it = spec_.shape.shares_process_group && sender == Sender::terminal;
+  // In place in a job, the ranks are in our process group.
+  const bool ranks_have_it =
+      spec_.in_job && spec_.agent_start == AgentStart::as_child && sender == Sender::terminal;
   if (number == SIGTSTP) {
     has_stopped_ranks_ = true;
     actions_.order_all(channel::order::Signal{SIGSTOP});
@@ -44,16 +46,17 @@ void SignalRouter::slurm_signalled_mpirun(int number, Sender sender) {
   if (number == SIGTSTP || number == SIGCONT) {
     actions_.set_suspended(number == SIGTSTP);
     if (number == SIGCONT) continue_ranks();
-  } else if (!spec_.shape.has_step) {
+  } else if (!has_step(spec_.agent_start)) {
     deliver(number, spec_.slurm_signals_every_process);
+  } else if (sender == Sender::slurm) {
+    deliver(number, false);
   } else if (take_oldest(in_step_[number])) {
     deliver(number, true);
   } else {
     in_mpirun_[number].insert(++last_serial_);
-    actions_.after(sender == Sender::slurm ? brief_hold : channel::slurm_signal_spread,
-                   [this, number, serial = last_serial_] {
-                     if (in_mpirun_[number].erase(serial) > 0) deliver(number, false, true);
-                   });
+    actions_.after(brief_hold, [this, number, serial = last_serial_] {
+      if (in_mpirun_[number].erase(serial) > 0) deliver(number, false, true);
+    });
   }
 }
 

@@ -16,8 +16,8 @@ class SignalRouter {
   enum class Sender {
     user,
     terminal,
-    slurm,         // which may mean this process alone, as with scancel --batch
-    slurm_to_all,  // to a process that the batch script has started, as with scancel --full
+    slurm,         // to the batch step alone, as with scancel --batch or --full
+    slurm_to_all,  // which may have signalled the ranks' step too
   };
   static bool is_slurm(Sender sender) { return sender >= Sender::slurm; }
 

@@ -39,10 +39,6 @@ std::string advice_on_absent(const std::string& nodes, bool in_job) {
          (in_job ? "\nto leave it out, submit with --exclude=" + nodes : "");
 }
 
-bool are_singletons_meant(const Facts& facts) {
-  return facts.settings.allows_singletons.value || facts.settings.library.value == Family::none;
-}
-
 std::string name_ranks(const std::vector<RankId>& ranks) {
   std::vector<int> numbers;
   for (const RankId& id : ranks) {
@@ -76,8 +72,7 @@ Supervisor::Supervisor(Actions& actions, const Facts& facts, const Plan& plan)
            [this](bool suspended) { set_suspended(suspended); },
            [&actions] { actions.stop_self(); },
            [this](int number, bool ranks_have_it) { interrupt(number, ranks_have_it); }}),
-      step_(shape_.starts_agents() ? Child::running : Child::absent),
-      vendor_(shape_.has_vendor() ? Child::running : Child::absent) {}
+      unknown_addresses_(agents_.count(AgentState::awaited)) {}
 
 bool Supervisor::enter(Phase phase) {
   if (phase_ >= phase) return false;
@@ -86,8 +81,7 @@ bool Supervisor::enter(Phase phase) {
 }
 
 bool Supervisor::has_finished() const {
-  return phase_ == Phase::abandoned || (agents_.count(AgentState::open) == 0 &&
-                                        step_ != Child::running && vendor_ != Child::running);
+  return phase_ == Phase::abandoned || (agents_.count(AgentState::open) == 0 && starters_ == 0);
 }
 
 void Supervisor::set_suspended(bool suspended) {
@@ -104,12 +98,12 @@ void Supervisor::start() {
     });
   }
   if (facts_.settings.stall_seconds.value) watch_for_stall(0, activity_);
-  if (!shape_.has_step) return;
   actions_.after(slow_start, [this] {
-    if (agents_.count(AgentState::awaited) == 0 || is_ending() || step_ != Child::running) return;
-    actions_.say(
-        "waiting for Slurm to start the step on " + agents_.nodes_that_are({AgentState::awaited}),
-        {});
+    if (agents_.count(AgentState::awaited) == 0 || is_ending() || starters_ == 0) return;
+    actions_.say((has_step(plan_.spec.agent_start) ? "waiting for Slurm to start the step on "
+                                                   : "waiting for the launch to start on ") +
+                     agents_.nodes_that_are({AgentState::awaited}),
+                 {});
     clock_.after(overdue_start - slow_start, [this] { is_overdue_ = true; });
   });
 }
@@ -119,7 +113,6 @@ void Supervisor::agent_joined(int agent) {
   enter(Phase::running);
   if (terminate_) actions_.order(agent, *terminate_);
   if (phase_ >= Phase::killing) actions_.order(agent, order::Kill{});
-  if (vendor_ == Child::ended) actions_.order(agent, order::Close{});
   if (!unstarted_.empty()) blame_unstarted_nodes();
 }
 
@@ -133,9 +126,7 @@ void Supervisor::hear(int agent, const channel::Report& report) {
           },
           [&](const report::Output&) { ++activity_; },
           [&](const report::Initialized& initialized) { react(policy_.observe(initialized)); },
-          [&](const report::Singleton& singleton) {
-            if (!are_singletons_meant(facts_)) react(policy_.observe(singleton));
-          },
+          [&](const report::Addresses& addresses) { compare_addresses(agent, addresses); },
           [&](const report::Aborted& aborted) { react(policy_.observe(aborted, node)); },
           [&](const report::Ended& ended) {
             agents_.rank_ended(agent, ended.rank);
@@ -163,6 +154,19 @@ void Supervisor::hear(int agent, const channel::Report& report) {
           [](const auto& /*not about the launch's course*/) {},
       },
       report);
+}
+
+void Supervisor::compare_addresses(int agent, const report::Addresses& report) {
+  if (plan_.nodes[agent].ranks == 0) return;
+  addresses_.add(plan_.nodes[agent].name, report.interfaces);
+  if (report.waits) awaiting_duplicates_.push_back(agent);
+  if (--unknown_addresses_ > 0) return;
+  order::Duplicates duplicates;
+  for (const DuplicateAddress& each : addresses_.duplicates())
+    duplicates.addresses.push_back(each.address);
+  for (const int waiter : awaiting_duplicates_) actions_.order(waiter, duplicates);
+  if (awaiting_duplicates_.empty() && !facts_.library.is_unused)
+    incidents_.note_duplicates(addresses_.duplicates());
 }
 
 void Supervisor::watch_for_stall(int quiet_seconds, long long activity) {
@@ -193,7 +197,12 @@ void Supervisor::watch_for_stall(int quiet_seconds, long long activity) {
 void Supervisor::close_agent(int agent) {
   agents_.close(agent);
   polled_.erase(agent);
-  if (agents_.all_have_left() && shape_.has_step) wait_for_epilog();
+  if (has_step(plan_.spec.agent_start)) {
+    if (agents_.all_have_left()) wait_for_epilog();
+  } else if (is_ending() && have_agents_left() && !agents_.all_have_left()) {
+    // An ssh may go on trying to reach its host for minutes.
+    actions_.signal_starters(SIGTERM);
+  }
 }
 
 void Supervisor::agent_lost(int agent, int code) {
@@ -205,10 +214,7 @@ void Supervisor::agent_lost(int agent, int code) {
   const char* advice =
       is_killed ? "the step or instep-agent was killed there"
                 : "the node or the network may be down; ranks that live there end by themselves";
-  // The library's launcher may notice first, and drop the ranks of healthy nodes.
-  const bool is_first = !std::exchange(has_lost_agent_, true) && unstarted_.empty();
-  if (is_first && shape_.has_vendor() && shape_.has_step && phase_ < Phase::abandoned)
-    policy_.explain_loss(message, advice);
+  has_lost_agent_ = true;
   fail(is_killed ? exit_status::signal_base + SIGKILL : exit_status::refused, message, advice, true,
        plan_.nodes[agent].name);
 }
@@ -219,14 +225,13 @@ void Supervisor::fail(int status, std::string message, std::string advice, bool 
       report::Failed{status, std::move(message), std::move(advice), is_ending(), is_loss}, node));
 }
 
-void Supervisor::hear_error_text(std::string_view line) { incidents_.observe_slurms_line(line); }
-
 void Supervisor::complained(const Error& error) {
   if (!is_ending()) fail(error.status(), error.what(), error.advice());
 }
 
-// Slurm then kills the step on the healthy nodes, and that must not be the first thing heard.
-void Supervisor::hear_failed_nodes(std::string_view line) {
+// When a node fails, Slurm kills the step on the healthy ones, and they must not get the blame.
+void Supervisor::hear_sruns_line(std::string_view line) {
+  incidents_.observe_slurms_line(line);
   if (const auto nodes = slurm::dead_nodes_in(line)) dead_nodes_ = *nodes;
   const bool is_unreached = line.find("Task launch") != std::string_view::npos;
   if (is_ending() && !is_unreached) return;
@@ -253,8 +258,7 @@ void Supervisor::blame_unstarted_nodes() {
   if (policy_.outcome().status == exit_status::refused) policy_.explain_loss(what, advice);
 }
 
-// Ranks that have long waited for another node's fail in the end, and the library's launcher drops
-// them all if one stand-in fails.
+// Ranks that have long waited for another node's fail in the end.
 void Supervisor::blame_absent_nodes() {
   std::vector<std::string> absent;
   for (int agent = 0; agent < std::ssize(plan_.nodes); ++agent) {
@@ -280,48 +284,64 @@ void Supervisor::task_failed(std::string_view line) {
 void Supervisor::give_up_step() {
   if (!enter(Phase::terminating)) return;
   has_given_up_step_ = true;
-  actions_.signal_step(SIGTERM);
+  actions_.signal_starters(SIGTERM);
   actions_.after(grace_after_failure, [this] { kill_ranks(); });
 }
 
-void Supervisor::step_ended(int status) {
-  step_ = phase_ == Phase::starting && shape_.has_step ? Child::never_started : Child::ended;
-  set_suspended(false);  // no news of a resume will come
-  const auto fail_step = [this, status] {
-    if (is_ending() || agents_.all_have_left()) return;
-    const std::string name = shape_.has_step ? "srun" : "instep-agent";
-    const char* advice = "any messages of its own are above; mpirun --doctor looks for the cause";
-    if (!has_any_agent()) {
-      return fail(exit_status::refused,
-                  name + " did not start " + counted(policy_.running(), "rank"), advice);
-    }
-    fail(status != 0 ? status : exit_status::refused,
-         name + " ended with status " + std::to_string(status) + " before the ranks on " +
-             agents_.nodes_that_are({AgentState::awaited, AgentState::open}) + " did",
-         advice, true);
-  };
-  // What happened on the nodes says more, if it can still be heard.
-  agents_.count(AgentState::open) == 0 ? fail_step() : clock_.after(wait_for_the_others, fail_step);
-  if (vendor_ == Child::running) actions_.signal_vendor(SIGTERM);
+void Supervisor::starter_began(const Starter& starter) {
+  ++starters_;
+  for (const int agent : starter.agents) agents_.expect(agent);
 }
 
-void Supervisor::vendor_ended(int status) {
-  vendor_ = Child::ended;
-  actions_.order_all(order::Close{});
-  const bool is_early = policy_.running() > agents_.running_ranks();
-  if (is_ending() || (!is_early && (status == 0 || policy_.is_cancelled()))) return;
+bool Supervisor::starter_ended(const Starter& starter, int status) {
+  --starters_;
+  const bool none_came = std::ranges::all_of(
+      starter.agents, [&](int agent) { return agents_.state_of(agent) == AgentState::awaited; });
+  if (starter.is_for_spawn && none_came) {
+    for (const int agent : starter.agents) agents_.forget(agent);
+    return true;
+  }
+  // An agent that has called no longer needs its ssh.
+  if (starter.how == AgentStart::by_ssh && !none_came) return false;
+  if (starter.how == AgentStart::by_task) sruns_status_ = status;
+  step_never_began_ = phase_ == Phase::starting && has_step(starter.how);
+  set_suspended(false);  // no news of a resume will come
+  // What happened on the nodes says more, if it can still be heard.
+  const auto blame = [this, starter, status] { blame_starter(starter, status); };
+  have_agents_left() || none_came ? blame() : clock_.after(wait_for_the_others, blame);
+  return false;
+}
+
+void Supervisor::blame_starter(const Starter& starter, int status) {
+  std::vector<std::string> unfinished;
+  for (const int agent : starter.agents) {
+    if (agents_.state_of(agent) != AgentState::closed)
+      unfinished.push_back(plan_.nodes[agent].name);
+  }
+  if (is_ending() || unfinished.empty()) return;
+  const std::string nodes = slurm::compress_hostlist(unfinished);
+  if (starter.how == AgentStart::by_ssh) {
+    return fail(exit_status::refused,
+                "the launch could not start on " + nodes + ": the remote shell ended with status " +
+                    std::to_string(status),
+                "any messages of its own are above; that host needs instep at the same path");
+  }
+  const std::string name = has_step(starter.how) ? "srun" : "instep-agent";
+  const char* advice = "any messages of its own are above; mpirun --doctor looks for the cause";
+  if (!has_any_agent())
+    return fail(exit_status::refused, name + " did not start " + counted(policy_.running(), "rank"),
+                advice);
   fail(status != 0 ? status : exit_status::refused,
-       quote(plan_.vendor->argv.front()) + " ended with status " + std::to_string(status) +
-           (policy_.running() > 0 ? " before the ranks did" : ""),
-       "any messages of its own are above; --explain shows how it was called",
-       agents_.running_ranks() > 0);
+       name + " ended with status " + std::to_string(status) + " before the ranks on " + nodes +
+           " did",
+       advice, true);
 }
 
 void Supervisor::react(ExitPolicy::Reaction reaction) {
   if (reaction == ExitPolicy::Reaction::end_now) {
     if (!is_ending() && !policy_.is_cancelled()) {
       actions_.order_all(order::Gather{});
-      if (is_overdue_ || (!shape_.starts_agents() && policy_.has_loss())) blame_absent_nodes();
+      if (is_overdue_) blame_absent_nodes();
     }
     // Ranks that Slurm has told to end are left the time to do it well.
     policy_.is_cancelled() ? terminate(0, grace())
@@ -352,7 +372,7 @@ void Supervisor::interrupt(int number, bool ranks_have_it) {
   }
   interrupt_ = Interrupt::fresh;
   actions_.after(echo_of_a_signal, [this] { interrupt_ = Interrupt::once; });
-  if (!policy_.has_timed_out()) watch_readers(actions_.delivery().written_bytes, false);
+  if (!policy_.has_timed_out()) watch_readers(actions_.delivery(), false);
   if (phase_ == Phase::killing)
     clock_.after(wait_after_kill, [this] { give_up_on_the_silent(activity_); });
   if (!is_ending() || has_given_up_step_) policy_.interrupt(number);
@@ -365,7 +385,7 @@ void Supervisor::time_out(const Error& error, bool shows_stacks) {
   if (!policy_.has_failure()) actions_.say(error.what(), error.advice());
   policy_.time_out();
   actions_.order_all(order::Gather{});
-  watch_readers(actions_.delivery().written_bytes, true);
+  watch_readers(actions_.delivery(), true);
   const auto end_ranks = [this] { terminate(facts_.request.end.timeout_signal, grace()); };
   const StackQuery query{shows_stacks, facts_.request.end.ranks_at_timeout};
   agents_.running_ranks() > 0 && (query.stacks || query.processes)
@@ -393,19 +413,26 @@ void Supervisor::terminate(int signal, milliseconds patience) {
   actions_.order_all(*terminate_);
   clock_.after(patience, [this] { on_grace_over(); });
   if (has_any_agent()) return;
-  if (vendor_ == Child::running) actions_.signal_vendor(SIGTERM);
-  if (!shape_.has_step) return;
   // With no agent to obey yet, srun itself has to give up on the step.
-  actions_.signal_step(SIGTERM);
+  actions_.signal_starters(SIGTERM);
   // It does not while it waits for the controller.
   actions_.after(milliseconds(300), [this] {
-    if (!has_any_agent() && step_ == Child::running) actions_.signal_step(SIGKILL);
+    if (!has_any_agent() && starters_ > 0) actions_.signal_starters(SIGKILL);
   });
 }
 
 Verdict Supervisor::verdict() const {
   Verdict verdict{policy_.outcome()};
   Outcome& outcome = verdict.outcome;
+  // At MPI_Abort, Slurm's PMIx plugin kills the agents with the ranks, and srun alone has the code.
+  constexpr int killed = exit_status::signal_base + SIGKILL;
+  if (outcome.is_loss && outcome.status == killed && plan_.spec.protocol == Protocol::pmix &&
+      sruns_status_ != 0 && sruns_status_ != killed && dead_nodes_.empty() && have_agents_left()) {
+    outcome = {
+        sruns_status_,
+        "Slurm killed the step, and srun ended with status " + std::to_string(sruns_status_),
+        "its PMIx plugin does that when a rank calls MPI_Abort, or leaves without MPI_Finalize"};
+  }
   if (outcome.is_loss && !dead_nodes_.empty())
     outcome.advice = "Slurm says that " + dead_nodes_ + " has failed; see sinfo -R";
   const Incident incident = incidents_.incident(outcome, policy_.has_timed_out());
@@ -443,17 +470,17 @@ void Supervisor::on_grace_over() {
 void Supervisor::kill_ranks() {
   if (!enter(Phase::killing)) return;
   actions_.order_all(order::Kill{});
-  if (vendor_ == Child::running) actions_.signal_vendor(SIGTERM);
   set_suspended(false);
   clock_.after(wait_after_kill, [this, activity = activity_] { give_up_on_the_silent(activity); });
 }
 
 // Output is owed to a reader however slow it is. Only a second signal or a time limit cuts that
 // short, and only for a reader that has stalled.
-void Supervisor::watch_readers(long long written_bytes, bool has_said_so) {
-  actions_.after(seconds(1), [this, written_bytes, has_said_so] {
+void Supervisor::watch_readers(Delivery before, bool has_said_so) {
+  actions_.after(seconds(1), [this, before, has_said_so] {
     const Delivery now = actions_.delivery();
-    const bool has_stalled = now.waiting_bytes > 0 && now.written_bytes == written_bytes;
+    const bool has_stalled = before.waiting_bytes > 0 && now.waiting_bytes > 0 &&
+                             now.written_bytes == before.written_bytes;
     if (has_stalled && (interrupt_ == Interrupt::repeated ||
                         (policy_.has_timed_out() && phase_ >= Phase::killing))) {
       policy_.cut_short();
@@ -463,12 +490,11 @@ void Supervisor::watch_readers(long long written_bytes, bool has_said_so) {
                        " of the ranks' output",
                    "they are lost at a second signal, or if mpirun is killed");
     }
-    watch_readers(now.written_bytes, has_said_so || has_stalled);
+    watch_readers(now, has_said_so || has_stalled);
   });
 }
 
 void Supervisor::give_up_on_the_silent(long long activity) {
-  if (vendor_ == Child::running) actions_.signal_vendor(SIGKILL);
   const bool awaits_epilog = agents_.all_have_left() && !policy_.has_loss();
   if (has_finished() || (awaits_epilog && !was_cut_off())) return;
   // Agents that still have output for a slow reader are not silent.
@@ -492,7 +518,7 @@ void Supervisor::give_up_on_the_silent(long long activity) {
 
 void Supervisor::wait_for_epilog() {
   clock_.after(slow_epilog, [this] {
-    if (step_ != Child::running) return;
+    if (starters_ == 0) return;
     actions_.say(
         "warning: every rank has ended, but Slurm has not closed the step; a task epilog "
         "may be slow, or its controller or a slurmd down",
@@ -503,7 +529,7 @@ void Supervisor::wait_for_epilog() {
 
 void Supervisor::abandon() {
   // srun's own guardian process then tells Slurm to kill the step.
-  if (enter(Phase::abandoned) && step_ == Child::running) actions_.signal_step(SIGKILL);
+  if (enter(Phase::abandoned) && starters_ > 0) actions_.signal_starters(SIGKILL);
 }
 
 }  // namespace instep::run

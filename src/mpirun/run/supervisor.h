@@ -6,6 +6,7 @@
 #include <set>
 
 #include "mpirun/plan/plan.h"
+#include "mpirun/run/address_book.h"
 #include "mpirun/run/agent_roster.h"
 #include "mpirun/run/exit_policy.h"
 #include "mpirun/run/incident_log.h"
@@ -47,9 +48,7 @@ class Supervisor {
     virtual void entered(Phase phase) = 0;
     // Prints where the ranks are, and calls back in bounded time.
     virtual void show_ranks(const StackQuery& query, std::function<void()> then) = 0;
-    // srun, or the one agent where there is no step.
-    virtual void signal_step(int number) = 0;
-    virtual void signal_vendor(int number) = 0;
+    virtual void signal_starters(int number) = 0;
     virtual void stop_self() = 0;
     // At the kernel of each node whose agent is still there.
     virtual bool have_orders_arrived() = 0;
@@ -72,18 +71,17 @@ class Supervisor {
   void output_failed(const std::string& place, int code);
   // A part of instep could not do its work.
   void complained(const Error& error);
-  // A line of srun's, or of the library's launcher.
-  void hear_error_text(std::string_view line);
-
-  // Any line of srun's, which may name nodes.
-  void hear_failed_nodes(std::string_view line);
+  void hear_sruns_line(std::string_view line);
   // srun has said so, in `line`.
   void task_failed(std::string_view line);
   void step_ran_out_of_memory() { incidents_.step_ran_out_of_memory(); }
   // srun may be asleep, or starting after all. No agent may join from now on.
   void give_up_step();
-  void step_ended(int status);
-  void vendor_ended(int status);
+  void starter_began(const Starter& starter);
+  // Returns whether it has left a spawn without its agents, which the launch outlives.
+  bool starter_ended(const Starter& starter, int status);
+  // Timers that leave out the time in which the job is suspended.
+  RunningClock& clock() { return clock_; }
 
   // Says why the launch has failed, if it has, once.
   void announce();
@@ -93,23 +91,23 @@ class Supervisor {
   Phase phase() const { return phase_; }
   bool is_ending() const { return phase_ >= Phase::terminating; }
   bool has_any_agent() const { return agents_.any_has_joined(); }
+  bool have_agents_left() const { return agents_.count(AgentRoster::State::open) == 0; }
   bool has_lost_agent() const { return has_lost_agent_; }
   bool has_given_up_step() const { return has_given_up_step_; }
   // srun ended before any agent called, and nobody has asked for the launch to end.
-  bool may_try_again() const {
-    return (step_ == Child::never_started || has_given_up_step_) && !was_cut_off();
-  }
+  bool may_try_again() const { return (step_never_began_ || has_given_up_step_) && !was_cut_off(); }
   bool has_finished() const;
   const ExitPolicy& policy() const { return policy_; }
 
  private:
-  enum class Child { absent, running, ended, never_started };
   // How far the user's wish to end the launch goes. `repeated` is worth losing output for.
   enum class Interrupt { none, fresh, once, repeated };
 
   // False if the launch is there already, or past it.
   bool enter(Phase phase);
   void close_agent(int agent);
+  void compare_addresses(int agent, const channel::report::Addresses& report);
+  void blame_starter(const Starter& starter, int status);
   void fail(int status, std::string message, std::string advice, bool is_loss = false,
             const std::string& node = {});
   void blame_unstarted_nodes();
@@ -122,7 +120,7 @@ class Supervisor {
   void on_grace_over();
   void kill_ranks();
   void give_up_on_the_silent(long long activity);
-  void watch_readers(long long written_bytes, bool has_said_so);
+  void watch_readers(Delivery before, bool has_said_so);
   void wait_for_epilog();
   void abandon();
   bool is_output_waiting() const { return actions_.delivery().waiting_bytes > 0; }
@@ -133,15 +131,18 @@ class Supervisor {
   Actions& actions_;
   const Facts& facts_;
   const Plan& plan_;
-  const LaunchShape& shape_ = plan_.spec.shape;
   RunningClock clock_;
   ExitPolicy policy_;
   IncidentLog incidents_;
   AgentRoster agents_;
   SignalRouter signals_;
   Phase phase_ = Phase::starting;
-  Child step_;
-  Child vendor_;
+  int starters_ = 0;  // that are running
+  int sruns_status_ = 0;
+  bool step_never_began_ = false;
+  AddressBook addresses_;
+  std::vector<int> awaiting_duplicates_;  // agents
+  int unknown_addresses_;                 // the nodes with ranks that have yet to tell theirs
   bool has_given_up_step_ = false;
   Interrupt interrupt_ = Interrupt::none;
   std::optional<channel::order::Terminate> terminate_;

@@ -8,6 +8,7 @@
 #include <set>
 #include <sstream>
 
+#include "model/limits.h"
 #include "model/text.h"
 #include "mpirun/cli/cli.h"
 #include "mpirun/cli/handlers.h"
@@ -41,6 +42,11 @@ constexpr Keyword<Oversubscription> oversubscription_names[] = {
     {"allow", Oversubscription::allow},
     {"warn", Oversubscription::warn},
     {"refuse", Oversubscription::refuse}};
+
+// Files of earlier releases may have these, for mechanisms that no longer exist.
+constexpr Text retired_keys = "common_parent allow_singletons";
+constexpr Text retired_workarounds =
+    "pmix_relay pmix_universe pmix_locality pmix_hash prrte_padding prrte_model prrte_inherit";
 
 std::string passed_over(Origin origin, Text kind, Text typed, const std::vector<Text>& known) {
   const auto guess = nearest(typed, known);
@@ -92,7 +98,7 @@ void switch_workarounds(Settings& settings, Text value, Origin origin) {
   for (const Text typed : split(value, " \t,")) {
     if (std::count(known.begin(), known.end(), lower(typed)) > 0) {
       settings.workarounds[lower(typed)] = {on, origin};
-    } else {
+    } else if (!is_among(lower(typed), retired_workarounds)) {
       settings.warnings.push_back(passed_over(origin, "workaround", typed, known));
     }
   }
@@ -153,9 +159,9 @@ constexpr SettingKey setting_table[] = {
      [](Settings& s, Text v, Origin o) {
        s.in_place = {parse_truth(v), o};
      }},
-    {"common_parent", "INSTEP_COMMON_PARENT", "", false,
+    {"native_max_nodes", "INSTEP_NATIVE_MAX_NODES", "", false,
      [](Settings& s, Text v, Origin o) {
-       s.common_parent = {lower(v) == "auto" ? std::nullopt : std::optional(parse_truth(v)), o};
+       s.native_max_nodes = {parse_number(v, 0, limits::nodes), o};
      }},
     {"queue", "INSTEP_QUEUE", "--queue", false,
      [](Settings& s, Text v, Origin o) {
@@ -177,10 +183,6 @@ constexpr SettingKey setting_table[] = {
     {"crash_frames", "INSTEP_CRASH_FRAMES", "--crash-frames", false,
      [](Settings& s, Text v, Origin o) {
        s.crash_frames = {parse_truth(v), o};
-     }},
-    {"allow_singletons", "INSTEP_ALLOW_SINGLETONS", "--allow-singletons", false,
-     [](Settings& s, Text v, Origin o) {
-       s.allows_singletons = {parse_truth(v), o};
      }},
     {"workaround_off", "INSTEP_WORKAROUND_OFF", "", true, switch_workarounds<false>},
     {"workaround_on", "INSTEP_WORKAROUND_ON", "", true, switch_workarounds<true>},
@@ -334,8 +336,9 @@ class Sources {
     std::string& typed = parsed[0].string_key;
     std::string& text = parsed[0].value[0];
     std::ranges::replace(text, '\0', '#');
-    const SettingKey* row =
-        find_key(&SettingKey::key, boost::replace_all_copy(lower(trim(typed)), "-", "_"));
+    const std::string key = boost::replace_all_copy(lower(trim(typed)), "-", "_");
+    if (is_among(key, retired_keys)) return;
+    const SettingKey* row = find_key(&SettingKey::key, key);
     if (row == nullptr) {
       // One file may serve several releases.
       std::vector<Text> known;

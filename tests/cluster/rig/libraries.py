@@ -37,6 +37,8 @@ PROGRAMS = {
     "verbs": ("verbs.c", ["-libverbs"]),
     "as_infiniband.so": ("as_infiniband.c", ["-shared", "-fPIC", "-libverbs"]),
     "pmi2_client": ("pmi2_client.c", ["-lpmi2"]),
+    "pmix_lookup": ("pmix_lookup.c", [f"-I/usr/lib/{MULTIARCH}/pmix2/include", "-lpmix"]),
+    "pmix_memory": ("pmix_memory.c", [f"-I/usr/lib/{MULTIARCH}/pmix2/include", "-lpmix"]),
     "pmix_barrier": ("pmix_barrier.c", [f"-I/usr/lib/{MULTIARCH}/pmix2/include", "-lpmix"]),
 }
 
@@ -115,6 +117,7 @@ LIBRARIES = {name: _from_debian(name) for name in ("openmpi", "mpich")} | {
     for name, family in [("ompi5", "openmpi"), ("mpich5", "mpich"), ("mvapich4", "mvapich"),
                          ("impi", "intel")]
 }
+WITH_PMIX_3 = _from_conda_forge("ompi41", "openmpi")
 INSTALLED = [library for library in LIBRARIES.values() if os.path.exists(library.launcher)]
 OPEN_MPI = LIBRARIES["openmpi"]
 MPICH = LIBRARIES["mpich5" if LIBRARIES["mpich5"] in INSTALLED else "mpich"]

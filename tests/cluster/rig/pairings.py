@@ -24,12 +24,11 @@ ROUTES = {route.name: route for route in [
     Route("srun", "-N2 -n2", "--route=srun", ("n1", "n2")),
     Route("native", "", "", ("login", "login")),
     Route("native-in-job", "-N1 -n2", "--route=native", ("n1", "n1")),
-    Route("vendor", "-N2 -n2", "--route=vendor", ("n1", "n2")),
+    Route("native-nodes", "-N2 -n2", "", ("n1", "n2")),
     Route("remote", "", "-host n1:1,n2:1", ("n1", "n2")),
 ]}
 IN_A_JOB = [name for name, route in ROUTES.items() if route.job]
 ON_TWO_NODES = [name for name, route in ROUTES.items() if len(set(route.hosts)) == 2]
-BY_THE_LIBRARYS_LAUNCHER = ["vendor", "remote"]
 
 
 class Pairing:

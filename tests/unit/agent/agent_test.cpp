@@ -16,10 +16,10 @@ namespace report = channel::report;
 // Two ranks that have started, as processes 100 and 101.
 class TwoRanks : public testing::Test, protected Agent::Actions {
  protected:
-  TwoRanks() { begin(shapes::srun); }
+  TwoRanks() { begin(AgentStart::by_task); }
 
-  void begin(LaunchShape shape) {
-    assignment.spec = {.shape = shape, .in_job = true};
+  void begin(AgentStart start) {
+    assignment.spec = {.agent_start = start, .in_job = true};
     assignment.spec.layout.append(0, 2);
     agent.emplace(static_cast<Agent::Actions&>(*this), assignment);
     for (const int rank : {0, 1}) {
@@ -125,8 +125,8 @@ TEST_F(TwoRanks, OfACancelledJobOutliveTheLauncherByTheGrace) {
   EXPECT_THAT(signals, ElementsAre(SIGKILL));
 }
 
-TEST_F(TwoRanks, OnTheVendorRouteMoreMayComeUntilTheOrderToClose) {
-  begin(shapes::vendor_in_step);
+TEST_F(TwoRanks, OnTheNativeRouteMoreMayComeUntilTheOrderToClose) {
+  begin(AgentStart::as_task);
   end(0);
   end(1);
   EXPECT_FALSE(agent->has_finished());

@@ -13,7 +13,7 @@ namespace instep::channel {
 namespace {
 
 LaunchSpec full_spec() {
-  LaunchSpec spec{shapes::vendor_in_step, Family::intel, 2021};
+  LaunchSpec spec{AgentStart::by_ssh, Family::intel, 2021};
   spec.programs = {
       {3, {"app", std::string("a\0\n", 3), ""}, "/work", {"/bin"}, {{"A", "1"}, {"B", {}}}}};
   spec.layout.append({0, 4, 2, 3});
@@ -27,7 +27,7 @@ LaunchSpec full_spec() {
 TEST(Codec, CarriesEveryKindOfField) {
   const LaunchSpec sent = full_spec();
   const auto got = std::get<order::Setup>(decode<Order>(encode(Order(order::Setup{sent})))).spec;
-  EXPECT_EQ(got.shape, sent.shape);
+  EXPECT_EQ(got.agent_start, sent.agent_start);
   EXPECT_EQ(got.library_version, 2021);
   EXPECT_EQ(got.programs, sent.programs);
   EXPECT_EQ(got.layout, sent.layout);
@@ -106,14 +106,12 @@ TEST(ContactInfo, ASocketsNameDependsOnTheSecretAndThePlace) {
   EXPECT_TRUE(one.agent_socket("n1").starts_with(agent_sockets_of("47")));
 }
 
-TEST(Orders, ANodeTakesOnlyThoseThatItsLaunchNeeds) {
-  EXPECT_TRUE(is_allowed(order::StartDaemon{}, true, true));
-  EXPECT_FALSE(is_allowed(order::StartDaemon{}, false, true));
-  EXPECT_FALSE(is_allowed(order::StartDaemon{}, true, false));
-  EXPECT_TRUE(is_allowed(order::Setup{}, false, false));
-  EXPECT_FALSE(is_allowed(order::Setup{}, true, true));
-  EXPECT_FALSE(is_allowed(order::Begin{}, true, true));
-  EXPECT_TRUE(is_allowed(order::Kill{}, false, true));
+TEST(Orders, TheLaunchIsDescribedOnceAndFirst) {
+  EXPECT_TRUE(is_allowed(order::Setup{}, false));
+  EXPECT_FALSE(is_allowed(order::Setup{}, true));
+  EXPECT_FALSE(is_allowed(order::Begin{}, true));
+  EXPECT_FALSE(is_allowed(order::Kill{}, false));
+  EXPECT_TRUE(is_allowed(order::Kill{}, true));
 }
 
 }  // namespace

@@ -70,9 +70,8 @@ TEST(Placement, PerSocketBindsUnlessToldOtherwise) {
 }
 
 TEST(Placement, DevicesTakeTheVendorRoute) {
-  EXPECT_THAT(mpich()("--bind-to gpu1 a").vendor_options.at(0).words,
-              ElementsAre("-bind-to", "gpu1"));
-  EXPECT_TRUE(open_mpi4()("--map-by dist:span a").vendor_options.at(0).forces_route);
+  EXPECT_THROW(mpich()("--bind-to gpu1 a"), NeedsLauncher);
+  EXPECT_THROW(open_mpi4()("--map-by dist:span a"), NeedsLauncher);
 }
 
 TEST(ImpliedOptions, EachSourceOverridesTheNext) {
@@ -138,7 +137,7 @@ TEST(IntelsPinning, IsFollowedOrLeftToItsLauncher) {
       {"_ORDER=spread", std::nullopt},
       {"_PROCESSOR_EXCLUDE_LIST=0", std::nullopt},
       {"=perhaps", std::nullopt},
-      {"_OF_A_LATER_RELEASE=1", std::nullopt}};
+      {"_UNKNOWN_TO_INTEL=1", Binding{}}};
   for (const auto& [endings, binding] : cases) {
     Launcher exporting = intel();
     std::string options;
@@ -148,14 +147,16 @@ TEST(IntelsPinning, IsFollowedOrLeftToItsLauncher) {
       exporting.environment[setting.substr(0, sign)] = setting.substr(sign + 1);
       options += "-genv " + setting + " ";
     }
-    for (const Request& request : {exporting("a"), intel()(options + "a")}) {
-      EXPECT_EQ(request.binding, binding.value_or(Binding{})) << endings;
-      EXPECT_EQ(request.launcher_pins, !binding) << endings;
-      EXPECT_EQ(request.vendor_options.empty(), binding.has_value()) << endings;
+    if (binding) {
+      EXPECT_EQ(exporting("a").binding, *binding) << endings;
+      EXPECT_EQ(intel()(options + "a").binding, *binding) << endings;
+    } else {
+      EXPECT_THROW(exporting("a"), NeedsLauncher) << endings;
+      EXPECT_THROW(intel()(options + "a"), NeedsLauncher) << endings;
     }
-    EXPECT_FALSE(exporting("-bind-to none a").launcher_pins) << endings;
+    EXPECT_TRUE(exporting("-bind-to none a").binding.unbound) << endings;
   }
-  EXPECT_THROW(intel()("-env I_MPI_PIN_DOMAIN 2 a : -env I_MPI_PIN_DOMAIN 4 b"), NeedsBypass);
+  EXPECT_THROW(intel()("-env I_MPI_PIN_DOMAIN 2 a : -env I_MPI_PIN_DOMAIN 4 b"), NeedsLauncher);
 }
 
 TEST(Variables, CanBeExtendedAndWithheld) {
@@ -215,10 +216,11 @@ TEST(Variables, AProgramsInheritanceOverridesTheLaunchs) {
   EXPECT_EQ(request.segments[3].inheritance, (Inheritance{Mode::all_but_names, {"C"}}));
 }
 
-TEST(Variables, DaemonSettingsArePassedOnOnlyOutsideAJob) {
-  const char* command = "--mca plm_rsh_agent ssh -launcher ssh a";
-  EXPECT_EQ(open_mpi4()(command).vendor_options.size(), 2U);
-  EXPECT_TRUE(open_mpi4().setting("SLURM_JOB_ID", "1")(command).vendor_options.empty());
+TEST(Variables, TheRemoteShellIsTheOneThatTheLibrarysLauncherWouldUse) {
+  EXPECT_THAT(open_mpi4()("--mca plm_rsh_agent rsh --mca plm_rsh_args -q a").remote_shell,
+              ElementsAre("rsh", "-q"));
+  EXPECT_THAT(mpich()("-launcher ssh -launcher-exec /my/ssh a").remote_shell,
+              ElementsAre("/my/ssh"));
 }
 
 TEST(Output, HasEachLaunchersFormat) {

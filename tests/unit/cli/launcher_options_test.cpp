@@ -13,7 +13,7 @@ void expect_taken(const Launcher& mpirun, const std::string& option) {
     EXPECT_TRUE(take_own_options(mpirun.name, arguments).empty()) << option;
     if (line.action == Action::help) return;
     EXPECT_THAT(mpirun.request(line).segments.at(0).argv, ElementsAre("./app")) << option;
-  } catch (const NeedsBypass&) {
+  } catch (const NeedsLauncher&) {
     SUCCEED();
   } catch (const Error& error) {
     ADD_FAILURE() << mpirun.library.version << ": " << option << ": " << error.what();

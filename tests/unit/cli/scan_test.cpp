@@ -40,13 +40,10 @@ TEST(OptionTable, EachRowDoesWhatItsTopicSays) {
     if (option.topic == Topic::refused) {
       EXPECT_THAT(mpirun.refusal(command), testing::StartsWith(name));
     } else if (option.topic == Topic::vendor) {
-      const VendorOption handed = mpirun(command).vendor_options.at(0);
-      EXPECT_TRUE(handed.forces_route && handed.words[0] == name && !handed.families.empty());
-    } else if (option.topic == Topic::bypass) {
       const Launcher owner = option.families == intel_mpi        ? intel()
                              : (option.families & open_mpi) != 0 ? open_mpi4()
                                                                  : Launcher{rsh().library};
-      EXPECT_THROW(owner(command), NeedsBypass) << name;
+      EXPECT_THROW(owner(command), NeedsLauncher) << name;
     } else if (option.topic == Topic::ignored) {
       Request request = mpirun(command);
       request.warnings.clear();
@@ -88,7 +85,7 @@ TEST(Scan, ALastColonStartsNothing) { EXPECT_EQ(open_mpi4()("-n 1 a :").segments
 
 TEST(Scan, TheNextWordDecidesACollidingArity) {
   EXPECT_EQ(intel()("-s all a").console.input_ranks, std::vector{all_ranks});
-  EXPECT_THROW(open_mpi4()("-s a"), NeedsBypass);
+  EXPECT_THROW(open_mpi4()("-s a"), NeedsLauncher);
   EXPECT_EQ(mpich()("-d 4 a").binding.cpus_per_rank, 4);
   EXPECT_EQ(open_mpi4()("-d a"), open_mpi4()("a"));
 }
@@ -216,7 +213,7 @@ TEST(Scan, TheLauncherGetsAllButOurOwnOptions) {
   EXPECT_THAT(arguments_for_launcher(open_mpi4().scanned(
                   "--explain --summary --xml -x --route a --explain : --library mpich -np=2 b")),
               ElementsAre("--xml", "-x", "--route", "a", "--explain", ":", "-np=2", "b"));
-  EXPECT_THROW(intel()("-gdba 4711"), NeedsBypass);
+  EXPECT_THROW(intel()("-gdba 4711"), NeedsLauncher);
 }
 
 TEST(Dialect, FollowsTheNameAndThenTheLibrary) {

@@ -47,14 +47,13 @@ TEST(Doctor, JudgesSlurm) {
   EXPECT_THAT(troubles(judge_slurm({}, true)), is_only(Grade::warning, "srun is not on PATH"));
 }
 
-TEST(Doctor, AMissingPluginIsAFaultOnlyWithNoWayRound) {
+TEST(Doctor, AMissingPluginMattersOnlyToTheSrunRoute) {
   Facts facts{.library = mpi::typical(Family::intel), .slurm = healthy_site()};
   facts.slurm.libpmi2.clear();
   EXPECT_THAT(Findings{judge_library(facts)}, is_only(Grade::ok, "the pmix plugin"));
   facts.slurm.plugins = {"pmi2"};
-  EXPECT_THAT(troubles({judge_library(facts)}),
-              is_only(Grade::fault, "libpmi2 or the pmix plugin"));
-  facts.vendor_launcher = "/opt/mpiexec";
+  EXPECT_THAT(Findings{judge_library(facts)}, is_only(Grade::ok, "libpmi2 or the pmix plugin"));
+  facts.settings.route.value = Route::srun;
   EXPECT_THAT(troubles({judge_library(facts)}), is_only(Grade::warning, "lacks"));
 }
 

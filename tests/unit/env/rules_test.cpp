@@ -90,13 +90,6 @@ TEST(GpuChoice, SlurmsOwnListIsNotTheScripts) {
   }
 }
 
-TEST(RankEnvironment, TheVendorsLauncherKeepsOnlyItsOwnVariables) {
-  EXPECT_EQ(
-      merge_vendor_environment({{"OMPI_MCA_ess", "pmi"}, {"PATH", "/daemon"}, {"PMI_FD", "5"}},
-                               {{"OMPI_MCA_ess", "old"}, {"PATH", "/bin"}}),
-      (Environment{{"OMPI_MCA_ess", "pmi"}, {"PATH", "/bin"}, {"PMI_FD", "5"}}));
-}
-
 TEST(RankEnvironment, NoInheritanceStillLeavesTheWireUp) {
   Program program;
   program.inheritance.mode = Inheritance::Mode::only_names;

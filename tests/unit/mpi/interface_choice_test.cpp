@@ -12,35 +12,35 @@ using testing::ElementsAre;
 using testing::Key;
 using testing::Not;
 
-HostNetwork node_with_bridges() {
-  return {{{"eth0", "10.0.0.1", "", true, 1000},
-           {"docker0", "172.17.0.1", "a bridge", false, 10000},
-           {"ib0", "10.1.0.1", "", false, 100000},
-           {"virbr0", "fd00::1", "a bridge"}},
+NodeNetwork node_with_bridges() {
+  return {{{"eth0", {"10.0.0.1"}, 1000},
+           {"docker0", {"172.17.0.1"}, 10000},
+           {"ib0", {"10.1.0.1"}, 100000},
+           {"br0", {"10.2.0.1"}}},
+          {"172.17.0.1"},
           {"mlx5_0:1"}};
 }
 
-TEST(InterfaceChoice, KeepsTheFabricAndTheFastestNetwork) {
-  const InterfaceChoice choice =
-      choose_interfaces(node_with_bridges(), Family::openmpi, Listener::ranks, {});
-  EXPECT_EQ(choice.variables.at("OMPI_MCA_btl_tcp_if_exclude"), "127.0.0.1/8,docker0,virbr0");
-  EXPECT_EQ(choice.variables.at("UCX_NET_DEVICES"), "mlx5_0:1,eth0,ib0");
+TEST(InterfaceChoice, LeavesOutOnlyWhatAnotherNodeHasToo) {
+  const InterfaceChoice choice = choose_interfaces(node_with_bridges(), Family::openmpi, {});
+  EXPECT_EQ(choice.variables.at("OMPI_MCA_btl_tcp_if_include"), "eth0,ib0,br0");
+  EXPECT_EQ(choice.variables.at("UCX_NET_DEVICES"), "mlx5_0:1,eth0,ib0,br0");
   EXPECT_EQ(choice.variables.at("FI_TCP_IFACE"), "ib0");
-  EXPECT_EQ(choice.left_out, "docker0 (172.17.0.1), a bridge; virbr0 (fd00::1), a bridge");
+  EXPECT_EQ(choice.left_out, "docker0 (172.17.0.1)");
 }
 
 TEST(InterfaceChoice, LeavesAloneWhatAVariableOrAFileChose) {
-  HostNetwork network = node_with_bridges();
-  network.settings = {"btl_tcp_if_include", "UCX_NET_DEVICES"};
-  const InterfaceChoice choice =
-      choose_interfaces(network, Family::none, Listener::ranks, {{"I_MPI_HYDRA_IFACE", "eth0"}});
+  const InterfaceChoice choice = choose_interfaces(node_with_bridges(), Family::openmpi,
+                                                   {{"OMPI_MCA_btl_tcp_if_exclude", "lo"},
+                                                    {"UCX_NET_DEVICES", "all"},
+                                                    {"I_MPI_HYDRA_IFACE", "eth0"}});
   EXPECT_THAT(choice.variables, testing::IsEmpty());
   EXPECT_EQ(choice.left_out, "");
 }
 
 TEST(InterfaceChoice, GivesNoLibraryAnothersVariables) {
-  EXPECT_THAT(choose_interfaces(node_with_bridges(), Family::intel, Listener::ranks, {}).variables,
-              Not(Contains(Key("OMPI_MCA_btl_tcp_if_exclude"))));
+  EXPECT_THAT(choose_interfaces(node_with_bridges(), Family::intel, {}).variables,
+              Not(Contains(Key("OMPI_MCA_btl_tcp_if_include"))));
 }
 
 TEST(ParameterFiles, AreWhereTheLibraryWasInstalled) {

@@ -50,14 +50,10 @@ TEST(Wrappers, InterpreterLine) {
   EXPECT_THAT(interpreter_of("# no"), IsEmpty());
 }
 
-TEST(Python, FindsTheScript) {
-  for (const char* line :
-       {"python3 a.py -m x", "/v/bin/python3.11 -u -W ignore a.py",
-        "python -Xdev -m mpi4py -rc threads=0 a.py", "python3 -um mpi4py.futures a.py"}) {
-    EXPECT_EQ(parse_python(command_words(line)).value().script, "a.py") << line;
-  }
-  EXPECT_EQ(parse_python(command_words("python3 -m pkg a.py"))->script, "");
-  EXPECT_EQ(parse_python(command_words("python3 -c print() a.py"))->text, "print()");
+TEST(Python, ReadsOnlyTheInterpretersOwnOptions) {
+  EXPECT_TRUE(
+      parse_python(command_words("/v/bin/python3.11 -W ignore -us a.py")).value().no_user_site);
+  EXPECT_FALSE(parse_python(command_words("python3 a.py -s")).value().no_user_site);
   EXPECT_FALSE(parse_python(command_words("pythonic a.py")));
 }
 

@@ -11,19 +11,16 @@ namespace {
 constexpr std::chrono::seconds patience(20);
 const Environment with_path{{"PATH", "/usr/bin:/bin"}};
 
-TEST(Subprocess, GivesLinesAndThenTheStatusWhateverItsKinship) {
-  for (const auto kinship : {Subprocess::Kinship::child, Subprocess::Kinship::orphan}) {
-    EventLoop loop;
-    Children children(loop);
-    std::vector<std::string> heard;
-    const Subprocess process(loop, children, {{"sh", "-c", "echo $PPID; cat; exit 3"}}, with_path,
-                             {.kinship = kinship, .input = "a\nb"},
-                             {[&](bool, std::string_view line) { heard.emplace_back(line); },
-                              [&](int status) { heard.push_back(std::to_string(status)); }});
-    ASSERT_TRUE(run_until(loop, patience, [&] { return process.pid() == 0; }));
-    EXPECT_THAT(heard, testing::ElementsAre(testing::_, "a\n", "b", "3"));
-    EXPECT_EQ(std::stoi(heard.front()) == getpid(), kinship == Subprocess::Kinship::child);
-  }
+TEST(Subprocess, IsOurChildAndGivesLinesAndThenTheStatus) {
+  EventLoop loop;
+  Children children(loop);
+  std::vector<std::string> heard;
+  const Subprocess process(loop, children, {{"sh", "-c", "echo $PPID; cat; exit 3"}}, with_path,
+                           {.input = "a\nb"},
+                           {[&](bool, std::string_view line) { heard.emplace_back(line); },
+                            [&](int status) { heard.push_back(std::to_string(status)); }});
+  ASSERT_TRUE(run_until(loop, patience, [&] { return process.pid() == 0; }));
+  EXPECT_THAT(heard, testing::ElementsAre(std::to_string(getpid()) + "\n", "a\n", "b", "3"));
 }
 
 TEST(Query, SeveralMayRunAtOnce) {

@@ -24,9 +24,9 @@ TEST_F(Planning, ACraysPluginServesItsMpichAndUnknownPrograms) {
   facts.slurm.plugins = {"cray_shasta", "none", "pmi2", "pmix"};
   configure(facts.slurm, "MpiDefault=cray_shasta\nMpiParams=ports=20000-32767\n");
   facts.environment = {{"PMI_NO_FORK", "1"}, {"PMIX_LIBDIR", "/l"}, {"PMI_CONTROL_PORT", "1"}};
-  EXPECT_EQ(make_plan(facts).plugin, "pmix") << "Open MPI cannot use it";
+  EXPECT_EQ(route(), Route::native) << "Open MPI cannot use it";
   facts.library = mpi::typical(Family::mpich);
-  EXPECT_EQ(make_plan(facts).plugin, "pmi2") << "nor can another MPICH";
+  EXPECT_EQ(route(), Route::native) << "nor can another MPICH";
   facts.library.is_crays = true;
   const Plan plan = make_plan(facts);
   EXPECT_EQ(plan.plugin, "cray_shasta");
@@ -36,7 +36,7 @@ TEST_F(Planning, ACraysPluginServesItsMpichAndUnknownPrograms) {
   facts.library = {};
   EXPECT_EQ(make_plan(facts).plugin, "cray_shasta");
   facts.environment["SLURM_MPI_TYPE"] = "pmi2";
-  EXPECT_EQ(make_plan(facts).plugin, "pmi2");
+  EXPECT_EQ(route(), Route::native);
   facts.job->inside_step = true;
   EXPECT_EQ(make_plan(facts).plugin, "cray_shasta");
 }
@@ -52,24 +52,17 @@ TEST_F(Planning, AnImageTakesTheDirectRouteAndSaysSo) {
   EXPECT_EQ(make_plan(facts).route, Route::srun);
 }
 
-TEST_F(Planning, OldLibrariesAndIntelsOwnPinningTakeTheVendorRoute) {
-  in_job({{2, 2}});
-  facts.slurm.libpmi2 = "libpmi2.so";
-  for (const auto& [family, version, route] : {std::tuple{Family::openmpi, "2.1.6", Route::vendor},
-                                               {Family::openmpi, "3.1.6", Route::srun},
-                                               {Family::intel, "2019.6", Route::vendor},
-                                               {Family::intel, "2019.7", Route::srun}}) {
-    facts.library = mpi::typical(family);
-    mpi::set_version(facts.library, version);
-    EXPECT_EQ(make_plan(facts).route, route) << version;
+TEST_F(Planning, AnImageMayBeAskedForBySallocOrBySlurmsOwnVariable) {
+  in_job({{2, 2}, {2, 2}});
+  for (const char* name :
+       {"SLURM_SPANK__SLURM_SPANK_OPTION_pyxis_container_image", "SRUN_CONTAINER"}) {
+    facts.environment = {{name, "image"}};
+    EXPECT_EQ(route(), Route::direct) << name;
   }
-  facts.request.launcher_pins = true;
-  const Plan plan = make_plan(facts);
-  EXPECT_EQ(plan.route, Route::vendor);
-  EXPECT_FALSE(plan.spec.binds_shares || plan.environment.variables.contains("I_MPI_PIN"));
 }
 
 TEST_F(Planning, AWorkaroundIsExplainedAndCanBeTurnedOff) {
+  ask_for(Route::srun);
   in_job({{2, 2}, {2, 2}, {2, 2}});
   EXPECT_THAT(make_plan(facts).decisions, Contains(Field(&Decision::choice, "ring_fence")));
   EXPECT_THAT(command(), HasSubstr("SLURM_PMIX_FENCE=ring"));
@@ -83,6 +76,7 @@ TEST_F(Planning, AWorkaroundIsExplainedAndCanBeTurnedOff) {
 }
 
 TEST_F(Planning, NoRingOfTwoWhereSlurmMayMixUpItsNodes) {
+  ask_for(Route::srun);
   in_job({{2, 2}, {2, 2}});
   facts.slurm.may_reorder_steps = true;
   EXPECT_THAT(command(), Not(HasSubstr("SLURM_PMIX_FENCE")));
@@ -91,6 +85,7 @@ TEST_F(Planning, NoRingOfTwoWhereSlurmMayMixUpItsNodes) {
 }
 
 TEST_F(Planning, NoRingOnTwoOfThreeNodesUnlessTheirNumbersAreMended) {
+  ask_for(Route::srun);
   in_job({{2, 2}, {2, 2}, {2, 2}});
   facts.slurm.may_reorder_steps = false;
   count(4);
@@ -99,24 +94,8 @@ TEST_F(Planning, NoRingOnTwoOfThreeNodesUnlessTheirNumbersAreMended) {
   EXPECT_THAT(command(), Not(HasSubstr("SLURM_PMIX_FENCE")));
 }
 
-TEST_F(Planning, OpenMpi5AvoidsSlurmsPluginWhereThatHasNoRing) {
-  facts.library.major_version = 5;
-  in_job({{2, 2}, {2, 2}});
-  facts.slurm.may_reorder_steps = true;
-  EXPECT_EQ(route(), Route::vendor);
-  in_job({{2, 2}, {2, 2}, {2, 2}});
-  EXPECT_EQ(route(), Route::srun);
-  configure(facts.slurm, "PMIxDirectConn          = no\n");
-  EXPECT_EQ(route(), Route::vendor);
-  facts.environment["SLURM_PMIX_DIRECT_CONN"] = "true";
-  EXPECT_EQ(route(), Route::srun);
-  facts.environment["SLURM_PMIX_DIRECT_CONN"] = "False";
-  EXPECT_EQ(route(), Route::vendor);
-  count(2);
-  EXPECT_EQ(route(), Route::srun) << "one node needs no fence between nodes";
-}
-
 TEST_F(Planning, TheSitesFenceIsLeftAlone) {
+  ask_for(Route::srun);
   in_job({{2, 2}, {2, 2}, {2, 2}});
   configure(facts.slurm, "PMIxCollFence           = (null)\n");
   EXPECT_THAT(command(), HasSubstr("SLURM_PMIX_FENCE"));

@@ -14,6 +14,7 @@ using testing::HasSubstr;
 using testing::Not;
 
 TEST_F(Planning, NoCountStartsTheJobsTasks) {
+  ask_for(Route::srun);
   in_job({{4, 4}, {4, 4}, {2, 2}});
   EXPECT_EQ(nodes(), "1111222233");
   EXPECT_THAT(
@@ -24,6 +25,7 @@ TEST_F(Planning, NoCountStartsTheJobsTasks) {
 
 // Releases disagree on which variable gives srun its CPUs, and on whether that implies --exact.
 TEST_F(Planning, CpusPerTaskAreKeptFromSrunAndGivenToTheRanks) {
+  ask_for(Route::srun);
   in_job({{2, 1}}, {2, true, false});
   facts.environment = {{"SLURM_CPUS_PER_TASK", "2"}, {"SLURM_TRES_PER_TASK", "cpu=2"}};
   EXPECT_THAT(command(), AllOf(HasSubstr("-u SLURM_CPUS_PER_TASK -u SLURM_TRES_PER_TASK"),
@@ -78,7 +80,7 @@ TEST_F(Planning, RanksGetTheJobsValuesBack) {
   facts.environment = {{"SLURM_MEM_PER_NODE", "8000"},
                        {"SLURM_NTASKS_PER_NODE", "2"},
                        {"SLURM_JOB_NAME", "weather"}};
-  for (const Route forced : {Route::srun, Route::native, Route::vendor}) {
+  for (const Route forced : {Route::srun, Route::native}) {
     facts.settings.route.value = forced;
     for (const auto& [name, value] : facts.environment) EXPECT_EQ(restored(name), value);
     EXPECT_FALSE(make_plan(facts).environment.variables.contains("SLURM_MEM_PER_NODE"));
@@ -125,6 +127,7 @@ TEST_F(Planning, ANodeMayLackTheCallersDirectoryWhereTheLibrarysLauncherLetsIt) 
 }
 
 TEST_F(Planning, ANodeIsKnownByItsHostNameAndAddressToo) {
+  ask_for(Route::srun);
   in_job({{2, 2}, {2, 2}});
   facts.job->nodes[1].host_name = "cn2";
   facts.job->nodes[1].address = "10.0.0.2";
@@ -169,6 +172,7 @@ TEST_F(Planning, TooManyRanksFollowTheDialect) {
 }
 
 TEST_F(Planning, RanksGoByNodeOrAsListed) {
+  ask_for(Route::srun);
   in_job({{4, 4}, {2, 2}});
   facts.request.mapping.order = Mapping::Order::by_node;
   EXPECT_EQ(nodes(), "121211");
@@ -180,35 +184,52 @@ TEST_F(Planning, RanksGoByNodeOrAsListed) {
   EXPECT_THAT(refusal(), HasSubstr("-host: host n9 is not in job 7"));
 }
 
-TEST_F(Planning, AMissingPluginMovesToAnotherRoute) {
-  facts.slurm.plugins = {"pmi2"};
-  in_job({{2, 2}});
+TEST_F(Planning, TheNativeRouteHasOneTaskOnEachNodeAndNeedsNoPlugin) {
+  facts.slurm.plugins = {};
+  in_job({{4, 4}, {4, 4}, {2, 2}});
   EXPECT_EQ(route(), Route::native);
-  in_job({{2, 2}, {2, 2}});
-  EXPECT_EQ(route(), Route::vendor);
-  facts.vendor_launcher.reset();
-  EXPECT_THAT(refusal(), HasSubstr("srun: this Slurm lacks the pmix plugin"));
+  EXPECT_THAT(command(), AllOf(HasSubstr("--mpi=none"), HasSubstr("--nodes=3 --ntasks=3")));
+  ask_for(Route::srun);
+  EXPECT_THAT(refusal(), HasSubstr("this Slurm lacks the pmix plugin"));
 }
 
-TEST_F(Planning, SpawningLeavesSrunOnlyWithSlotsToSpare) {
-  facts.library.may_spawn = true;
-  in_job({{2, 2}, {2, 2}});
+TEST_F(Planning, ALibraryThatIsAGuessIsOfferedBothProtocols) {
+  EXPECT_EQ(make_plan(facts).spec.protocol, Protocol::pmix);
+  facts.library.is_guess = true;
+  EXPECT_EQ(make_plan(facts).spec.protocol, Protocol::both);
+}
+
+TEST_F(Planning, SlurmOwnsTheRanksOfALargeJobOrOfItsOwnPmi) {
+  in_job({{2, 2}, {2, 2}, {2, 2}});
+  facts.settings.native_max_nodes.value = 2;
   EXPECT_EQ(route(), Route::srun);
-  count(1);
-  EXPECT_EQ(route(), Route::vendor);
-  facts.vendor_launcher.reset();
+  count(4);
   EXPECT_EQ(route(), Route::native);
+  facts.library.links_slurms_pmi = true;
+  EXPECT_EQ(route(), Route::srun);
+}
+
+TEST_F(Planning, ASitesWishForSrunYieldsToAGuessOrAMissingPlugin) {
+  in_job({{2, 2}, {2, 2}});
+  facts.settings.site_file = "site.conf";
+  facts.settings.route = {Route::srun, "site.conf:1"};
+  EXPECT_EQ(route(), Route::srun);
+  facts.library.is_guess = true;
+  EXPECT_EQ(route(), Route::native);
+  facts.library.is_guess = false;
+  facts.slurm.plugins = {"pmi2"};
+  EXPECT_EQ(route(), Route::native);
+  EXPECT_THAT(make_plan(facts).warnings, testing::IsEmpty());
 }
 
 TEST_F(Planning, WhatWouldGiveSingletonsIsRefused) {
   in_job({{2, 2}, {2, 2}});
   facts.settings.plugin = {"pmi2", "--mpi"};
   EXPECT_THAT(refusal(), HasSubstr("would not form one world"));
-  facts.settings = {.route = {Route::native, "--route"}};
-  EXPECT_THAT(refusal(), HasSubstr("the native route, which --route asks for, cannot serve"));
 }
 
 TEST_F(Planning, IntelNeedsSlurmsClientLibraryForPmi2) {
+  ask_for(Route::srun);
   in_job({{2, 2}});
   facts.library = {.family = Family::intel, .protocols = {Protocol::pmi, Protocol::pmix}};
   EXPECT_EQ(make_plan(facts).plugin, "pmix");
@@ -218,6 +239,7 @@ TEST_F(Planning, IntelNeedsSlurmsClientLibraryForPmi2) {
 }
 
 TEST_F(Planning, IntelIsNeverGivenAShortenedProcessMap) {
+  ask_for(Route::srun);
   in_job({{200, 200}, {200, 200}});
   facts.library = {.family = Family::intel, .protocols = {Protocol::pmi}};
   facts.slurm.libpmi2 = "/lib/libpmi2.so.0";
@@ -228,6 +250,7 @@ TEST_F(Planning, IntelIsNeverGivenAShortenedProcessMap) {
 }
 
 TEST_F(Planning, AHeterogeneousJobIsOneStepWhosePartsKeepTheirThreads) {
+  ask_for(Route::srun);
   in_job({{4, 2}, {2, 2}}, {2, true, true});
   facts.job->components.push_back({1, true, true});
   facts.job->nodes[1].component = 1;
@@ -240,12 +263,13 @@ TEST_F(Planning, AHeterogeneousJobIsOneStepWhosePartsKeepTheirThreads) {
 TEST_F(Planning, ProgramsGetTheirOwnNumbersOrAWarning) {
   in_job({{2, 2}, {2, 2}});
   facts.request.segments = {{{"a"}, 2}, {{"b"}, 2}};
-  EXPECT_EQ(route(), Route::vendor);
-  facts.vendor_launcher.reset();
+  EXPECT_THAT(make_plan(facts).warnings, testing::IsEmpty());
+  ask_for(Route::srun);
   EXPECT_THAT(make_plan(facts).warnings, ElementsAre(HasSubstr("MPI_APPNUM")));
 }
 
 TEST_F(Planning, TheCommandStaysSmallForAnyLayout) {
+  ask_for(Route::srun);
   const auto step = [&] { return make_plan(facts).step.value(); };
   in_job(std::vector<std::pair<int, int>>(10'000, {128, 128}));
   EXPECT_LT(quote(step().argv).size(), 500U);

@@ -37,6 +37,7 @@ class Planning : public testing::Test {
     }
   }
 
+  void ask_for(Route route) { facts.settings.route = {route, "--route"}; }
   void count(int ranks) { facts.request.segments[0].count = ranks; }
 
   void hosts(const std::vector<std::string>& names) {

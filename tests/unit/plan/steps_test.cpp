@@ -18,6 +18,7 @@ class Steps : public Planning {
 };
 
 TEST_F(Steps, TasksAreListedUnlessTheyAreManyAndSlurmsOrderIsTheJobs) {
+  ask_for(Route::srun);
   in_plain_job(std::vector(32, std::pair(128, 128)));
   EXPECT_THAT(command(), HasSubstr("--distribution=arbitrary"));
   in_plain_job(std::vector(33, std::pair(128, 128)));
@@ -39,6 +40,17 @@ TEST_F(Steps, AnOldPmi2PluginGetsAListOnlyWhereItWouldMisplaceTasksWithoutOne) {
   EXPECT_THAT(command(), HasSubstr("--ntasks-per-node=2"));
   facts.slurm.version = {24, 5, 0};
   EXPECT_THAT(command(), HasSubstr("--distribution=arbitrary"));
+}
+
+TEST_F(Steps, AnAgentReservesTheNetworkAndResourcesForAllItsRanks) {
+  in_job({{8, 4}, {8, 4}});
+  facts.job->components[0].task_resources = "nic:ib:2,tmp:1G,dsp";
+  facts.slurm.has_slingshot = true;
+  facts.environment = {{"SLURM_NETWORK", "single_node_vni"}};
+  EXPECT_THAT(command(), HasSubstr("--gres=nic:ib:8,tmp:4G,dsp:4"));
+  EXPECT_THAT(command(), HasSubstr("--network=single_node_vni,depth=8"));
+  facts.environment = {{"SLURM_NETWORK", "depth=2"}};
+  EXPECT_THAT(command(), testing::Not(HasSubstr("--network")));
 }
 
 TEST_F(Steps, AMaskIsGivenOnlyIfEveryNodeIsWholeAndAlike) {

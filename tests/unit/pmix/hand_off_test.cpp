@@ -1,4 +1,4 @@
-#include "pmi/pmix/hand_off.h"
+#include "wireup/pmix/hand_off.h"
 
 #include <gtest/gtest.h>
 #include <poll.h>

@@ -1,11 +1,20 @@
-#include "pmi/pmix/upcalls.h"
+
+#include "wireup/pmix/upcalls.h"
 
 #include <gmock/gmock.h>
+#include <pmix_tool.h>
 #include <poll.h>
 
 #include <thread>
 
-#include "../protocol/recording_host.h"
+#include "../pmi/recording_host.h"
+#include "wireup/pmix/info.h"
+
+// libpmix does not free all that it allocates at its start. The sanitizer looks for this name.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" const char* __lsan_default_suppressions() {
+  return "leak:PMIx_tool_init\nleak:pmix_bfrops_base_value_load\n";
+}
 
 namespace instep::pmix {
 namespace {
@@ -31,7 +40,7 @@ class Upcalls : public testing::Test {
       const auto done = [](pmix_status_t status, void* self) {
         static_cast<Upcalls*>(self)->published.push_back(status);
       };
-      upcalls.publish(&rank, info.data(), info.size(), done, this);
+      upcalls->publish(&rank, info.data(), info.size(), done, this);
     });
   }
 
@@ -48,22 +57,30 @@ class Upcalls : public testing::Test {
                 ? std::string(data->value.data.bo.bytes, data->value.data.bo.size)
                 : "nothing");
       };
-      upcalls.lookup(&rank, keys, info.data(), info.size(), done, this);
+      upcalls->lookup(&rank, keys, info.data(), info.size(), done, this);
     });
   }
 
-  RecordingHost host;
-  std::multimap<int, std::function<void()>> timers;
-  Inbox inbox{host, [this](int seconds, auto work) { timers.emplace(seconds, work); }};
-  pmix_server_module_t upcalls = upcalls_into(inbox);
-  const pmix_proc_t rank{"launch@3", 5};
+  // Packing a value takes a running library.
+  static void SetUpTestSuite() {
+    InfoList info;
+    info.add_flag(PMIX_TOOL_DO_NOT_CONNECT);
+    pmix_proc_t self{};
+    ASSERT_EQ(PMIx_tool_init(&self, info.data(), info.size()), PMIX_SUCCESS);
+  }
+  static void TearDownTestSuite() { PMIx_tool_finalize(); }
+
+  RecordingHost host{{{6}}};
+  Inbox inbox{host, "launch", [](int /*seconds*/, const auto& /*work*/) {}};
+  pmix_server_module_t* upcalls = upcalls_into(inbox);
+  const pmix_proc_t rank{"launch@1", 5};
   std::vector<pmix_status_t> published;
   std::vector<std::string> found;
 };
 
 TEST_F(Upcalls, AnAbortNamesItsRankAndStatus) {
-  from_library([&] { upcalls.abort(&rank, nullptr, 7, "", nullptr, 0, nullptr, nullptr); });
-  EXPECT_THAT(host.reports, testing::ElementsAre("aborted(7) 2.5"));
+  from_library([&] { upcalls->abort(&rank, nullptr, 7, "", nullptr, 0, nullptr, nullptr); });
+  EXPECT_THAT(host.reports, testing::ElementsAre("aborted(7) 0.5"));
 }
 
 TEST_F(Upcalls, ALookupWaitsForBytesThatAreReadOnce) {
@@ -77,8 +94,9 @@ TEST_F(Upcalls, ALookupWaitsForBytesThatAreReadOnce) {
 
 TEST_F(Upcalls, AWaitingLookupTimesOut) {
   look_up(true);
-  ASSERT_EQ(timers.count(600), 1U);
-  timers.begin()->second();
+  ASSERT_EQ(host.timers.count(600), 1U);
+  host.timers.begin()->second();
+  host.deliver();
   EXPECT_THAT(found, testing::ElementsAre("nothing"));
 }
 
@@ -86,18 +104,20 @@ TEST_F(Upcalls, ANameStaysWithItsFirstPublisherUntilWithdrawn) {
   publish("first", PMIX_PERSIST_SESSION);
   publish("second", PMIX_PERSIST_SESSION);
   EXPECT_THAT(published, testing::ElementsAre(PMIX_SUCCESS, PMIX_ERR_DUPLICATE_KEY));
-  EXPECT_FALSE(inbox.names.unpublish({"launch@1", 5}, {"port"}));
   look_up(false);
-  EXPECT_TRUE(inbox.names.unpublish(rank, {"port"}));
+  from_library([&] {
+    upcalls->unpublish(
+        &rank, nullptr, nullptr, 0, [](pmix_status_t, void*) {}, nullptr);
+  });
   look_up(false);
   EXPECT_THAT(found, testing::ElementsAre("first", "nothing"));
 }
 
 TEST_F(Upcalls, ASpawnCarriesTheParentsPortButNotItsRank) {
   std::vector<Program> asked;
-  host.on_spawn = [&](const std::vector<Program>& programs) {
-    asked = programs;
-    return 3;
+  host.on_spawn = [&](const World& world) {
+    asked = world.programs;
+    return true;
   };
   from_library([&] {
     char words[][32] = {"./child", "x y", "OMPI_PARENT_PORT=1=2", "OMPI_COMM_WORLD_RANK=5", "/w"};
@@ -107,9 +127,9 @@ TEST_F(Upcalls, ASpawnCarriesTheParentsPortButNotItsRank) {
     const auto done = [](pmix_status_t, char* child, void* self) {
       static_cast<Upcalls*>(self)->found.emplace_back(child);
     };
-    upcalls.spawn(&rank, nullptr, 0, &app, 1, done, this);
+    upcalls->spawn(&rank, nullptr, 0, &app, 1, done, this);
   });
-  EXPECT_THAT(found, testing::ElementsAre("launch@4"));
+  EXPECT_THAT(found, testing::ElementsAre("launch@2"));
   const Program expected{3, {"./child", "x y"}, "/w", {}, {{"OMPI_PARENT_PORT", "1=2"}}};
   EXPECT_THAT(asked, testing::ElementsAre(expected));
 }

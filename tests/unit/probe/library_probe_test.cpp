@@ -97,10 +97,9 @@ TEST_F(LibraryProbe, UsesTheSegmentsOwnSettings) {
 
 TEST_F(LibraryProbe, FindsAnMpiThatIsLinkedIn) { EXPECT_EQ(title("linked_in"), "MPICH 4.0.2"); }
 
-TEST_F(LibraryProbe, SpawnCountsInProgramsAndLibrariesButNotInBindings) {
+TEST_F(LibraryProbe, SeesWhetherTheProgramRefersToSpawn) {
   EXPECT_FALSE(probe("rpath").may_spawn);
-  EXPECT_TRUE(probe("rpath : spawner").may_spawn);
-  EXPECT_TRUE(probe("solver_rpath").may_spawn);
+  EXPECT_TRUE(probe("spawner").may_spawn);
   EXPECT_EQ(title("in_fortran"), "MPICH 4.3.2");
   EXPECT_FALSE(probe("in_fortran").may_spawn);
 }
@@ -156,7 +155,7 @@ TEST_F(LibraryProbe, APmixPluginNeedsTheLibraryThatItOpens) {
 TEST_F(LibraryProbe, TheOptionWins) {
   const MpiLibrary library = probe("spawner", Family::intel);
   EXPECT_EQ(library.protocols, mpi::typical(Family::intel).protocols);
-  EXPECT_TRUE(library.may_spawn && library.path.empty() && !library.in_program);
+  EXPECT_TRUE(library.path.empty() && !library.in_program);
   EXPECT_TRUE(probe("rpath", Family::mpich).in_program);
 }
 
@@ -172,21 +171,8 @@ TEST_F(LibraryProbe, LooksIntoMpi4py) {
   environment["LD_LIBRARY_PATH"] = "openmpi/lib";
 
   EXPECT_EQ(title("./hello.py"), "Open MPI 5.0.8");
-  EXPECT_FALSE(probe("./hello.py").may_spawn);
-  EXPECT_TRUE(probe("python3 pool.py").may_spawn);
-  EXPECT_FALSE(probe("python3 -m mpi4py.futures pool.py").may_spawn);
-  EXPECT_TRUE(probe("python3 pipe").may_spawn);
   EXPECT_EQ(title("python3 monitor.py : rpath"), "MPICH 4.3.2");
-  EXPECT_THROW(probe("python3 hello.py : rpath"), Error);
-
-  write("coupled.py", "import solver\n");
-  for (const char* line : {"./hello.py", "python3 -m mpi4py hello.py", "python3 monitor.py"})
-    EXPECT_EQ(probe(line).insight, Insight::full) << line;
-  for (const char* line : {"python3 coupled.py", "python3 -m time", "python3 pipe : missing"})
-    EXPECT_EQ(probe(line).insight, Insight::interpreted) << line;
-  load("mpich");
-  EXPECT_EQ(title("python3 monitor.py"), "MPICH 4.3.2");
-  EXPECT_EQ(title("python3 coupled.py"), "Open MPI 5.0.8");
+  EXPECT_TRUE(probe("./hello.py").is_guess) << "the script may start a program of any MPI";
 }
 
 TEST_F(LibraryProbe, LooksIntoRsPackages) {
@@ -194,17 +180,17 @@ TEST_F(LibraryProbe, LooksIntoRsPackages) {
   copy("apps/lib/libsolver.so", "r/lib/R/library/Rmpi/libs/Rmpi.so");
   environment["LD_LIBRARY_PATH"] = "openmpi/lib";
   EXPECT_EQ(title("r/bin/Rscript a.R"), "Open MPI 5.0.8");
-  EXPECT_EQ(probe("r/bin/Rscript a.R").insight, Insight::interpreted);
 }
 
-TEST_F(LibraryProbe, SaysHowMuchItSaw) {
+TEST_F(LibraryProbe, SaysHowSureItIs) {
   write("run.sh", "#!/bin/sh\nexec \"$@\"\n");
-  for (const char* line : {"rpath", "serial", "/bin/true", "./run.sh rpath", "time rpath : serial"})
-    EXPECT_EQ(probe(line).insight, Insight::full) << line;
-  for (const char* line : {"./run.sh", "/bin/sh -c x", "bare", "rpath : ./run.sh", "missing"})
-    EXPECT_EQ(probe(line).insight, Insight::opaque) << line;
-  EXPECT_FALSE(probe("rpath").is_guess);
-  EXPECT_TRUE(probe("./run.sh rpath").is_guess && probe("./run.sh").is_guess);
+  for (const char* line : {"rpath", "time rpath : serial"})
+    EXPECT_FALSE(probe(line).is_guess) << line;
+  for (const char* line :
+       {"./run.sh", "./run.sh rpath", "/bin/sh -c x", "rpath : ./run.sh", "missing"})
+    EXPECT_TRUE(probe(line).is_guess && !probe(line).is_unused) << line;
+  EXPECT_TRUE(probe("/bin/true").is_unused);
+  EXPECT_FALSE(probe("rpath").is_wrapped);
 }
 
 TEST_F(LibraryProbe, AWheelLoadsItsEnvironmentsMpi) {

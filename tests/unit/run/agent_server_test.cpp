@@ -23,8 +23,7 @@ class Port : public testing::Test {
  protected:
   Port() {
     facts.machine.name = "n1";
-    for (const char* name : {"n1", "n2"})
-      plan.nodes.push_back({.name = name, .ranks = 1, .has_agent = true});
+    for (const char* name : {"n1", "n2"}) plan.nodes.push_back({.name = name, .ranks = 1});
     plan.spec.layout.append({0, 2, 1, 1});
     plan.spec.in_job = true;
   }
@@ -70,7 +69,7 @@ class Port : public testing::Test {
 };
 
 TEST_F(Port, IsNotOpenedForOneMachine) {
-  plan.nodes[1].has_agent = false;
+  plan.nodes[1].ranks = 0;
   open();
   EXPECT_EQ(here.port, 0);
 }
@@ -102,8 +101,7 @@ TEST_F(Port, AnotherKeyIsRefused) {
 
 TEST_F(Port, AnAgentThatSaysTheImpossibleIsLost) {
   for (const std::string& frame :
-       {*channel::share(99), *channel::share(channel::Report(report::Started{{0, 2}})),
-        *channel::share(channel::Report(report::DaemonEnded{0}))}) {
+       {*channel::share(99), *channel::share(channel::Report(report::Started{{0, 2}}))}) {
     events.clear();
     open();
     channel::Uplink& link = join(elsewhere, {"n2"});
@@ -115,21 +113,15 @@ TEST_F(Port, AnAgentThatSaysTheImpossibleIsLost) {
   }
 }
 
-TEST_F(Port, NoCommandIsStartedWhereNoLauncherNeedsOne) {
+TEST_F(Port, OpensAgainForTheAgentOfASpawn) {
+  plan.nodes[1].ranks = 0;
   open();
-  EXPECT_THAT([&] { join(here, {.node = "n2", .command = "true"}); }, is_not_expected());
-}
-
-TEST_F(Port, ACommandIsTakenFromThisHostOnly) {
-  plan.spec.shape = shapes::vendor_in_step;
-  open();
-  EXPECT_THAT([&] { join(elsewhere, {.node = "n2", .command = "far"}); }, is_not_expected());
-  join(here, {.node = "n2", .command = "near"});
+  join(here, {"n1"});
+  server->expect({1});
+  elsewhere.port = server->contact().port;
   join(elsewhere, {"n2"});
-  while (heard.size() < 3) loop.run_once();
-  EXPECT_EQ(
-      std::get<channel::order::StartDaemon>(channel::decode<channel::Order>(heard[2])).command,
-      "near");
+  EXPECT_THAT(events, ElementsAre("joined 0", "joined 1"));
+  EXPECT_FALSE(connect_to(elsewhere.port));
 }
 
 }  // namespace

@@ -78,21 +78,6 @@ TEST_F(Endings, TheProgramsOwnAbortKeepsAnyCode) {
   }
 }
 
-TEST_F(Endings, AllRanksAsSingletonsEndTheLaunchAtOnce) {
-  EXPECT_EQ(policy.observe(report::Singleton{"alone"}), Reaction::none);
-  EXPECT_EQ(policy.observe(report::Singleton{"alone"}), Reaction::end_now);
-  EXPECT_EQ(outcome(), "125 alone");
-}
-
-TEST_F(Endings, OneSerialToolOrALaterWorldIsNoFault) {
-  policy.observe(report::Singleton{"alone"});
-  for (const int rank : {0, 1}) ends(rank, {});
-  EXPECT_EQ(outcome(), "0 ");
-  policy.observe(report::Initialized{});
-  EXPECT_EQ(policy.observe(report::Singleton{"alone"}), Reaction::none);
-  EXPECT_EQ(outcome(), "0 ");
-}
-
 TEST_F(Endings, AnAbortNeverWrapsRoundToSuccess) {
   aborts(0, 256);
   EXPECT_EQ(policy.outcome().status, 1);

@@ -22,22 +22,17 @@ using Phase = Supervisor::Phase;
 class TwoNodes : public testing::Test, protected Supervisor::Actions {
  protected:
   TwoNodes() {
-    for (const char* name : {"n1", "n2"})
-      plan.nodes.push_back({.name = name, .ranks = 1, .has_agent = true});
+    for (const char* name : {"n1", "n2"}) plan.nodes.push_back({.name = name, .ranks = 1});
     plan.spec.layout.append({0, 2, 1, 1});
     plan.spec.programs = {{2, {"./app"}}};
     plan.spec.in_job = true;
     plan.step = Command{{"srun"}};
   }
 
-  void hand_over_to(const char* launcher) {
-    plan.spec.shape = shapes::vendor_in_step;
-    plan.vendor = Command{{launcher}};
-  }
-
   void begin(int agents = 2) {
     supervisor.emplace(static_cast<Supervisor::Actions&>(*this), facts, plan);
     supervisor->start();
+    supervisor->starter_began(srun);
     for (int agent = 0; agent < agents; ++agent) {
       supervisor->agent_joined(agent);
       supervisor->hear(agent, report::Started{{0, agent}});
@@ -66,7 +61,6 @@ class TwoNodes : public testing::Test, protected Supervisor::Actions {
             [](const orders::Terminate& end) { return "terminate " + std::to_string(end.signal); },
             [](const orders::Signal& signal) { return "signal " + std::to_string(signal.number); },
             [](const orders::Kill&) { return std::string("kill"); },
-            [](const orders::Close&) { return std::string("close"); },
             [](const auto&) { return std::string("another order"); }},
         order));
   }
@@ -81,8 +75,7 @@ class TwoNodes : public testing::Test, protected Supervisor::Actions {
     done.emplace_back(query.stacks ? "show stacks" : "show ranks");
     timers.after(1s, std::move(then));
   }
-  void signal_step(int number) override { done.push_back("srun " + std::to_string(number)); }
-  void signal_vendor(int number) override { done.push_back("vendor " + std::to_string(number)); }
+  void signal_starters(int number) override { done.push_back("srun " + std::to_string(number)); }
   bool have_orders_arrived() override { return nodes_are_up; }
   void stop_self() override { done.emplace_back("stop"); }
   Supervisor::Delivery delivery() override { return {written, output_waits ? 4096 : 0}; }
@@ -91,6 +84,7 @@ class TwoNodes : public testing::Test, protected Supervisor::Actions {
     output_waits = false;
   }
 
+  const Starter srun{AgentStart::by_task, {0, 1}};
   Facts facts;
   Plan plan;
   std::optional<Supervisor> supervisor;
@@ -109,7 +103,7 @@ TEST_F(TwoNodes, ASlowEpilogRunsToItsEndInSilence) {
   finish(1);
   timers.pass(25s);
   EXPECT_FALSE(supervisor->has_finished());
-  supervisor->step_ended(0);
+  supervisor->starter_ended(srun, 0);
   EXPECT_TRUE(supervisor->has_finished());
   EXPECT_EQ(outcome().status, 0);
   EXPECT_THAT(done, IsEmpty());
@@ -197,24 +191,29 @@ TEST_F(TwoNodes, TheEndOfTheGraceIsSaid) {
 
 TEST_F(TwoNodes, ASignalOfSlurmsArrivesOnce) {
   begin();
-  supervisor->signalled(SIGUSR1, Sender::slurm);
-  supervisor->hear(1, report::Signalled{SIGUSR1});
-  timers.pass(5s);
-  EXPECT_THAT(done, IsEmpty());
-  supervisor->signalled(SIGUSR1, Sender::slurm);
-  timers.pass(5s);
-  EXPECT_THAT(done, ElementsAre("signal " + std::to_string(SIGUSR1)));
-}
-
-TEST_F(TwoNodes, ASlowSignalToTheWholeJobArrivesOnce) {
-  begin();
   for (int signals = 0; signals < 2; ++signals) {
     supervisor->signalled(SIGUSR1, Sender::slurm_to_all);
-    timers.pass(5s);
     for (const int agent : {0, 1}) supervisor->hear(agent, report::Signalled{SIGUSR1});
   }
   timers.pass(60s);
   EXPECT_THAT(done, IsEmpty());
+  supervisor->signalled(SIGUSR1, Sender::slurm_to_all);
+  timers.pass(1s);
+  EXPECT_THAT(done, ElementsAre("signal " + std::to_string(SIGUSR1)));
+}
+
+TEST_F(TwoNodes, ASignalForTheBatchStepIsPassedOnAtOnce) {
+  begin();
+  supervisor->signalled(SIGUSR1, Sender::slurm);
+  EXPECT_THAT(done, ElementsAre("signal " + std::to_string(SIGUSR1)));
+}
+
+TEST_F(TwoNodes, OutputThatHasJustComeIsNoStalledReader) {
+  begin();
+  supervisor->signalled(SIGTERM, Sender::user);
+  output_waits = true;
+  timers.pass(1s);
+  EXPECT_THAT(said, IsEmpty());
 }
 
 TEST_F(TwoNodes, AnOutageIsNoStall) {
@@ -233,8 +232,8 @@ TEST_F(TwoNodes, AnOutageIsNoStall) {
 TEST_F(TwoNodes, AStepThatEveryNodeRefusesBlamesNone) {
   begin(0);
   for (const std::string node : {"n1", "n2"}) {
-    supervisor->hear_failed_nodes("srun: error: Task launch for StepId=4.0 failed on node " + node +
-                                  ": Invalid job credential\n");
+    supervisor->hear_sruns_line("srun: error: Task launch for StepId=4.0 failed on node " + node +
+                                ": Invalid job credential\n");
   }
   EXPECT_THAT(outcome().advice, AllOf(HasSubstr("credential"), Not(HasSubstr("exclude"))));
 }
@@ -251,9 +250,9 @@ TEST_F(TwoNodes, ADeadLinkNamesItsRanksAndSrunIsNotWaitedFor) {
 
 TEST_F(TwoNodes, ANodeThatSrunCannotReachIsBlamedAndNotThoseThatSlurmThenKills) {
   begin(1);
-  supervisor->hear_failed_nodes("srun: error: n1: task 0: Killed\n");
+  supervisor->hear_sruns_line("srun: error: n1: task 0: Killed\n");
   EXPECT_FALSE(supervisor->is_ending());
-  supervisor->hear_failed_nodes(
+  supervisor->hear_sruns_line(
       "srun: error: Task launch for StepId=1.0 failed on node n2: Connection timed out\n");
   supervisor->agent_lost(0, 0);
   EXPECT_EQ(outcome().status, 125);
@@ -293,28 +292,10 @@ TEST_F(TwoNodes, ASilentNodeIsBlamedForTheLossOfTheOthers) {
   EXPECT_THAT(said, IsEmpty());
 }
 
-TEST_F(TwoNodes, ALostAgentIsBlamedThoughTheLibrarysLauncherNoticedFirst) {
-  hand_over_to("mpiexec.hydra");
-  begin();
-  supervisor->vendor_ended(255);
-  supervisor->agent_lost(1, 0);
-  supervisor->agent_lost(0, 0);
-  EXPECT_EQ(outcome().message, "lost rank 1 on n2");
-}
-
-TEST_F(TwoNodes, ANodeThatNeverStartedStaysToBlameOnTheVendorRoute) {
-  hand_over_to("mpiexec.hydra");
-  begin(1);
-  supervisor->hear_failed_nodes(
-      "srun: error: Task launch for StepId=1.0 failed on node n2: Connection timed out\n");
-  supervisor->agent_lost(0, 0);
-  EXPECT_EQ(outcome().message, "the launch could not start on n2");
-}
-
 TEST_F(TwoNodes, ANodeThatSlurmHoldsForFailedIsNamedWithTheLossOfAnother) {
   begin();
   supervisor->agent_lost(0, 0);
-  supervisor->hear_failed_nodes("srun: error: Node failure on n2\n");
+  supervisor->hear_sruns_line("srun: error: Node failure on n2\n");
   supervisor->agent_lost(1, 0);
   EXPECT_THAT(supervisor->verdict().outcome.advice, HasSubstr("Slurm says that n2 has failed"));
 }
@@ -365,22 +346,11 @@ TEST_F(TwoNodes, ATimeLimitDropsOutputOnlyOnceItsReaderHasStalled) {
   EXPECT_THAT(done, testing::Contains("drop"));
 }
 
-TEST_F(TwoNodes, WithNoStepTheLibrarysLauncherIsEnded) {
-  hand_over_to("mpiexec.hydra");
+TEST_F(TwoNodes, AStepThatNeverBeganMayBeTriedAgain) {
   begin(0);
-  supervisor->step_ended(1);
+  supervisor->starter_ended(srun, 1);
   EXPECT_TRUE(supervisor->may_try_again());
-  EXPECT_THAT(done, testing::Contains("vendor 15"));
   EXPECT_EQ(outcome().status, 125);
-}
-
-TEST_F(TwoNodes, ASuspensionEndsWithTheStep) {
-  hand_over_to("prterun");
-  begin(0);
-  supervisor->set_suspended(true);
-  supervisor->step_ended(1);
-  timers.pass(10s);
-  EXPECT_THAT(done, testing::Contains("vendor 9"));
 }
 
 TEST_F(TwoNodes, AStepThatIsGivenUpIsNoFailureAndIsNotAwaitedForEver) {
@@ -396,19 +366,29 @@ TEST_F(TwoNodes, AStepThatIsGivenUpIsNoFailureAndIsNotAwaitedForEver) {
 }
 
 TEST_F(TwoNodes, AStepThatWasRefusedIsNotTriedAgainAfterASignal) {
-  hand_over_to("prterun");
   begin(0);
-  supervisor->step_ended(1);
+  supervisor->starter_ended(srun, 1);
   supervisor->signalled(SIGINT, SignalRouter::Sender::terminal);
   EXPECT_FALSE(supervisor->may_try_again());
 }
 
-TEST_F(TwoNodes, ALauncherThatLeavesBeforeItsRanksStartIsNoSuccess) {
-  hand_over_to("prterun");
+TEST_F(TwoNodes, AnSshThatEndsBeforeItsAgentCallsNamesItsHost) {
   begin(1);
-  supervisor->vendor_ended(0);
+  const Starter ssh{AgentStart::by_ssh, {1}};
+  supervisor->starter_began(ssh);
+  supervisor->starter_ended(ssh, 0);
   EXPECT_EQ(outcome().status, 125);
-  EXPECT_THAT(outcome().message, HasSubstr("prterun"));
+  EXPECT_THAT(outcome().message, HasSubstr("could not start on n2"));
+}
+
+TEST_F(TwoNodes, TheLaunchOutlivesAStepForASpawnThatFails) {
+  plan.nodes.push_back({.name = "n3"});
+  begin();
+  const Starter more{AgentStart::as_task, {2}, true};
+  supervisor->starter_began(more);
+  EXPECT_TRUE(supervisor->starter_ended(more, 1));
+  timers.pass(5s);
+  EXPECT_FALSE(supervisor->is_ending());
 }
 
 }  // namespace

@@ -51,7 +51,7 @@ TEST(Settings, TheSecondReleasesFileOpensWhole) {
   EXPECT_EQ(mpirun.settings().stall_seconds.value, 1800);
   EXPECT_FALSE(mpirun.settings().stacks_at_time_limit.value ||
                mpirun.settings().crash_frames.value);
-  EXPECT_TRUE(mpirun.settings().allows_singletons.value && mpirun.settings().observes.value);
+  EXPECT_TRUE(mpirun.settings().observes.value);
   EXPECT_THAT(mpirun.settings().launches_for,
               ElementsAre("user:ada", "account:physics", "partition:debug"));
   EXPECT_EQ(mpirun.settings().record_directory.value, "/shared/instep-record");
@@ -61,7 +61,7 @@ TEST(Settings, TheSecondReleasesFileOpensWhole) {
 
 TEST(Settings, EveryKeyIsInAKeptFile) {
   for (const SettingKey& row : setting_keys()) {
-    EXPECT_THAT(first_release_file() + second_release_file(),
+    EXPECT_THAT(first_release_file() + second_release_file() + kept_file("third_release.conf"),
                 HasSubstr("\n" + std::string(row.key) + " = "));
   }
 }
@@ -122,9 +122,8 @@ TEST(Settings, AnUnknownKeyIsAWarningAndAFaultForTheDoctor) {
 
 TEST(Settings, TheLastWordOnAWorkaroundCounts) {
   const Settings settings = mpich().with(site_file, second_release_file()).settings();
-  EXPECT_EQ(settings.workarounds.size(), 2U);
+  EXPECT_EQ(settings.workarounds.size(), 1U) << "the other is no longer there";
   EXPECT_FALSE(settings.workarounds.at("ring_fence").value);
-  EXPECT_TRUE(settings.workarounds.at("pmix_relay").value);
 }
 
 TEST(Settings, NothingOfTheUsersTurnsTheRecordOff) {

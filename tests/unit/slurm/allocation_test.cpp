@@ -163,7 +163,8 @@ TEST(Allocation, NodesAreInTheOrderThatTheVariablesCountThemIn) {
                                                  {"SLURM_TASKS_PER_NODE", "1,3"}});
   EXPECT_THAT(job.nodes,
               ElementsAre(JobNode{"n2", 1, 1, 0, 0, "0"}, JobNode{"n1", 3, 3, 0, 0, "0-2"}));
-  EXPECT_EQ(job.components[0].other_resources, "tmp:1,nic:ib:2");
+  EXPECT_EQ(job.components[0].other_resources, "tmp:1");
+  EXPECT_EQ(job.components[0].task_resources, "nic:ib:2");
 }
 
 TEST(Allocation, ReadsAHeterogeneousJobFromItsVariables) {

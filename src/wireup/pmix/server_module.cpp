@@ -1,0 +1,149 @@
+// The module pmix.so: it starts libpmix's server, and registers worlds and ranks with it.
+#include <dlfcn.h>
+#include <fmt/format.h>
+#include <hwloc.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+
+#include "wireup/pmix/job_info.h"
+#include "wireup/pmix/server.h"
+#include "wireup/pmix/server_environment.h"
+#include "wireup/pmix/upcalls.h"
+
+namespace instep::pmix {
+namespace {
+
+std::string trouble(const char* call, pmix_status_t status) {
+  if (status == PMIX_SUCCESS || status == PMIX_OPERATION_SUCCEEDED) return {};
+  return fmt::format("{} says {}", call, PMIx_Error_string(status));
+}
+
+// Left to itself, libpmix would probe
+// every bus and device, which takes longer than the rest of the start. Ranks are not given this
+// topology: they need the devices, and find them as fast themselves.
+bool add_topology(InfoList& info) {
+  hwloc_topology_t processors = nullptr;
+  if (hwloc_topology_init(&processors) != 0) return false;
+  const bool loaded = hwloc_topology_load(processors) == 0;
+  char source[] = "hwloc";
+  const pmix_topology_t topology{source, processors};
+  if (loaded) info.add(PMIX_TOPOLOGY2, &topology, PMIX_TOPO);
+  hwloc_topology_destroy(processors);
+  return loaded;
+}
+
+class LibraryServer final : public Server {
+ public:
+  explicit LibraryServer(WireupHost& host) : inbox_{host} {}
+  ~LibraryServer() override {
+    if (running_) PMIx_server_finalize();
+  }
+
+  std::string start(ServerSettings settings, After after) override {
+    if (inbox_.hand_off.descriptor() < 0) return std::strerror(errno);
+    settings_ = std::move(settings);
+    inbox_.launch_name = settings_.launch_name;
+    inbox_.after = std::move(after);
+
+    const ServerEnvironment environment(settings_);
+    InfoList& info = server_info_;
+    info.add_text(PMIX_SERVER_TMPDIR, settings_.directory);
+    info.add_text(PMIX_SYSTEM_TMPDIR, settings_.directory);
+    info.add_text(PMIX_HOSTNAME, settings_.node_names[settings_.node]);
+    info.add_text(PMIX_SERVER_NSPACE, fmt::format("instep-{}", getpid()));
+    info.add_rank(PMIX_SERVER_RANK, settings_.node);
+    info.add_flag(PMIX_SERVER_TOOL_SUPPORT, false);
+    info.add_flag(PMIX_SERVER_REMOTE_CONNECTIONS, false);
+    if (!add_topology(info)) return "hwloc cannot read this node's processors";
+    const pmix_status_t status = PMIx_server_init(upcalls_into(inbox_), info.data(), info.size());
+    running_ = status == PMIX_SUCCESS;
+    return trouble("PMIx_server_init", status);
+  }
+
+  std::string add_world(const LocalWorld& local) override {
+    const int world = local.world.index;
+    for (const std::string& path :
+         {session_directory(settings_), job_directory(settings_, world)}) {
+      if (mkdir(path.c_str(), 0700) != 0 && errno != EEXIST) {
+        return fmt::format("{}: {}", path, std::strerror(errno));
+      }
+    }
+    InfoList info;
+    describe_job(info, settings_, local);
+    pmix_proc_t process = process_of(settings_.launch_name, {world});
+    std::string failure =
+        trouble("PMIx_server_register_nspace",
+                PMIx_server_register_nspace(process.nspace, static_cast<int>(local.ranks.size()),
+                                            info.data(), info.size(), nullptr, nullptr));
+    // libpmix counts a collective's members only among the ranks that it knows.
+    for (std::size_t i = 0; failure.empty() && i < local.ranks.size(); ++i) {
+      process.rank = local.ranks[i];
+      failure = trouble(
+          "PMIx_server_register_client",
+          PMIx_server_register_client(&process, geteuid(), getegid(), nullptr, nullptr, nullptr));
+    }
+    return failure;
+  }
+
+  std::string add_variables(RankId rank, Environment& variables) override {
+    const pmix_proc_t process = process_of(settings_.launch_name, rank);
+    char** entries = nullptr;
+    const pmix_status_t status = PMIx_server_setup_fork(&process, &entries);
+    for (char** entry = entries; entry != nullptr && *entry != nullptr; ++entry) {
+      const OwnedText owned(*entry);
+      const std::string_view text = owned.get();
+      const std::size_t equals = text.find('=');
+      variables[std::string(text.substr(0, equals))] = text.substr(equals + 1);
+    }
+    std::free(entries);
+    return trouble("PMIx_server_setup_fork", status);
+  }
+
+  // libpmix answers on its own thread, once the rank has committed its data.
+  void serve(RankId rank, OnReply reply) override {
+    struct Request {
+      HandOff& hand_off;
+      OnReply reply;
+    };
+    const auto done = [](pmix_status_t status, char* data, std::size_t size, void* context) {
+      const std::unique_ptr<Request> request(static_cast<Request*>(context));
+      request->hand_off.post(
+          [reply = request->reply,
+           answer = wireup::Reply{.ok = status == PMIX_SUCCESS,
+                                  .data = data != nullptr ? std::string(data, size) : ""}] {
+            reply(answer);
+          });
+    };
+    const pmix_proc_t process = process_of(settings_.launch_name, rank);
+    auto* request = new Request{inbox_.hand_off, std::move(reply)};
+    const pmix_status_t status = PMIx_server_dmodex_request(&process, done, request);
+    if (status != PMIX_SUCCESS) done(status, nullptr, 0, request);
+  }
+
+  std::string library_path() const override {
+    Dl_info found{};
+    return dladdr(reinterpret_cast<void*>(&PMIx_Init), &found) != 0 ? found.dli_fname
+                                                                    : "libpmix.so";
+  }
+
+  int descriptor() const override { return inbox_.hand_off.descriptor(); }
+
+  void answer_calls() override { inbox_.hand_off.run(); }
+
+ private:
+  Inbox inbox_;
+  InfoList server_info_;  // libpmix goes on using the topology in it
+  ServerSettings settings_;
+  bool running_ = false;
+};
+
+}  // namespace
+}  // namespace instep::pmix
+
+extern "C" __attribute__((visibility("default"))) instep::pmix::Server* instep_make_pmix_server(
+    instep::WireupHost& host) {
+  return new instep::pmix::LibraryServer(host);
+}
