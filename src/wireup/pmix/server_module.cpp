@@ -99,6 +99,10 @@ class LibraryServer final : public Server {
       variables[std::string(text.substr(0, equals))] = text.substr(equals + 1);
     }
     std::free(entries);
+    // A later client then speaks version 3 too.
+    for (const char* name : {"PMIX_SERVER_URI4", "PMIX_SERVER_URI41"}) {
+      if (settings_.packs_as_version_3) variables.erase(name);
+    }
     return trouble("PMIx_server_setup_fork", status);
   }
 
