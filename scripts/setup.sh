@@ -11,7 +11,7 @@ cluster_packages=(slurmd slurmctld slurm-client munge iproute2 hostname procps o
 rig_packages=("${cluster_packages[@]}" mpich libmpich-dev libpmi2-0-dev python3
   dropbear-bin openssh-client)
 cluster_test_packages=("${rig_packages[@]}" python3-pytest python3-pytest-timeout
-  quantum-espresso hpcc lammps python3-mpi4py time numactl valgrind gdb make git file dpkg-dev
+  quantum-espresso hpcc lammps python3-mpi4py time strace numactl valgrind gdb make git file dpkg-dev
   gfortran man-db mandoc zsh fish bash-completion tcl lua5.3 lua-filesystem lua-posix lua-term)
 lint_packages=(clang-format clang-tidy shellcheck flake8 git)
 

@@ -117,6 +117,7 @@ void Agent::kill() {
 void Agent::launcher_lost() {
   if (tasks_ == 0) expects_ranks_ = false;
   actions_.after(milliseconds(assignment_.spec.in_job ? 500 : 0), [this] {
+    if (cancelled_ && assignment_.spec.awaits_checkpoints) return;
     actions_.after(seconds(cancelled_ ? assignment_.spec.grace_seconds : 0), [this] { kill(); });
   });
 }

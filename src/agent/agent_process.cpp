@@ -73,6 +73,8 @@ class AgentProcess {
     assignment_.node = std::move(own_part);
     assignment_.memory = os::memory_of_group();
     assignment_.is_beside_mpirun = launcher_->is_local();
+    if (assignment_.is_beside_mpirun)
+      os::adopt(assignment_.spec.caller.policies, assignment_.spec.caller.cpus);
     // The caller's variables come before those that the remote shell has set.
     for (const auto& [name, value] : assignment_.spec.environment)
       assignment_.environment[name] = value;

@@ -81,8 +81,6 @@ Environment ExecBuilder::launch_environment(Environment given) const {
   }
   for (const Variable& own : assignment_.node.restored) given[own.name] = own.value.value_or("");
   if (spec.in_job) slurm::describe_own_component(assignment_.node.name, given);
-  if (assignment_.node.threads > 0)
-    given["OMP_NUM_THREADS"] = std::to_string(assignment_.node.threads);
   return given;
 }
 

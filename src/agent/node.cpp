@@ -9,6 +9,7 @@
 #include "channel/message_trace.h"
 #include "model/overloaded.h"
 #include "model/text.h"
+#include "mpi/wrappers.h"
 
 namespace instep::agent {
 
@@ -137,8 +138,13 @@ void Node::obey(const channel::Order& order) {
 
 void Node::obey_signal(const order::Signal& order) {
   if (order.may_have_twin) agent_.expect_twin(order.number);
-  if (!order.spares_children) return signal_ranks(order.number);
-  for (const Inspector::Subject& rank : ranks_.running()) kill(rank.pid, order.number);
+  if (!order.is_for_debuggers) return signal_ranks(order.number);
+  const std::vector<Program>& programs = assignment_.spec.programs;
+  for (const Inspector::Subject& rank : ranks_.running()) {
+    if (rank.id.world == 0 &&
+        mpi::is_interactive_debugger(programs[program_of(programs, rank.id.rank)].argv))
+      kill(rank.pid, order.number);
+  }
 }
 
 void Node::report(const channel::Report& report) {
@@ -221,7 +227,10 @@ void Node::on_step_daemon_lost() {
 // helpers or the launcher too.
 void Node::on_signal(const os::Signal& signal) {
   if (assignment_.contact.start != AgentStart::as_task) {
-    agent_.signalled(signal.number, false);
+    // In place, the ranks have whatever signal of Slurm's we get.
+    const bool is_in_place =
+        assignment_.spec.in_job && assignment_.contact.start == AgentStart::as_child;
+    agent_.signalled(signal.number, is_in_place && os::process_is_slurms(signal.sender));
   } else if (!os::is_from_own_group(signal) &&
              agent_.signalled(signal.number, signal.sender == getppid())) {
     signal_ranks(signal.number);

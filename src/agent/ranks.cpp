@@ -92,8 +92,6 @@ void Ranks::start(Start start) {
   start.exec.is_traced = assignment_.spec.traces_crashes;
   start.exec.oom_score = oom_score_under(memory_.limit_bytes);
   rank.start_time = os::EventLoop::Clock::now();
-  const bool is_shared = assignment_.spec.layout.size() > 1 || id.world > 0;
-  for (channel::OutputWindow* window : {&out_, &err_}) window->set_shared(is_shared);
   try {
     std::vector<os::Descriptor> streams = open_streams(id, rank, start.exec);
     if (helpers_are_parents()) {

@@ -57,8 +57,8 @@ struct Credit {
 
 struct Signal {
   int number = 0;
-  bool spares_children = false;
-  bool may_have_twin = false;  // Slurm sent it to mpirun, and may yet send it to the step
+  bool is_for_debuggers = false;  // and not for the programs that they run, nor for other ranks
+  bool may_have_twin = false;     // Slurm sent it to mpirun, and may yet send it to the step
 };
 
 // What the ranks do from now on is not their fault.
@@ -106,12 +106,13 @@ struct Started {
   int step = -1;  // the launch's own, if it has one
 };
 
-// Whole lines, unless the rank paused in one or it is very long.
+// Whole lines, unless the rank paused in one or it is very long. No bytes: the stream has ended in
+// one.
 struct Output {
   RankId rank;
   int pid = 0;
   bool is_err = false;
-  bool continues_line = false;
+  bool continues_line = false;  // mpirun's to set
   std::string_view bytes;
 };
 

@@ -1,4 +1,4 @@
-// Reads a rank's pipe or terminal, and decides when an unended line has waited long enough.
+// Reads a rank's pipe or terminal.
 #include "channel/output_reader.h"
 
 #include <algorithm>
@@ -49,6 +49,7 @@ void OutputReader::resume() {
   if (!pipe_) return;
   loop_.on_readable(pipe_.get(), [this] { read_once(); });
   while (read_once() && last_byte_) continue;
+  check_for_pause();
 }
 
 void OutputReader::close_when_dry() {
@@ -63,6 +64,8 @@ void OutputReader::close() {
   loop_.forget(pipe_.get());
   pipe_.close();
   release();
+  source_.bytes = {};
+  if (is_in_line_) window_.send_(source_);
   if (window_.closed_) window_.closed_(source_.rank);
 }
 
@@ -102,10 +105,8 @@ void OutputReader::hand_over() {
 }
 
 void OutputReader::take(std::string_view bytes) {
-  const std::size_t whole = window_.is_shared_ ? bytes.rfind('\n') + 1 : bytes.size();
+  const std::size_t whole = bytes.rfind('\n') + 1;
   if (whole > 0) {
-    const std::size_t before = bytes.substr(0, whole - 1).rfind('\n') + 1;
-    last_line_bytes_ = whole - before + (before == 0 ? unended_.size() : 0);
     // In one message, or another node's line could come between.
     const std::size_t rest_of_line =
         unended_.empty() ? 0 : std::min(bytes.find('\n'), whole - 1) + 1;
@@ -122,7 +123,7 @@ void OutputReader::send(std::string_view bytes) {
   source_.bytes = bytes;
   window_.credit_ -= std::ssize(bytes);
   window_.send_(source_);
-  source_.continues_line = !bytes.ends_with('\n');
+  is_in_line_ = !bytes.ends_with('\n');
 }
 
 void OutputReader::release() {
@@ -131,23 +132,14 @@ void OutputReader::release() {
   unended_.capacity() > worth_keeping ? std::string().swap(unended_) : unended_.clear();
 }
 
-// A prompt is short, and stands among short lines. Any other piece, or one that ends where a stdio
-// buffer does, is most likely a line that the rank is still writing.
-bool OutputReader::looks_like_prompt() const {
-  return std::max<unsigned long long>(unended_.size(), last_line_bytes_) < 1024 &&
-         total_bytes_ % 4096 != 0;
-}
-
+// The start of a line goes once the rank has paused in it. mpirun keeps other lines out of it.
 void OutputReader::check_for_pause() {
-  if (unended_.empty() || std::exchange(checking_, true)) return;
-  const std::chrono::milliseconds patience(looks_like_prompt() ? 200 : 3000);
-  loop_.after(patience, [this, total_then = total_bytes_] {
+  if (unended_.empty() || waiting_ || std::exchange(checking_, true)) return;
+  loop_.after(std::chrono::milliseconds(1), [this, total_then = total_bytes_] {
     read_once();
     checking_ = false;
-    // A short line that only grows, such as a row of dots, is shown as it does.
-    const bool is_idle = total_bytes_ == total_then ||
-                         (unended_.size() > total_bytes_ - total_then && looks_like_prompt());
-    if (is_idle && !waiting_) release();
+    // A line that only grows, such as a row of dots, is shown as it does.
+    if (!waiting_ && unended_.size() > total_bytes_ - total_then) release();
     check_for_pause();
   });
 }

@@ -26,9 +26,6 @@ class OutputWindow {
   // it off takes the pipes back, for when mpirun has gone.
   void hand_over_floods(bool is_on);
 
-  // A lone rank has nobody to be mixed up with, so its lines need not be whole.
-  void set_shared(bool is_shared) { is_shared_ = is_shared; }
-
  private:
   friend class OutputReader;
 
@@ -38,7 +35,6 @@ class OutputWindow {
   std::deque<OutputReader*> waiting_;
   std::vector<OutputReader*> handed_over_;
   bool hands_over_ = false;
-  bool is_shared_ = true;
   int wide_pipes_ = 0;
 };
 
@@ -67,7 +63,6 @@ class OutputReader {
   void hand_over();
   void release();
   void close();
-  bool looks_like_prompt() const;
   void check_for_pause();
 
   os::EventLoop& loop_;
@@ -76,12 +71,12 @@ class OutputReader {
   report::Output source_;
 
   std::string unended_;
+  bool is_in_line_ = false;
   bool is_handed_over_ = false;
   bool waiting_ = false;
   bool checking_ = false;
   bool is_wide_ = false;
   unsigned long long total_bytes_ = 0;
-  unsigned long long last_line_bytes_ = 0;
   std::optional<unsigned long long> last_byte_;  // given: it is to close when dry, or there
 };
 

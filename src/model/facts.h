@@ -27,6 +27,9 @@ struct Machine {
   std::string directory;   // the caller's
   std::string helper;      // the rank helper's path
   std::string agent;
+  // In a job: what a new step would cut the ranks off from, as a reason; empty: nothing.
+  std::string wrapping;
+  bool has_own_mounts = false;
 
   // Only for --explain.
   std::optional<Topology> topology;

@@ -32,6 +32,14 @@ struct FamilyTraits {
   bool needs_whole_map = false;       // it does not repeat a process map's rounds
 
   // What its launcher does.
+  // A rank that dies between MPI_Init and MPI_Finalize always ends the others. At other times:
+  bool ends_at_status = false;       // so does any that fails
+  bool ends_at_serial_crash = true;  // so does one that is killed, and has not used MPI
+  bool requires_finalize = false;  // even if all the ranks leave without it, the launch has failed
+  bool awaits_checkpoints = true;  // after it has passed a signal on, it waits without limit
+  int sends_sigterm_until =
+      0;  // the last version that gives the ranks SIGTERM in place of SIGINT and SIGHUP
+  bool adds_java_paths = false;
   bool sets_universe_size = true;
   bool goes_on_without_directory = false;  // where a node lacks the caller's
   bool binds_in_job = false;
@@ -43,7 +51,10 @@ struct FamilyTraits {
 };
 
 inline constexpr FamilyTraits family_rows[] = {
-    {.family = Family::none, .title = "no MPI"},
+    {.family = Family::none,
+     .title = "no MPI",
+     .ends_at_status = true,
+     .awaits_checkpoints = false},
     {.family = Family::openmpi,
      .title = "Open MPI",
      .kin = Kin::open_mpi,
@@ -53,6 +64,11 @@ inline constexpr FamilyTraits family_rows[] = {
      .version_symbol = "ompi_version_string",
      .pkg_config_name = "ompi",
      .interface_variable = "OMPI_MCA_btl_tcp_if_include",
+     .ends_at_status = true,
+     .requires_finalize = true,
+     .awaits_checkpoints = false,
+     .sends_sigterm_until = 4,
+     .adds_java_paths = true,
      .goes_on_without_directory = true,
      .binds_in_job = true},
     {.family = Family::mpich,
@@ -80,6 +96,7 @@ inline constexpr FamilyTraits family_rows[] = {
      .pinning_switches = "I_MPI_PIN",
      .loads_pmi_library = true,
      .needs_whole_map = true,
+     .ends_at_serial_crash = false,
      .goes_on_without_directory = true,
      .binds_in_job = true,
      .binds_to_shares = true,

@@ -19,6 +19,15 @@ constexpr const char* channel_variable = "INSTEP_CHANNEL";
 // Marks the processes of a launch's ranks.
 constexpr const char* launch_id_variable = "INSTEP_LAUNCH_ID";
 
+// What numactl, ionice, chrt and setarch set, in the kernel's numbers. 0 is each one's default.
+struct ProcessPolicies {
+  int memory_mode = 0;
+  std::vector<unsigned long long> memory_nodes;
+  int io_priority = 0;
+  int scheduler = 0;
+  int personality = 0;
+};
+
 // What a child would inherit from the caller, and a process on another node does not.
 struct CallerState {
   struct Limit {
@@ -28,6 +37,9 @@ struct CallerState {
   std::vector<Limit> limits;
   int niceness = 0;
   int umask = -1;
+  // These two hold on the caller's node alone.
+  ProcessPolicies policies;
+  std::vector<int> cpus;  // to which taskset or the like has confined it; empty: nothing has
 };
 
 // What every node's agent is told about the launch.
@@ -66,7 +78,8 @@ struct LaunchSpec {
   bool in_job = false;
   bool slurm_signals_every_process = false;
   int grace_seconds = 10;
-  unsigned long long quirks = 0;  // a bit for each that is on; see quirks/quirks.h
+  bool awaits_checkpoints = false;  // after a signal from outside, the grace has no end
+  unsigned long long quirks = 0;    // a bit for each that is on; see quirks/quirks.h
   bool traces_crashes = false;
   bool watches_transport = false;    // for the summary
   bool ranks_start_stopped = false;  // for a debugger
@@ -94,7 +107,6 @@ struct NodeSpec {
   JobCpus job;
   std::vector<int> claimed;  // the launch's among the job's CPUs here, from 0; empty: all of them
   int cpus_per_rank = 0;     // 0: an even share
-  int threads = 0;           // the default of OMP_NUM_THREADS; 0: none
   int output_window = 0;     // bytes of each stream that it may send ahead of the launcher's credit
   std::vector<Variable> restored;  // beside the launch's, what holds on this node alone
 };

@@ -35,6 +35,7 @@ struct MpiLibrary {
   bool may_spawn = false;   // the program refers to MPI_Comm_spawn; only the JSON plan says so
   bool in_program = false;  // found in the program, rather than taken from PATH or an option
   std::string path;         // the shared object; empty: unknown
+  std::string real_path;    // with its links followed
   std::string evidence;     // how it was found, for --explain
 
   bool is_guess = false;   // the ranks may turn out to load another

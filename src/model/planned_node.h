@@ -13,7 +13,6 @@ struct PlannedNode {
   int cpus_per_rank = 0;  // 0: its ranks share all its CPUs
   int component = 0;
   bool even_share = false;   // nobody named cpus_per_rank, so the node may round it to cores
-  int threads = 0;           // OMP_NUM_THREADS there, where the nodes differ
   int spawn_slots = 0;       // how many ranks it takes before spawned ones go on to the next node
   std::vector<int> claimed;  // the launch's among the job's CPUs there; empty: all of them
 };

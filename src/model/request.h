@@ -72,9 +72,10 @@ struct Mapping {
 struct EndPolicy {
   std::optional<int> timeout_seconds;
   int timeout_signal = 15;
-  bool nonzero_exit_ends_launch = true;  // false: the others run on; the status is still reported
+  int least_grace_seconds = 0;     // that the library's launcher was told to leave
+  bool exit_status_counts = true;  // false: a status that is not 0 is no failure
   bool any_failure_ends_launch =
-      true;  // false: they also outlive a crash, as with -disable-auto-cleanup
+      true;  // false: the others outlive a crash, as with -disable-auto-cleanup
   bool unfinalized_exit_fails = true;
   bool print_all_statuses = false;
   bool stacks_at_timeout = false;

@@ -33,6 +33,8 @@ template <typename Value>
 struct Setting {
   Value value{};
   std::string origin = "default";
+
+  bool is_default() const { return origin == "default"; }
 };
 
 // instep's own choices, from the command line, INSTEP_*, the user's file and the site's file.

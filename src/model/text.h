@@ -13,6 +13,11 @@ std::optional<long long> to_integer(std::string_view text);
 // The pieces between any of `separators`, without the empty ones.
 std::vector<std::string_view> split(std::string_view text, std::string_view separators);
 
+// What follows a path's last slash.
+inline std::string_view base_name(std::string_view path) {
+  return path.substr(path.rfind('/') + 1);
+}
+
 // Whether `word` is one of the words of `list`, which spaces separate.
 bool is_among(std::string_view word, std::string_view list);
 

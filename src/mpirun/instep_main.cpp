@@ -9,6 +9,7 @@
 #include "mpirun/doctor/doctor_survey.h"
 #include "mpirun/inspect_command.h"
 #include "mpirun/launch_command.h"
+#include "mpirun/mpi_prefix.h"
 #include "mpirun/observe.h"
 #include "mpirun/probe/facts.h"
 #include "mpirun/probe/host_aliases.h"
@@ -48,6 +49,10 @@ int obey(std::string_view called_as, const std::vector<std::string>& arguments,
     return summarize_record({arguments.begin() + 1, arguments.end()});
   }
 
+  if (first != nullptr && first->is("--make-prefix")) {
+    record.discard();
+    return make_prefix({arguments.begin() + 1, arguments.end()});
+  }
   record.reason = "the command line";
   const cli::CommandLine line = cli::scan(called_as, arguments, environment, reporter.reader());
   reporter.note(line);

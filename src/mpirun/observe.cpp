@@ -82,9 +82,6 @@ void note_changes(const Facts& facts, const Plan& plan, SiteRecord::Observation&
     }
   }
   if (changes_binding(facts, plan)) seen.changes.emplace_back("binding");
-  if (lookup(plan.environment.variables, "OMP_NUM_THREADS") !=
-      lookup(facts.environment, "OMP_NUM_THREADS"))
-    seen.changes.emplace_back("threads");
   for (const EnvironmentChange& change :
        env::clean(facts.environment, {plan.route, spec.protocol, false},
                   facts.settings.environment_rules)) {

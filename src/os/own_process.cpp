@@ -2,6 +2,8 @@
 #include "os/own_process.h"
 
 #include <sched.h>
+#include <sys/personality.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <bit>
@@ -12,6 +14,9 @@
 #include "os/descriptor.h"
 
 namespace instep::os {
+
+constexpr std::size_t numa_mask_words = 16;
+constexpr int io_priority_of_process = 1;
 
 Environment current_environment() {
   Environment environment;
@@ -44,6 +49,33 @@ std::string host_name() {
 const std::string& own_executable() {
   static const std::string path = std::filesystem::read_symlink("/proc/self/exe");
   return path;
+}
+
+ProcessPolicies own_policies() {
+  constexpr unsigned long query = 0xffffffff;
+  ProcessPolicies own{
+      .memory_nodes = std::vector<unsigned long long>(numa_mask_words),
+      .io_priority = static_cast<int>(syscall(SYS_ioprio_get, io_priority_of_process, 0)),
+      .scheduler = sched_getscheduler(0),
+      .personality = personality(query)};
+  syscall(SYS_get_mempolicy, &own.memory_mode, own.memory_nodes.data(), numa_mask_words * 64,
+          nullptr, 0);
+  if (own.memory_mode == 0) own.memory_nodes.clear();
+  return own;
+}
+
+void adopt(const ProcessPolicies& policies, const CpuSet& cpus) {
+  const sched_param no_priority{};
+  if (policies.memory_mode != 0)
+    syscall(SYS_set_mempolicy, policies.memory_mode, policies.memory_nodes.data(),
+            policies.memory_nodes.size() * 64);
+  if (policies.io_priority > 0)
+    syscall(SYS_ioprio_set, io_priority_of_process, 0, policies.io_priority);
+  if (policies.scheduler > 0) sched_setscheduler(0, policies.scheduler, &no_priority);
+  if (policies.personality > 0) personality(policies.personality);
+  std::vector<cpu_set_t> mask(limits::cpus_per_node / CPU_SETSIZE + 1);
+  for (const int cpu : cpus) CPU_SET_S(cpu, mask.size() * sizeof mask[0], mask.data());
+  if (!cpus.empty()) sched_setaffinity(0, mask.size() * sizeof mask[0], mask.data());
 }
 
 CpuSet allowed_cpus() {

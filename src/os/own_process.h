@@ -4,6 +4,7 @@
 
 #include "model/binding.h"
 #include "model/environment.h"
+#include "model/launch_spec.h"
 
 // What a process can learn of itself from the kernel alone, so that a static program may ask.
 namespace instep::os {
@@ -20,5 +21,9 @@ const std::string& own_executable();
 
 // The CPUs that this process may run on.
 CpuSet allowed_cpus();
+
+ProcessPolicies own_policies();
+// As far as this process may. Its children inherit them.
+void adopt(const ProcessPolicies& policies, const CpuSet& cpus);
 
 }  // namespace instep::os

@@ -88,8 +88,9 @@ bool process_is_named(int pid, std::string_view name) {
   return process_file(pid, "comm") == std::string(name) + "\n";
 }
 
-bool process_is_hidden(int pid) {
-  return pid > 0 && process_file(pid, "comm").empty() && kill(pid, 0) != 0 && errno == EPERM;
+bool process_is_slurms(int pid) {
+  const std::string name = process_file(pid, "comm");
+  return name == "slurmstepd\n" || (pid > 0 && name.empty() && kill(pid, 0) != 0 && errno == EPERM);
 }
 
 void kill_processes_with(const std::string& assignment) {

@@ -38,8 +38,8 @@ bool process_is_exiting(int pid);
 
 bool process_is_named(int pid, std::string_view name);
 
-// It is another user's, and /proc is mounted so as to hide it.
-bool process_is_hidden(int pid);
+// It is a slurmstepd, or another user's that /proc hides, as it does root's.
+bool process_is_slurms(int pid);
 
 // Kills the processes that were started with `assignment` in their environment.
 void kill_processes_with(const std::string& assignment);

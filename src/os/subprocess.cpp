@@ -27,7 +27,11 @@ Subprocess::Subprocess(EventLoop& loop, Children& children, const Command& comma
       children_(children),
       handlers_(std::move(handlers)),
       signal_when_left_(manner.signal_when_left) {
-  const Descriptor input = manner.input.empty() ? open_null() : memory_file(manner.input);
+  Link link = manner.keeps_input_open
+                  ? pipe_to_child()
+                  : Link{{}, manner.input.empty() ? open_null() : memory_file(manner.input)};
+  input_ = std::move(link.ours);
+  const Descriptor& input = link.theirs;
   Link out = pipe_from_child();
   Link err = pipe_from_child();
   ProcessSpec spec{path_of_program(command.argv.front(), environment),

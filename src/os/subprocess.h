@@ -16,6 +16,7 @@ class Subprocess {
     bool reads_our_input = false;    // rather than `input`
     int signal_when_left = SIGKILL;  // when this object or this process ends before it; 0: none
     std::string_view input;
+    bool keeps_input_open = false;  // as an empty pipe, which ends with this object
   };
 
   struct Handlers {
@@ -53,6 +54,7 @@ class Subprocess {
   Children& children_;
   Handlers handlers_;
   int signal_when_left_;
+  Descriptor input_;
   Stream streams_[2];
   int pid_ = 0;
 };

@@ -118,6 +118,18 @@ std::vector<os::Descriptor> take_pmi_socket(const Environment& environment) {
 
 }  // namespace
 
+int report_signals() {
+  os::EventLoop loop;
+  const auto say = [](int number) { os::write_all(STDOUT_FILENO, std::to_string(number) + "\n"); };
+  const os::SignalWatch watch(loop, os::signals_for_ranks(),
+                              [&](const os::Signal& signal) { say(signal.number); });
+  bool has_ended = false;
+  loop.on_readable(STDIN_FILENO, [&] { has_ended = true; });
+  say(0);
+  while (!has_ended) loop.run_once();
+  return 0;
+}
+
 int run_helper() {
   const Environment environment = os::current_environment();
   os::block_all_signals();

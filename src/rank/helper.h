@@ -6,4 +6,8 @@ namespace instep::rank {
 // decides nothing.
 int run_helper();
 
+// The task of mpirun's SignalStep. It prints 0, and then each signal's number, until its input
+// ends.
+int report_signals();
+
 }  // namespace instep::rank

@@ -4,4 +4,6 @@
 #include "os/report.h"
 #include "rank/helper.h"
 
-int main() { return instep::os::run_main(instep::rank::run_helper); }
+int main(int argc, char** /*argv*/) {
+  return instep::os::run_main(argc > 1 ? instep::rank::report_signals : instep::rank::run_helper);
+}

@@ -61,20 +61,18 @@ def test_two_cpus_are_one_rank_that_reads_its_input_or_two_when_asked(lab, libra
     lab.app(library)
     lab.write("pw.in", "x" * 1000)
     launch = lab.run("mpirun ./app read <pw.in >one && mpirun -np 2 ./app read <pw.in",
-                     sbatch("-c2"), SHOW="OMP_NUM_THREADS")
+                     sbatch("-c2"))
     assert launch.on("n1 n1").records("read") == [{"read": 0, "by": 1}, {"read": 1000, "by": 0}]
     report, count = (lab / "one").read_text().splitlines()
-    assert report.startswith("rank=0 size=1 ") and report.endswith(" OMP_NUM_THREADS=2")
+    assert report.startswith("rank=0 size=1 ") and " step=0 " in report
     assert count == "read=1000 by=0"
 
 
 @table("job, command, threads", {
-    "cpus per task": ("-n2 -c3", "mpirun", "3"),
-    "PE": ("-n4", "mpirun -n 2 --map-by slot:PE=2", "2"),
-    "the user's wins": ("-n2 -c3", "OMP_NUM_THREADS=1 mpirun", "1"),
-    "not asked for": ("-n2", "mpirun", None),
+    "cpus per task": ("-n2 -c3", "mpirun", None),
+    "the user's": ("-n2 -c3", "OMP_NUM_THREADS=1 mpirun", "1"),
 })
-def test_omp_num_threads(lab, job, command, threads):
+def test_omp_num_threads_is_left_alone(lab, job, command, threads):
     lab.app(OPEN_MPI, "report")
     result = lab.run(f"{command} ./app", salloc(job), SHOW="OMP_NUM_THREADS")
     assert result.world(2).column("OMP_NUM_THREADS") == [threads] * 2

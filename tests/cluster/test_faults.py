@@ -111,15 +111,15 @@ def test_a_program_that_one_node_lacks(on):
     on.run(on.mpirun("/var/tmp/app")).fails(127, "/var/tmp/app", "n2")
 
 
-@row()
+@row(libraries=["openmpi", "ompi5", "mpich", "mpich5"])
 def test_a_rank_fails_while_the_others_flood_a_reader_that_has_stopped(on):
-    script = f"[ {RANK} = 1 ] || exec yes; until [ -e fail ]; do sleep 0.05; done; exit 3"
+    script = f"[ {RANK} = 1 ] || exec yes; until [ -e fail ]; do sleep 0.05; done; kill $$"
     launch = on.start(f"set -o pipefail; {on.shells(script)} | {{ {HOLD}; cat >/dev/null; }}")
     launch.until_blocked("yes", 1)
     (on.lab / "fail").touch()
     launch.until_error("rank 1")
     launch.until_gone("yes")
-    launch.release().fails(3, "rank 1")
+    launch.release().fails(143, "rank 1")
 
 
 @row(["native"], ["openmpi", "mpich"])

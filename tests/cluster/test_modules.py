@@ -70,25 +70,36 @@ def test_the_doctors_advice_on_a_library_loaded_later_works(lab):
     assert f"{lab / MPICH.name}/bin/mpirun" in (lab / "report").read_text()
 
 
-def test_the_guides_lines_keep_ours_first_and_let_it_be_unloaded(lab):
-    result = shell(lab, "environment-modules", """
-        module load instep; module load mpi; type -p mpirun
-        module unload mpi; type -p mpirun
-        module load mpi; module unload instep; type -p mpirun
-        module purge; echo $PATH""", mpi_ends_with=from_the_guide(lab, "not-req"))
-    assert result.lines == [our_launcher(lab)] * 2 + [f"{lab / MPICH.name}/bin/mpirun",
-                                                      "/usr/bin:/bin"]
+def with_the_guides_prefix(lab):
+    """The end of an MPI's modulefile, for a prefix that the script is to make."""
+    return from_the_guide(lab, "prefixes").replace(
+        f"{lab.workshop.prefix}/prefixes/openmpi-5.0.8", str(lab / "links"))
 
 
 @both_systems
-def test_the_guide_keeps_the_module_through_a_purge(lab, system):
-    site = {"mpi_ends_with": from_the_guide(lab, "not-req")}
-    if system == "lmod":
-        lab.write("site/instep/site", from_the_guide(lab, "add-property"))
-        site = {"modulefiles": lab / "site"}
-    result = shell(lab, system, """
+def test_a_script_finds_its_mpi_beside_mpirun(lab, system):
+    lab.app(MPICH)
+    lab.write(f"{MPICH}/include/mpi.h", "found\n")
+    result = shell(lab, system, f"""
+        {lab.workshop.prefix}/bin/instep --make-prefix {MPICH} links
+        module purge; module load mpi; bin=$(dirname $(type -p mpirun))
+        cat $bin/../include/mpi.h >&2; test -x $bin/hydra_pmi_proxy
+        mpirun --summary ./app""", mpi_ends_with=with_the_guides_prefix(lab))
+    assert "found" in result.on("n1 n2", quiet=False).err
+
+
+@both_systems
+def test_the_mpis_module_works_without_instep(lab, system):
+    result = shell(lab, system, "module load mpi; type -p mpirun", lab / "nowhere",
+                   with_the_guides_prefix(lab))
+    assert result.lines == [f"{lab / MPICH.name}/bin/mpirun"]
+
+
+def test_the_guide_keeps_the_module_through_lmods_purge(lab):
+    lab.write("site/instep/site", from_the_guide(lab, "add-property"))
+    result = shell(lab, "lmod", """
         module load mpi instep; module purge; module load mpi; type -p mpirun
-        module --force unload instep; type -p mpirun""", **site)
+        module --force unload instep; type -p mpirun""", lab / "site")
     assert result.lines == [our_launcher(lab), f"{lab / MPICH.name}/bin/mpirun"]
 
 

@@ -236,17 +236,15 @@ def test_a_command_that_starts_nothing_starts_nothing_in_observe_mode(lab):
     pytest.param("mvapich4", "-N1 -n2", "", marks=pytest.mark.long),
     pytest.param("impi", "-n1 -c2", "", marks=pytest.mark.long),
 ])
-def test_the_record_foretells_other_cpus_and_threads(boot, name, job, line):
+def test_the_record_foretells_other_cpus(boot, name, job, line):
     lab = boot(cpus="real", nodes=2)
     lab.app(LIBRARIES[name], "report")
     variables = observing(lab)
     launcher = LIBRARIES[name].launcher
     ours = lab.run(f"""PATH=${{PATH/$PWD\\/theirs/{launcher.rpartition("/")[0]}}}
         {"mpirun.openmpi" if name == "openmpi" else "mpirun"} {line} ./app >theirs.out
-        INSTEP_MODE=launch mpirun {line} ./app""", salloc(job), SHOW="OMP_NUM_THREADS",
-                   **variables).ok(quiet=False)
+        INSTEP_MODE=launch mpirun {line} ./app""", salloc(job), **variables).ok(quiet=False)
     theirs = lab.run("cat theirs.out")
     theirs.world(ours.ranks[0]["size"])
     [changes] = [each["changes"] for each in recorded(lab, 2) if each["outcome"] == "observed"]
-    for change, field in {"binding": "cpus", "threads": "OMP_NUM_THREADS"}.items():
-        assert (change in changes) == (ours.column(field) != theirs.column(field)), (ours, theirs)
+    assert ("binding" in changes) == (ours.column("cpus") != theirs.column("cpus")), (ours, theirs)

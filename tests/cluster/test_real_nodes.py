@@ -204,9 +204,8 @@ def test_a_machine_file_that_is_gone_through_twice(lab, library):
 def test_each_part_of_a_heterogeneous_job_has_its_own_values(lab, library):
     lab.app(library)
     result = lab.run("mpirun -n 2 ./app : -n 2 ./app", salloc("-n2 -c2 : -n2 -c1"),
-                     SHOW="OMP_NUM_THREADS SLURM_CPUS_PER_TASK").world(4)
-    for name in ("OMP_NUM_THREADS", "SLURM_CPUS_PER_TASK"):
-        assert result.column(name) == ["2", "2", "1", "1"]
+                     SHOW="SLURM_CPUS_PER_TASK").world(4)
+    assert result.column("SLURM_CPUS_PER_TASK") == ["2", "2", "1", "1"]
     assert result.column("app") == [0, 0, 1, 1]
 
 

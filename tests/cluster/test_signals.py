@@ -4,10 +4,17 @@ import signal
 
 import pytest
 
-from rig import LOGIN, sbatch, wait_until
+from rig import LOGIN, OPEN_MPI, sbatch, wait_until
+from rig.libraries import DEBIAN_HAS_OPEN_MPI_4
 from rig.pairings import IN_A_JOB, row
 from rig.result import records
 from rig.routes import table
+
+
+def as_ranks_get_it(on, number):
+    """Open MPI 4's launcher ends its ranks with SIGTERM, whichever signal it got."""
+    is_version_4 = on.library is OPEN_MPI and DEBIAN_HAS_OPEN_MPI_4
+    return signal.SIGTERM if is_version_4 else number
 
 
 def once_each(*numbers):
@@ -35,7 +42,7 @@ def test_ranks_can_catch_sigterm_and_finish(on):
 def test_ranks_can_catch_the_other_signals_that_end_a_launch(on, number):
     launch, _ = on.holding("catch", INSTEP_GRACE="600")
     launch.signal(number)
-    assert caught(launch, 2).records("caught") == once_each(number)
+    assert caught(launch, 2).records("caught") == once_each(as_ranks_get_it(on, number))
     on.lab.assert_nothing_running()
 
 
@@ -64,7 +71,7 @@ def test_a_terminals_interrupt_reaches_each_rank_once(on):
     launch = on.start(f"set -m; {on.app('catch', program='report')}", INSTEP_GRACE="600")
     launch.holding(2)
     on.cluster.admin("kill", "-INT", "--", -launch.launcher)
-    assert caught(launch, 2).records("caught") == once_each(signal.SIGINT)
+    assert caught(launch, 2).records("caught") == once_each(as_ranks_get_it(on, signal.SIGINT))
 
 
 @row(sanitized=["remote-mpich"])

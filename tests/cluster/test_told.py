@@ -79,7 +79,7 @@ def test_a_script_in_a_job_with_spare_slots_reads_its_own_rank(lab):
     lab.write("wrapper.sh", "#!/bin/sh\necho $SLURM_PROCID/$SLURM_NTASKS/$SLURM_LOCALID "
               "${OMPI_MCA_orte_hnp_uri:+uri}${OMPI_WORLD_SIZE:+uri}\n", 0o755)
     result = lab.run("mpirun --library openmpi -n 2 ./wrapper.sh", salloc("-N1 -n4")).ok()
-    assert sorted(result.lines) == ["0/2/0 uri", "1/2/1 uri"]
+    assert sorted(result.lines) == ["0/4/0 uri", "1/4/1 uri"]
 
 
 @for_libraries(OPEN_MPIS)

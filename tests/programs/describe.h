@@ -74,7 +74,7 @@ static void describe_process(void) {
 }
 
 /* Under a terminal, too, a report is one write, so that no launcher tears it. */
-static void buffer_whole_reports(void) {
+static inline void buffer_whole_reports(void) {
   static char buffer[1 << 16];
   setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
 }

@@ -6,7 +6,6 @@ namespace instep::cli {
 namespace {
 
 void settle_timeout(Draft& draft, std::string_view text) {
-  if (text.find(':') == std::string_view::npos) text = draft.number_in(text);
   draft.settle("the time limit", draft.request.end.timeout_seconds, parse_time_limit(text));
 }
 
@@ -15,9 +14,7 @@ bool is_on(const Assignment& field) { return !field.value || parse_truth(*field.
 using RuntimeOption = void (*)(Draft&, const Assignment&);
 constexpr Keyword<RuntimeOption> runtime_options[] = {
     {"error-nonzero-status abort-nonzero-status",
-     [](Draft& d, const Assignment& field) {
-       d.request.end.nonzero_exit_ends_launch = is_on(field);
-     }},
+     [](Draft& d, const Assignment& field) { d.request.end.exit_status_counts = is_on(field); }},
     {"timeout",
      [](Draft& d, const Assignment& field) { settle_timeout(d, field.value.value_or("")); }},
     {"recoverable continuous",
@@ -38,10 +35,7 @@ constexpr Keyword<RuntimeOption> runtime_options[] = {
      [](Draft& d, const Assignment&) { d.hand_over(*d.given, open_mpi); }},
 };
 
-void survive_failures(Draft& draft, Use) {
-  draft.request.end.nonzero_exit_ends_launch = false;
-  draft.request.end.any_failure_ends_launch = false;
-}
+void survive_failures(Draft& draft, Use) { draft.request.end.any_failure_ends_launch = false; }
 
 void set_summary_file(Draft& draft, Use given) {
   if (given.values[0].empty()) throw Error("the file's name is empty");
@@ -57,18 +51,18 @@ void set_runtime_options(Draft& draft, Use given) {
 
 // clang-format off
 constexpr Option ending_table[] = {
-  {"--timeout", "SECONDS", "End the launch after this long, with status 110",
+  {"--timeout", "TIME", "End the launch after this long, with status 110",
    [](Draft& d, Use u) { settle_timeout(d, u.values[0]); }},
   {"--get-stack-traces", "", "At a timeout, print the ranks' stacks as one tree",
    [](Draft& d, Use) { d.request.end.stacks_at_timeout = true; }},
   {"--report-state-on-timeout", "", "At a timeout, list each rank's host, process id and state",
    [](Draft& d, Use) { d.request.end.ranks_at_timeout = true; }},
-  {"--stall-timeout", "SECONDS",
+  {"--stall-timeout", "TIME",
    "Print the stacks and end, with status 110, after this long without output"},
   {"--crash-frames", "", "Trace the ranks, so that the message for a crash shows where it happened"},
   {"--verbose -v", "",
    "Print a timed line for each phase, command and message, from every process"},
-  {"--grace", "SECONDS", "Leave ranks this long between a signal that ends the launch and SIGKILL"},
+  {"--grace", "TIME", "Leave ranks this long between a signal that ends the launch and SIGKILL"},
   {"--summary", "", "Print the time, CPU and memory that the ranks used",
    [](Draft& d, Use) { d.request.end.print_summary = true; }},
   {"--summary-file", "FILE", "Write that summary to FILE as JSON",

@@ -69,10 +69,15 @@ constexpr ImpliedOption parameter_table[] = {
     {"orte_timestamp_output", "--timestamp-output"},
     {"orte_output_filename", "--output-filename"},
     {"orte_execute_quiet", "--quiet"},
-    {"orte_abort_on_non_zero_status prte_abort_on_non_zero_status",
-     "When false, the other ranks run on after one exits with a status that is not 0", open_mpi,
+    {"odls_base_sigkill_timeout", "The grace is at least this many seconds", open_mpi,
      [](Draft& d, Use u) {
-       if (d.claim("other statuses", true)) d.request.end.nonzero_exit_ends_launch &= is_true(u);
+       if (d.claim("the grace", true))
+         d.request.end.least_grace_seconds = parse_duration(u.values[0]);
+     }},
+    {"orte_abort_on_non_zero_status prte_abort_on_non_zero_status state_base_error_nonzero_exit",
+     "When false, a rank's exit status ends no other rank, and the launch's is 0", open_mpi,
+     [](Draft& d, Use u) {
+       if (d.claim("other statuses", true)) d.request.end.exit_status_counts &= is_true(u);
      }},
     {"orte_allowed_exit_without_sync prte_allowed_exit_without_sync",
      "When true, a rank may exit without MPI_Finalize", open_mpi,

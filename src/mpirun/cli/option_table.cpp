@@ -34,6 +34,7 @@ constexpr Option instep_rows[] = {
   {"--self-test", "", "Check instep beside the library's launcher on real nodes; it must come first"},
   {"--stacks", "JOBID", "Print where the ranks of a running job are, as one tree for each launch"},
   {"--list-ranks", "JOBID", "List the host, process id and state of each rank of a running job"},
+  {"--make-prefix", "", "Make a directory of links to an MPI, in which mpirun is instep; it must come first"},
   {"--summarize-record", "", "Sum up the site's record, from the files that follow or standard input"},
   {"--json", "", "Print --stacks or --list-ranks as JSON"},
   {"--route", "ROUTE", "Start the ranks by this route: srun, native, vendor or direct",

@@ -210,8 +210,8 @@ void note_action(const GivenOption& given, CommandLine& line) {
   } else if (is(given, "--stacks") || is(given, "--list-ranks")) {
     action = is(given, "--stacks") ? Action::stacks : Action::list_ranks;
     note_job(given, line);
-  } else if (is(given, "--summarize-record")) {
-    throw Error("--summarize-record comes first, and takes only files");
+  } else if (is(given, "--summarize-record") || is(given, "--make-prefix")) {
+    throw Error(given.spelling + " comes first, and takes only paths");
   } else if (is(given, "--json")) {
     line.json = true;
   } else if (is(given, "--help")) {

@@ -5,7 +5,9 @@
 
 #include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
+#include <charconv>
 #include <climits>
+#include <cmath>
 #include <numeric>
 
 #include "model/limits.h"
@@ -102,19 +104,42 @@ bool parse_truth(std::string_view text) {
   return parse_keyword(trim(text), truths);
 }
 
+int parse_duration(std::string_view text) {
+  static constexpr Keyword<int> units[] = {
+      {"s seconds secs", 1}, {"m minutes mins", 60}, {"h hours hrs", 3600}, {"d days", 86400}};
+  const auto fault = [&] {
+    return Error(shown(text) + " is not a time",
+                 "give seconds, or write 90s, 10m, 2h or [DAYS-]HOURS:MINUTES:SECONDS");
+  };
+  std::string rest(trim(text));
+  if (rest.find_first_of("-:", 1) != std::string::npos) {
+    // After days, Slurm's fields begin with the hours. Without them, they end with the seconds.
+    const auto fields = split(rest, "-:");
+    const std::string_view letters =
+        rest.find('-') != std::string::npos
+            ? "dhms"
+            : std::string_view("dhms").substr(4 - std::min<std::size_t>(fields.size(), 4));
+    if (fields.size() > letters.size()) throw fault();
+    std::string spelt;
+    for (std::size_t i = 0; i < fields.size(); ++i) spelt.append(fields[i]).push_back(letters[i]);
+    rest = spelt;
+  }
+  double seconds = 0;
+  const char* const end = rest.data() + rest.size();
+  for (const char* at = rest.data() + (rest.starts_with('+') ? 1 : 0); at != end || rest.empty();) {
+    double number = 0;
+    const auto [unit, error] = std::from_chars(at, end, number, std::chars_format::fixed);
+    if (error != std::errc() || !std::isfinite(number) || number < 0) throw fault();
+    at = std::find_if(unit, end, [](char c) { return c >= '0' && c <= '9'; });
+    const std::string_view name = trim({unit, at});
+    seconds += number * (name.empty() ? 1 : parse_keyword(name, units));
+  }
+  return static_cast<int>(std::min<double>(std::ceil(seconds), INT_MAX));
+}
+
 std::optional<int> parse_time_limit(std::string_view text) {
-  if (to_integer(text).value_or(0) < 0) return std::nullopt;
-  constexpr long long units[] = {1, 60, 3600, 86400};
-  const auto fields = split(text, ":");
-  if (fields.empty() || fields.size() > std::size(units)) {
-    throw Error("this is not a time", "give seconds, or HOURS:MINUTES:SECONDS");
-  }
-  long long seconds = 0;
-  for (std::size_t at = 0; at < fields.size(); ++at) {
-    seconds += units[fields.size() - 1 - at] * parse_number(fields[at], 0, INT_MAX);
-  }
-  if (seconds == 0) return std::nullopt;
-  return static_cast<int>(std::min<long long>(seconds, INT_MAX));
+  const int seconds = to_integer(text).value_or(0) < 0 ? 0 : parse_duration(text);
+  return seconds > 0 ? std::optional(seconds) : std::nullopt;
 }
 
 std::vector<RankRange> parse_ranges(std::string_view text, int most) {

@@ -32,7 +32,9 @@ std::string_view leading_number(std::string_view text);
 
 bool parse_truth(std::string_view text);
 
-// Seconds, or [[days:]hours:]minutes:seconds. Zero and less mean no limit.
+// In seconds. It takes a number of those, "90s", "1.5h", "1h30m", and Slurm's [DAYS-]HH:MM:SS.
+int parse_duration(std::string_view text);
+// A duration, where zero and less mean no limit.
 std::optional<int> parse_time_limit(std::string_view text);
 
 // "0-3,8", with no number above `most`.

@@ -67,27 +67,6 @@ void set_library_defaults(const Facts& facts, Plan& plan) {
   }
 }
 
-// Where CPUs for each rank were asked for: the fewest that a rank of each component has.
-void set_thread_counts(const Facts& facts, Plan& plan) {
-  if (is_settled(plan.environment, "OMP_NUM_THREADS")) return;
-  std::map<int, int> by_component;
-  for (const PlannedNode& node : plan.nodes) {
-    if (node.ranks == 0) continue;
-    const JobComponent part = facts.job ? facts.job->components[node.component] : JobComponent{};
-    const int unbound = std::max(std::min(part.cpus_per_task, node.cpus / node.ranks), 1);
-    const bool is_asked = facts.request.binding.cpus_per_rank || part.cpus_per_task_named;
-    const int width = !is_asked ? 0 : node.cpus_per_rank > 0 ? node.cpus_per_rank : unbound;
-    int& fewest = by_component.try_emplace(node.component, width).first->second;
-    fewest = std::min(fewest, width);
-  }
-  if (by_component.size() > 1) {
-    for (PlannedNode& node : plan.nodes) node.threads = by_component[node.component];
-  } else if (const int threads = by_component.begin()->second; threads > 0) {
-    plan.environment.change("OMP_NUM_THREADS", std::to_string(threads),
-                            "the CPUs that each rank was given");
-  }
-}
-
 std::string list_of_used_nodes(const Plan& plan) {
   std::vector<std::string> names;
   for (const PlannedNode& node : plan.nodes) {
@@ -107,9 +86,11 @@ void list_restored(const Facts& facts, Plan& plan) {
   }
   restore("SLURM_JOB_NAME");
   if (is_on(plan.spec, Quirk::pmix_node_ids)) restore("SLURM_NODELIST");  // srun copies the other
-  // srun sets these from its own options, which differ by the route.
-  for (const char* name : {"SLURM_NTASKS_PER_NODE", "SLURM_DISTRIBUTION", "SLURM_DIST_PLANESIZE"}) {
-    if (!facts.environment.contains(name)) plan.spec.restored.push_back({name, {}});
+  // srun sets these from its own options, but programs size their work by the job's.
+  for (const char* name : {"SLURM_NTASKS", "SLURM_NPROCS", "SLURM_NNODES", "SLURM_TASKS_PER_NODE",
+                           "SLURM_NTASKS_PER_NODE", "SLURM_DISTRIBUTION", "SLURM_DIST_PLANESIZE"}) {
+    plan.spec.restored.push_back(
+        {name, std::optional<std::string>(lookup(facts.environment, name))});
   }
   // Slurm sets the lists of GPUs anew for each step.
   const auto by_script = env::gpu_lists_chosen_by_script(facts.environment);
@@ -132,18 +113,11 @@ void describe_ranks_as_step(Plan& plan) {
   for (const PlannedNode& node : plan.nodes) {
     if (node.ranks > 0) counts.push_back(node.ranks);
   }
-  const std::pair<std::string_view, std::string> rows[] = {
-      {"SLURM_NTASKS SLURM_NPROCS SLURM_STEP_NUM_TASKS", std::to_string(plan.spec.layout.size())},
-      {"SLURM_TASKS_PER_NODE SLURM_STEP_TASKS_PER_NODE", slurm::compress_counts(counts)},
-      {"SLURM_NNODES SLURM_STEP_NUM_NODES", std::to_string(counts.size())},
-      {"SLURM_STEP_NODELIST", list_of_used_nodes(plan)},
-  };
-  for (const auto& [variables, value] : rows) {
-    for (const std::string_view name : split(variables, " ")) {
-      if (has_step(plan.spec.agent_start) || !name.starts_with("SLURM_STEP"))
-        plan.spec.restored.push_back({std::string(name), value});
-    }
-  }
+  plan.spec.restored.insert(plan.spec.restored.end(),
+                            {{"SLURM_STEP_NUM_TASKS", std::to_string(plan.spec.layout.size())},
+                             {"SLURM_STEP_TASKS_PER_NODE", slurm::compress_counts(counts)},
+                             {"SLURM_STEP_NUM_NODES", std::to_string(counts.size())},
+                             {"SLURM_STEP_NODELIST", list_of_used_nodes(plan)}});
 }
 
 std::string address_of_first_node(const Facts& facts, const Plan& plan) {
@@ -177,13 +151,12 @@ void prepare_environment(const Facts& facts, Plan& plan) {
                        "is left from a heterogeneous job, and this one is not");
   }
   set_library_defaults(facts, plan);
-  set_thread_counts(facts, plan);
   if (is_on(plan.spec, Quirk::pmix_node_ids)) {
     environment.change("SLURM_JOB_NODELIST", list_of_used_nodes(plan),
                        "the workaround pmix_node_ids", /*only_for_srun=*/true);
   }
   if (has_step(plan.spec.agent_start)) list_restored(facts, plan);
-  if (facts.job && !ranks_are_tasks(plan.spec.agent_start)) describe_ranks_as_step(plan);
+  if (plan.spec.agent_start == AgentStart::as_task) describe_ranks_as_step(plan);
   plan.spec.first_host = address_of_first_node(facts, plan);
   plan.spec.settings_files = mpi::settings_files(facts.library, facts.environment);
   plan.spec.explains = facts.machine.topology.has_value();

@@ -8,6 +8,7 @@
 #include "model/error.h"
 #include "model/family_traits.h"
 #include "model/text.h"
+#include "mpi/java.h"
 #include "mpirun/plan/binding_choice.h"
 #include "mpirun/plan/claims.h"
 #include "mpirun/plan/cpus.h"
@@ -71,6 +72,11 @@ Program program_for(const Facts& facts, const Segment& segment, int count) {
   // Hydra stops where a node lacks the caller's directory. The other launchers go on.
   program.may_lack_directory =
       segment.directory.empty() && traits_of(facts.library.family).goes_on_without_directory;
+  if (traits_of(facts.library.family).adds_java_paths) {
+    const std::string& library = facts.library.real_path;
+    mpi::add_java_paths(program.argv, program.directory, library.substr(0, library.rfind('/')),
+                        facts.environment);
+  }
   if (!segment.prefix.empty()) {
     program.variables.push_back(prefixed(facts, segment, "PATH", "/bin"));
     program.variables.push_back(prefixed(facts, segment, "LD_LIBRARY_PATH", "/lib"));
@@ -103,7 +109,10 @@ LaunchSpec spec_for(const Facts& facts, const Placement& placement) {
   spec.merge_err_into_out = request.console.merge_err_into_out;
   spec.in_job = facts.job.has_value();
   spec.slurm_signals_every_process = facts.job && facts.slurm.signals_every_process;
-  spec.grace_seconds = facts.settings.grace_seconds.value;
+  const Setting<int>& grace = facts.settings.grace_seconds;
+  spec.grace_seconds =
+      grace.is_default() ? std::max(grace.value, request.end.least_grace_seconds) : grace.value;
+  spec.awaits_checkpoints = grace.is_default() && traits_of(spec.family).awaits_checkpoints;
   spec.caller = facts.caller;
   // A login node's limits are not meant for jobs. srun passes on those that the site lets through.
   if (facts.job && !index_of_caller(facts)) spec.caller.limits.clear();
@@ -155,7 +164,15 @@ void describe_pmix_server(const Facts& facts, Plan& plan) {
        pmix.can_serve ? "it is the library's own" : "the library has none that can serve"});
 }
 
-void explain_lack_of_step(const Facts& facts, Plan& plan) {
+void run_in_place(const Facts& facts, Plan& plan) {
+  const bool is_wrapped =
+      !facts.settings.in_place.value && facts.slurm.trouble.empty() && !facts.slurm.srun.empty();
+  if (is_wrapped) {
+    plan.decisions.push_back({"step", "none", facts.machine.wrapping});
+    // A step that mpirun is in gets the signals already.
+    if (!facts.job->inside_step) add_signal_step(facts, plan);
+    return;
+  }
   const std::string& trouble = facts.slurm.trouble;
   plan.decisions.push_back({"step", "none",
                             !trouble.empty() ? trouble
@@ -192,9 +209,17 @@ Plan make_plan(const Facts& facts) {
   prepare_environment(facts, plan);
   if (has_step(plan.spec.agent_start)) {
     add_step(facts, plan);
+    if (facts.machine.has_own_mounts)
+      plan.warnings.emplace_back(
+          "mpirun is in a mount namespace of its own, but ranks in a step see their nodes' usual "
+          "files; enter it in the ranks' command");
   } else if (facts.job) {
-    explain_lack_of_step(facts, plan);
+    run_in_place(facts, plan);
   }
+  plan.endings = traits_of(facts.library.family);
+  // Under Slurm's PMIx plugin nothing tells whether a rank had finalized.
+  if (ranks_are_tasks(plan.spec.agent_start) && plan.spec.protocol != Protocol::pmi)
+    plan.endings.ends_at_status = true;
   return plan;
 }
 

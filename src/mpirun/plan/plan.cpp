@@ -40,7 +40,6 @@ std::vector<NodeSpec> node_specs(const Facts& facts, const Plan& plan) {
     }
     spec.claimed = node.claimed;
     spec.cpus_per_rank = node.even_share ? 0 : node.cpus_per_rank;
-    spec.threads = node.threads;
     if (node.name == facts.machine.name || plan.nodes.size() == 1)
       spec.restored = plan.restored_here;
     spec.output_window = window;

@@ -8,6 +8,7 @@
 #include "model/command.h"
 #include "model/environment.h"
 #include "model/facts.h"
+#include "model/family_traits.h"
 #include "model/launch_spec.h"
 #include "model/layout.h"
 #include "model/planned_node.h"
@@ -38,10 +39,13 @@ struct Plan {
   std::vector<PlannedNode> nodes;
   LaunchSpec spec;  // its layout's indexes are into `nodes`
 
+  FamilyTraits endings;  // of the launcher that says when a rank's end ends the others
   Claims claims;
   bool is_crowded = false;  // other launches of the job need some of the CPUs that it needs
 
-  std::optional<Command> step;  // srun; none: the launch makes no step
+  std::optional<Command> step;         // srun; none: the launch makes no step
+  std::optional<Command> signal_step;  // srun, for ranks that run in place
+  Environment signal_steps_variables;
   PlannedEnvironment environment;
   std::vector<Variable> restored_here;  // as LaunchSpec::restored, but on the caller's node alone
   std::optional<Command> vendor;        // the library's launcher, which takes mpirun's place

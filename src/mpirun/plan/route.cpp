@@ -213,11 +213,14 @@ Choice pick(const Facts& facts, const Decision& plugin, const std::map<Route, Ob
     const bool is_sites = facts.settings.is_sites(asked);
     // For a site it is a preference, which many launches cannot follow.
     const bool may_yield = is_sites && asked.value == Route::srun;
-    if (obstacle.empty() && !(may_yield && is_library_a_guess(facts)))
-      return {*asked.value, asked.origin + " asks for it"};
-    const std::string fault = fmt::format(
-        "the {} route, which {} asks for, cannot serve: {}", name_of(*asked.value), asked.origin,
-        obstacle.empty() ? "the program's library is only a guess" : obstacle);
+    const std::string doubt = !may_yield                  ? ""
+                              : is_library_a_guess(facts) ? "the program's library is only a guess"
+                              : is_all_here(facts, plan)  ? facts.machine.wrapping
+                                                          : "";
+    if (obstacle.empty() && doubt.empty()) return {*asked.value, asked.origin + " asks for it"};
+    const std::string fault =
+        fmt::format("the {} route, which {} asks for, cannot serve: {}", name_of(*asked.value),
+                    asked.origin, obstacle.empty() ? doubt : obstacle);
     if (!is_sites) throw Error(fault, "with no route named, instep chooses one that can");
     may_yield ? plan.decisions.push_back({"setting", "has no effect", fault})
               : plan.warnings.push_back(fault + "; instep chooses another");
@@ -262,7 +265,8 @@ bool is_all_here(const Facts& facts, const Plan& plan) {
 
 bool runs_in_place(const Facts& facts, const Plan& plan) {
   return is_all_here(facts, plan) &&
-         (!against_steps(facts).empty() || facts.settings.in_place.value);
+         (!against_steps(facts).empty() || facts.settings.in_place.value ||
+          !facts.machine.wrapping.empty());
 }
 
 void choose_route(const Facts& facts, Plan& plan) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "env/rules.h"
 #include "model/text.h"
 #include "quirks/quirks.h"
 #include "slurm/node_table.h"
@@ -120,6 +121,17 @@ Layout one_task_on_each(const std::vector<int>& nodes) {
 
 Command step_for_agents(const Facts& facts, const Plan& plan, const std::vector<int>& nodes) {
   return slurm::srun_command(facts.slurm.srun, step_of(facts, plan, one_task_on_each(nodes)));
+}
+
+void add_signal_step(const Facts& facts, Plan& plan) {
+  slurm::Step step = step_of(facts, plan, one_task_on_each(nodes_with_ranks(plan)));
+  step.task = {facts.machine.helper, "--report-signals"};
+  step.extra_arguments.emplace_back("--input=0");
+  plan.signal_step = slurm::srun_command(facts.slurm.srun, step);
+  plan.signal_steps_variables = facts.environment;
+  for (const EnvironmentChange& change :
+       env::clean(facts.environment, {plan.route, plan.spec.protocol, true}, {}))
+    plan.signal_steps_variables.erase(change.name);
 }
 
 // The remote shell joins its words and has a shell read them again.

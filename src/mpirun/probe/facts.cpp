@@ -1,14 +1,12 @@
 #include "mpirun/probe/facts.h"
 
-#include <sys/resource.h>
-#include <sys/stat.h>
-
 #include <algorithm>
 
 #include "binding/binding.h"
 #include "binding/binding_parts.h"
 #include "model/text.h"
 #include "mpi/families.h"
+#include "mpirun/probe/caller.h"
 #include "mpirun/probe/host_aliases.h"
 #include "mpirun/probe/library_probe.h"
 #include "mpirun/probe/node_survey.h"
@@ -98,21 +96,6 @@ void describe_machine(Facts& facts) {
   machine.agent = os::private_file("instep-agent");
 }
 
-CallerState describe_caller() {
-  CallerState caller;
-  for (int resource = 0; resource < RLIM_NLIMITS; ++resource) {
-    rlimit limit{};
-    if (getrlimit(static_cast<decltype(RLIMIT_CPU)>(resource), &limit) == 0) {
-      caller.limits.push_back({resource, limit.rlim_cur});
-    }
-  }
-  caller.niceness = getpriority(PRIO_PROCESS, 0);
-  const mode_t mask = umask(0);
-  umask(mask);
-  caller.umask = static_cast<int>(mask);
-  return caller;
-}
-
 // By the same name, since that may choose the dialect.
 std::vector<std::string> invocation_of(const cli::CommandLine& line) {
   const std::string shim = os::installation_prefix() + "/libexec/instep/" + line.called_as;
@@ -145,7 +128,6 @@ void gather_facts(const cli::CommandLine& line, const Settings& settings,
   const bool is_reported = !line.report_file.empty();
   facts.settings = settings;
   facts.environment = environment;
-  facts.caller = describe_caller();
   if (line.action == cli::Action::dry_run || is_reported) facts.invocation = invocation_of(line);
   facts.library = find_library(cli::programs_of(line), settings.library.value, environment);
   probe_wire_up(facts.library, environment);
@@ -161,6 +143,7 @@ void gather_facts(const cli::CommandLine& line, const Settings& settings,
   }
   if (line.explain || is_reported) read_topology(line.topology_file, facts.machine);
   describe_machine(facts);
+  describe_caller(facts);
   if (names_hosts(facts.request)) find_host_aliases(facts);
 }
 

@@ -56,6 +56,7 @@ bool names_security(const path& folder, const Environment& environment) {
 
 void probe_wire_up(MpiLibrary& library, const Environment& environment) {
   if (library.is_unused) return;
+  if (!library.path.empty()) library.real_path = real_path(library.path);
   const auto linked = follow_links(library.path, "", environment, Depth::to_wire_up);
   const path folder = path(library.path).parent_path();
   if (linked) library.search_path = linked->search_path;

@@ -33,8 +33,8 @@ INSTEP_FIELDS(Refusal, message, advice, status, follows_plan)
 INSTEP_FIELDS(Facts, request, settings, invocation, environment, library, vendor_launcher, job,
               claims, slurm, caller, machine)
 INSTEP_FIELDS(MpiLibrary, family, major_version, version, protocols, may_spawn, in_program, path,
-              evidence, is_guess, is_unused, is_wrapped, links_slurms_pmi, pmix, search_path,
-              is_crays, clash)
+              real_path, evidence, is_guess, is_unused, is_wrapped, links_slurms_pmi, pmix,
+              search_path, is_crays, clash)
 INSTEP_FIELDS(PmixLibrary, path, can_serve, is_version_3, has_munge, names_security)
 INSTEP_FIELDS(Allocation, job_id, nodes, components, inside_step, from_record, on_node, is_nested,
               end_time, is_suspended, suspend_time)
@@ -48,10 +48,11 @@ INSTEP_FIELDS(SlurmSite, version, srun, plugins, tracker, signals_every_process,
               pmix_connects_directly, slurmd_timeout_seconds, has_slingshot, uses_tls,
               max_tasks_per_node, may_reorder_steps, sets_frequency_by_mask, has_default_frequency)
 INSTEP_FIELDS(SlurmVersion, major, minor, micro)
-INSTEP_FIELDS(CallerState, limits, niceness, umask)
+INSTEP_FIELDS(CallerState, limits, niceness, umask, policies, cpus)
+INSTEP_FIELDS(ProcessPolicies, memory_mode, memory_nodes, io_priority, scheduler, personality)
 INSTEP_FIELDS(CallerState::Limit, resource, soft)
 INSTEP_FIELDS(Machine, name, addresses, aliases, cpus, cores, parts_per_node, directory, helper,
-              agent, topology_file, allowed, topology)
+              agent, wrapping, has_own_mounts, topology_file, allowed, topology)
 INSTEP_FIELDS(Topology, is_this_node, gpus, threads)
 INSTEP_FIELDS(Topology::Thread, cpu, parts, numa_node)
 INSTEP_FIELDS(Gpu, vendor, address, uuid, cpus, accessible)

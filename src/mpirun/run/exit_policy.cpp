@@ -95,16 +95,31 @@ ExitPolicy::Reaction ExitPolicy::judge_kill(const report::Ended& ended, const st
   record({{ended.ending.status(), name_of_rank(ended.rank, node) + " was killed by " + cause, "",
            node, ended.rank, signal},
           events_});
-  return policy_.any_failure_ends_launch ? Reaction::end_now : Reaction::none;
+  if (!policy_.any_failure_ends_launch) return Reaction::none;
+  const bool ends_others = ended.unfinalized || launcher_.ends_at_status ||
+                           (ended.never_initialized && launcher_.ends_at_serial_crash);
+  return ends_others ? Reaction::end_now : judge_absence(ended, name_of_rank(ended.rank, node));
+}
+
+// Ranks that call MPI_Init wait for ever for one that has ended without it.
+ExitPolicy::Reaction ExitPolicy::judge_absence(const report::Ended& ended,
+                                               const std::string& name) {
+  if (ended.never_initialized && !uninitialized_) {
+    uninitialized_ = {left_others_waiting(name, "MPI_Init"), ++events_};
+    if (any_initialized_) return Reaction::end_soon;
+  }
+  return first_failure_ ? Reaction::run_on : Reaction::none;
 }
 
 ExitPolicy::Reaction ExitPolicy::judge_exit(const report::Ended& ended, const std::string& node) {
   const std::string name = name_of_rank(ended.rank, node);
   const bool may_end = policy_.any_failure_ends_launch;
-  if (const int code = ended.ending.code; code != 0) {
+  if (const int code = ended.ending.code;
+      code != 0 && (policy_.exit_status_counts || ended.unfinalized)) {
     record({{code, name + " exited with status " + std::to_string(code), "", node, ended.rank},
             events_});
-    if (!may_end || !(ended.unfinalized || policy_.nonzero_exit_ends_launch)) return Reaction::none;
+    if (!may_end) return Reaction::none;
+    if (!ended.unfinalized && !launcher_.ends_at_status) return judge_absence(ended, name);
     end_after_wait_ = true;
     return ended.unfinalized ? Reaction::end_now : Reaction::end_soon;
   }
@@ -113,11 +128,7 @@ ExitPolicy::Reaction ExitPolicy::judge_exit(const report::Ended& ended, const st
     unfinalized_ = {left_others_waiting(name, "MPI_Finalize"), events_};
     return Reaction::end_soon;
   }
-  if (ended.never_initialized && !uninitialized_) {
-    uninitialized_ = {left_others_waiting(name, "MPI_Init"), events_};
-    if (any_initialized_) return Reaction::end_soon;
-  }
-  return Reaction::none;
+  return judge_absence(ended, name);
 }
 
 bool ExitPolicy::must_end_after_wait() {
@@ -156,13 +167,21 @@ std::optional<Ending> ExitPolicy::first_failure() const {
 Outcome ExitPolicy::outcome() const {
   if (overruling_) return *overruling_;
   const int interrupted_status = exit_status::signal_base + interrupt_;
-  if (interrupt_ != 0 && (first_failure_ ? first_failure_->outcome.status == interrupted_status
+  const auto is_by_our_signal = [&](int status) {
+    return status == interrupted_status || status == exit_status::signal_base + SIGTERM;
+  };
+  if (interrupt_ != 0 && (first_failure_ ? is_by_our_signal(first_failure_->outcome.status)
                                          : running_ > 0 || cut_short_)) {
     return {interrupted_status, "the launch was ended by " + os::describe_signal(interrupt_)};
   }
   if (!first_failure_ && running_ > 0) {
     return {exit_status::refused, "no end was heard of " + counted(running_, "rank"),
             "mpirun --doctor looks for the cause"};
+  }
+  if (!first_failure_ && unfinalized_ && launcher_.requires_finalize) {
+    const std::string& message = unfinalized_->outcome.message;
+    return {exit_status::unfinalized, message.substr(0, message.rfind(',')),
+            "under " + std::string(launcher_.title) + " that fails the launch"};
   }
   if (!first_failure_) return {};
   const Outcome& first = first_failure_->outcome;

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "channel/messages.h"
+#include "model/family_traits.h"
 #include "model/request.h"
 
 namespace instep::run {
@@ -25,11 +26,13 @@ class ExitPolicy {
  public:
   enum class Reaction {
     none,
+    run_on,    // a rank has failed, but the library's launcher would let the others be
     end_soon,  // the others may be about to finish, or to say the same
     end_now,
   };
 
-  ExitPolicy(const EndPolicy& policy, int ranks) : policy_(policy), running_(ranks) {}
+  ExitPolicy(const EndPolicy& policy, const FamilyTraits& launcher, int ranks)
+      : policy_(policy), launcher_(launcher), running_(ranks) {}
 
   void observe(const channel::report::Started& started);
   Reaction observe(const channel::report::Initialized& initialized);
@@ -81,11 +84,13 @@ class ExitPolicy {
   };
 
   bool counts(bool after_order) const { return !after_order || interrupt_ != 0; }
+  Reaction judge_absence(const channel::report::Ended& ended, const std::string& name);
   Reaction judge_kill(const channel::report::Ended& ended, const std::string& node);
   Reaction judge_exit(const channel::report::Ended& ended, const std::string& node);
   void record(Failure failure);
 
   EndPolicy policy_;
+  FamilyTraits launcher_;
   int running_;
   long long events_ = 0;
   std::map<RankId, Failure> aborts_;

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <cstring>
 
 #include "channel/message_trace.h"
 #include "model/overloaded.h"
@@ -14,6 +15,7 @@
 #include "mpirun/run/input_pump.h"
 #include "mpirun/run/rank_monitor.h"
 #include "mpirun/run/rank_output.h"
+#include "mpirun/run/signal_step.h"
 #include "mpirun/run/supervisor.h"
 #include "mpirun/run/suspension_watch.h"
 #include "os/host.h"
@@ -40,9 +42,7 @@ constexpr std::size_t most_backlog_when_cancelled = 1 << 26;
 SignalRouter::Sender sender_of(const os::Signal& signal, const std::optional<Allocation>& job) {
   if (signal.from_terminal) return SignalRouter::Sender::terminal;
   // Only root may signal us from a process that is hidden from us.
-  const bool is_slurm = job && (os::process_is_named(signal.sender, "slurmstepd") ||
-                                os::process_is_hidden(signal.sender));
-  if (!is_slurm) return SignalRouter::Sender::user;
+  if (!job || !os::process_is_slurms(signal.sender)) return SignalRouter::Sender::user;
   // Slurm signals either the batch step or all the others, except when it ends the job.
   return signal.number == SIGTERM || job->inside_step ? SignalRouter::Sender::slurm_to_all
                                                       : SignalRouter::Sender::slurm;
@@ -123,6 +123,8 @@ class Launch final : private Supervisor::Actions {
        [this](const Starter& starter, int status) { on_starter_ended(starter, status); }}};
   std::optional<wireup::Coordinator> coordinator_;  // on the native route
   std::optional<SuspensionWatch> suspension_;
+  std::optional<SignalStep> signal_step_;
+  std::string write_failure_;
   // What srun says before the step starts is no news if another plan is tried.
   std::string unsaid_;
   int step_number_ = -1;
@@ -154,12 +156,21 @@ Launch::Launch(const Facts& facts, const Plan& plan)
                },
                [this](const Error& error) { supervisor_.complained(error); },
                [this](const Error& warning) { say(warning.what(), warning.advice()); }}),
-      output_(loop_, [this](const std::string& place,
-                            int code) { supervisor_.output_failed(place, code); }),
+      output_(loop_,
+              [this](const std::string& place, int code) {
+                if (code == EPIPE) return supervisor_.pipe_closed();
+                write_failure_ = place + " could not be written: " + std::strerror(code);
+                // A launch that is over by then has one message, at its end.
+                loop_.after(std::chrono::seconds(1), [this] {
+                  say("warning: " + write_failure_,
+                      "the ranks run on, and their output is lost meanwhile");
+                });
+              }),
       ranks_output_(
           loop_, facts, plan, server_.output_window(), output_,
           {[this](int agent, const channel::Order& credit) { order(agent, credit); },
-           [this](int agent, const channel::Report& report) { supervisor_.hear(agent, report); }}),
+           [this](int agent, const channel::Report& report) { supervisor_.hear(agent, report); },
+           [this] { return output_.backlog(false) + output_.backlog(true) < most_backlog; }}),
       input_(loop_, plan.spec,
              [this](const std::vector<int>& agents, const channel::Order& order) {
                server_.order(agents, order);
@@ -250,8 +261,10 @@ void Launch::on_report(int agent, channel::Report& report) {
                  [&](const report::Output& output) { ranks_output_.observe(agent, output); },
                  [&](const report::Pipe& news) {
                    os::Descriptor pipe = server_.take_descriptor(agent);
-                   pipe ? ranks_output_.adopt(agent, news, std::move(pipe))
-                        : supervisor_.output_failed("mpirun", EMFILE);
+                   pipe
+                       ? ranks_output_.adopt(agent, news, std::move(pipe))
+                       : supervisor_.complained(Error("cannot read a rank's output",
+                                                      "raise the limit on open files (ulimit -n)"));
                  },
                  [&](const report::InputTaken& taken) { input_.observe(agent, taken); },
                  [&](const report::Text& text) { pass_on(true, text.text); },
@@ -319,6 +332,7 @@ void Launch::flush_to_the_end() {
 }
 
 LaunchResult Launch::conclude() {
+  ranks_output_.flush();
   pass_on(true, help_.account());
   if (facts_.request.end.print_all_statuses) say(supervisor_.policy().describe_statuses(), {});
   // A write may yet fail, and then that is the outcome.
@@ -327,9 +341,11 @@ LaunchResult Launch::conclude() {
   flush_to_the_end();
   Verdict verdict = supervisor_.verdict();
   int& status = verdict.outcome.status;
-  if (const long long lost = output_.dropped_bytes(); lost > 0) {
-    say(counted(lost, "byte") + " of the ranks' output were lost, because their reader had stalled",
-        {});
+  for (const auto& [lost, cause] :
+       {std::pair(output_.dropped_bytes(), std::string("their reader had stalled")),
+        std::pair(output_.unwritable_bytes(), write_failure_)}) {
+    if (lost == 0) continue;
+    say(counted(lost, "byte") + " of the ranks' output were lost, because " + cause, {});
     if (status == 0) status = exit_status::refused;
   }
   status = monitor_.summarize(verdict);
@@ -340,6 +356,11 @@ LaunchResult Launch::conclude() {
 LaunchResult Launch::run() {
   supervisor_.start();
   if (!ranks_are_tasks(plan_.spec.agent_start)) start_coordinator();
+  if (plan_.signal_step) {
+    signal_step_.emplace(loop_, children_, plan_, [this](int number) {
+      supervisor_.signalled(number, SignalRouter::Sender::slurm_to_all);
+    });
+  }
   start_agents();
   // For each node's connection. Not sooner, since srun passes its limits on.
   os::raise_open_file_limit();

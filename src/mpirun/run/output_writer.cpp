@@ -89,12 +89,17 @@ bool OutputWriter::open(Sink& sink) {
 // Returns how many bytes are done with.
 std::size_t OutputWriter::write_now(Sink& sink, bool is_err, std::string_view bytes) {
   if (sink.dropped) dropped_bytes_ += std::ssize(bytes);
-  if (sink.broken || sink.waiting || !open(sink) || bytes.empty())
-    return sink.broken ? bytes.size() : 0;
+  if (sink.broken) return bytes.size();
+  if (!sink.waiting && !open(sink) && !sink.waiting) {
+    unwritable_bytes_ += std::ssize(bytes);
+    return bytes.size();
+  }
+  if (sink.waiting || bytes.empty()) return 0;
   const int descriptor = sink.file ? sink.file.get() : is_err ? STDERR_FILENO : STDOUT_FILENO;
   const auto written =
       sink.file ? os::write_some(descriptor, bytes) : os::write_briefly(descriptor, bytes);
   if (!written) fail(sink, is_err);
+  if (!written && !sink.broken) unwritable_bytes_ += std::ssize(bytes);
   written_bytes_ += static_cast<long long>(written.value_or(0));
   if (written.value_or(bytes.size()) == bytes.size()) return bytes.size();
   sink.waiting = true;
@@ -108,7 +113,8 @@ std::size_t OutputWriter::write_now(Sink& sink, bool is_err, std::string_view by
 
 void OutputWriter::fail(Sink& sink, bool is_err) {
   const int code = errno;
-  sink.broken = true;
+  sink.broken = code == EPIPE;
+  if (std::exchange(sink.has_failed, true) && !sink.broken) return;
   failed_(!sink.path.empty() ? quote(sink.path)
           : is_err           ? "standard error"
                              : "standard output",

@@ -16,7 +16,8 @@ namespace instep::run {
 
 class OutputWriter {
  public:
-  // Told once for each place that cannot be written to, with errno's code.
+  // Told once for each place that cannot be written to, with errno's code. Unless its reader has
+  // gone, later output is still tried there.
   using Failed = std::function<void(const std::string& place, int code)>;
 
   OutputWriter(os::EventLoop& loop, Failed failed);
@@ -32,6 +33,7 @@ class OutputWriter {
 
   long long written_bytes() const { return written_bytes_; }
   long long dropped_bytes() const { return dropped_bytes_; }
+  long long unwritable_bytes() const { return unwritable_bytes_; }
 
   // Bytes of the stream that are waiting.
   std::size_t backlog(bool is_err) const { return backlogs_[is_err ? 1 : 0]; }
@@ -52,6 +54,7 @@ class OutputWriter {
     std::deque<Piece> pieces;
     bool created = false;
     bool waiting = false;
+    bool has_failed = false;
     bool broken = false;
     bool dropped = false;
   };
@@ -70,6 +73,7 @@ class OutputWriter {
   std::size_t backlogs_[2] = {};
   long long written_bytes_ = 0;
   long long dropped_bytes_ = 0;
+  long long unwritable_bytes_ = 0;
   bool is_in_line_ = false;
 };
 

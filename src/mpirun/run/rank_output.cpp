@@ -7,6 +7,7 @@
 
 #include "os/host.h"
 #include "os/own_process.h"
+#include "os/streams.h"
 
 namespace instep::run {
 
@@ -23,13 +24,18 @@ RankOutput::RankOutput(os::EventLoop& loop, const Facts& facts, const Plan& plan
       owed_(plan.nodes.size()),
       pipes_window_(1 << 20, [this](const channel::Report& report) {
         const auto& output = std::get<channel::report::Output>(report);
-        lines_.observe(output, origins_[local_agent_]);
+        assemble(local_agent_, output);
         // The loop must come round once more, to renew the credit.
         if (read_from_pipes_ == 0) loop_.after({}, [] {});
         read_from_pipes_ += std::ssize(output.bytes);
         handlers_.read(local_agent_, report);
       }) {
-  pipes_window_.set_shared(plan.spec.layout.size() > 1);
+  const LineAssembler::Actions actions{
+      [this](int agent, const auto& output) { lines_.observe(output, origins_[agent]); },
+      [&loop](auto delay, auto callback) { loop.after(delay, std::move(callback)); },
+      handlers_.is_flowing};
+  assemblers_.resize(os::are_same_file(STDOUT_FILENO, STDERR_FILENO) ? 1 : 2,
+                     LineAssembler(actions));
   int position = 0;
   for (const PlannedNode& node : plan.nodes) {
     origins_.push_back({node.name, position});
@@ -39,11 +45,18 @@ RankOutput::RankOutput(os::EventLoop& loop, const Facts& facts, const Plan& plan
 
 void RankOutput::observe(int agent, const channel::report::Started& started) {
   lines_.observe(started, origins_[agent]);
-  if (started.rank.world > 0) pipes_window_.set_shared(true);
+}
+
+void RankOutput::assemble(int agent, const channel::report::Output& output) {
+  (output.is_err ? assemblers_.back() : assemblers_.front()).take(agent, output);
+}
+
+void RankOutput::flush() {
+  for (LineAssembler& assembler : assemblers_) assembler.flush();
 }
 
 void RankOutput::observe(int agent, const channel::report::Output& output) {
-  lines_.observe(output, origins_[agent]);
+  assemble(agent, output);
   long long& owed = owed_[agent][output.is_err ? 1 : 0];
   const bool was_due = owed >= worth_granting_;
   owed += std::ssize(output.bytes);

@@ -6,6 +6,7 @@
 
 #include "channel/output_reader.h"
 #include "mpirun/plan/plan.h"
+#include "mpirun/run/line_assembler.h"
 #include "mpirun/run/line_formatter.h"
 #include "mpirun/run/output_writer.h"
 
@@ -16,6 +17,7 @@ class RankOutput {
   struct Handlers {
     std::function<void(int agent, const channel::Order&)> order;
     std::function<void(int agent, const channel::Report&)> read;  // from a pipe
+    std::function<bool()> is_flowing;  // no reader is keeping the ranks waiting
   };
 
   RankOutput(os::EventLoop& loop, const Facts& facts, const Plan& plan, int window,
@@ -36,11 +38,16 @@ class RankOutput {
   // The ranks have ended. Returns whether all that is in their pipes has been read.
   bool drain();
 
+  // Passes on what is waiting for the end of a line.
+  void flush();
+
  private:
+  void assemble(int agent, const channel::report::Output& output);
   os::EventLoop& loop_;
   Handlers handlers_;
   LineFormatter lines_;
   std::vector<Origin> origins_;
+  std::vector<LineAssembler> assemblers_;  // one for each stream, unless both go to one place
   long long worth_granting_;
   std::vector<std::array<long long, 2>> owed_;  // credit, by agent and stream
   std::array<std::vector<int>, 2> due_;

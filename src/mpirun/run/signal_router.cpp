@@ -15,6 +15,17 @@ bool ends_launch(int number) {
   return number == SIGTERM || number == SIGINT || number == SIGHUP || number == SIGQUIT;
 }
 
+bool input_goes_to_debugger(const LaunchSpec& spec) {
+  int first = 0;
+  return std::ranges::any_of(spec.programs, [&](const Program& program) {
+    const int start = std::exchange(first, first + program.count);
+    return mpi::is_interactive_debugger(program.argv) &&
+           std::ranges::any_of(spec.input_ranks, [&](const RankRange& readers) {
+             return readers.first < first && readers.last >= start;
+           });
+  });
+}
+
 bool take_oldest(std::set<int>& waiting) {
   return !waiting.empty() && waiting.extract(waiting.begin());
 }
@@ -32,8 +43,7 @@ void SignalRouter::mpirun_signalled(int number, Sender sender) {
     actions_.stop_self();
   } else if (number == SIGCONT) {
     continue_ranks();
-  } else if (number == SIGINT && sender == Sender::terminal &&
-             mpi::is_interactive_debugger(spec_.programs.front().argv)) {
+  } else if (number == SIGINT && sender == Sender::terminal && input_goes_to_debugger(spec_)) {
     // It interrupts its program itself.
     if (!ranks_have_it) actions_.order_all(channel::order::Signal{SIGINT, true});
   } else {
@@ -46,9 +56,7 @@ void SignalRouter::slurm_signalled_mpirun(int number, Sender sender) {
   if (number == SIGTSTP || number == SIGCONT) {
     actions_.set_suspended(number == SIGTSTP);
     if (number == SIGCONT) continue_ranks();
-  } else if (!has_step(spec_.agent_start)) {
-    deliver(number, spec_.slurm_signals_every_process);
-  } else if (sender == Sender::slurm) {
+  } else if (sender == Sender::slurm && has_step(spec_.agent_start)) {
     deliver(number, false);
   } else if (take_oldest(in_step_[number])) {
     deliver(number, true);

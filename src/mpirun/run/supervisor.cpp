@@ -26,6 +26,7 @@ constexpr seconds wait_for_the_others(1);
 constexpr seconds grace_after_failure(2);
 constexpr seconds wait_after_kill(5);
 constexpr seconds slow_start(15);
+constexpr seconds long_wait(30);
 // Before the libraries and Slurm's plugins tire of waiting in MPI_Init.
 constexpr seconds overdue_start(120);
 // A TaskEpilog runs before Slurm closes the step.
@@ -62,7 +63,7 @@ Supervisor::Supervisor(Actions& actions, const Facts& facts, const Plan& plan)
       facts_(facts),
       plan_(plan),
       clock_([&actions](auto delay, auto callback) { actions.after(delay, std::move(callback)); }),
-      policy_(facts.request.end, plan.spec.layout.size()),
+      policy_(facts.request.end, plan.endings, plan.spec.layout.size()),
       incidents_(facts),
       agents_(plan.nodes),
       signals_(
@@ -343,9 +344,19 @@ void Supervisor::react(ExitPolicy::Reaction reaction) {
       actions_.order_all(order::Gather{});
       if (is_overdue_) blame_absent_nodes();
     }
+    // The others may be waiting for the one that has failed.
+    if (std::exchange(awaits_checkpoint_, false))
+      clock_.after(grace(), [this] { on_grace_over(); });
+    if (!is_ending() && !policy_.is_cancelled()) ranks_ended_by_us_ = agents_.running_ranks();
     // Ranks that Slurm has told to end are left the time to do it well.
-    policy_.is_cancelled() ? terminate(0, grace())
+    policy_.is_cancelled() ? terminate_for_checkpoint(0)
                            : terminate(SIGTERM, std::min(grace(), grace_after_failure));
+  } else if (reaction == ExitPolicy::Reaction::run_on) {
+    clock_.after(long_wait, [this] {
+      if (!is_ending() && agents_.running_ranks() > 0 && said_.insert("run on").second)
+        actions_.say("warning: " + policy_.outcome().message,
+                     "the other ranks run on, as they do under the library's launcher");
+    });
   } else if (reaction == ExitPolicy::Reaction::end_soon && !is_ending()) {
     clock_.after(wait_for_the_others, [this] {
       if (!is_ending() && policy_.must_end_after_wait()) react(ExitPolicy::Reaction::end_now);
@@ -376,7 +387,10 @@ void Supervisor::interrupt(int number, bool ranks_have_it) {
   if (phase_ == Phase::killing)
     clock_.after(wait_after_kill, [this] { give_up_on_the_silent(activity_); });
   if (!is_ending() || has_given_up_step_) policy_.interrupt(number);
-  terminate(ranks_have_it ? 0 : number, grace());
+  const int version = plan_.spec.library_version;
+  const bool is_replaced =
+      version > 0 && version <= plan_.endings.sends_sigterm_until && number != SIGQUIT;
+  terminate_for_checkpoint(ranks_have_it ? 0 : is_replaced ? SIGTERM : number);
 }
 
 // It is said at once, since the ranks' output may be stuck.
@@ -393,19 +407,18 @@ void Supervisor::time_out(const Error& error, bool shows_stacks) {
       : end_ranks();
 }
 
-void Supervisor::output_failed(const std::string& place, int code) {
-  if (code == EPIPE) {
-    // The reader has had enough, as with `| head`. Like any program, we end without a word.
-    policy_.overrule({exit_status::signal_base + SIGPIPE});
-    return terminate(SIGTERM, grace_after_failure);
-  }
-  policy_.overrule({exit_status::refused,
-                    "cannot write the ranks' output to " + place + ": " + std::strerror(code),
-                    "output was lost, so the launch was ended"});
-  terminate(SIGTERM, grace());
+// Like any program, we end without a word.
+void Supervisor::pipe_closed() {
+  policy_.overrule({exit_status::signal_base + SIGPIPE});
+  terminate(SIGTERM, grace_after_failure);
 }
 
 // Terminating, killing and giving up.
+
+void Supervisor::terminate_for_checkpoint(int signal) {
+  if (!is_ending()) awaits_checkpoint_ = plan_.spec.awaits_checkpoints && has_any_agent();
+  terminate(signal, grace());
+}
 
 void Supervisor::terminate(int signal, milliseconds patience) {
   if (!enter(Phase::terminating)) return;
@@ -446,6 +459,12 @@ Verdict Supervisor::verdict() const {
       outcome.advice += "\n" + cause.text + "\n" + cause.remedy;
     }
   }
+  if (ranks_ended_by_us_ > 0 && !outcome.message.empty())
+    outcome.advice +=
+        "\ninstep ended the " +
+        (ranks_ended_by_us_ == 1 ? "rank that was"
+                                 : std::to_string(ranks_ended_by_us_) + " ranks that were") +
+        " still running";
   return verdict;
 }
 
@@ -459,6 +478,13 @@ void Supervisor::on_grace_over() {
   const int running = agents_.running_ranks();
   // Only a reader that has stopped keeps the launch from its end, and need not keep this back too.
   if (running == 0 && is_output_waiting()) announce();
+  if (awaits_checkpoint_ && running > 0) {
+    if (phase_ < Phase::killing && said_.insert("checkpoint").second)
+      actions_.say(
+          "waiting for " + counted(running, "rank") + " to end, as the library's launcher does",
+          "Ctrl-C or SIGINT kills them now, and --grace sets a limit");
+    return clock_.after(std::max(grace(), wait_for_the_others), [this] { on_grace_over(); });
+  }
   if (phase_ < Phase::killing && running > 0 && (was_cut_off() || policy_.is_cancelled())) {
     actions_.say("killing " + counted(running, "rank") + " that did not end in the grace of " +
                      counted(plan_.spec.grace_seconds, "second"),

@@ -68,7 +68,8 @@ class Supervisor {
 
   void signalled(int number, SignalRouter::Sender sender);
   void set_suspended(bool suspended);
-  void output_failed(const std::string& place, int code);
+  // The reader of our output has had enough, as with `| head`.
+  void pipe_closed();
   // A part of instep could not do its work.
   void complained(const Error& error);
   void hear_sruns_line(std::string_view line);
@@ -117,6 +118,7 @@ class Supervisor {
   void time_out(const Error& error, bool shows_stacks);
   void watch_for_stall(int quiet_seconds, long long activity);
   void terminate(int signal, std::chrono::milliseconds patience);
+  void terminate_for_checkpoint(int signal);
   void on_grace_over();
   void kill_ranks();
   void give_up_on_the_silent(long long activity);
@@ -144,6 +146,8 @@ class Supervisor {
   std::vector<int> awaiting_duplicates_;  // agents
   int unknown_addresses_;                 // the nodes with ranks that have yet to tell theirs
   bool has_given_up_step_ = false;
+  bool awaits_checkpoint_ = false;  // for however long it takes
+  int ranks_ended_by_us_ = 0;       // because of another's failure
   Interrupt interrupt_ = Interrupt::none;
   std::optional<channel::order::Terminate> terminate_;
   std::set<std::string> said_;       // the topics of what is said only once

@@ -169,8 +169,7 @@ constexpr SettingKey setting_table[] = {
      }},
     {"grace", "INSTEP_GRACE", "--grace", false,
      [](Settings& s, Text v, Origin o) {
-       constexpr int one_day = 86'400;
-       s.grace_seconds = {parse_number(v, 0, one_day), o};
+       s.grace_seconds = {parse_duration(v), o};
      }},
     {"stall_timeout", "INSTEP_STALL_TIMEOUT", "--stall-timeout", false,
      [](Settings& s, Text v, Origin o) {

@@ -37,7 +37,6 @@ INTENDED = {
     "SLURM_JOB_NODELIST": "Slurm 26.05 gives daemons their step's nodes; checked apart",
     "cpus": "the nodes claim CPUs that this machine lacks",
     "memlock": "instep raises it to the hard limit, for RDMA",
-    "OMP_NUM_THREADS": "instep sets it when CPUs for each task were asked for",
     "INSTEP_LAUNCH_ID": "it marks the launch's processes",
     "SRUN_DEBUG": "srun passes its own verbosity on, and instep's is quiet",
     "PMI_* PMIX_* SLURM_PMI* OMPI_* ORTE_* PRTE_* HYDI_* HYDRA_* MPIR_CVAR_CH3_INTERFACE_HOSTNAME "

@@ -109,6 +109,8 @@ class Lab:
 
     def close(self):
         """Leaves the cluster for the next test only if nothing of this one is running."""
+        if not self.directory.exists():
+            return
         running = [each for each in self.cluster.guests() if each.name != "slurmstepd"]
         if running or not self.reusable:
             self.workshop.discard(self.cluster)
@@ -233,6 +235,12 @@ class Launch:
     def wait(self, timeout=PATIENCE):
         wait_until(self.ended, lambda: f"the script to end{self.so_far()}", timeout)
         return self.so_far()
+
+    def status_within(self, seconds):
+        """The script's status, or None if it runs for longer."""
+        deadline = time.monotonic() + seconds
+        wait_until(lambda: self.ended() or time.monotonic() > deadline, "the deadline", seconds + 5)
+        return self.so_far().status
 
     def until_status(self):
         """As wait, for when salloc cannot end."""

@@ -26,6 +26,7 @@ PROGRAMS = {
     "report": ("report.c", []),
     "told": ("told.c", ["-ldl", "-Wno-deprecated-declarations",
                         f"-I/usr/lib/{MULTIARCH}/pmix2/include"]),
+    "actor": ("actor.c", ["-rdynamic"]),
     "all_abort": ("all_abort.c", []),
     "hello": ("hello.c", []),
     "halo": ("halo.c", ["-g", "-rdynamic"]),

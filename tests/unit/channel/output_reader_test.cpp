@@ -16,22 +16,21 @@ class RanksOutput : public testing::Test {
 
   os::EventLoop loop;
   std::vector<std::string> sent;
-  OutputWindow window{
-      8, [this](const Report& report) {
-        const auto& output = std::get<report::Output>(report);
-        sent.push_back((output.continues_line ? "+" : "") + std::string(output.bytes));
-      }};
+  OutputWindow window{8, [this](const Report& report) {
+                        const auto& output = std::get<report::Output>(report);
+                        sent.emplace_back(output.bytes);
+                      }};
   os::Link pipe = os::pipe_from_child();
   OutputReader reader{loop, window, std::move(pipe.ours), {}};
 };
 
 TEST_F(RanksOutput, GoesInWholeLines) {
-  write("a\nb");
+  write("a\nb\n");
   write("c\nd");
-  EXPECT_THAT(sent, ElementsAre("a\n", "bc\n"));
+  EXPECT_THAT(sent, ElementsAre("a\nb\n", "c\n"));
   pipe.theirs.close();
-  loop.run_once();
-  EXPECT_THAT(sent, ElementsAre("a\n", "bc\n", "d"));
+  while (reader.is_open()) loop.run_once();
+  EXPECT_THAT(sent, ElementsAre("a\nb\n", "c\n", "d", ""));
   EXPECT_FALSE(reader.is_open());
 }
 
@@ -39,7 +38,7 @@ TEST_F(RanksOutput, APromptIsShownAndItsLineGoesOn) {
   write("name? ");
   while (sent.empty()) loop.run_once();
   write("ok\n");
-  EXPECT_THAT(sent, ElementsAre("name? ", "+ok\n"));
+  EXPECT_THAT(sent, ElementsAre("name? ", "ok\n"));
 }
 
 TEST_F(RanksOutput, WaitsForCreditEvenAtTheEnd) {

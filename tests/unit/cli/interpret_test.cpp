@@ -252,8 +252,22 @@ TEST(Output, HasEachLaunchersFormat) {
   EXPECT_TRUE(mpich()("--stdin none a").console.input_ranks.empty());
 }
 
+TEST(Ending, ADurationHasAUnitOrSlurmsForm) {
+  const std::pair<const char*, int> rows[] = {
+      {"90", 90},     {"90s", 90},       {"10m", 600},      {"10MIN", 600}, {"2h", 7200},
+      {"1.5h", 5400}, {"1h30m", 5400},   {"4.0", 4},        {"2:03", 123},  {"1:02:03", 3723},
+      {"1-2", 93600}, {"1-0:01", 86460}, {"1-0:0:1", 86401}};
+  for (const auto& [text, seconds] : rows) {
+    EXPECT_EQ(mpich()("--timeout " + std::string(text) + " a").end.timeout_seconds, seconds)
+        << text;
+    EXPECT_EQ(mpich().settings("--grace " + std::string(text) + " a").grace_seconds.value, seconds);
+  }
+  for (const std::string text : {"2x", "h", "nan", "1:2:3:4:5", "1e9"})
+    EXPECT_NE(mpich().refusal("--timeout " + text + " a"), "") << text;
+}
+
 TEST(Ending, OptionsAndParametersAgree) {
-  const EndPolicy lenient{.nonzero_exit_ends_launch = false};
+  const EndPolicy lenient{.exit_status_counts = false};
   EXPECT_EQ(open_mpi5()("--runtime-options error-nonzero-status=false a").end, lenient);
   EXPECT_EQ(open_mpi4()("--mca orte_abort_on_non_zero_status 0 a").end, lenient);
   EXPECT_FALSE(mpich()("-disable-auto-cleanup a").end.any_failure_ends_launch);

@@ -36,7 +36,7 @@ TEST(LooseValues, MeanWhatTheyDoToTheLauncher) {
       {open_mpi4(), ": -vn 2", "-n 2"},
       {open_mpi5(), "--oversub -tag -n +2\r", "--oversubscribe --tag-output -n 2"},
       {open_mpi5(), "--cpu-set 0,2", "--cpu-set 0,2 -n 2"},
-      {open_mpi5(), "--timeout 60s", "--timeout 60", true},
+      {open_mpi5(), "--timeout 60s", "--timeout 60"},
       {mpich(), "-n 2.0", "-n 2", true},
       {mpich(), "-n -1 -ppn -1 -L", "-l"},
       {mpich(), "-map-by planet", "", true},

@@ -29,10 +29,10 @@ TEST_F(Planning, CpusPerTaskAreKeptFromSrunAndGivenToTheRanks) {
   in_job({{2, 1}}, {2, true, false});
   facts.environment = {{"SLURM_CPUS_PER_TASK", "2"}, {"SLURM_TRES_PER_TASK", "cpu=2"}};
   EXPECT_THAT(command(), AllOf(HasSubstr("-u SLURM_CPUS_PER_TASK -u SLURM_TRES_PER_TASK"),
-                               HasSubstr("OMP_NUM_THREADS=2")));
+                               Not(HasSubstr("OMP_NUM_THREADS"))));
   EXPECT_EQ(restored("SLURM_CPUS_PER_TASK"), "2");
   count(2);
-  EXPECT_THAT(command(), AllOf(HasSubstr("--ntasks=2"), HasSubstr("OMP_NUM_THREADS=1")));
+  EXPECT_THAT(command(), HasSubstr("--ntasks=2"));
 }
 
 TEST_F(Planning, ACountForEachNodeGetsAnEvenShare) {
@@ -147,6 +147,18 @@ TEST_F(Planning, WhenSlurmCanMakeNoStepThisNodeRunsInPlace) {
   EXPECT_THAT(refusal(), HasSubstr("srun: slurm.conf cannot be read"));
 }
 
+TEST_F(Planning, WhatWrapsMpirunKeepsALaunchOnItsNodeInPlace) {
+  in_job({{2, 2}, {2, 2}});
+  facts.machine.wrapping = "mpirun is in a mount namespace of its own";
+  facts.machine.has_own_mounts = true;
+  EXPECT_THAT(make_plan(facts).warnings, ElementsAre(HasSubstr("mount namespace")));
+  count(2);
+  facts.settings.site_file = "site.conf";
+  facts.settings.route = {Route::srun, "site.conf:1"};
+  const Plan plan = make_plan(facts);
+  EXPECT_TRUE(!plan.step && plan.signal_step && plan.warnings.empty());
+}
+
 TEST_F(Planning, TheDirectRouteIsPlainSrunOrARefusal) {
   in_job({{2, 2}, {2, 2}});
   facts.settings.route = {Route::direct, "--route"};
@@ -249,15 +261,13 @@ TEST_F(Planning, IntelIsNeverGivenAShortenedProcessMap) {
   EXPECT_TRUE(make_plan(facts).environment.variables.contains("I_MPI_PMI_LIBRARY"));
 }
 
-TEST_F(Planning, AHeterogeneousJobIsOneStepWhosePartsKeepTheirThreads) {
+TEST_F(Planning, AHeterogeneousJobIsOneStep) {
   ask_for(Route::srun);
   in_job({{4, 2}, {2, 2}}, {2, true, true});
   facts.job->components.push_back({1, true, true});
   facts.job->nodes[1].component = 1;
   EXPECT_THAT(command(), AllOf(HasSubstr("--het-group=0 --nodes=1 --ntasks=2"),
                                HasSubstr(": --het-group=1 --nodes=1 --ntasks=2")));
-  const std::vector<NodeSpec> specs = node_specs(facts, make_plan(facts));
-  EXPECT_EQ(std::pair(specs[0].threads, specs[1].threads), std::pair(2, 1));
 }
 
 TEST_F(Planning, ProgramsGetTheirOwnNumbersOrAWarning) {

@@ -207,7 +207,9 @@ TEST(StoredReports, HaveNothingThatTheListsWouldTakeFromTheirPlans) {
   for (const auto& entry : std::filesystem::directory_iterator(REPORTS)) {
     Report report = from_text(stored(entry.path().filename()));
     withhold_private_parts(report, replay(report).facts);
-    EXPECT_EQ(replay(report).outcome(), report.outcome) << entry.path();
+    EXPECT_EQ(replay(report).outcome(),
+              replay(from_text(stored(entry.path().filename()))).outcome())
+        << entry.path();
   }
 }
 

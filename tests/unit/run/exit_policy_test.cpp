@@ -31,7 +31,7 @@ class Endings : public testing::Test {
     return std::to_string(result.status) + " " + result.message;
   }
 
-  ExitPolicy policy{{}, 2};
+  ExitPolicy policy{{}, traits_of(Family::openmpi), 2};
 };
 
 TEST_F(Endings, TheFirstFailureToBeHeardCounts) {
@@ -70,7 +70,7 @@ TEST_F(Endings, AnAbortThatExitsBeatsTheCrashItCauses) {
 
 TEST_F(Endings, TheProgramsOwnAbortKeepsAnyCode) {
   for (const int code : {14, 300}) {
-    policy = {{}, 2};
+    policy = {{}, traits_of(Family::openmpi), 2};
     aborts(1, code);
     ends(0, {.ending = {0, SIGSEGV}});
     ends(1, {.ending = {code % 256}, .after_order = true});
@@ -98,16 +98,40 @@ TEST_F(Endings, SkippingMpiInitFailsOnceAnotherRankCallsIt) {
               StartsWith("1 rank 0 on n1 exited with status 0 without calling MPI_Init"));
 }
 
-TEST_F(Endings, TheOthersMayBeLeftToRun) {
-  policy = {{.nonzero_exit_ends_launch = false}, 2};
+TEST_F(Endings, StatusesMayBeDeclaredHarmless) {
+  policy = {{.exit_status_counts = false}, traits_of(Family::openmpi), 2};
   EXPECT_EQ(ends(0, {.ending = {3}}), Reaction::none);
   ends(1, {});
+  EXPECT_EQ(policy.outcome().status, 0);
+}
+
+TEST_F(Endings, TheOthersAreEndedOnlyWhereTheLibrarysLauncherWould) {
+  const report::Ended after_mpi{.ending = {3}};
+  const report::Ended in_mpi{.ending = {3}, .unfinalized = true};
+  const report::Ended serial_crash{.ending = {0, SIGSEGV}, .never_initialized = true};
+  const std::tuple<Family, report::Ended, Reaction> rows[] = {
+      {Family::openmpi, after_mpi, Reaction::end_soon},
+      {Family::mpich, after_mpi, Reaction::run_on},
+      {Family::intel, in_mpi, Reaction::end_now},
+      {Family::mpich, serial_crash, Reaction::end_now},
+      {Family::intel, serial_crash, Reaction::run_on}};
+  for (const auto& [family, ended, reaction] : rows) {
+    policy = {{}, traits_of(family), 2};
+    EXPECT_EQ(ends(0, ended), reaction) << name_of(family);
+  }
+}
+
+TEST_F(Endings, UnderHydraARankThatFailsBeforeMpiEndsThoseThatWaitForIt) {
+  policy = {{}, traits_of(Family::mpich), 2};
+  EXPECT_EQ(ends(0, {.ending = {3}, .never_initialized = true}), Reaction::run_on);
+  EXPECT_EQ(policy.observe(report::Initialized{}), Reaction::end_soon);
+  EXPECT_TRUE(policy.must_end_after_wait());
   EXPECT_EQ(policy.outcome().status, 3);
 }
 
 TEST_F(Endings, AfterASignalTheStatusIsTheSignalsUnlessAllEndWell) {
   for (const int signal : {SIGKILL, 0}) {
-    policy = {{}, 2};
+    policy = {{}, traits_of(Family::openmpi), 2};
     policy.interrupt(SIGINT);
     ends(0, {.after_order = true, .unfinalized = true});
     ends(1, {.ending = {0, signal}, .after_order = true});
@@ -119,7 +143,7 @@ TEST_F(Endings, LackOfMemoryIsNamedOnlyOnEvidence) {
   ends(1, {.ending = {0, SIGKILL}});
   EXPECT_THAT(outcome(), testing::Not(testing::HasSubstr("memory")));
 
-  policy = {{}, 2};
+  policy = {{}, traits_of(Family::openmpi), 2};
   ends(1, {.ending = {0, SIGKILL}, .out_of_memory = true});
   EXPECT_EQ(outcome(), "137 rank 1 on n2 was killed by the kernel, because it ran out of memory");
 }

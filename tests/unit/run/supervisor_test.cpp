@@ -26,6 +26,7 @@ class TwoNodes : public testing::Test, protected Supervisor::Actions {
     plan.spec.layout.append({0, 2, 1, 1});
     plan.spec.programs = {{2, {"./app"}}};
     plan.spec.in_job = true;
+    plan.endings = traits_of(Family::openmpi);
     plan.step = Command{{"srun"}};
   }
 
@@ -178,6 +179,25 @@ TEST_F(TwoNodes, ADebuggerWithoutAPromptIsInterruptedLikeAnyProgram) {
   begin();
   supervisor->signalled(SIGINT, Sender::terminal);
   EXPECT_THAT(done, ElementsAre("terminate 2"));
+}
+
+TEST_F(TwoNodes, ADebuggerMayBeAnyRankThatReadsTheTerminal) {
+  plan.spec.programs = {{1, {"./app"}}, {1, {"gdb", "./app"}}};
+  plan.spec.input_ranks = {{1, 1}};
+  begin();
+  supervisor->signalled(SIGINT, Sender::terminal);
+  EXPECT_THAT(done, ElementsAre("signal 2"));
+}
+
+TEST_F(TwoNodes, ACheckpointIsAwaitedUntilARankFails) {
+  plan.spec.awaits_checkpoints = true;
+  begin();
+  supervisor->signalled(SIGTERM, Sender::user);
+  timers.pass(1h);
+  EXPECT_THAT(done, ElementsAre("terminate 15"));
+  finish(0, {0, SIGSEGV});
+  timers.pass(10s);
+  EXPECT_EQ(done.back(), "kill");
 }
 
 TEST_F(TwoNodes, TheEndOfTheGraceIsSaid) {
