@@ -110,6 +110,7 @@ int run_agent(bool has_contact_as_input) {
   os::block_all_signals();
   os::adopt_orphans();
   os::raise_open_file_limit();
+  os::keep_freed_memory();
   Environment environment = os::current_environment();
   if (has_contact_as_input) environment[channel_variable] = os::read_input();
   channel::ContactInfo contact = channel::contact_in(environment);

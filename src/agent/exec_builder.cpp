@@ -55,12 +55,12 @@ std::optional<Warning> check_locked_memory(const std::string& node) {
 
 }  // namespace
 
-ExecBuilder::ExecBuilder(const Assignment& assignment, Send send)
+ExecBuilder::ExecBuilder(const Assignment& assignment, Leftovers& leftovers, Send send)
     : assignment_(assignment),
       send_(std::move(send)),
       binder_(assignment, os::allowed_cpus()),
       state_(state_for_ranks(assignment.spec.caller)),
-      library_settings_(assignment, send_) {
+      library_settings_(assignment, leftovers, send_) {
   if (const auto warning = check_locked_memory(assignment.node.name)) send_(*warning);
 }
 

@@ -16,7 +16,7 @@ namespace instep::agent {
 
 class ExecBuilder {
  public:
-  ExecBuilder(const Assignment& assignment, Send send);
+  ExecBuilder(const Assignment& assignment, Leftovers& leftovers, Send send);
 
   // `given` has the variables of the rank's task, or else the agent's.
   channel::ExecSpec for_launched(int rank, Environment given);

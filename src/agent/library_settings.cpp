@@ -1,6 +1,12 @@
 #include "agent/library_settings.h"
 
+#include <filesystem>
+
+#include "env/node_variables.h"
+#include "model/family_traits.h"
+#include "model/text.h"
 #include "mpi/parameter_files.h"
+#include "mpi/skipped_probes.h"
 #include "os/fabric.h"
 #include "os/files.h"
 #include "os/network.h"
@@ -9,8 +15,9 @@
 
 namespace instep::agent {
 
-LibrarySettings::LibrarySettings(const Assignment& assignment, Send send)
-    : assignment_(assignment), send_(std::move(send)) {
+LibrarySettings::LibrarySettings(const Assignment& assignment, Leftovers& leftovers, Send send)
+    : assignment_(assignment), leftovers_(leftovers), send_(std::move(send)) {
+  if (assignment.spec.skips_probes) devices_ = os::node_devices();
   if (assignment.node.nodes < 2) return;
   network_.interfaces = os::network_interfaces();
   awaits_duplicates_ = is_on(assignment.spec, Quirk::dead_ends) && network_.interfaces.size() > 1 &&
@@ -31,8 +38,11 @@ Environment LibrarySettings::with_files(Environment environment, const std::stri
   if (is_new) {
     std::vector<std::string> paths = assignment_.spec.settings_files;
     paths.push_back(directory + "/ucx.conf");
-    for (const std::string& path : paths)
-      mpi::read_settings_file(path, os::try_read_file(path).value_or(""), entry->second);
+    for (const std::string& path : paths) {
+      const auto text = os::try_read_file(path);
+      has_sites_file_ |= text && path.ends_with("/openmpi-mca-params.conf");
+      mpi::read_settings_file(path, text.value_or(""), entry->second);
+    }
   }
   environment.insert(entry->second.begin(), entry->second.end());
   return environment;
@@ -45,13 +55,48 @@ void LibrarySettings::explain(const std::string& news) {
     send_(channel::report::Text{"instep: " + assignment_.node.name + " " + news + "\n"});
 }
 
+// A directory of links to the others. Empty if the one for TCP is not where it is expected.
+std::string LibrarySettings::providers_without_fabric(const Environment& settings) {
+  namespace fs = std::filesystem;
+  const fs::path links = leftovers_.directory() + "/providers";
+  std::error_code exists_already;
+  if (fs::create_directory(links, exists_already)) {
+    const std::string beside_library = fs::path(assignment_.spec.library_path).parent_path();
+    for (const fs::path folder :
+         split(lookup(settings, "FI_PROVIDER_PATH").value_or(beside_library), ":")) {
+      for (const std::string& name : os::list_directory(folder)) {
+        if (!mpi::is_fabric_provider(name))
+          fs::create_symlink(fs::absolute(folder / name), links / name, exists_already);
+      }
+    }
+  }
+  return fs::exists(links / "libtcp-fi.so") ? links : "";
+}
+
+void LibrarySettings::skip_probes(const Environment& settings, Environment& chosen) {
+  // Open MPI always has that file. If it is elsewhere, a variable would override what it says.
+  if (is_open_mpi(assignment_.spec.family) && !has_sites_file_) return;
+  for (mpi::SkippedProbe& probe : mpi::probes_to_skip(assignment_.spec, devices_, settings)) {
+    if (probe.value.empty()) probe.value = providers_without_fabric(settings);
+    if (probe.value.empty()) continue;
+    chosen[probe.variable] = probe.value;
+    explain("skips " + probe.reason + " (" + probe.variable + ")");
+  }
+}
+
 void LibrarySettings::add_to(Environment& environment, const std::string& directory) {
-  if (network_.duplicates.empty()) return;
-  mpi::InterfaceChoice choice =
-      mpi::choose_interfaces(network_, assignment_.spec.family, with_files(environment, directory));
-  environment.merge(choice.variables);
+  for (const Variable& undoing : env::undoing_of_node_variables(environment)) {
+    environment.erase(undoing.name);
+    if (undoing.value) environment.emplace(undoing.name, *undoing.value);
+  }
+  if (network_.duplicates.empty() && !assignment_.spec.skips_probes) return;
+  const Environment settings = with_files(environment, directory);
+  mpi::InterfaceChoice choice = mpi::choose_interfaces(network_, assignment_.spec.family, settings);
   if (!choice.left_out.empty())
     explain("keeps MPI off " + choice.left_out + ", since another node has the same address");
+  if (assignment_.spec.skips_probes) skip_probes(settings, choice.variables);
+  for (const auto& [name, value] : choice.variables)
+    env::set_for_this_node(environment, name, value);
 }
 
 }  // namespace instep::agent

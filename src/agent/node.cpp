@@ -26,7 +26,7 @@ Node::Node(os::EventLoop& loop, const Assignment& assignment, os::Descriptor lis
       children_(loop),
       leftovers_(assignment),
       agent_(*this, assignment),
-      builder_(assignment, send_),
+      builder_(assignment, leftovers_, send_),
       helpers_(loop, std::move(listener),
                {[this](HelperLink& helper, channel::FromHelper&& message) {
                   hear(helper, std::move(message));

@@ -1,6 +1,7 @@
 #include "agent/world_starter.h"
 
 #include "model/family_traits.h"
+#include "os/topology.h"
 #include "quirks/quirks.h"
 #include "wireup/services/wireups.h"
 
@@ -13,21 +14,30 @@ std::string name_of_pmi_stores(const Assignment& assignment) {
 
 }  // namespace
 
+std::optional<std::string> WorldStarter::topology_file() {
+  const std::string path = leftovers_.directory() + "/topology.xml";
+  if (!has_topology_file_) has_topology_file_ = os::write_topology_file(path);
+  return *has_topology_file_ ? std::optional(path) : std::nullopt;
+}
+
 void WorldStarter::start_services() {
   const LaunchSpec& spec = assignment_.spec;
+  const bool shares_topology = spec.layout.ranks_on(assignment_.node.index).size() > 1;
   if (offers(spec.protocol, Protocol::pmi)) {
     const bool may_need_whole_map =
         traits_of(spec.family).needs_whole_map || spec.protocol == Protocol::both;
-    services_.push_back(wireup::serve_pmi(loop_, client_,
-                                          {name_of_pmi_stores(assignment_), spec.universe_size,
-                                           may_need_whole_map, spec.survives_failures}));
+    pmi::ServerSettings settings{name_of_pmi_stores(assignment_), spec.universe_size,
+                                 may_need_whole_map, spec.survives_failures};
+    if (shares_topology) settings.topology_file = [this] { return topology_file(); };
+    services_.push_back(wireup::serve_pmi(loop_, client_, std::move(settings)));
   }
   if (offers(spec.protocol, Protocol::pmix)) {
-    services_.push_back(
-        wireup::serve_pmix(loop_, client_, spec,
-                           {assignment_.contact.pmix_name(), leftovers_.directory(),
-                            spec.node_names, assignment_.node.index, spec.universe_size,
-                            is_on(spec, Quirk::pmix3_packing), spec.keeps_pmix_security}));
+    services_.push_back(wireup::serve_pmix(
+        loop_, client_, spec,
+        {assignment_.contact.pmix_name(), leftovers_.directory(), spec.node_names,
+         assignment_.node.index, spec.universe_size,
+         shares_topology && is_open_mpi(spec.family) && spec.library_version >= 5,
+         is_on(spec, Quirk::pmix3_packing), spec.keeps_pmix_security}));
   }
 }
 

@@ -10,8 +10,14 @@ namespace instep::agent {
 
 class WorldStarter {
  public:
-  WorldStarter(os::EventLoop& loop, const Assignment& assignment, WireupClient& client, ExecBuilder& builder, Ranks& ranks, Leftovers& leftovers)
-      : loop_(loop), assignment_(assignment), client_(client), builder_(builder), ranks_(ranks), leftovers_(leftovers) {}
+  WorldStarter(os::EventLoop& loop, const Assignment& assignment, WireupClient& client,
+               ExecBuilder& builder, Ranks& ranks, Leftovers& leftovers)
+      : loop_(loop),
+        assignment_(assignment),
+        client_(client),
+        builder_(builder),
+        ranks_(ranks),
+        leftovers_(leftovers) {}
 
   // Finds the world's programs and tells the services of it, but starts no rank. Throws Error.
   void prepare(const World& world);
@@ -23,6 +29,7 @@ class WorldStarter {
 
  private:
   void start_services();
+  std::optional<std::string> topology_file();
   void add_wire_up(Environment& environment);
 
   os::EventLoop& loop_;
@@ -33,6 +40,7 @@ class WorldStarter {
   Leftovers& leftovers_;
   std::vector<std::unique_ptr<Wireup>> services_;  // PMIx's last
   std::map<int, std::vector<Ranks::Start>> prepared_;
+  std::optional<bool> has_topology_file_;
   int node_ranks_ = 0;
 };
 

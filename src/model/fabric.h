@@ -7,6 +7,13 @@
 
 namespace instep {
 
+// The kinds of hardware that a node has. In doubt, it has them.
+struct NodeDevices {
+  bool has_fabric = true;  // InfiniBand, RoCE, EFA, Omni-Path or Slingshot
+  bool has_gpu = true;
+  bool has_kernel_copy = true;  // xpmem or knem
+};
+
 struct FabricPort {
   std::string name;   // "mlx5_0:1"
   std::string kind;   // "InfiniBand", "RoCE", "Omni-Path", "iWARP", "Slingshot" or "RDMA"

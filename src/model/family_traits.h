@@ -29,6 +29,7 @@ struct FamilyTraits {
   std::string_view interface_variable = "MPIR_CVAR_NEMESIS_TCP_NETWORK_IFACE";
   std::string_view pinning_switches;  // variables that turn its own pinning off, at 0
   bool loads_pmi_library = false;     // the one that I_MPI_PMI_LIBRARY names
+  bool loads_all_providers = false;   // of libfabric's, each from a file of its own
   bool needs_whole_map = false;       // it does not repeat a process map's rounds
 
   // What its launcher does.
@@ -95,6 +96,7 @@ inline constexpr FamilyTraits family_rows[] = {
      .interface_variable = "I_MPI_HYDRA_IFACE",
      .pinning_switches = "I_MPI_PIN",
      .loads_pmi_library = true,
+     .loads_all_providers = true,
      .needs_whole_map = true,
      .ends_at_serial_crash = false,
      .goes_on_without_directory = true,

@@ -73,7 +73,9 @@ struct LaunchSpec {
 
   std::string first_host;  // the address or the name at which the ranks reach rank 0's node
   std::vector<std::string> settings_files;  // the library's and its transports', the weakest first
-  bool explains = false;                    // the nodes say what they decide
+  bool skips_probes = false;                // for hardware that a node lacks
+  NetworkLibraries network_libraries;
+  bool explains = false;  // the nodes say what they decide
 
   bool in_job = false;
   bool slurm_signals_every_process = false;

@@ -27,6 +27,12 @@ struct PmixLibrary {
   bool names_security = false;  // one of its settings files chooses a security module
 };
 
+// What an MPI library can reach a network through.
+struct NetworkLibraries {
+  bool has_ucx = false;
+  bool has_psm3 = false;  // in its libfabric
+};
+
 struct MpiLibrary {
   Family family = Family::none;
   int major_version = 0;            // 0: unknown
@@ -42,7 +48,10 @@ struct MpiLibrary {
   bool is_unused = false;  // the programs link no MPI, and can neither load one nor start a program
   bool is_wrapped =
       false;  // another program runs first, and may make its own choices for the library
+  bool is_seen =
+      false;  // every program loads it, or its mpi4py, and no wrapper sets variables first
   bool links_slurms_pmi = false;
+  NetworkLibraries network_libraries;
   PmixLibrary pmix;
   std::vector<std::string> search_path;  // where it looks for its own libraries
   bool is_crays = false;                 // Cray's MPICH, which speaks only to Cray's own plugin

@@ -54,6 +54,7 @@ struct Settings {
   Setting<std::optional<int>> stall_seconds;  // the longest that all ranks may go without output
   Setting<bool> stacks_at_time_limit{true};
   Setting<bool> crash_frames;
+  Setting<bool> skip_probes{true};
   bool is_rehearsal = false;  // no probe may start a step
   Setting<bool> syslog;
   Setting<std::string> record_directory;

@@ -35,9 +35,9 @@ constexpr std::string_view system_prefixes[] = {
     "libblas.", "liblapack.", "libopenblas", "libmkl_", "libcuda", "libcublas", "libcufft.",
     "libcusparse.", "libcusolver.", "libamdhip", "libpython", "libhwloc.", "libnuma.",
     // The insides of an MPI.
-    "libopen-rte.", "libfabric.", "libucp.", "libucs.", "libuct.", "libibverbs."};
+    "libopen-rte.", "libuct.", "libibverbs."};
 
-constexpr std::string_view wire_up_prefixes[] = {"libopen-pal.", "libpmix.", "libpmi.", "libpmi2."};
+constexpr std::string_view wire_up_prefixes[] = {"libucs.", "libucp.", "libfabric.", "libopen-pal.", "libpmix.", "libpmi.", "libpmi2."};
 
 constexpr std::string_view plain_prefixes[] = {
     "ld-", "libc.", "libm.", "librt.", "libpthread.", "libgcc_s.", "libstdc++.", "libselinux."};

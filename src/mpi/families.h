@@ -51,7 +51,7 @@ bool can_mix(const MpiLibrary& first, const MpiLibrary& second);
 // What a needed library's name says about it.
 enum class Role {
   system,   // never leads to an MPI, and is not opened
-  wire_up,  // a library of PMI or PMIx, or the part of an MPI that links one
+  wire_up,  // a library of PMI, PMIx or a network, or the part of an MPI that links one
   mpi,      // may be an MPI, or one of its language bindings, which import all of MPI
   other,
 };

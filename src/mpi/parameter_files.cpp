@@ -67,7 +67,8 @@ void read_settings_file(std::string_view path, std::string_view text, Environmen
     line = line.substr(0, line.find('#'));
     if (const auto equals = line.find('='); equals != std::string_view::npos)
       settings[(has_variables ? "" : "OMPI_MCA_") + trimmed(line.substr(0, equals))] =
-          trimmed(line.substr(equals + 1));
+          // Nothing may be added to what that file sets, so it is no list.
+          path.ends_with("-override.conf") ? "fixed" : trimmed(line.substr(equals + 1));
   }
 }
 

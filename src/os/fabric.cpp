@@ -70,6 +70,29 @@ bool is_fabric_device(std::string_view path) {
   return std::ranges::any_of(starts, [&](auto start) { return path.starts_with(start); });
 }
 
+NodeDevices node_devices(const std::string& root) {
+  const std::vector<std::string> classes = list_directory(root + "/sys/class");
+  const std::vector<std::string> files = list_directory(root + "/dev");
+  if (classes.empty() || files.empty()) return {};
+  const auto has = [&](std::string_view class_names, std::string_view file_starts) {
+    return std::ranges::any_of(classes,
+                               [&](const std::string& name) {
+                                 return is_among(name, class_names) &&
+                                        !list_directory(root + "/sys/class/" + name).empty();
+                               }) ||
+           std::ranges::any_of(split(file_starts, " "), [&](std::string_view start) {
+             return std::ranges::any_of(
+                 files, [&](const std::string& name) { return name.starts_with(start); });
+           });
+  };
+  // A card that only drives a console, as a server's does, has no node for rendering.
+  const bool renders =
+      std::ranges::any_of(list_directory(root + "/dev/dri"),
+                          [](const std::string& name) { return name.starts_with("renderD"); });
+  return {has("infiniband cxi", "infiniband hfi1 ipath cxi kgni bxi"),
+          renders || has("accel kfd", "nvidia kfd dxg accel neuron"), has("", "xpmem knem")};
+}
+
 std::string fabric_device_trouble() {
   std::string trouble = "there is no /dev/infiniband/uverbs*";
   for (const std::string folder : {"/dev/infiniband/", "/dev/"}) {

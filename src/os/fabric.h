@@ -17,6 +17,9 @@ std::string fabric_device_trouble();
 
 bool is_fabric_device(std::string_view path);
 
+// /sys and /dev are below `root`.
+NodeDevices node_devices(const std::string& root = "");
+
 // The pairs of addresses that these sockets join, for those that lead to another address than their
 // own. `open_files` are as open_files_of() gives them. The addresses are only fit to be compared.
 std::set<std::pair<std::string, std::string>> tcp_links_among(

@@ -31,6 +31,14 @@ constexpr unsigned long flags = HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED
 #endif
     ;
 
+hwloc_topology_t new_topology() {
+  hwloc_topology_t topology = nullptr;
+  if (hwloc_topology_init(&topology) != 0) return nullptr;
+  // This backend moves the caller to every CPU in turn, to learn what sysfs has already said.
+  hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
+  return topology;
+}
+
 // Of several memories at one place, such as DRAM and HBM, hwloc lists the ordinary one first.
 hwloc_obj_t nearest_memory(hwloc_obj_t object) {
   while (object->memory_arity == 0 && object->parent != nullptr) object = object->parent;
@@ -120,12 +128,21 @@ void list_gpus(hwloc_topology_t topology, const TopologyReading& reading) {
 
 }  // namespace
 
+bool instep_write_topology(const char* path) {
+  hwloc_topology_t topology = new_topology();
+  if (topology == nullptr) return false;
+  hwloc_topology_set_io_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_ALL);
+  const bool written = hwloc_topology_load(topology) == 0 &&
+                       hwloc_topology_is_thissystem(topology) != 0 &&
+                       hwloc_topology_export_xml(topology, path, 0) == 0;
+  hwloc_topology_destroy(topology);
+  return written;
+}
+
 bool instep_read_topology(TopologyReading* reading) {
-  hwloc_topology_t topology = nullptr;
-  if (hwloc_topology_init(&topology) != 0) return false;
+  hwloc_topology_t topology = new_topology();
+  if (topology == nullptr) return false;
   hwloc_topology_set_flags(topology, flags);
-  // This backend moves the caller to every CPU in turn, to learn what sysfs has already said.
-  hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
   if (reading->add_gpu != nullptr) {
     hwloc_topology_set_io_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
   }

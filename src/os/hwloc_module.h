@@ -23,6 +23,9 @@ struct TopologyReading {
   bool is_this_node;                                    // set by the reading
 };
 
+// This node's, with its devices, as XML. False if hwloc fails, or was told to describe another.
+[[gnu::visibility("default")]] bool instep_write_topology(const char* path);
+
 // False with errno set if hwloc fails.
 [[gnu::visibility("default")]] bool instep_read_topology(TopologyReading* reading);
 }

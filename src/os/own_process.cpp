@@ -1,6 +1,7 @@
 // This process's variables, directory, file and CPUs.
 #include "os/own_process.h"
 
+#include <malloc.h>
 #include <sched.h>
 #include <sys/personality.h>
 #include <sys/syscall.h>
@@ -49,6 +50,11 @@ std::string host_name() {
 const std::string& own_executable() {
   static const std::string path = std::filesystem::read_symlink("/proc/self/exe");
   return path;
+}
+
+void keep_freed_memory() {
+  mallopt(M_MMAP_THRESHOLD, 4 << 20);
+  mallopt(M_TRIM_THRESHOLD, 8 << 20);
 }
 
 ProcessPolicies own_policies() {

@@ -22,6 +22,10 @@ const std::string& own_executable();
 // The CPUs that this process may run on.
 CpuSet allowed_cpus();
 
+// Output passes through large buffers, for each of which the kernel would otherwise clear new
+// pages.
+void keep_freed_memory();
+
 ProcessPolicies own_policies();
 // As far as this process may. Its children inherit them.
 void adopt(const ProcessPolicies& policies, const CpuSet& cpus);

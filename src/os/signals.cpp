@@ -37,7 +37,7 @@ SignalWatch::SignalWatch(EventLoop& loop, const std::vector<int>& numbers,
     signalfd_siginfo info{};
     while (read(queue_.get(), &info, sizeof info) == sizeof info) {
       handler({static_cast<int>(info.ssi_signo), static_cast<int>(info.ssi_pid),
-               info.ssi_code == SI_KERNEL});
+               info.ssi_code == SI_KERNEL, info.ssi_fd});
     }
   });
 }
@@ -45,10 +45,12 @@ SignalWatch::SignalWatch(EventLoop& loop, const std::vector<int>& numbers,
 std::vector<int> signals_for_ranks() {
   std::vector<int> numbers = {SIGHUP,  SIGINT,  SIGQUIT, SIGABRT, SIGUSR1, SIGUSR2,   SIGALRM,
                               SIGTERM, SIGCONT, SIGTSTP, SIGURG,  SIGXCPU, SIGVTALRM, SIGPWR};
-  // The last real-time signal is our own, for write_briefly and ParentWatch.
-  for (int number = SIGRTMIN; number < SIGRTMAX; ++number) numbers.push_back(number);
+  // The last two real-time signals are our own. The very last is for write_briefly and ParentWatch.
+  for (int number = SIGRTMIN; number < signal_for_input(); ++number) numbers.push_back(number);
   return numbers;
 }
+
+int signal_for_input() { return SIGRTMAX - 1; }
 
 // The signal also comes when the thread that started us ends.
 ParentWatch::ParentWatch(EventLoop& loop, std::function<void()> orphaned)

@@ -15,6 +15,7 @@ struct Signal {
   int number = 0;
   int sender = 0;  // its process id; 0 for the kernel, or a process outside our namespace
   bool from_terminal = false;
+  int descriptor = -1;  // for signal_for_input
 };
 
 // Blocks signals, for good, and delivers them through the loop. One that nohup ignores stays
@@ -34,6 +35,9 @@ class SignalWatch {
 
 // Every signal that can be caught, and that someone could mean for a rank.
 std::vector<int> signals_for_ranks();
+
+// For O_ASYNC. It is none of the ranks'.
+int signal_for_input();
 
 // Calls back when our parent dies.
 class ParentWatch {

@@ -74,6 +74,13 @@ Topology load_topology(Devices devices) {
   return *topology;
 }
 
+bool write_topology_file(const std::string& path) {
+  auto* write = reinterpret_cast<decltype(&instep_write_topology)>(
+      load_from_module("hwloc.so", "instep_write_topology"));
+  const WithoutHwlocPlugins quickly;
+  return write(path.c_str());
+}
+
 Topology read_topology_file(const std::string& path) {
   const std::string advice = "write one on the node with: lstopo --of xml FILE";
   std::optional<std::string> xml = read_file(path);

@@ -14,6 +14,9 @@ enum class Devices { none, gpus };
 // HWLOC_SYNTHETIC and HWLOC_XMLFILE as hwloc does.
 Topology load_topology(Devices devices = Devices::none);
 
+// This node with its devices, as lstopo would write it. False if that cannot be done.
+bool write_topology_file(const std::string& path);
+
 // Another node with its GPUs, from the XML that lstopo writes.
 Topology read_topology_file(const std::string& path);
 

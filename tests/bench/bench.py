@@ -2,13 +2,16 @@
 
 import argparse
 import os
+import re
 import subprocess
 import sys
 import tempfile
+import time
 from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
+from commands import measure_commands
 from measure import HEADER, Contender, FailedRun, compare, errors, report, row
 from rig.cluster import SOURCE, SYSTEM_PATH
 from rig.libraries import INSTALLED, LIBRARIES, MPICH, OPEN_MPI, SLURM_HAS_PMIX
@@ -19,6 +22,11 @@ DEBIAN_MPICH = LIBRARIES["mpich"]
 ROOT_MAY_RUN = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
 LINE = b"step 000123 energy -1.234567890123e+02 residual 4.567890e-07 time 0.001234 seconds\n"
 SHELL_RANK = "echo $PMI_RANK of $PMI_SIZE"
+# For a short run: on one machine, and on three nodes.
+TARGETS = {"ompi5": (0.2, 0.25), "mpich5": (0.3, 0.4), "openmpi": (0.4, 0.5), "impi": (0.6, 0.7),
+           "mvapich4": (1.0, 1.0), "mpich": (None, None)}
+# Debian's MPICH 4.0 mostly hangs in MPI_Finalize on three nodes, under any launcher.
+ON_NODES = [library for library in INSTALLED if library is not DEBIAN_MPICH]
 
 
 def instep(*argv, **env):
@@ -31,10 +39,6 @@ def own(library, *argv):
 
 def srun(*argv):
     return Contender(["srun", *argv])
-
-
-def srun_serves(library):
-    return SLURM_HAS_PMIX or library is not OPEN_MPI
 
 
 def world_of(size):
@@ -57,36 +61,76 @@ def compare_output(name, ours, peer, ranks, rounds, target=None):
 
 def local(rounds):
     compare("true, 2 ranks / Hydra", instep("--library=mpich", "-n", 2, "true"),
-            own(DEBIAN_MPICH, "-n", 2, "true"), 5 * rounds, 0.7)
+            own(DEBIAN_MPICH, "-n", 2, "true"), 5 * rounds)
     compare("true, 2 ranks / Open MPI", instep("--library=openmpi", "-n", 2, "true"),
             own(OPEN_MPI, "-n", 2, "true"), 5 * rounds, 0.5)
     compare("true, 64 ranks / Hydra", instep("--library=mpich", "-n", 64, "true"),
             own(DEBIAN_MPICH, "-n", 64, "true"), 5 * rounds, 0.9)
     for library in INSTALLED:
-        hello = ["-n", 2, library.program("probe")]
+        hello = ["-n", 2, library.program("short_run")]
         compare(f"hello, {library} / its launcher", instep(*hello), own(library, *hello),
-                2 * rounds, 1.0, world_of(2))
+                rounds, TARGETS[library.name][0], world_of(2))
     compare_output("200 MB of lines / Hydra",
                    lambda *words: instep("--library=mpich", "-n", 2, *words),
-                   lambda *words: own(DEBIAN_MPICH, "-n", 2, *words), 2, rounds, 0.8)
+                   lambda *words: own(DEBIAN_MPICH, "-n", 2, *words), 2, rounds, 0.7)
 
 
 def nodes(rounds):
-    compare("true / bare srun", instep("--library=mpich", "true"), srun("--mpi=pmi2", "true"),
-            5 * rounds, 1.10)
-    plugins = {MPICH: "pmi2"}
-    if SLURM_HAS_PMIX:
-        plugins[OPEN_MPI] = "pmix"
-        compare("true, with the PMIx plugin / bare srun", instep("--library=openmpi", "true"),
-                srun("--mpi=pmix", "true"), 5 * rounds, 1.10)
-    for library, plugin in plugins.items():
-        hello = library.program("probe")
-        compare(f"hello, {library} / bare srun", instep(hello), srun(f"--mpi={plugin}", hello),
-                2 * rounds, 1.05, world_of(3))
-    for library in INSTALLED:
-        hello = library.program("probe")
+    for library in ON_NODES:
+        hello = library.program("short_run")
         compare(f"hello, {library} / its launcher", instep(hello), own(library, hello), rounds,
-                check=world_of(3))
+                TARGETS[library.name][1], world_of(3))
+
+
+def steps(rounds):
+    ours = instep("--library=mpich", "true")
+    compare("true / Hydra", ours, own(MPICH, "true"), 3 * rounds, 1.1)
+    compare("true / srun --mpi=pmi2", ours, srun("--mpi=pmi2", "true"), 3 * rounds, 0.6)
+    if SLURM_HAS_PMIX:
+        compare("true / srun --mpi=pmix", ours, srun("--mpi=pmix", "true"), 3 * rounds, 0.5)
+
+
+def probing(rounds):
+    """As on nodes with a fabric, where no probe is skipped."""
+    size = int(os.environ.get("SLURM_NTASKS", 8))
+    for library in ON_NODES:
+        is_open_mpi = library.family == "openmpi"
+        hello = [*["--oversubscribe", "--bind-to", "none"] * is_open_mpi, "-n", size,
+                 library.program("short_run")]
+        compare(f"hello, {library} / its launcher", instep(*hello, INSTEP_SKIP_PROBES="no"),
+                own(library, *hello), rounds, 0.9 if is_open_mpi else 1.0, world_of(size))
+
+
+def ensemble(_rounds):
+    def in_pairs(contender):
+        return replace(contender, input=numbers.name,
+                       argv=["xargs", "-P2", "-I@", *contender.argv, library.program("short_run")])
+
+    with tempfile.NamedTemporaryFile("w") as numbers:
+        print(*range(200), sep="\n", file=numbers, flush=True)
+        for library in (OPEN_MPI, LIBRARIES["ompi5"], MPICH):
+            plugin = "pmix" if library.family == "openmpi" else "pmi2"
+            peers = {"srun --exact": srun(f"--mpi={plugin}", "--exact", "-N1", "-n2"),
+                     "its launcher": own(library, "-n", 2)}
+            with row(f"200 runs, {library}"):
+                started = time.perf_counter()
+                in_pairs(instep("-n", 2)).inspect(lambda out: out.count(b" size=2 ") == 400, 600)
+                ours = time.perf_counter() - started
+                for name, peer in peers.items():
+                    report(f"200 runs, {library} / {name}", ours, in_pairs(peer).run(timeout=900),
+                           "s", 0.5)
+
+
+def python(_rounds):
+    """Python's start is part of it, as in a project's tests."""
+    code = "from mpi4py import MPI; print(f' size={MPI.COMM_WORLD.allreduce(1)} ')"
+    words = ["-n", 2, "python3", "-c", code]
+    compare("mpi4py hello / its launcher", instep(*words), own(OPEN_MPI, *words), 10,
+            check=world_of(2))
+
+
+def commands(rounds):
+    measure_commands(BUILD / "bin/instep", rounds)
 
 
 def streams(rounds):
@@ -126,47 +170,32 @@ def farm(_rounds):
                 lambda output: output.count(b"done") == 48)
 
 
-def foresight(rounds):
-    """What it costs to be ready for a spawn that never comes."""
-    code = "from mpi4py import MPI; print(f' size={MPI.COMM_WORLD.size} ')"
-    programs = {"a script": ["--library=mpich", "-n", 1, "sh", "-c", MPICH.program("probe")]}
-    if SLURM_HAS_PMIX:
-        programs["mpi4py"] = ["-n", 1, "python3", "-c", code]
-    for name, words in programs.items():
-        compare(f"{name} / the srun route", instep(*words), instep("--route=srun", *words),
-                2 * rounds, 1.15, world_of(1))
-
-
-def one_way_microseconds(launcher, program, size):
-    """NetPIPE's time for one message of that size."""
-    with tempfile.NamedTemporaryFile("r") as results:
-        launcher(program, "-l", size, "-u", size, "-p", 0, "-o", results.name).run()
-        megabits_per_second = float(results.read().split()[1])
-    return size * 8 / (megabits_per_second * 2**20) * 1e6
-
-
 def span(times):
     return f"{min(times):.3g} to {max(times):.3g}"
 
 
+def one_way_microseconds(launcher):
+    with tempfile.TemporaryFile() as output:
+        launcher.run(output=output, timeout=60)
+        output.seek(0)
+        return float(re.search(rb"microseconds=(\S+)", output.read())[1])
+
+
 def messages(rounds):
-    routes = ["srun", "native", "vendor"] if "SLURM_JOB_ID" in os.environ else ["native"]
-    for library, program in [(OPEN_MPI, "NPopenmpi"), (DEBIAN_MPICH, "NPmpich2")]:
-        for route in (each for each in routes if each != "srun" or srun_serves(library)):
-            launchers = [lambda *words: instep(f"--route={route}", "-n", 2, *words),
-                         lambda *words: own(library, "-n", 2, *words)]
-            for name, size in [("8 B", 8), ("1 MiB", 2**20)]:
-                title = f"{name}, {library}, {route} / its launcher"
-                with row(title):
-                    ours, theirs = zip(*([one_way_microseconds(each, program, size)
-                                          for each in launchers] for _ in range(rounds)))
-                    report(title, median(ours), median(theirs), "us",
-                           note=f"runs span {span(ours)}, the peer's {span(theirs)}")
+    for library in INSTALLED:
+        for name, size in [("8 B", 8), ("1 MiB", 2**20)]:
+            words = ["-n", 2, library.program("short_run"), size]
+            title = f"{name}, {library} / with every probe"
+            with row(title):
+                both = [instep(*words), instep(*words, INSTEP_SKIP_PROBES="no")]
+                ours, theirs = zip(*(map(one_way_microseconds, both) for _ in range(rounds)))
+                report(title, median(ours), median(theirs), "us",
+                       note=f"runs span {span(ours)}, the peer's {span(theirs)}")
 
 
 def plans(rounds):
     def dry_run(count):
-        return instep("--dry-run", "--library=mpich", "true", SLURM_JOB_ID="999999",
+        return instep("--dry-run", "--route=srun", "--library=mpich", "true", SLURM_JOB_ID="999999",
                       SLURM_JOB_NODELIST=f"n[00001-{count:05}]",
                       SLURM_JOB_CPUS_PER_NODE=f"128(x{count})",
                       SLURM_TASKS_PER_NODE=f"128(x{count})")
@@ -200,17 +229,37 @@ def many(_rounds):
 
 
 def agents(_rounds):
-    """Simulated agents on real connections, with 128 ranks each."""
-    for count in (1000, 10_000):
-        name = f"{count:,} agents"
+    """Simulated agents on real connections, with 128 ranks each that bring 300 bytes to a fence."""
+    for count in (100, 200, 1000):
+        name = f"{count:,} agents, CPU time"
         with row(name):
-            ran = subprocess.run([BUILD / "tests/bench/many_agents", str(count), "128"],
-                                 timeout=120, capture_output=True, stdin=subprocess.DEVNULL)
+            ran = subprocess.run([BUILD / "tests/bench/many_agents", str(count), "128", "300"],
+                                 timeout=600, capture_output=True, stdin=subprocess.DEVNULL)
             if ran.returncode or ran.stdout.count(b"\n") != 128 * count:
                 raise FailedRun(f"many_agents ended with {ran.returncode}: {ran.stderr!r}")
-            figures = dict(line.split("=") for line in ran.stderr.decode().split())
-            report(name, int(figures["peak_kB"]) / 1024, None, "MB",
-                   note=f"{figures['descriptors']} descriptors; the target is 300 MB")
+            figures = dict(re.findall(r"^(\w+)=(.*)", ran.stderr.decode(), re.M))
+            report(name, float(figures["cpu_seconds"]), None, "s",
+                   memory=(int(figures["peak_kB"]) / 1024, None),
+                   note=f"{int(figures['sent']) / 1e9:.3g} GB sent")
+    with row("a rank's memory"):
+        report("a PMIx client among 128,000", pmix_client_megabytes(), None, "MB")
+
+
+def pmix_client_megabytes():
+    """Only this host's ranks start. The others' remote shell just waits."""
+    with tempfile.TemporaryDirectory() as directory:
+        hosts, shell = Path(directory, "hosts"), Path(directory, "shell")
+        hosts.write_text("localhost slots=1\n" + "".join(f"h{i} slots=128\n" for i in range(1000)))
+        shell.write_text("#!/bin/sh\nexec sleep 60\n")
+        shell.chmod(0o755)
+        launch = instep("--mca", "plm_rsh_agent", shell, "--hostfile", hosts,
+                        OPEN_MPI.program("pmix_memory"), INSTEP_WORKAROUND_OFF="dead_ends")
+        with launch.start(stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+            line = process.stdout.readline()
+            process.terminate()
+    if not line.startswith(b"size=128001 "):
+        raise FailedRun(f"the client printed {line!r}")
+    return int(line.rpartition(b"=")[2]) / 1024
 
 
 # Each group: its title, its function, the lab's settings, and the job to run in.
@@ -219,11 +268,15 @@ GROUPS = {
     "nodes": ("Three nodes, a rank on each", nodes, {}, "-N3 -n3"),
     "streams": ("Output and input on three nodes", streams, {}, "-N3 --ntasks-per-node=8"),
     "farm": ("Launches of two ranks in a job of twelve", farm, {}, "-N3 --ntasks-per-node=4"),
-    "spawn": ("One rank in a job of four, on one node", foresight, {}, "-N1 -n4"),
-    "spawn-nodes": ("One rank in a job of four, on two nodes", foresight, {},
-                    "-N2 --ntasks-per-node=2"),
+    "steps": ("Three nodes of eight ranks", steps, {}, "-N3 --ntasks-per-node=8"),
+    "probing": ("Eight ranks with no probe skipped, no Slurm", probing, None, None),
+    "probing-nodes": ("The same on each of two nodes", probing, {}, "-N2 --ntasks-per-node=8"),
+    "ensemble": ("Short runs of two ranks, two at a time", ensemble, {}, "-N2 --ntasks-per-node=2"),
+    "python": ("Python, no Slurm",  python, None, None),
     "messages": ("Messages between two ranks, no Slurm", messages, None, None),
-    "job-messages": ("Messages in a one-node job", messages, {"LAB_CPUS": "real"}, "-N1 -n2"),
+    "node-messages": ("Messages between two nodes", messages, {}, "-N2 -n2"),
+    "commands": ("Other commands", commands, {}, "-N2 -n2"),
+    "wide-commands": ("The same on 32 nodes", commands, {"LAB_NODES": "32"}, "-N32 -n32"),
     "plans": ("Planning, 128 ranks on each node", plans, {}, None),
     "wide": ("32 nodes", wide, {"LAB_NODES": "32", "LAB_CPUS": "16"}, "-N32 -n512"),
     "agents": ("The launcher's peak memory", agents, {}, None),

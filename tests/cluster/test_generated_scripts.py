@@ -112,4 +112,5 @@ def test_the_same_result(boot, seed, record_property):
 
 
 def test_the_document_has_each_difference():
-    assert re.findall(r"^\| `(\w+)`", (SOURCE / "docs/differences.md").read_text(), re.M) == [*MEANT]
+    document = (SOURCE / "docs/differences.md").read_text()
+    assert re.findall(r"^\| `(\w+)`", document, re.M) == list(MEANT)

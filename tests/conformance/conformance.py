@@ -4,6 +4,7 @@ and on two nodes, and prints each test that passes only under the library's."""
 import argparse
 import os
 import sys
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -49,17 +50,21 @@ def launch(workshop: Workshop, launcher: str, case: Case, place: str,
 
 def compare(workshop: Workshop, case: Case, place: str,
             options: argparse.Namespace) -> Counter[str]:
+    started = time.monotonic()
     theirs, _ = launch(workshop, case.library.launcher, case, place, options.timeout)
+    between = time.monotonic()
     if not theirs:
         if options.verbose:
             print(f"left out  {case.library}, {place}: {case.name}", flush=True)
         return Counter(left_out=1)
     ours, result = launch(workshop, "mpirun", case, place, options.timeout)
+    times = Counter(their_ms=round(1000 * (between - started)),
+                    our_ms=round(1000 * (time.monotonic() - between)))
     for test in sorted(theirs - ours) if ours else [case.name]:
         print(f"FAILED    {case.library}, {place}: {test}", flush=True)
     if theirs - ours and options.verbose:
         print(result, flush=True)
-    return Counter(launches=1, tests=len(theirs), failed=len(theirs - ours))
+    return times + Counter(launches=1, tests=len(theirs), failed=len(theirs - ours))
 
 
 def parse_options() -> argparse.Namespace:
@@ -102,7 +107,9 @@ def main() -> int:
                               if options.only in case.name), Counter[str]())
                 print(f"{title}, {place}: {counts['tests']} tests in {counts['launches']} launches "
                       f"pass under the library's launcher, and {counts['failed']} of them fail "
-                      f"under instep; {counts['left_out']} launches pass nothing there", flush=True)
+                      f"under instep; {counts['left_out']} launches pass nothing there. "
+                      f"They took {counts['our_ms'] / 1000:.0f} s under instep, and "
+                      f"{counts['their_ms'] / 1000:.0f} s under the launcher.", flush=True)
                 status |= counts["failed"] > 0 or not (counts["tests"] or options.only)
     return status
 

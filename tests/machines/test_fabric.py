@@ -2,7 +2,9 @@
 
 import json
 
-from rig import MPICH, OPEN_MPI, salloc
+from rig import LIBRARIES, MPICH, OPEN_MPI, salloc
+from rig.routes import for_libraries
+from rig.transports import transports
 
 JOB = salloc("-N2 -n2")
 LAUNCH = "env -u OMPI_MCA_btl mpirun --summary-file summary.json ./app hold"
@@ -56,3 +58,12 @@ def test_the_doctor_passes_healthy_machines(lab):
     result = lab.run("mpirun --doctor ./app", JOB).ok()
     assert "n[1-2]: RoCE port rxe0:1" in result.out, result
     assert "n[1-2]: the other nodes can be reached" in result.out, result
+
+
+@for_libraries([OPEN_MPI, LIBRARIES["ompi5"], LIBRARIES["impi"]])
+def test_no_probe_is_skipped_beside_a_fabric(lab, library):
+    lab.app(library)
+    (skipping, result), (probing, _) = (
+        transports(lab, library, "mpirun --explain ./app", JOB, INSTEP_SKIP_PROBES=switch)
+        for switch in ("yes", "no"))
+    assert skipping == probing and " skips " not in result.err, result

@@ -92,6 +92,7 @@ void explain_settings(const Settings& settings, Page& page) {
        settings.stall_seconds.origin);
   show("time_limit_stacks", yes_no(settings.stacks_at_time_limit.value),
        settings.stacks_at_time_limit.origin);
+  show("skip_probes", yes_no(settings.skip_probes.value), settings.skip_probes.origin);
   show("syslog", yes_no(settings.syslog.value), settings.syslog.origin);
   page.line("settings", any ? "the others have their defaults" : "all have their defaults");
 }

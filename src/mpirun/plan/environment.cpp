@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "env/gpu_choice.h"
+#include "env/node_variables.h"
 #include "env/open_mpi_variables.h"
 #include "env/rank_environment.h"
 #include "env/rules.h"
@@ -141,6 +142,8 @@ void clean_environment(const Facts& facts, Plan& plan) {
     environment.variables.erase(change.name);
     if (change.value) environment.variables.emplace(change.name, *change.value);
   }
+  for (const Variable& undoing : env::undoing_of_node_variables(environment.variables))
+    environment.change(undoing.name, undoing.value, "an earlier launch set it for another node");
 }
 
 void prepare_environment(const Facts& facts, Plan& plan) {
@@ -159,6 +162,8 @@ void prepare_environment(const Facts& facts, Plan& plan) {
   if (plan.spec.agent_start == AgentStart::as_task) describe_ranks_as_step(plan);
   plan.spec.first_host = address_of_first_node(facts, plan);
   plan.spec.settings_files = mpi::settings_files(facts.library, facts.environment);
+  plan.spec.skips_probes = facts.settings.skip_probes.value && facts.library.is_seen;
+  plan.spec.network_libraries = facts.library.network_libraries;
   plan.spec.explains = facts.machine.topology.has_value();
   if (!facts.job && plan.nodes.size() > 1) plan.spec.environment = environment.variables;
 

@@ -92,7 +92,8 @@ LaunchSpec spec_for(const Facts& facts, const Placement& placement) {
   spec.dialect = request.dialect;
   spec.traces_crashes = facts.settings.crash_frames.value;
   spec.watches_transport = request.end.print_summary || !request.end.summary_file.empty();
-  if (facts.library.in_program && !facts.library.is_guess) spec.library_path = facts.library.path;
+  if ((facts.library.in_program && !facts.library.is_guess) || facts.library.is_seen)
+    spec.library_path = facts.library.path;
   for (std::size_t i = 0; i < request.segments.size(); ++i) {
     spec.programs.push_back(program_for(facts, request.segments[i], placement.counts[i]));
   }

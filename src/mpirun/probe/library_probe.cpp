@@ -90,6 +90,11 @@ MpiLibrary find_library(const std::vector<Segment>& programs, std::optional<Fami
       library->is_guess || std::ranges::any_of(facts, [](const ProgramFacts& each) {
         return each.library && each.library->is_wrapped;
       });
+  library->is_seen =
+      !library->path.empty() && std::ranges::all_of(facts, [&](const ProgramFacts& each) {
+        const auto& own = each.library ? each.library : each.last_resort;
+        return each.is_seen && own && own->path == library->path;
+      });
   return *library;
 }
 

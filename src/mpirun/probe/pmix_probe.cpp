@@ -42,6 +42,14 @@ bool came_in_pmix_4_2(std::string_view function) {
   return is_among(function, "PMIx_Info_list_convert PMIx_Data_array_destruct PMIx_Value_destruct");
 }
 
+// It is built in, or is a file of its own.
+bool has_psm3(const std::string& libfabric) {
+  const auto elf = os::ElfFile::open(libfabric);
+  return elf && (elf->section(".rodata").find("PSM3_") != std::string_view::npos ||
+                 std::filesystem::exists(
+                     path(real_path(libfabric)).replace_filename("libfabric/libpsm3-fi.so")));
+}
+
 bool names_security(const path& folder, const Environment& environment) {
   Environment settings;
   for (const std::string& file :
@@ -66,15 +74,23 @@ void probe_wire_up(MpiLibrary& library, const Environment& environment) {
       !is_open_mpi(library.family) && (!loaded_file(linked, "libpmi2.").empty() ||
                                        needs(loaded_file(linked, "libpmi."), "libslurm"));
 
-  PmixLibrary& pmix = library.pmix;
-  pmix.path = loaded_file(linked, "libpmix.");
-  // Open MPI 4 may reach it through a plugin.
-  for (const char* plugins : {"openmpi", "openmpi/lib/openmpi3"}) {
-    if (pmix.path.empty() && is_open_mpi(library.family))
-      pmix.path = loaded_file(
-          follow_links(folder / plugins / "mca_pmix_ext3x.so", "", environment, Depth::to_wire_up),
-          "libpmix.");
+  // Open MPI 4 may reach each of these through a plugin.
+  const auto find_file = [&](std::string_view start, const char* plugin) {
+    std::string file = loaded_file(linked, start);
+    for (const char* plugins : {"openmpi", "openmpi/lib/openmpi3"}) {
+      if (file.empty() && is_open_mpi(library.family))
+        file = loaded_file(
+            follow_links(folder / plugins / plugin, "", environment, Depth::to_wire_up), start);
+    }
+    return file;
+  };
+  if (library.is_seen) {
+    library.network_libraries = {
+        !find_file("libucs.", "mca_pml_ucx.so").empty(),
+        is_open_mpi(library.family) && has_psm3(find_file("libfabric.", "mca_mtl_ofi.so"))};
   }
+  PmixLibrary& pmix = library.pmix;
+  pmix.path = find_file("libpmix.", "mca_pmix_ext3x.so");
   const path own_folder = pmix.path.empty() ? folder : path(real_path(pmix.path)).parent_path();
   pmix.names_security = names_security(own_folder, environment);
   pmix.is_version_3 = pmix.path.empty() ? is_open_mpi(library.family) && library.major_version < 5

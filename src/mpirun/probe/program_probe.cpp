@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model/text.h"
+#include "mpi/python.h"
 #include "mpi/wrappers.h"
 #include "mpirun/probe/interpreters.h"
 #include "mpirun/probe/linked_libraries.h"
@@ -68,6 +69,7 @@ RankCommand innermost_command(const Segment& segment, const Environment& environ
       if (!wrapped->directory.empty()) {
         command.directory = path_from(command.directory, wrapped->directory);
       }
+      command.has_own_variables |= !wrapped->variables.empty();
       for (const Variable& variable : wrapped->variables) {
         command.environment.erase(variable.name);
         if (variable.value) command.environment.emplace(variable.name, *variable.value);
@@ -94,7 +96,10 @@ namespace {
 ProgramFacts probe_command(const Segment& segment, const Environment& environment) {
   const RankCommand command = innermost_command(segment, environment);
   if (command.file.empty()) return {};
-  if (auto facts = probe_interpreter(command)) return *facts;
+  if (auto facts = probe_interpreter(command)) {
+    facts->is_seen = mpi::parse_python(command.argv) && !command.has_own_variables;
+    return *facts;
+  }
   auto linked = follow_links(command.file, command.directory, command.environment);
   if (!linked) return {};
   if (auto& library = linked->library) {
@@ -102,7 +107,9 @@ ProgramFacts probe_command(const Segment& segment, const Environment& environmen
                         (library->path.empty() ? " has it linked in" : " loads " + library->path);
     library->is_wrapped = command.argv != segment.argv;
   }
-  return {.library = std::move(linked->library), .is_inert = linked->is_inert};
+  return {.library = std::move(linked->library),
+          .is_seen = !command.has_own_variables,
+          .is_inert = linked->is_inert};
 }
 
 }  // namespace
@@ -121,6 +128,7 @@ ProgramFacts probe_program(const Segment& segment, const Environment& environmen
     if (!wrapped.library) continue;
     facts = std::move(wrapped);
     facts.tentative = facts.library->is_wrapped = true;
+    facts.is_seen = false;
   }
   return facts;
 }

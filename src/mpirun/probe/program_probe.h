@@ -13,10 +13,11 @@ namespace instep::probe {
 // A command as a rank would run it.
 struct RankCommand {
   std::vector<std::string> argv;
-  std::string directory;    // empty: ours
-  Environment environment;  // only what bears on finding programs and libraries
-  std::string file;         // where argv[0] was found; empty: nowhere
-  std::string missing;      // the first wrapper, interpreter or program that was not found
+  std::string directory;           // empty: ours
+  Environment environment;         // only what bears on finding programs and libraries
+  std::string file;                // where argv[0] was found; empty: nowhere
+  bool has_own_variables = false;  // from a wrapper
+  std::string missing;             // the first wrapper, interpreter or program that was not found
 };
 
 // The variables that decide which program and libraries a segment's ranks get.
@@ -30,6 +31,7 @@ struct ProgramFacts {
   std::optional<MpiLibrary> last_resort;  // for when no MPI is loaded either
   // The library is only within its reach: it is an argument's, or that of an interpreter's package.
   bool tentative = false;
+  bool is_seen = false;   // as in MpiLibrary
   bool is_inert = false;  // see Linked
 };
 

@@ -33,8 +33,9 @@ INSTEP_FIELDS(Refusal, message, advice, status, follows_plan)
 INSTEP_FIELDS(Facts, request, settings, invocation, environment, library, vendor_launcher, job,
               claims, slurm, caller, machine)
 INSTEP_FIELDS(MpiLibrary, family, major_version, version, protocols, may_spawn, in_program, path,
-              real_path, evidence, is_guess, is_unused, is_wrapped, links_slurms_pmi, pmix,
-              search_path, is_crays, clash)
+              real_path, evidence, is_guess, is_unused, is_wrapped, is_seen, links_slurms_pmi,
+              network_libraries, pmix, search_path, is_crays, clash)
+INSTEP_FIELDS(NetworkLibraries, has_ucx, has_psm3)
 INSTEP_FIELDS(PmixLibrary, path, can_serve, is_version_3, has_munge, names_security)
 INSTEP_FIELDS(Allocation, job_id, nodes, components, inside_step, from_record, on_node, is_nested,
               end_time, is_suspended, suspend_time)

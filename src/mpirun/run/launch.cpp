@@ -179,6 +179,7 @@ Launch::Launch(const Facts& facts, const Plan& plan)
                {[this](const channel::Order& order) { order_all(order); },
                 [this](std::string_view text) { pass_on(true, text); }}) {
   os::block_input_output_signals();
+  os::keep_freed_memory();
   os::redirect_trace([this](const std::string& line) { output_.write({}, true, line); });
 }
 

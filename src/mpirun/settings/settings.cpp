@@ -183,6 +183,10 @@ constexpr SettingKey setting_table[] = {
      [](Settings& s, Text v, Origin o) {
        s.crash_frames = {parse_truth(v), o};
      }},
+    {"skip_probes", "INSTEP_SKIP_PROBES", "", false,
+     [](Settings& s, Text v, Origin o) {
+       s.skip_probes = {parse_truth(v), o};
+     }},
     {"workaround_off", "INSTEP_WORKAROUND_OFF", "", true, switch_workarounds<false>},
     {"workaround_on", "INSTEP_WORKAROUND_ON", "", true, switch_workarounds<true>},
     {"mode", "", "", false, set_mode},

@@ -196,6 +196,8 @@ Message Server::full_init(RankId rank, const Message& request) const {
 
 Message Server::get(RankId rank, const Message& request) const {
   const std::string_view key = request.text("key");
+  if (key == "PMI_hwloc_xmlfile" && settings_.topology_file)
+    return value_reply(request, settings_.topology_file());
   const std::string_view name =
       request.find("kvsname").value_or(request.find("jobid").value_or(""));
   if (name.empty()) return value_reply(request, stored(worlds_.at(rank.world).values, key));

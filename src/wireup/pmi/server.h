@@ -17,10 +17,13 @@ constexpr std::size_t stored_bytes = std::size_t{256} << 20;
 
 struct ServerSettings {
   std::string name;  // unique to the launch: libraries derive the names of shared memory from it
-  int universe_size = 0;           // 0: not set
-  bool needs_whole_map = false;    // see FamilyTraits
-  bool survives_failures = false;  // a barrier then fails, rather than wait for a rank that has ended
+  int universe_size = 0;         // 0: not set
+  bool needs_whole_map = false;  // see FamilyTraits
+  bool survives_failures =
+      false;  // a barrier then fails, rather than wait for a rank that has ended
   std::size_t capacity = stored_bytes;
+  // The file that holds the node's topology, for MPICH. It may be written only when asked for.
+  std::function<std::optional<std::string>()> topology_file;
 };
 
 class Server {

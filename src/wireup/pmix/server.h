@@ -15,8 +15,9 @@ struct ServerSettings {
   std::string launch_name;  // the same on every node, and a secret: see SECURITY.md
   std::string directory;    // private; the caller removes it after the server is gone
   std::vector<std::string> node_names;
-  int node = 0;                     // this one, among those
-  int universe_size = 0;            // 0: not set
+  int node = 0;           // this one, among those
+  int universe_size = 0;  // 0: not set
+  bool shares_topology = false;
   bool packs_as_version_3 = false;  // Quirk::pmix3_packing
   bool keeps_security = false;      // the site has chosen PMIx's security module
 };
@@ -36,6 +37,8 @@ class Server {
   virtual int descriptor() const = 0;
   // Tells the host what ranks have said. A call is here before its rank gets the answer.
   virtual void answer_calls() = 0;
+  // Whether a client has connected since the last call.
+  virtual bool has_new_clients() = 0;
 };
 
 using MakeServer = Server*(WireupHost& host);

@@ -21,17 +21,20 @@ std::string trouble(const char* call, pmix_status_t status) {
   return fmt::format("{} says {}", call, PMIx_Error_string(status));
 }
 
-// Left to itself, libpmix would probe
-// every bus and device, which takes longer than the rest of the start. Ranks are not given this
-// topology: they need the devices, and find them as fast themselves.
-bool add_topology(InfoList& info) {
-  hwloc_topology_t processors = nullptr;
-  if (hwloc_topology_init(&processors) != 0) return false;
-  const bool loaded = hwloc_topology_load(processors) == 0;
+// Left to itself, libpmix would probe every bus and GPU, which takes longer than the rest of the
+// start. Ranks that share the topology need its devices, and then none of them has to look.
+bool add_topology(InfoList& info, bool is_shared) {
+  hwloc_topology_t node = nullptr;
+  if (hwloc_topology_init(&node) != 0) return false;
+  // This backend moves the caller to every CPU in turn, to learn what sysfs has already said.
+  hwloc_topology_set_components(node, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
+  if (is_shared) hwloc_topology_set_io_types_filter(node, HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
+  const bool loaded = hwloc_topology_load(node) == 0;
   char source[] = "hwloc";
-  const pmix_topology_t topology{source, processors};
+  const pmix_topology_t topology{source, node};
   if (loaded) info.add(PMIX_TOPOLOGY2, &topology, PMIX_TOPO);
-  hwloc_topology_destroy(processors);
+  info.add_flag(PMIX_SERVER_SHARE_TOPOLOGY, is_shared && hwloc_topology_is_thissystem(node) != 0);
+  hwloc_topology_destroy(node);
   return loaded;
 }
 
@@ -57,7 +60,8 @@ class LibraryServer final : public Server {
     info.add_rank(PMIX_SERVER_RANK, settings_.node);
     info.add_flag(PMIX_SERVER_TOOL_SUPPORT, false);
     info.add_flag(PMIX_SERVER_REMOTE_CONNECTIONS, false);
-    if (!add_topology(info)) return "hwloc cannot read this node's processors";
+    if (!add_topology(info, settings_.shares_topology))
+      return "hwloc cannot read this node's processors";
     const pmix_status_t status = PMIx_server_init(upcalls_into(inbox_), info.data(), info.size());
     running_ = status == PMIX_SUCCESS;
     return trouble("PMIx_server_init", status);
@@ -136,6 +140,7 @@ class LibraryServer final : public Server {
   int descriptor() const override { return inbox_.hand_off.descriptor(); }
 
   void answer_calls() override { inbox_.hand_off.run(); }
+  bool has_new_clients() override { return std::exchange(inbox_.has_new_clients, false); }
 
  private:
   Inbox inbox_;

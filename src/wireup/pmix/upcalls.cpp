@@ -67,6 +67,7 @@ OnReply with_data(pmix_modex_cbfunc_t done, void* context, pmix_status_t failure
 }
 
 pmix_status_t on_connected(const pmix_proc_t* process, void*, pmix_op_cbfunc_t, void*) {
+  the_inbox->hand_off.post([] { the_inbox->has_new_clients = true; });
   return report(&WireupHost::initialized, rank_of(*process));
 }
 

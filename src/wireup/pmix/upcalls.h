@@ -14,6 +14,7 @@ struct Inbox {
   std::string launch_name;
   After after;
   HandOff hand_off;
+  bool has_new_clients = false;
 };
 
 // The functions for libpmix to call. It passes them no pointer of ours, so a process can have one

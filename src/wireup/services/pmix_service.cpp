@@ -5,6 +5,7 @@
 #include "os/host.h"
 #include "os/installation.h"
 #include "wireup/pmix/server.h"
+#include "wireup/services/quick_acks.h"
 #include "wireup/services/wireups.h"
 
 namespace instep::wireup {
@@ -30,7 +31,10 @@ class PmixService final : public Wireup {
                   });
     };
     check_pmix(server_->start(std::move(settings), after));
-    loop_.on_readable(server_->descriptor(), [this] { server_->answer_calls(); });
+    loop_.on_readable(server_->descriptor(), [this] {
+      server_->answer_calls();
+      if (server_->has_new_clients()) QuickAcks::watch_new_sockets();
+    });
     // Without both, each rank takes itself for a world of one.
     if (traits_of(spec.family).loads_pmi_library && spec.protocol == Protocol::pmix)
       variables_ = {{"I_MPI_PMI", "pmix"}, {"I_MPI_PMI_LIBRARY", server_->library_path()}};
@@ -51,6 +55,7 @@ class PmixService final : public Wireup {
 
  private:
   os::EventLoop& loop_;
+  QuickAcks quick_acks_{loop_};
   std::shared_ptr<pmix::Server> server_;
   Environment variables_;
 };

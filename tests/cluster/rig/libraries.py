@@ -29,6 +29,7 @@ PROGRAMS = {
     "actor": ("actor.c", ["-rdynamic"]),
     "all_abort": ("all_abort.c", []),
     "hello": ("hello.c", []),
+    "short_run": ("short_run.c", []),
     "halo": ("halo.c", ["-g", "-rdynamic"]),
     "deadlock": ("deadlock.c", ["-g"]),
     "tickets": ("tickets.c", ["-g", "-pthread"]),

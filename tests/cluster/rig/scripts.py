@@ -50,7 +50,7 @@ FILES = {
     "mounted/version": "mounted\n",
 }
 INHERITED = ["size", "host", "cwd", "terminals", "umask", "nice", "limit_stack", "limit_core",
-             "tree", "policies", "OMP_NUM_THREADS", "SLURM_NTASKS", "SLURM_NNODES", "SLURM_JOB_NAME",
+             "tree", "policies", "OMP_NUM_THREADS", "SLURM_NTASKS", "SLURM_NNODES",
              "SLURM_CPUS_PER_TASK", "TEST_A", "TEST_B", "TEST_C", "TEST_D", "TEST_EMPTY"]
 
 
@@ -86,7 +86,8 @@ class Script:
             draw.choice(OPTIONS.get(library.name, HYDRAS_OPTIONS)),
             draw.choice(AROUND_RANK + PARENTS_OF_RANK * has_parents), uses_mpi,
             draw.choice(["all", *map(str, range(ranks))]) if kind == "ending" else "none",
-            draw.choice([each for each in ENDINGS if uses_mpi or not re.search("abort|before", each)]),
+            draw.choice([each for each in ENDINGS
+                         if uses_mpi or not re.search("abort|before", each)]),
             draw.choice(streams),
             draw.choice(["TERM", "INT", "USR1", "USR2"]) if kind == "signal" else "",
             draw.random() < 0.7)
