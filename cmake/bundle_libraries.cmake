@@ -1,10 +1,11 @@
-# Runs last in an install. Copies the libraries that the installed files load from the conda
-# `environment` to lib/instep/bundled, with their packages' licences. Each finds the others there.
+# Runs last in an install. Copies py-spy, and the libraries that the installed files load, from the
+# conda `environment` to lib/instep, with their packages' licences. Each finds the others there.
 cmake_minimum_required(VERSION 3.20)
 set(prefix $ENV{DESTDIR}${CMAKE_INSTALL_PREFIX})
 set(bundle ${prefix}/lib/instep/bundled)
 
 file(REMOVE_RECURSE ${bundle})
+file(COPY ${environment}/bin/py-spy DESTINATION ${prefix}/lib/instep)
 file(GLOB installed ${prefix}/bin/instep ${prefix}/lib/instep/*)
 file(GLOB plugins ${environment}/lib/pmix/*.so)
 file(GET_RUNTIME_DEPENDENCIES MODULES ${installed} ${plugins} DIRECTORIES ${environment}/lib
@@ -24,20 +25,26 @@ endforeach()
 
 file(COPY ${plugins} DESTINATION ${bundle}/lib/pmix)
 file(COPY ${environment}/share/pmix DESTINATION ${bundle}/share FILES_MATCHING PATTERN help-*)
-file(GLOB records ${environment}/conda-meta/*.json)
-foreach(library ${libraries})
-  cmake_path(GET library FILENAME name)
-  if(NOT EXISTS ${environment}/lib/${name})
-    message(FATAL_ERROR "${library} is needed, and is not from ${environment}")
-  endif()
-  file(COPY ${environment}/lib/${name} DESTINATION ${bundle}/lib FOLLOW_SYMLINK_CHAIN)
+
+function(copy_licences path)
+  file(GLOB records ${environment}/conda-meta/*.json)
   foreach(record_file ${records})
     file(READ ${record_file} record)
-    string(FIND "${record}" "\"lib/${name}\"" position)
+    string(FIND "${record}" "\"${path}\"" position)
     if(position GREATER -1)
       string(JSON package GET "${record}" extracted_package_dir)
       cmake_path(GET package FILENAME release)
       file(COPY ${package}/info/licenses/ DESTINATION ${bundle}/licenses/${release})
     endif()
   endforeach()
+endfunction()
+
+foreach(library ${libraries})
+  cmake_path(GET library FILENAME name)
+  if(NOT EXISTS ${environment}/lib/${name})
+    message(FATAL_ERROR "${library} is needed, and is not from ${environment}")
+  endif()
+  file(COPY ${environment}/lib/${name} DESTINATION ${bundle}/lib FOLLOW_SYMLINK_CHAIN)
+  copy_licences(lib/${name})
 endforeach()
+copy_licences(bin/py-spy)

@@ -82,12 +82,18 @@ install_conda_forge_libraries() {
   fi
 }
 
-install_apptainer() {
+# install_from_conda_forge NAME PACKAGE... installs them in $LAB_CACHE/NAME, if there is micromamba.
+install_from_conda_forge() {
   local micromamba
-  [[ ! -x $LAB_CACHE/apptainer/bin/apptainer ]] && micromamba=$(command -v micromamba) || return 0
-  echo "Installing conda-forge's apptainer in $LAB_CACHE/apptainer"
-  as_root "$micromamba" create -q -y -r "$LAB_CACHE/mamba" -p "$LAB_CACHE/apptainer" \
-    --override-channels -c conda-forge apptainer >/dev/null
+  [[ ! -s $LAB_CACHE/$1/conda-meta/history ]] && micromamba=$(command -v micromamba) || return 0
+  echo "Installing conda-forge's ${*:2} in $LAB_CACHE/$1"
+  as_root "$micromamba" create -q -y -r "$LAB_CACHE/mamba" -p "$LAB_CACHE/$1" \
+    --override-channels -c conda-forge "${@:2}" >/dev/null
+}
+
+install_test_tools() {
+  install_from_conda_forge apptainer apptainer
+  install_from_conda_forge py-spy py-spy
 }
 
 # configure DIRECTORY [CMAKE_OPTION...]. A directory that exists keeps its generator.

@@ -28,9 +28,9 @@ CallerState state_for_ranks(CallerState caller) {
   return caller;
 }
 
-std::optional<Warning> check_threads(const channel::ExecSpec& exec, const NodeSpec& node,
-                                     int ranks) {
-  const std::string_view levels = lookup(exec.environment, "OMP_NUM_THREADS").value_or("");
+std::optional<Warning> check_threads(const channel::ExecSpec& exec, const NodeSpec& node, int ranks,
+                                     const std::string& variable) {
+  const std::string_view levels = lookup(exec.environment, variable).value_or("");
   const long long threads = to_integer(levels.substr(0, levels.find(','))).value_or(0);
   const long long all = node.job.count > 0 ? node.job.count : std::ssize(os::allowed_cpus());
   const long long own = exec.cpus.empty() ? all : std::ssize(exec.cpus);
@@ -39,7 +39,7 @@ std::optional<Warning> check_threads(const channel::ExecSpec& exec, const NodeSp
                                          : "the " + counted(ranks, "rank") + " on " + node.name +
                                                " share " + counted(all, "CPU") + " among " +
                                                counted(threads * ranks, "thread");
-  return Warning{"threads", "OMP_NUM_THREADS is " + std::to_string(threads) + ", but " + room +
+  return Warning{"threads", variable + " is " + std::to_string(threads) + ", but " + room +
                                 "; the threads will slow each other down"};
 }
 
@@ -122,9 +122,11 @@ channel::ExecSpec ExecBuilder::compose(const std::vector<Program>& world,
   exec.memory = placement.memory;
   // In a job the ranks stay in the step's group, which is all that proctrack/pgid suspends.
   exec.own_group = !spec.in_job;
-  if (auto warning = check_threads(exec, assignment_.node, position.local_size);
-      warning && !std::exchange(has_warned_of_threads_, true))
-    send_(*warning);
+  for (const char* variable : {"OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"}) {
+    const auto warning = check_threads(exec, assignment_.node, position.local_size, variable);
+    if (warning && !std::exchange(has_warned_of_threads_, true)) send_(*warning);
+  }
+  exec.agent = getpid();
   exec.node = node;
   if (!placement.report.empty()) send_(channel::report::Text{placement.report});
   return exec;
@@ -147,6 +149,8 @@ channel::ExecSpec ExecBuilder::for_launched(int rank, Environment given) {
       compose(spec.programs, position, std::move(given), node.placements[local_rank]);
   if (spec.in_job && !ranks_are_tasks(spec.agent_start))
     env::describe_as_task(position, node.ranks, exec.environment);
+  if (spec.sets_torch_variables)
+    env::describe_to_torch(position, spec.first_host, master_port_, exec.environment);
   return exec;
 }
 

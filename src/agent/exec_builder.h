@@ -27,6 +27,12 @@ class ExecBuilder {
   Binder& binder() { return binder_; }
   LibrarySettings& library_settings() { return library_settings_; }
 
+  // With --torch-env, rank 0's node chooses the port, and no rank starts before it is known.
+  bool awaits_master_port() const {
+    return assignment_.spec.sets_torch_variables && master_port_ == 0;
+  }
+  void set_master_port(int port) { master_port_ = port; }
+
  private:
   void place_launched(const Environment& given);
   Environment launch_environment(Environment given) const;
@@ -39,6 +45,7 @@ class ExecBuilder {
   CallerState state_;
   LibrarySettings library_settings_;
   std::map<std::vector<std::string>, std::string> paths_;  // by all that a search depends on
+  int master_port_ = 0;
   bool has_warned_of_threads_ = false;
   PlacedRanks placed_;
 };

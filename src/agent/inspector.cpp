@@ -19,7 +19,8 @@ RankProcess describe_process(RankId id, const std::string& node, const ProcessSn
 
 }  // namespace
 
-void Inspector::ask(const StackQuery& query, const std::vector<Subject>& subjects, Reply reply) {
+void Inspector::ask(const StackQuery& query, Reply reply) {
+  const std::vector<Subject> subjects = running_();
   std::vector<RankProcess> processes;
   for (const Subject& subject : query.processes ? subjects : std::vector<Subject>()) {
     processes.push_back(
@@ -30,43 +31,66 @@ void Inspector::ask(const StackQuery& query, const std::vector<Subject>& subject
     answer.processes = processes;
     reply(answer);
   });
-  if (replies_.size() == 1) look_at(subjects);
+  if (replies_.size() == 1) {
+    // They are uneven, so that a program's own rhythm does not pass for standing still.
+    const std::chrono::milliseconds watch(query.watch_milliseconds);
+    if (watch.count() > 0) pauses_ = {watch * 23 / 100, watch * 41 / 100, watch * 36 / 100};
+    look();
+  } else if (is_pausing_) {
+    pauses_.clear();
+    look();
+  }
 }
 
-void Inspector::look_at(const std::vector<Subject>& subjects) {
+void Inspector::look() {
+  is_pausing_ = false;
+  const int look = ++looks_;
   std::vector<RankId> children;
   std::vector<int> pids;
-  for (const auto& [id, pid, parent] : subjects) {
+  for (const auto& [id, pid, parent] : running_()) {
     if (parent == nullptr) {
       children.push_back(id);
       pids.push_back(pid);
       continue;
     }
     awaited_.insert(id);
-    snapshots_[id] = {.pid = pid, .trouble = "no stack: its helper did not answer"};
+    snapshots_[id].push_back({.pid = pid, .trouble = "no stack: its helper did not answer"});
     parent->connection->send(channel::ToHelper(channel::Look{}));
   }
   std::vector<ProcessSnapshot> taken = os::take_snapshots(pids, assignment_.spec.traces_crashes);
-  for (std::size_t i = 0; i < taken.size(); ++i) snapshots_[children[i]] = std::move(taken[i]);
-  if (awaited_.empty()) return unwind_snapshots();
-  loop_.after(wait_for_helpers, [this, look = ++looks_] {
+  for (std::size_t i = 0; i < taken.size(); ++i)
+    snapshots_[children[i]].push_back(std::move(taken[i]));
+  if (awaited_.empty()) return on_looked();
+  loop_.after(wait_for_helpers, [this, look] {
     if (look == looks_ && !awaited_.empty()) unwind_snapshots();
   });
 }
 
 void Inspector::hear(RankId id, ProcessSnapshot snapshot) {
   if (awaited_.erase(id) == 0) return;
-  snapshots_[id] = std::move(snapshot);
-  if (awaited_.empty()) unwind_snapshots();
+  snapshots_[id].back() = std::move(snapshot);
+  if (awaited_.empty()) on_looked();
+}
+
+void Inspector::on_looked() {
+  if (pauses_.empty()) return unwind_snapshots();
+  is_pausing_ = true;
+  loop_.after(pauses_.back(), [this, last = looks_] {
+    if (last == looks_) look();
+  });
+  pauses_.pop_back();
 }
 
 void Inspector::unwind_snapshots() {
   awaited_.clear();
+  pauses_.clear();
   NodeSnapshot node{assignment_.node.name};
   std::vector<RankProcess> processes;
-  for (auto& [id, process] : std::exchange(snapshots_, {})) {
+  for (auto& [id, looks] : std::exchange(snapshots_, {})) {
+    ProcessSnapshot process = std::move(looks.back());
+    looks.pop_back();
     processes.push_back(describe_process(id, node.name, process));
-    node.ranks.push_back({id.world, id.rank, std::move(process)});
+    node.ranks.push_back({id.world, id.rank, std::move(process), std::move(looks)});
   }
   run_unwinder(std::move(node), wait_for_unwinding, [this, processes](const Unwound& unwound) {
     stacks::Merger merger;

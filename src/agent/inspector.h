@@ -27,11 +27,13 @@ class Inspector {
   };
   using Reply = std::function<void(const StackReport&)>;
 
-  Inspector(os::EventLoop& loop, os::Children& children, const Assignment& assignment)
-      : loop_(loop), children_(children), assignment_(assignment) {}
+  Inspector(os::EventLoop& loop, os::Children& children, const Assignment& assignment,
+            std::function<std::vector<Subject>()> running)
+      : loop_(loop), children_(children), assignment_(assignment), running_(std::move(running)) {}
 
-  // Replies once, and in bounded time. Questions that overlap share one look.
-  void ask(const StackQuery& query, const std::vector<Subject>& subjects, Reply reply);
+  // Replies once, and in bounded time. Questions that overlap share their looks, and the shortest
+  // watch holds.
+  void ask(const StackQuery& query, Reply reply);
   void hear(RankId id, ProcessSnapshot snapshot);
 
   // Calls `done` once, and in bounded time.
@@ -41,14 +43,18 @@ class Inspector {
   std::set<int> processes() const;
 
  private:
-  void look_at(const std::vector<Subject>& subjects);
+  void look();
+  void on_looked();
   void unwind_snapshots();
 
   os::EventLoop& loop_;
   os::Children& children_;
   const Assignment& assignment_;
+  std::function<std::vector<Subject>()> running_;
   std::vector<Reply> replies_;
-  std::map<RankId, ProcessSnapshot> snapshots_;
+  std::map<RankId, std::vector<ProcessSnapshot>> snapshots_;
+  std::vector<std::chrono::milliseconds> pauses_;  // before each look that is yet to come
+  bool is_pausing_ = false;
   std::set<RankId> awaited_;
   int looks_ = 0;
   int runs_ = 0;

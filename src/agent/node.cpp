@@ -10,6 +10,7 @@
 #include "model/overloaded.h"
 #include "model/text.h"
 #include "mpi/wrappers.h"
+#include "os/network.h"
 
 namespace instep::agent {
 
@@ -34,7 +35,7 @@ Node::Node(os::EventLoop& loop, const Assignment& assignment, os::Descriptor lis
                 [this](HelperLink& helper) {
                   if (helper.rank) ranks_.helper_lost(*helper.rank);
                 }}),
-      inspector_(loop, children_, assignment),
+      inspector_(loop, children_, assignment, [this] { return ranks_.running(); }),
       evidence_(
           assignment, inspector_, [this] { return ranks_.running(); }, send_),
       transport_(
@@ -62,7 +63,7 @@ void Node::attempt(const std::function<void()>& work) {
 }
 
 void Node::start_when_ready(const std::function<void()>& work) {
-  if (builder_.library_settings().awaits_duplicates()) {
+  if (builder_.library_settings().awaits_duplicates() || builder_.awaits_master_port()) {
     held_.emplace_back([this, work] { start_when_ready(work); });
   } else if (!agent_.is_ending()) {
     attempt(work);
@@ -71,6 +72,8 @@ void Node::start_when_ready(const std::function<void()>& work) {
 
 void Node::start() {
   const LaunchSpec& spec = assignment_.spec;
+  if (builder_.awaits_master_port() && spec.layout.node_of(0) == assignment_.node.index)
+    attempt([&] { send_(order::MasterPort{os::reserve_port(port_reservation_)}); });
   if (ranks_are_tasks(spec.agent_start)) return;
   start_when_ready([&] {
     worlds_.prepare({0, spec.programs, spec.layout, spec.oversubscribed});
@@ -117,13 +120,19 @@ void Node::obey(const channel::Order& order) {
           [this](const order::Signal& signal) { obey_signal(signal); },
           [this](const order::Terminate& terminate) {
             leftovers_.note_segments_being_set_up(processes());
-            agent_.terminate(terminate);
+            pass_on(terminate.is_from_outside ? terminate.signal : 0,
+                    [this, terminate] { agent_.terminate(terminate); });
           },
           [this](const order::Kill&) { agent_.kill(); },
           [this](const order::Duplicates& duplicates) {
             builder_.library_settings().hear_duplicates(duplicates.addresses);
             for (const auto& work : std::exchange(held_, {})) work();
           },
+          [this](const order::MasterPort& master) {
+            builder_.set_master_port(master.port);
+            for (const auto& work : std::exchange(held_, {})) work();
+          },
+          [this](const order::Silence& silence) { last_look_.hear(silence); },
           [this](const wireup::Message& message) { hear(message); },
           [this](const order::QueryStacks& query) { answer(query); },
           [this](const order::Gather&) { evidence_.on_request(); },
@@ -154,14 +163,13 @@ void Node::report(const channel::Report& report) {
 }
 
 void Node::answer(const order::QueryStacks& order) {
-  inspector_.ask(order.query, ranks_.running(),
-                 [this, ticket = order.ticket](const StackReport& ranks) {
-                   send_(channel::report::Answer{ticket, ranks});
-                 });
+  inspector_.ask(order.query, [this, ticket = order.ticket](const StackReport& ranks) {
+    send_(channel::report::Answer{ticket, ranks});
+  });
 }
 
 void Node::answer(HelperLink& asker, const StackQuery& query) {
-  inspector_.ask(query, ranks_.running(), [this, &asker](const StackReport& ranks) {
+  inspector_.ask(query, [this, &asker](const StackReport& ranks) {
     const LaunchSpec& spec = assignment_.spec;
     asker.connection->send(
         NodeAnswer{assignment_.node.name,
@@ -174,6 +182,7 @@ void Node::launcher_lost() {
   ranks_.hand_over_floods(false);
   for (const bool is_err : {false, true}) ranks_.add_credit(is_err, LLONG_MAX / 2);
   ranks_.feed_input({});
+  last_look_.launcher_lost();
   agent_.launcher_lost();
 }
 
@@ -207,7 +216,7 @@ void Node::hear(HelperLink& helper, channel::FromHelper&& message) {
                  [&](const says::Ended& ended) { ranks_.ended(rank, ended.ending, ended.use); },
                  [&](const says::Signalled& signal) {
                    if (agent_.signalled(signal.number, signal.by_parent, rank))
-                     ranks_.signal_rank(rank, signal.number);
+                     pass_on(signal.number, [=, this] { ranks_.signal_rank(rank, signal.number); });
                  },
                  [&](const says::Orphaned&) { on_step_daemon_lost(); },
                  [&](const ProcessSnapshot& snapshot) { inspector_.hear(rank, snapshot); },
@@ -216,6 +225,10 @@ void Node::hear(HelperLink& helper, channel::FromHelper&& message) {
                  [](const says::Arrival&) {},
              },
              message);
+}
+
+void Node::pass_on(int number, const std::function<void()>& signal) {
+  number == SIGTERM || number == SIGINT ? last_look_.before(signal) : signal();
 }
 
 void Node::on_step_daemon_lost() {
@@ -233,13 +246,13 @@ void Node::on_signal(const os::Signal& signal) {
     agent_.signalled(signal.number, is_in_place && os::process_is_slurms(signal.sender));
   } else if (!os::is_from_own_group(signal) &&
              agent_.signalled(signal.number, signal.sender == getppid())) {
-    signal_ranks(signal.number);
+    pass_on(signal.number, [=, this] { signal_ranks(signal.number); });
   }
 }
 
 bool Node::has_finished() {
   ranks_.settle();
-  return !evidence_.is_busy() && agent_.has_finished();
+  return !evidence_.is_busy() && !last_look_.is_busy() && agent_.has_finished();
 }
 
 Ending Node::leave() {

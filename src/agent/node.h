@@ -2,6 +2,7 @@
 
 #include "agent/agent.h"
 #include "agent/evidence_gatherer.h"
+#include "agent/last_look.h"
 #include "agent/task_starter.h"
 #include "agent/transport_watch.h"
 #include "agent/world_starter.h"
@@ -42,12 +43,13 @@ class Node final : private Agent::Actions {
   void hear(HelperLink& helper, channel::FromHelper&& message);
   void hear(const wireup::Message& message);
   void prepare(const wireup::Prepare& order);
-  // Now, or once the library's settings are known. Not if the launch is ending by then.
+  // Now, or once the ranks' variables are known. Not if the launch is ending by then.
   void start_when_ready(const std::function<void()>& work);
 
   void answer(const channel::order::QueryStacks& order);
   void answer(HelperLink& asker, const StackQuery& query);
   void obey_signal(const channel::order::Signal& order);
+  void pass_on(int number, const std::function<void()>& signal);
   void on_step_daemon_lost();
   void on_signal(const os::Signal& signal);
   void attempt(const std::function<void()>& work);
@@ -61,6 +63,7 @@ class Node final : private Agent::Actions {
   ExecBuilder builder_;
   HelperServer helpers_;
   Inspector inspector_;
+  LastLook last_look_{loop_, assignment_, std::bind_front(&Inspector::ask, &inspector_), send_};
   EvidenceGatherer evidence_;
   os::CrashTracer tracer_{children_,
                           [this](TracedCrash crash) { evidence_.on_crash(std::move(crash)); }};
@@ -69,7 +72,8 @@ class Node final : private Agent::Actions {
   WireupClient client_{assignment_, agent_, send_};
   WorldStarter worlds_{loop_, assignment_, client_, builder_, ranks_, leftovers_};
   TaskStarter tasks_{loop_, assignment_, client_, builder_, ranks_, leftovers_};
-  std::vector<std::function<void()>> held_;  // until the nodes' addresses have been compared
+  std::vector<std::function<void()>> held_;  // until the ranks' variables are known
+  os::Descriptor port_reservation_;
   os::SignalWatch signals_;
   std::optional<os::ParentWatch> parent_;
 };

@@ -37,6 +37,9 @@ struct ContactInfo {
   std::string directory_prefix() const { return "instep." + launch + "."; }
 };
 
+// Where the mpirun with that process id answers --stacks and --list-ranks.
+inline std::string inspection_socket(const std::string& pid) { return "instep/mpirun/" + pid; }
+
 // How the names of the sockets of a job's agents begin.
 std::string agent_sockets_of(const std::string& job);
 

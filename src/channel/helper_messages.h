@@ -31,6 +31,7 @@ struct ExecSpec {
   bool starts_stopped = false;
   bool is_traced = false;  // by its parent's CrashTracer
   std::string node;        // for messages
+  int agent = 0;           // its process, whose child py-spy must be allowed to read the rank
 };
 
 // The helper is to end, in this way.

@@ -25,6 +25,9 @@ constexpr std::size_t longest_order = std::size_t{2} << 30;
 // Slurm signals a job's steps one by one, and waits this long for each by default.
 constexpr std::chrono::seconds slurm_signal_spread(10);
 
+// The ticket of an answer that nobody asked for: the stacks from before a signal was passed on.
+constexpr int last_look_ticket = 0;
+
 // The first message each way.
 struct Hello {
   std::string node;  // the plan's name for it, Slurm's, or the host's
@@ -63,11 +66,23 @@ struct Signal {
 
 // What the ranks do from now on is not their fault.
 struct Terminate {
-  int signal = 0;               // 0: they have it already
-  std::optional<Ending> cause;  // how the first rank to fail ended, for Slurm's record
+  int signal = 0;                // 0: they have it already
+  std::optional<Ending> cause;   // how the first rank to fail ended, for Slurm's record
+  bool is_from_outside = false;  // the user or Slurm has signalled mpirun
 };
 
 struct Kill {};
+
+// Whether the launch has been silent for so long that its end should show the stacks.
+struct Silence {
+  bool is_silent = false;
+  std::string log;  // the file that is mpirun's standard error; empty: none
+};
+
+// Where rank 0 of a PyTorch program is to listen.
+struct MasterPort {
+  int port = 0;
+};
 
 // The addresses that two nodes both have, for an agent that waits to hear of them.
 struct Duplicates {
@@ -87,9 +102,10 @@ struct QueryStacks {
 
 }  // namespace order
 
-using Order = std::variant<order::Setup, order::Begin, order::Input, order::Credit, order::Signal,
-                           order::Terminate, order::Kill, order::Duplicates, order::QueryStacks,
-                           order::Gather, order::Poll, wireup::Message>;
+using Order =
+    std::variant<order::Setup, order::Begin, order::Input, order::Credit, order::Signal,
+                 order::Terminate, order::Kill, order::Duplicates, order::QueryStacks,
+                 order::Gather, order::Poll, order::Silence, order::MasterPort, wireup::Message>;
 
 // Whether an agent takes the order. The launch is described once, and before all else.
 inline bool is_allowed(const Order& order, bool has_begun) {
@@ -195,6 +211,6 @@ using Report = std::variant<report::Started, report::Output, report::Pipe, repor
                             report::Initialized, report::Addresses, report::Aborted, report::Ended,
                             report::Failed, report::Signalled, report::Text, HelpMessage,
                             report::Warning, wireup::Message, report::Answer, NodeEvidence,
-                            NodeTraffic, report::Progress, report::Finished>;
+                            NodeTraffic, order::MasterPort, report::Progress, report::Finished>;
 
 }  // namespace instep::channel

@@ -113,6 +113,16 @@ void describe_as_task(const RankPosition& position, const std::vector<int>& neig
   environment["SLURM_GTIDS"] = fmt::format("{}", fmt::join(neighbours, ","));
 }
 
+void describe_to_torch(const RankPosition& position, const std::string& host, int port,
+                       Environment& environment) {
+  environment["RANK"] = std::to_string(position.rank);
+  environment["WORLD_SIZE"] = std::to_string(position.size);
+  environment["LOCAL_RANK"] = std::to_string(position.local_rank);
+  environment["LOCAL_WORLD_SIZE"] = std::to_string(position.local_size);
+  environment.emplace("MASTER_ADDR", host);
+  environment.emplace("MASTER_PORT", std::to_string(port));
+}
+
 void describe_as_no_task(Environment& environment) {
   for (const char* name : {"SLURM_PROCID", "SLURM_LOCALID", "SLURM_GTIDS"}) environment.erase(name);
 }

@@ -34,6 +34,10 @@ void add_rank_variables(const LaunchSpec& spec, const std::vector<Program>& prog
 // Gives a rank what Slurm would if it were a task. `neighbours` are the ranks of its node.
 void describe_as_task(const RankPosition& position, const std::vector<int>& neighbours,
                       Environment& environment);
+// Adds what torch.distributed reads. An address or a port that the script has chosen stays.
+void describe_to_torch(const RankPosition& position, const std::string& host, int port,
+                       Environment& environment);
+
 // A spawned rank is none of the launch's tasks, and must not pass for the first.
 void describe_as_no_task(Environment& environment);
 

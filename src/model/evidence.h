@@ -113,6 +113,7 @@ struct Incident {
   std::string slurm_cancellation;  // slurmstepd's line on the step's end
   bool slurm_saw_lack_of_memory = false;
   std::string memory_request;  // as in "--mem=4000M"
+  Hang hang = Hang::unknown;   // as the stacks showed, or the ranks' recent output
   bool traces_crashes = false;
   std::optional<unsigned long long> stack_limit, cpu_time_limit,
       file_size_limit;  // none: unlimited

@@ -83,6 +83,7 @@ struct LaunchSpec {
   bool awaits_checkpoints = false;  // after a signal from outside, the grace has no end
   unsigned long long quirks = 0;    // a bit for each that is on; see quirks/quirks.h
   bool traces_crashes = false;
+  bool sets_torch_variables = false;
   bool watches_transport = false;    // for the summary
   bool ranks_start_stopped = false;  // for a debugger
 

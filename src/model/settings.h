@@ -52,6 +52,9 @@ struct Settings {
   Setting<bool> in_place;                     // a launch on this node of a job starts no step
   Setting<int> grace_seconds{10};             // between a signal that ends the launch and SIGKILL
   Setting<std::optional<int>> stall_seconds;  // the longest that all ranks may go without output
+  Setting<std::optional<int>> hang_check_seconds;  // the silence after which the stacks are judged
+  Setting<bool> hang_ends_launch;
+  Setting<bool> torch_variables;
   Setting<bool> stacks_at_time_limit{true};
   Setting<bool> crash_frames;
   Setting<bool> skip_probes{true};

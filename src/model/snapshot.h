@@ -16,6 +16,8 @@ struct ThreadSnapshot {
   // needs no others, so the program's data stays where it is and a huge frame costs nothing.
   std::vector<std::uint64_t> addresses;
   std::vector<std::uint64_t> words;
+  // The bytes from the stack pointer on. A loop's counter there tells work from a hang.
+  std::string top;
 };
 
 struct ProcessSnapshot {
@@ -31,6 +33,7 @@ struct RankSnapshot {
   int world = 0;
   int rank = 0;
   ProcessSnapshot process;
+  std::vector<ProcessSnapshot> earlier;
 };
 
 struct NodeSnapshot {

@@ -36,6 +36,18 @@ struct RankSpan {
   auto operator<=>(const RankSpan&) const = default;
 };
 
+// How many ranks did what while they were watched. All are 0 after a single look.
+struct Motion {
+  int still = 0;
+  int busy = 0;  // they stayed in one place, but their variables changed
+  int moved = 0;
+  bool operator==(const Motion&) const = default;
+};
+
+enum class Hang { unknown, working, waiting, left_early, deadlock };
+
+constexpr const char* has_ended = "has ended";
+
 // Ranks that have the same stack.
 struct StackGroup {
   std::vector<Frame> frames;  // the outermost first
@@ -43,12 +55,14 @@ struct StackGroup {
   std::vector<RankSpan> ranks;
   std::vector<std::string> hosts;
   std::vector<RankProcess> examples;  // the lowest few ranks
+  Motion motion;
   bool operator==(const StackGroup&) const = default;
 };
 
 struct StackQuery {
   bool stacks = false;
   bool processes = false;
+  int watch_milliseconds = 0;  // over which several looks show whether the ranks move
 };
 
 // An agent that is well answers sooner, whatever its ranks do.
@@ -59,6 +73,7 @@ struct StackReport {
   std::vector<StackGroup> groups;
   std::vector<RankProcess> processes;
   int longest_pause_microseconds = 0;
+  bool lacks_py_spy = false;  // and a rank runs Python
 };
 
 // One launch of a job, as --stacks and --list-ranks show it.

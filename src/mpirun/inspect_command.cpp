@@ -9,15 +9,16 @@
 #include "channel/helper_messages.h"
 #include "model/text.h"
 #include "mpirun/explain/report_json.h"
-#include "mpirun/explain/stack_tree.h"
 #include "mpirun/probe/node_survey.h"
 #include "mpirun/probe/slurm_probe.h"
 #include "os/become_user.h"
+#include "os/files.h"
 #include "os/local_socket.h"
 #include "os/own_process.h"
 #include "os/query.h"
 #include "os/report.h"
 #include "stacks/merge/merging.h"
+#include "stacks/merge/stack_tree.h"
 
 namespace instep::mpirun {
 namespace {
@@ -29,8 +30,32 @@ struct AgentsQuestion {
   StackQuery query;
 };
 
+template <typename Question>
+std::vector<NodeAnswer> ask_sockets(const std::set<std::string>& names, const Question& question) {
+  os::EventLoop loop;
+  std::list<channel::Connection> peers;
+  std::vector<NodeAnswer> answers;
+  for (const std::string& name : names) {
+    os::Descriptor socket = os::connect_locally(name, os::IfBusy::fail);
+    if (!socket) continue;
+    const auto hear = [&, index = std::ssize(peers)](std::string_view bytes) {
+      answers.push_back(channel::decode<NodeAnswer>(bytes));
+      std::next(peers.begin(), index)->close();
+    };
+    peers.emplace_back(loop, std::move(socket), channel::longest_report,
+                       channel::Connection::Handlers{hear, [](int /*code*/) {}});
+    peers.back().send(question);
+  }
+  os::run_until(loop, longest_stack_query + std::chrono::seconds(1),
+                [&] { return std::ranges::none_of(peers, &channel::Connection::is_open); });
+  return answers;
+}
+
 std::vector<NodeAnswer> ask_nodes(const std::string& job, bool for_stacks,
                                   Environment environment) {
+  if (!os::find_on_path("squeue", environment))
+    throw Error("no mpirun of yours has the process id " + job,
+                "for a job's id, Slurm's squeue must be on PATH");
   os::Query squeue(slurm::squeue_command(job), slurm::outsiders_environment(environment));
   squeue.wait(wait_for_slurm);
   const auto components = slurm::running_components(squeue.text(), job);
@@ -70,8 +95,10 @@ std::vector<NodeAnswer> ask_nodes(const std::string& job, bool for_stacks,
 
 int inspect_command(const cli::CommandLine& line, const Environment& environment) {
   const bool for_stacks = line.action == cli::Action::stacks;
-  const std::vector<LaunchStackReport> launches =
-      stacks::merge_launches(ask_nodes(line.job, for_stacks, environment));
+  std::vector<NodeAnswer> answers =
+      ask_sockets({channel::inspection_socket(line.job)}, StackQuery{for_stacks, !for_stacks});
+  if (answers.empty()) answers = ask_nodes(line.job, for_stacks, environment);
+  const std::vector<LaunchStackReport> launches = stacks::merge_launches(answers);
   if (launches.empty()) {
     throw Error(
         "no launch of instep's is running in job " + line.job,
@@ -84,7 +111,7 @@ int inspect_command(const cli::CommandLine& line, const Environment& environment
   }
   for (const LaunchStackReport& launch : launches) {
     os::print(printable((&launch == launches.data() ? "" : "\n") + explain::launch_heading(launch) +
-                        (for_stacks ? explain::stack_tree(launch.ranks.groups)
+                        (for_stacks ? explain::stack_tree(launch.ranks)
                                     : explain::rank_table(launch.ranks.processes))));
   }
   return 0;
@@ -92,23 +119,8 @@ int inspect_command(const cli::CommandLine& line, const Environment& environment
 
 std::string ask_agents_here(std::string_view question) {
   const auto asked = channel::decode<AgentsQuestion>(question);
-  os::EventLoop loop;
-  std::list<channel::Connection> agents;
-  std::vector<NodeAnswer> answers;
-  for (const std::string& name : os::local_sockets(channel::agent_sockets_of(asked.job))) {
-    os::Descriptor socket = os::connect_locally(name, os::IfBusy::fail);
-    if (!socket) continue;
-    const auto hear = [&, index = agents.size()](std::string_view bytes) {
-      answers.push_back(channel::decode<NodeAnswer>(bytes));
-      std::next(agents.begin(), static_cast<long>(index))->close();
-    };
-    agents.emplace_back(loop, std::move(socket), channel::longest_report,
-                        channel::Connection::Handlers{hear, [](int /*code*/) {}});
-    agents.back().send(channel::FromHelper(asked.query));
-  }
-  os::run_until(loop, longest_stack_query,
-                [&] { return std::ranges::none_of(agents, &channel::Connection::is_open); });
-  return channel::encode(answers);
+  return channel::encode(ask_sockets(os::local_sockets(channel::agent_sockets_of(asked.job)),
+                                     channel::FromHelper(asked.query)));
 }
 
 }  // namespace instep::mpirun

@@ -16,6 +16,7 @@
 #include <memory>
 
 #include "os/files.h"
+#include "os/local_socket.h"
 #include "os/tcp_link.h"
 
 namespace instep::os {
@@ -91,6 +92,17 @@ Listener listen_on_network(int first_port, int last_port) {
   throw Error("no port is free in SrunPortRange, " + std::to_string(first_port) + "-" +
                   std::to_string(last_port),
               "a launch needs one more than srun does; run fewer at once, or widen the range");
+}
+
+int reserve_port(Descriptor& reservation) {
+  // These lie below the ports that the kernel hands out, and below PyTorch's default of 29500.
+  constexpr int first = 20'000, count = 9'000;
+  for (int tried = 0; tried < count; ++tried) {
+    const int port = first + (getpid() + tried) % count;
+    reservation = listen_locally("instep/port/" + std::to_string(port));
+    if (reservation && listen_at(AF_INET, port).socket) return port;
+  }
+  throw Error("no port from 20000 to 28999 is free for --torch-env");
 }
 
 Descriptor accept_connection(const Listener& listener) {

@@ -26,6 +26,10 @@ std::vector<std::string> outward_addresses();
 // offered only once it has sent something.
 Listener listen_on_network(int first_port, int last_port);
 
+// A free port for another program to listen on. No other launch gets it while `reservation` is
+// open.
+int reserve_port(Descriptor& reservation);
+
 // Empty with errno set if nobody is waiting.
 Descriptor accept_connection(const Listener& listener);
 

@@ -2,9 +2,7 @@
 #include "os/stack_snapshot.h"
 
 #include <elf.h>
-#include <pthread.h>
 #include <sys/ptrace.h>
-#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/user.h>
 #include <sys/wait.h>
@@ -14,10 +12,14 @@
 #include <charconv>
 #include <cstring>
 #include <ctime>
+#include <future>
+#include <thread>
 #include <tuple>
 
+#include "model/stacks.h"
 #include "model/text.h"
 #include "os/files.h"
+#include "os/interrupted_call.h"
 #include "os/memory_map.h"
 #include "os/process_tree.h"
 
@@ -66,6 +68,10 @@ void copy_stack(Subject& subject, ThreadSnapshot& thread, Word from, Word to, Wo
     const iovec remote{reinterpret_cast<void*>(at), local.iov_len};
     const ssize_t size = process_vm_readv(thread.id, &local, 1, &remote, 1, 0);
     if (size < static_cast<ssize_t>(sizeof(Word))) return;
+    if (at == top && thread.stack_pointer >= top && thread.stack_pointer < top + size) {
+      const auto* bytes = reinterpret_cast<const char*>(chunk.data());
+      thread.top.assign(bytes + (thread.stack_pointer - top), bytes + size);
+    }
     for (std::size_t i = 0; i < size / sizeof(Word); ++i, at += sizeof(Word)) {
 #ifdef __aarch64__
       chunk[i] &= (Word{1} << 48) - 1;  // return addresses may be signed
@@ -97,21 +103,9 @@ bool read_blocked_thread(Subject& subject, ThreadSnapshot& thread, const std::st
   return false;
 }
 
-// A stop cuts these calls short, or fails them with EINTR, which could spoil a checkpoint.
-bool must_not_be_stopped(const std::string& call) {
-  constexpr long calls[] = {SYS_write,       SYS_writev,     SYS_pwrite64,        SYS_pwritev,
-                            SYS_sendto,      SYS_sendmsg,    SYS_sendfile,        SYS_splice,
-                            SYS_fsync,       SYS_semtimedop, SYS_rt_sigtimedwait, SYS_io_getevents,
-#ifdef SYS_epoll_wait
-                            SYS_epoll_wait,
-#endif
-                            SYS_epoll_pwait, SYS_semop};
-  return std::ranges::count(calls, to_integer(call.substr(0, call.find(' '))).value_or(-1)) > 0;
-}
-
 std::string why_not_traced(int pid, int code) {
   const std::string status = process_file(pid, "status");
-  if (code == ESRCH || status.empty() || status_value(status, "State") == "Z") return "has ended";
+  if (code == ESRCH || status.empty() || status_value(status, "State") == "Z") return has_ended;
   if (status_value(status, "TracerPid") != "0") return "no stack: a debugger is attached";
   const std::string scope = try_read_file("/proc/sys/kernel/yama/ptrace_scope").value_or("0");
   if (scope[0] >= '2')
@@ -139,6 +133,9 @@ class Tracer {
     }
   }
 
+  // The threads, by their processes, whose writes were cut short. They are still stopped.
+  std::multimap<int, int> writers;
+
  private:
   struct Awaited {
     Subject* subject;
@@ -149,7 +146,7 @@ class Tracer {
   void interrupt(Subject& subject, ThreadSnapshot& thread) {
     for (int look = 0;; ++look) {
       const std::string call = call_of(subject, thread);
-      if (!must_not_be_stopped(call)) break;
+      if (!is_spoilt_by_stop(to_integer(call.substr(0, call.find(' '))).value_or(-1))) break;
       if (read_blocked_thread(subject, thread, call) || look == most_looks) return;
     }
     const auto now = PauseClock::now();
@@ -166,7 +163,7 @@ class Tracer {
       at = collect(*at) ? awaited_.erase(at) : at + 1;
   }
 
-  bool collect(Awaited& awaited) const {
+  bool collect(Awaited& awaited) {
     ThreadSnapshot& thread = *awaited.thread;
     const auto now = PauseClock::now();
     siginfo_t stop{};
@@ -181,7 +178,11 @@ class Tracer {
     copy_stack(*awaited.subject, thread, 0, bytes_while_stopped);
     // It may have stopped for a signal of its own, which it must still get.
     const long signal = stop.si_status >> 8 == PTRACE_EVENT_STOP ? 0 : stop.si_status;
-    if (!are_ours_) ptrace(PTRACE_DETACH, thread.id, 0, signal);
+    if (signal == 0 && restart_interrupted_call(thread.id) && !are_ours_) {
+      writers.emplace(awaited.subject->snapshot.pid, thread.id);
+    } else if (!are_ours_) {
+      ptrace(PTRACE_DETACH, thread.id, 0, signal);
+    }
     const auto pause = PauseClock::now() - awaited.last_seen_running;
     int& longest = awaited.subject->snapshot.pause_microseconds;
     longest = std::max(longest, static_cast<int>(pause / std::chrono::microseconds(1)));
@@ -195,14 +196,21 @@ class Tracer {
 };
 
 // A tracee that has not stopped cannot be detached, and would stop for good when it wakes. But the
-// kernel lets it go when the tracing thread ends.
+// kernel lets it go when the tracing thread ends. That thread also finishes any write, for which
+// the caller must not wait, since it may be the reader.
 void trace_in_own_thread(Tracer& tracer) {
-  pthread_t thread;
-  const auto run = [](void* argument) -> void* {
-    static_cast<Tracer*>(argument)->run();
-    return nullptr;
-  };
-  if (pthread_create(&thread, nullptr, run, &tracer) == 0) pthread_join(thread, nullptr);
+  std::promise<bool> has_writers;
+  std::future<bool> result = has_writers.get_future();
+  std::thread thread([&tracer, has_writers = std::move(has_writers)]() mutable {
+    tracer.run();
+    const auto writers = tracer.writers;
+    has_writers.set_value(!writers.empty());
+    for (const auto& [pid, writer] : writers) {
+      finish_write(pid, writer);
+      ptrace(PTRACE_DETACH, writer, 0, 0);
+    }
+  });
+  result.get() ? thread.detach() : thread.join();
 }
 
 void list_threads_of(ProcessSnapshot& process) {
@@ -226,9 +234,8 @@ void finish_snapshot(Subject& subject) {
   if (!process.threads.empty()) {
     process.trouble.clear();
   } else if (process.trouble.empty()) {
-    process.trouble = process_file(process.pid, "maps").empty()
-                          ? "has ended"
-                          : "no stack: it did not stop in time";
+    process.trouble =
+        process_file(process.pid, "maps").empty() ? has_ended : "no stack: it did not stop in time";
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include <linux/mempolicy.h>
 #include <sched.h>
+#include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -107,6 +108,8 @@ int start_rank(const channel::ExecSpec& exec, const std::vector<os::Descriptor>&
   const std::string oom_score = std::to_string(exec.oom_score);
   spec.prepare = [&]() -> const char* {
     take_on(exec.state);
+    // Under Yama only a process's ancestors may read it, unless it names another.
+    prctl(PR_SET_PTRACER, exec.agent);
     if (exec.oom_score > 0) raise_oom_score(oom_score);
     if ((exec.starts_stopped || exec.is_traced) && ptrace(PTRACE_TRACEME, 0, 0, 0) != 0)
       return "trace";

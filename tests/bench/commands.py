@@ -10,7 +10,8 @@ from measure import Contender, report, row
 from rig.libraries import MPICH
 
 RECORD = ("instep[1]: job={0} uid=1000 library=mpich route=native ranks=4 status=0 step=0 "
-          "outcome=launched nodes=2 seconds=1.5 program=app{1} causes=none time=2027-01-01T08:00:00Z\n")
+          "outcome=launched nodes=2 seconds=1.5 program=app{1} causes=none "
+          'time=2027-01-01T08:00:00Z reason=""\n')
 
 
 def time_command(name: str, command: Contender, rounds: int) -> None:
@@ -32,6 +33,8 @@ def measure_commands(instep: Path, rounds: int) -> None:
             time_command(f"--report, {count:,} variables", command, 3)
             assert json.loads(Path("plan").read_text())["instep_report"] == 1
         nodes = os.environ["SLURM_JOB_NUM_NODES"]
-        time_command(f"--doctor, {nodes} nodes", Contender([instep, "--doctor", program]), rounds)
+        path = {"PATH": f"{instep.parents[1]}/libexec/instep:{os.environ['PATH']}"}
+        time_command(f"--doctor, {nodes} nodes",
+                     Contender([instep, "--doctor", program], path), rounds)
         time_command(f"--self-test, {nodes} nodes",
                      Contender([instep, "--self-test"], {"MPICC": "mpicc.mpich"}), 1)

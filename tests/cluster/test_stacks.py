@@ -3,8 +3,6 @@
 import json
 import os
 import re
-import subprocess
-import time
 from pathlib import Path
 
 import pytest
@@ -44,15 +42,6 @@ def stacks_when(launch, *patterns):
         return all(re.search(pattern, seen[0].out) for pattern in patterns)
     wait_until(arrived, lambda: f"{patterns} in{seen[0]}")
     return seen[0].ok().out
-
-
-def with_patience(run, pattern):
-    """The result of run(seconds), with the fewest seconds in which the ranks get to `pattern`."""
-    for seconds in (2, 8, 30):
-        result = run(seconds)
-        if re.search(pattern, result.err, re.S):
-            return result
-    raise AssertionError(f"no {pattern!r}{result}")
 
 
 @row(IN_A_JOB, sanitized=["srun-mpich"])
@@ -106,11 +95,8 @@ def test_stacks_of_a_job_that_has_none_to_give(lab):
 def test_a_timeout_prints_the_stacks_and_the_ranks(on):
     # Intel's MPI_Recv leaves no frame.
     receive = r"\(in MPI\)" if on.library.family == "intel" else "MPI_Recv"
-    result = with_patience(
-        lambda seconds: on.run(on.app(
-            options=f"--timeout {seconds} --get-stack-traces --report-state-on-timeout",
-            program="deadlock")),
-        rf"MPI_Allreduce +rank 0 on.*exchange  deadlock\.c:8 > {receive} +rank 1 on")
+    result = on.run(on.app(options="--timeout 12 --get-stack-traces --report-state-on-timeout", program="deadlock"))
+    assert re.search(rf"MPI_Allreduce +rank 0 on.*exchange  deadlock\.c:8 > {receive} +rank 1 on", result.err, re.S), result
     assert result.status == 110 and result.out == "solving on 2 ranks\n", result
     assert re.search(f"^1 +{on.hosts[1]} +\\d+ +\\w+$", result.err, re.M), result
 
@@ -119,47 +105,11 @@ def test_a_stall_prints_the_readmes_tree(lab):
     lab.app(MPICH, "deadlock", "deadlock")
     command, shown = re.search(r"^\$ (mpirun --stall-timeout .*?)\n(.*?)```",
                                (SOURCE / "README.md").read_text(), re.M | re.S).groups()
-    result = with_patience(
-        lambda seconds: lab.run(re.sub(r"timeout \d+", f"timeout {seconds}", command),
-                                salloc("-N3 --ntasks-per-node=2")),
-        "MPI_Allreduce +5 ranks.*MPI_Recv")
+    result = lab.run(re.sub(r"timeout \d+", "timeout 12", command), salloc("-N3 --ntasks-per-node=2"))
 
     def steady(text):
         return re.sub(r"pid \d+, \w+|\d+ seconds", "", text)
     assert result.status == 110 and steady(result.out + result.err) == steady(shown), result
-
-
-def test_fortran_names_are_readable(lab):
-    subprocess.run(["mpif90.openmpi", "-g", SOURCE / "tests/programs/halo.f90", "-o", "app"],
-                   cwd=lab.directory, check=True)
-    with_patience(lambda seconds: lab.run(f"mpirun -n 2 --stall-timeout {seconds} ./app", NO_SLURM),
-                  r"MAIN  halo\.f90:16 > mesh::exchange  halo\.f90:7 > MPI_Recv +rank 0.*"
-                  r"MAIN  halo\.f90:17 > MPI_Barrier +rank 1")
-
-
-def test_pythons_interpreter_is_one_frame(lab):
-    lab.write("wait.py", "from mpi4py import MPI\nMPI.COMM_WORLD.Recv(bytearray(1))\n")
-    with_patience(
-        lambda seconds: lab.run(f"mpirun -n 2 --stall-timeout {seconds} python3 wait.py", NO_SLURM),
-        r"\n\(Python\) > MPI_Recv(_c)? +2 ranks: 0-1\n")
-
-
-@pytest.mark.parametrize("setting", ["yes", "no"])
-def test_slurms_time_limit_ends_the_output_with_the_stacks(lab, request, setting):
-    """Slurm looks for expired jobs every 30 s, so only --all waits for it to send the signals."""
-    lab.app(MPICH, "halo")
-    os.mkfifo(lab / "mesh")
-    launch = lab.start("scontrol update job=$SLURM_JOB_ID EndTime=now+6 && mpirun ./app asleep",
-                       sbatch("-N2 -n2 -t5", INSTEP_TIME_LIMIT_STACKS=setting))
-    launch.until_output("asleep", 2)
-    end = int(lab.cluster.admin("env", "SLURM_TIME_FORMAT=%s", "squeue", "-h", "-o%e"))
-    if not request.config.getoption("all"):
-        wait_until(lambda: time.time() > end, "the job's end")
-        lab.cluster.admin("scancel", launch.job)
-    launch.until_gone("mpirun", "app", timeout=70)
-    errors = launch.so_far().err
-    has_stacks = bool(re.search(f"time limit.*\n.*{READING}2 ranks", errors))
-    assert has_stacks == (setting == "yes"), errors
 
 
 @row(sample=2)

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from rig import LIBRARIES, MPICH, OPEN_MPI, salloc, wait_until
+from rig import CACHE, LIBRARIES, MPICH, OPEN_MPI, salloc, wait_until
 from rig.result import records
 from rig.routes import TWO_BY_TWO, table
 
@@ -97,10 +97,15 @@ def test_a_rank_can_read_its_neighbours_memory_under_yama(lab, library, program,
     assert (len(set(result.column("parent"))) == 1) == shares_parent
 
 
-def test_yama_keeps_out_a_rank_with_another_parent(lab):
-    lab.app(INTEL, "single_copy")
-    result = lab.run("mpirun ./app", salloc("-N1 -n2"), INSTEP_COMMON_PARENT="no")
-    assert result.column("copied") == ["-1", "-1"], result
+@pytest.mark.parametrize("route", ["native", "srun"])
+def test_py_spy_can_read_a_rank_under_yama(lab, route):
+    lab.write("wait.py", "import time\nprint('asleep', flush=True)\ntime.sleep(600)\n")
+    launch = lab.start(f"PATH=$PATH:{CACHE}/py-spy/bin mpirun --route={route} python3 wait.py",
+                       salloc("-n1"))
+    launch.until_output("asleep")
+    assert "wait.py:3" in lab.run(f"instep --stacks {launch.job}").ok().out
+    launch.signal(signal.SIGTERM)
+    launch.wait()
 
 
 def figures_of(lab, step):

@@ -11,7 +11,7 @@ import pytest
 from rig import CACHE, LIBRARIES, MPICH, NO_SLURM, OPEN_MPI
 from rig.routes import TWO_BY_TWO, for_libraries
 
-[SYSROOT] = (CACHE / "toolchain/base").glob("*/sysroot")
+[SYSROOT] = (CACHE / "toolchain/bundle").glob("*/sysroot")
 
 
 def package(pattern):

@@ -200,6 +200,7 @@ constexpr Option environment_table[] = {
    inherit_all_but, Scope::launch, Offer::variable},
   {"-envnone", "", "Let the program inherit no variable", inherit_none, Scope::program},
   {"-genvnone", "", "Let no program inherit a variable", inherit_none},
+  {"--torch-env", "", "Set RANK, WORLD_SIZE, MASTER_ADDR and the rest that torch.distributed reads"},
   {"-iface", "NAME", "Tell the library to use this network interface for TCP", set_interface},
   {"--initial-errhandler", "NAME", "Set Open MPI's initial error handler",
    [](Draft& d, Use u) { set_named_parameter(d, "mpi_initial_errhandler", u.values[0]); },

@@ -183,11 +183,11 @@ std::vector<std::string> arguments_without(const CommandLine& line, Drops drops)
 // No launcher has it. A row's later spellings are theirs, as --do-not-launch is.
 bool is_own(const GivenOption& given) {
   const Option& option = *given.option;
-  const bool only_ours =
-      option.topic == Topic::instep
-          ? !option.is("--help --version")
-          : option.is(
-                "--summary --summary-file --stall-timeout --grace --crash-frames --gpus-per-rank");
+  const bool only_ours = option.topic == Topic::instep
+                             ? !option.is("--help --version")
+                             : option.is(
+                                   "--summary --summary-file --stall-timeout --grace "
+                                   "--crash-frames --gpus-per-rank --torch-env");
   return only_ours && split(lower(given.spelling), "-") == split(option.name(), "-");
 }
 

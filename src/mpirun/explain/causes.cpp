@@ -9,9 +9,9 @@
 
 #include "model/text.h"
 #include "mpirun/explain/odd_node.h"
-#include "mpirun/explain/stack_tree.h"
 #include "mpirun/explain/summary.h"
 #include "slurm/hostlist.h"
+#include "stacks/merge/stack_tree.h"
 
 namespace instep::explain {
 namespace {
@@ -49,9 +49,14 @@ std::string possibly(const Incident& incident) { return incident.signal == 0 ? "
 
 // Slurm's plugins also cancel a step that has lost a rank, but with SIGKILL and no reason.
 Finding slurm_ended_job(const Incident& incident) {
-  constexpr std::pair<std::string_view, std::string_view> reasons[] = {
+  const std::pair<std::string_view, std::string_view> reasons[] = {
       {"TIME LIMIT",
-       "it reached its time limit\nask for more with --time, or for a warning with --signal"},
+       incident.hang == Hang::working
+           ? "it reached its time limit\nask for more with --time, or for a warning with --signal"
+       : incident.hang == Hang::unknown ? "it reached its time limit\nthe ranks had been silent; "
+                                          "instep --stacks shows whether a running job hangs"
+                                        : "it reached its time limit\nthe ranks were not moving, "
+                                          "as their stacks above show, so more time may not help"},
       {"PREEMPTION", "it was preempted\nsubmit it again, or with --requeue"},
       {"JOB REQUEUE", "it was requeued\nit will start again"},
       {"NODE FAILURE", "a node failed\nsinfo -R names the node"}};

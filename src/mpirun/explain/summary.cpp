@@ -7,9 +7,9 @@
 #include <tuple>
 
 #include "model/text.h"
-#include "mpirun/explain/stack_tree.h"
 #include "slurm/hostlist.h"
 #include "stacks/merge/merging.h"
+#include "stacks/merge/stack_tree.h"
 
 namespace instep::explain {
 namespace {

@@ -91,6 +91,7 @@ LaunchSpec spec_for(const Facts& facts, const Placement& placement) {
   spec.library_version = facts.library.major_version;
   spec.dialect = request.dialect;
   spec.traces_crashes = facts.settings.crash_frames.value;
+  spec.sets_torch_variables = facts.settings.torch_variables.value;
   spec.watches_transport = request.end.print_summary || !request.end.summary_file.empty();
   if ((facts.library.in_program && !facts.library.is_guess) || facts.library.is_seen)
     spec.library_path = facts.library.path;

@@ -150,6 +150,9 @@ Obstacle against_direct(const Facts& facts) {
       {request.console != Console{}, "labels, files or another reader of standard input"},
       {request.end.timeout_seconds.has_value(), "a timeout"},
       {facts.settings.stall_seconds.value.has_value(), "a stall timeout"},
+      {facts.settings.torch_variables.value &&
+           !facts.settings.is_sites(facts.settings.torch_variables),
+       "PyTorch's variables"},
       {request.end.print_summary || !request.end.summary_file.empty(), "a summary"},
       {segment.inheritance != Inheritance{} || !segment.search_path.empty() || segment.umask,
        "a list of variables, a search path or a umask"},

@@ -40,6 +40,9 @@ constexpr Text with_names =
 // The repeatable settings whose values are only names.
 constexpr Text lists_of_names = "env_strip env_keep workaround_off workaround_on";
 
+// Options whose values are commands, which may hold a password.
+constexpr Text with_commands = "-gtool -launcher-exec -bootstrap-exec-args";
+
 bool is_listed(Text name, const std::vector<Text>& patterns) {
   return std::ranges::any_of(patterns, [&](Text pattern) { return env::matches(pattern, name); });
 }
@@ -71,8 +74,10 @@ std::string kept_assignment(Text word) {
 }
 
 std::string kept_parameter(Text key, Text value) {
-  if (key != "mca_base_env_list")
-    return cli::find_parameter(key) ? std::string(value) : withheld(value);
+  if (key != "mca_base_env_list") {
+    const auto row = cli::find_parameter(key);
+    return row && !is_among(row->meaning, with_commands) ? std::string(value) : withheld(value);
+  }
   // Another delimiter may be in force, so what looks like a name may be part of a value.
   for (const Text item : split(cli::unquoted(value), ";")) {
     const auto [name, count] = cli::cut_assignment(item);
@@ -98,7 +103,7 @@ std::string kept_setting(const settings::SettingKey& row, Text value) {
 std::string kept_variable(Text name, Text value) {
   static const std::vector<Text> patterns = split(with_values, " ");
   const auto implies_option = [&](const cli::ImpliedOption& row) {
-    return is_among(name, row.names) && row.meaning != "-gtool";
+    return is_among(name, row.names) && !is_among(row.meaning, with_commands);
   };
   if (is_listed(name, patterns) || std::ranges::any_of(cli::launcher_variables(), implies_option))
     return std::string(value);
@@ -122,7 +127,8 @@ std::string kept_value(const cli::Option& option, const Words& values) {
   if (option.offer == cli::Offer::variable) return kept_assignment(values[0]);
   if (option.is("--srun-arg")) return kept_srun_argument(values[0]);
   // Those that instep honours itself take counts, hosts, policies and paths.
-  return option.topic < cli::Topic::ignored ? values[0] : withheld(values[0]);
+  return option.topic < cli::Topic::ignored && !option.is(with_commands) ? values[0]
+                                                                         : withheld(values[0]);
 }
 
 class Redactor {

@@ -75,11 +75,13 @@ class Launch final : private Supervisor::Actions {
     os::trace("phase: " + std::string(name_of(phase)));
     if (phase != Supervisor::Phase::terminating) return;
     input_.stop();
+    monitor_.launch_is_ending();
     if (coordinator_) coordinator_->stop();
   }
   void show_ranks(const StackQuery& query, std::function<void()> then) override {
     monitor_.show_ranks(query, std::move(then));
   }
+  Hang hang() override { return monitor_.hang(); }
   void signal_starters(int number) override { starters_.signal_all(number); }
   void stop_self() override { os::stop_unless_continued(); }
   bool have_orders_arrived() override { return server_.have_orders_arrived(); }
@@ -127,7 +129,6 @@ class Launch final : private Supervisor::Actions {
   std::string write_failure_;
   // What srun says before the step starts is no news if another plan is tried.
   std::string unsaid_;
-  int step_number_ = -1;
   bool is_in_own_message_ = false;  // from a node, among srun's lines
 };
 
@@ -149,8 +150,9 @@ Launch::Launch(const Facts& facts, const Plan& plan)
                    say("output that was waiting on " + plan_.nodes[agent].name +
                            " for its reader is lost",
                        {});
+                 monitor_.agent_lost(agent,
+                                     !supervisor_.is_ending() && (code == 0 || code == ECONNRESET));
                  supervisor_.agent_lost(agent, code);
-                 monitor_.agent_lost(agent);
                  if (coordinator_) coordinator_->agent_lost(agent);
                  if (supervisor_.have_agents_left()) starters_.shield_srun(false);
                },
@@ -169,7 +171,10 @@ Launch::Launch(const Facts& facts, const Plan& plan)
       ranks_output_(
           loop_, facts, plan, server_.output_window(), output_,
           {[this](int agent, const channel::Order& credit) { order(agent, credit); },
-           [this](int agent, const channel::Report& report) { supervisor_.hear(agent, report); },
+           [this](int agent, const channel::Report& report) {
+             supervisor_.hear(agent, report);
+             monitor_.hear(agent, report);
+           },
            [this] { return output_.backlog(false) + output_.backlog(true) < most_backlog; }}),
       input_(loop_, plan.spec,
              [this](const std::vector<int>& agents, const channel::Order& order) {
@@ -177,7 +182,15 @@ Launch::Launch(const Facts& facts, const Plan& plan)
              }),
       monitor_(loop_, children_, facts, plan,
                {[this](const channel::Order& order) { order_all(order); },
-                [this](std::string_view text) { pass_on(true, text); }}) {
+                [this](std::string_view text) {
+                  pass_on(true, (output_.is_in_line() ? "\n" : "") + std::string(text));
+                },
+                [this] { return supervisor_.clock().is_suspended(); },
+                [this] {
+                  supervisor_.time_out(
+                      Error("ending the launch, because it hangs and the setting on_hang is end"),
+                      false);
+                }}) {
   os::block_input_output_signals();
   os::keep_freed_memory();
   os::redirect_trace([this](const std::string& line) { output_.write({}, true, line); });
@@ -255,7 +268,6 @@ void Launch::on_report(int agent, channel::Report& report) {
   }
   std::visit(Overloaded{
                  [&](const report::Started& started) {
-                   step_number_ = std::max(step_number_, started.step);
                    ranks_output_.observe(agent, started);
                    input_.observe(agent, started);
                  },
@@ -351,7 +363,7 @@ LaunchResult Launch::conclude() {
   }
   status = monitor_.summarize(verdict);
   flush_to_the_end();
-  return {LaunchResult::Kind::ran, status, "", step_number_, verdict.causes};
+  return {LaunchResult::Kind::ran, status, "", supervisor_.step(), verdict.causes};
 }
 
 LaunchResult Launch::run() {

@@ -1,19 +1,24 @@
 // Keeps the ranks' figures from the agents' reports, and prints stacks and summaries.
 #include "mpirun/run/rank_monitor.h"
 
+#include <unistd.h>
+
 #include <csignal>
 #include <ctime>
+#include <filesystem>
 
+#include "channel/contact_info.h"
 #include "env/rank_environment.h"
 #include "model/overloaded.h"
 #include "model/text.h"
 #include "mpirun/explain/report_json.h"
-#include "mpirun/explain/stack_tree.h"
 #include "mpirun/explain/summary.h"
 #include "mpirun/run/debugger_table.h"
+#include "os/local_socket.h"
 #include "os/program_search.h"
 #include "os/report.h"
 #include "os/streams.h"
+#include "stacks/merge/stack_tree.h"
 
 namespace instep::run {
 namespace {
@@ -45,9 +50,19 @@ RankMonitor::RankMonitor(os::EventLoop& loop, os::Children& children, const Fact
       facts_(facts),
       plan_(plan),
       handlers_(std::move(handlers)),
-      queries_(plan.spec.layout.size(), {handlers_.order_all, [&loop](auto delay, auto callback) {
-                                           loop.after(delay, std::move(callback));
-                                         }}) {
+      queries_(plan.spec.layout.size(),
+               {handlers_.order_all, std::bind_front(&os::EventLoop::after, &loop),
+                [this](const StackReport& stacks) {
+                  hangs_.show(
+                      "the launch had been silent for over a minute; this is where the ranks were",
+                      stacks);
+                }}),
+      hangs_(facts.settings,
+             {std::bind_front(&os::EventLoop::after, &loop), handlers_.is_suspended,
+              std::bind_front(&StackQueries::ask, &queries_), handlers_.write_error,
+              std::bind_front(&RankMonitor::expect_last_look, this), handlers_.end_hung_launch}),
+      listener_(os::listen_locally(channel::inspection_socket(std::to_string(getpid())))) {
+  if (listener_) loop.on_readable(listener_.get(), [this] { accept_askers(); });
   if (const std::string& path = facts.request.end.summary_file; !path.empty()) {
     summary_file_ = os::open_output_file(path, false);
     if (!summary_file_) throw os::system_error("write the summary to " + quote(path));
@@ -55,6 +70,28 @@ RankMonitor::RankMonitor(os::EventLoop& loop, os::Children& children, const Fact
   begin_debugger_table(plan.spec.layout.size());
   if (facts.settings.stacks_at_time_limit.value && facts.job && facts.job->end_time > 0)
     time_limit_.start(facts.job->end_time);
+}
+
+void RankMonitor::expect_last_look(bool is_silent) {
+  std::error_code unknown;
+  const std::string log = std::filesystem::read_symlink("/proc/self/fd/2", unknown);
+  handlers_.order_all(channel::order::Silence{
+      is_silent, facts_.job && std::filesystem::is_regular_file(log, unknown) ? log : ""});
+}
+
+void RankMonitor::accept_askers() {
+  while (os::Descriptor socket = os::accept_locally(listener_.get())) {
+    const auto answer = [this, index = std::ssize(askers_)](std::string_view question) {
+      queries_.ask(channel::decode<StackQuery>(question), [this, index](const StackReport& ranks) {
+        const LaunchSpec& spec = plan_.spec;
+        std::next(askers_.begin(), index)
+            ->send(
+                NodeAnswer{"", {"", quote(spec.programs.front().argv), spec.layout.size(), ranks}});
+      });
+    };
+    askers_.emplace_back(loop_, std::move(socket), channel::longest_report,
+                         channel::Connection::Handlers{answer, [](int /*code*/) {}});
+  }
 }
 
 void RankMonitor::hear(int agent, const channel::Report& report) {
@@ -66,6 +103,9 @@ void RankMonitor::hear(int agent, const channel::Report& report) {
                    are_independent_ &= ended.never_initialized;
                    usage_.push_back({ended.rank.world, ended.rank.rank, plan_.nodes[agent].name,
                                      ended.ending.status(), ended.use});
+                 },
+                 [&](const says::Output& output) {
+                   hangs_.hear(output, output.is_err || plan_.spec.merge_err_into_out);
                  },
                  [&](const says::Initialized&) { ++nodes_in_mpi_; },
                  [&](const NodeTraffic& traffic) {
@@ -97,17 +137,16 @@ void RankMonitor::signalled(int number) {
   // Any other signal may have begun a checkpoint, as with sbatch --signal, so the ranks are left
   // be.
   const auto sighting = time_limit_.stop();
-  if (!sighting || number != SIGTERM) return;
-  handlers_.write_error(os::format_message("job " + facts_.job->job_id +
-                                           " is at its time limit; this is where the ranks were " +
-                                           counted(now() - sighting->time, "second") + " ago") +
-                        explain::stack_tree(sighting->groups));
+  if (!sighting || number != SIGTERM || !hangs_.is_silent()) return;
+  hangs_.show("job " + facts_.job->job_id + " is at its time limit; this is where the ranks were " +
+                  counted(now() - sighting->time, "second") + " ago",
+              sighting->stacks);
 }
 
 void RankMonitor::show_ranks(const StackQuery& query, std::function<void()> then) {
   queries_.ask(query, [this, query, then = std::move(then)](const StackReport& ranks) {
     if (query.processes) handlers_.write_error(explain::rank_table(ranks.processes));
-    if (query.stacks) handlers_.write_error(explain::stack_tree(ranks.groups));
+    if (query.stacks) hangs_.show("", ranks);
     then();
   });
 }
@@ -156,7 +195,13 @@ void RankMonitor::ask_end_time(std::function<void(std::optional<long long>)> rep
 }
 
 void RankMonitor::take_stacks(std::function<void(const StackReport&)> reply) {
-  queries_.ask({.stacks = true}, std::move(reply));
+  if (!hangs_.is_silent()) return reply({});
+  queries_.ask({.stacks = true, .watch_milliseconds = 2000},
+               [this, reply = std::move(reply)](const StackReport& stacks) {
+                 // These stand for the last look, and come in time under every process tracker.
+                 expect_last_look(false);
+                 reply(stacks);
+               });
 }
 
 }  // namespace instep::run

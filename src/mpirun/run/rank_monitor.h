@@ -1,11 +1,14 @@
 #pragma once
 
 #include <functional>
+#include <list>
 #include <optional>
 
+#include "channel/connection.h"
 #include "mpirun/explain/transport.h"
 #include "mpirun/plan/plan.h"
 #include "mpirun/probe/job_query.h"
+#include "mpirun/run/hang_watch.h"
 #include "mpirun/run/stack_queries.h"
 #include "mpirun/run/supervisor.h"
 #include "mpirun/run/time_limit_watch.h"
@@ -13,12 +16,14 @@
 namespace instep::run {
 
 // Tells what a launch's ranks are doing and have done: their stacks, their summary, and the
-// debugger's table. It has no say in the launch's course.
+// debugger's table. It ends a launch only if the settings ask it to end one that hangs.
 class RankMonitor final : private TimeLimitWatch::Actions {
  public:
   struct Handlers {
     std::function<void(const channel::Order&)> order_all;
     std::function<void(std::string_view)> write_error;
+    std::function<bool()> is_suspended;
+    std::function<void()> end_hung_launch;
   };
 
   // Throws Error if the summary's file cannot be written.
@@ -26,9 +31,14 @@ class RankMonitor final : private TimeLimitWatch::Actions {
               Handlers handlers);
 
   void agent_joined(int agent) { queries_.agent_joined(agent); }
-  void agent_lost(int agent) { queries_.agent_left(agent); }
+  void agent_lost(int agent, bool is_killed) {
+    queries_.agent_left(agent, true);
+    if (is_killed) hangs_.agent_lost();
+  }
   void hear(int agent, const channel::Report& report);
   void signalled(int number);
+  void launch_is_ending() { hangs_.stop(); }
+  Hang hang() const { return hangs_.verdict(); }
 
   // Prints where the ranks are, and then calls back.
   void show_ranks(const StackQuery& query, std::function<void()> then);
@@ -43,6 +53,8 @@ class RankMonitor final : private TimeLimitWatch::Actions {
   void ask_end_time(std::function<void(std::optional<long long>)> reply) override;
   void take_stacks(std::function<void(const StackReport&)> reply) override;
 
+  void expect_last_look(bool is_silent);
+  void accept_askers();
   void on_started(int agent, const channel::report::Started& started);
   LaunchUsage usage_of_launch(const Verdict& verdict) const;
   bool keeps_usage() const { return facts_.request.end.print_summary || summary_file_; }
@@ -54,6 +66,9 @@ class RankMonitor final : private TimeLimitWatch::Actions {
   Handlers handlers_;
   StackQueries queries_;
   TimeLimitWatch time_limit_{*this};
+  HangWatch hangs_;
+  os::Descriptor listener_;  // for instep --stacks PID
+  std::list<channel::Connection> askers_;
   std::map<std::size_t, std::string> executables_;  // by program
   os::Descriptor summary_file_;
   os::EventLoop::Clock::time_point start_time_ = os::EventLoop::Clock::now();

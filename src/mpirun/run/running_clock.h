@@ -17,6 +17,8 @@ class RunningClock {
   // The ranks are suspended, though the launcher may not be, as on a login node.
   void set_suspended(bool suspended) { suspended_ = suspended; }
 
+  bool is_suspended() const { return suspended_; }
+
   // A frozen process gets no signal, so time is counted in ticks, and a long one counts as a short.
   void after(std::chrono::milliseconds delay, Callback callback) {
     const auto tick =

@@ -17,12 +17,13 @@ class StackQueries {
   struct Actions {
     std::function<void(const channel::Order&)> order_all;
     std::function<void(std::chrono::milliseconds, std::function<void()>)> after;
+    Reply last_look;  // gets the stacks that the agents took unasked
   };
 
   StackQueries(int size, Actions actions) : size_(size), actions_(std::move(actions)) {}
 
   void agent_joined(int agent) { agents_.insert(agent); }
-  void agent_left(int agent);
+  void agent_left(int agent, bool is_lost = false);
   void hear(int agent, const channel::report::Answer& answer);
 
   // Replies once.
@@ -41,7 +42,9 @@ class StackQueries {
   Actions actions_;
   std::set<int> agents_;
   std::map<int, Open> open_;
-  int last_ticket_ = 0;
+  int last_ticket_ = channel::last_look_ticket;
+  bool has_last_look_ = false;
+  bool has_lost_agent_ = false;
 };
 
 }  // namespace instep::run

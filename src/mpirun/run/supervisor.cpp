@@ -112,6 +112,7 @@ void Supervisor::start() {
 void Supervisor::agent_joined(int agent) {
   agents_.join(agent);
   enter(Phase::running);
+  if (master_port_) actions_.order(agent, *master_port_);
   if (terminate_) actions_.order(agent, *terminate_);
   if (phase_ >= Phase::killing) actions_.order(agent, order::Kill{});
   if (!unstarted_.empty()) blame_unstarted_nodes();
@@ -123,11 +124,13 @@ void Supervisor::hear(int agent, const channel::Report& report) {
       Overloaded{
           [&](const report::Started& started) {
             agents_.rank_started(agent, started.rank);
+            step_ = std::max(step_, started.step);
             policy_.observe(started);
           },
           [&](const report::Output&) { ++activity_; },
           [&](const report::Initialized& initialized) { react(policy_.observe(initialized)); },
           [&](const report::Addresses& addresses) { compare_addresses(agent, addresses); },
+          [&](const order::MasterPort& port) { actions_.order_all(master_port_.emplace(port)); },
           [&](const report::Aborted& aborted) { react(policy_.observe(aborted, node)); },
           [&](const report::Ended& ended) {
             agents_.rank_ended(agent, ended.rank);
@@ -401,7 +404,7 @@ void Supervisor::time_out(const Error& error, bool shows_stacks) {
   actions_.order_all(order::Gather{});
   watch_readers(actions_.delivery(), true);
   const auto end_ranks = [this] { terminate(facts_.request.end.timeout_signal, grace()); };
-  const StackQuery query{shows_stacks, facts_.request.end.ranks_at_timeout};
+  const StackQuery query{shows_stacks, facts_.request.end.ranks_at_timeout, 1000};
   agents_.running_ranks() > 0 && (query.stacks || query.processes)
       ? actions_.show_ranks(query, end_ranks)
       : end_ranks();
@@ -422,7 +425,7 @@ void Supervisor::terminate_for_checkpoint(int signal) {
 
 void Supervisor::terminate(int signal, milliseconds patience) {
   if (!enter(Phase::terminating)) return;
-  terminate_ = {signal, policy_.first_failure()};
+  terminate_ = {signal, policy_.first_failure(), interrupt_ != Interrupt::none};
   actions_.order_all(*terminate_);
   clock_.after(patience, [this] { on_grace_over(); });
   if (has_any_agent()) return;
@@ -432,6 +435,18 @@ void Supervisor::terminate(int signal, milliseconds patience) {
   actions_.after(milliseconds(300), [this] {
     if (!has_any_agent() && starters_ > 0) actions_.signal_starters(SIGKILL);
   });
+}
+
+// The launches of an ensemble share one log.
+std::string Supervisor::describe_launch(RankId rank) const {
+  constexpr std::size_t longest = 60;
+  const std::vector<Program>& programs = plan_.spec.programs;
+  const std::string command =
+      quote(programs[rank.world == 0 ? program_of(programs, rank.rank) : 0].argv);
+  return " (" + command.substr(0, longest) + (command.size() > longest ? "..." : "") +
+         (facts_.job && step_ >= 0 ? ", step " + facts_.job->job_id + "." + std::to_string(step_)
+                                   : "") +
+         ")";
 }
 
 Verdict Supervisor::verdict() const {
@@ -448,7 +463,9 @@ Verdict Supervisor::verdict() const {
   }
   if (outcome.is_loss && !dead_nodes_.empty())
     outcome.advice = "Slurm says that " + dead_nodes_ + " has failed; see sinfo -R";
-  const Incident incident = incidents_.incident(outcome, policy_.has_timed_out());
+  Incident incident = incidents_.incident(outcome, policy_.has_timed_out());
+  incident.hang = actions_.hang();
+  if (outcome.rank) outcome.message += describe_launch(*outcome.rank);
   verdict.causes = explain::judge_causes(incident);
   outcome.advice += "\n" + explain::crash_text(incident);
   for (const Cause& cause : verdict.causes) {

@@ -48,6 +48,7 @@ class Supervisor {
     virtual void entered(Phase phase) = 0;
     // Prints where the ranks are, and calls back in bounded time.
     virtual void show_ranks(const StackQuery& query, std::function<void()> then) = 0;
+    virtual Hang hang() = 0;
     virtual void signal_starters(int number) = 0;
     virtual void stop_self() = 0;
     // At the kernel of each node whose agent is still there.
@@ -68,6 +69,7 @@ class Supervisor {
 
   void signalled(int number, SignalRouter::Sender sender);
   void set_suspended(bool suspended);
+  void time_out(const Error& error, bool shows_stacks);
   // The reader of our output has had enough, as with `| head`.
   void pipe_closed();
   // A part of instep could not do its work.
@@ -91,6 +93,8 @@ class Supervisor {
 
   Phase phase() const { return phase_; }
   bool is_ending() const { return phase_ >= Phase::terminating; }
+  // The number of the launch's step; -1 if it has none.
+  int step() const { return step_; }
   bool has_any_agent() const { return agents_.any_has_joined(); }
   bool have_agents_left() const { return agents_.count(AgentRoster::State::open) == 0; }
   bool has_lost_agent() const { return has_lost_agent_; }
@@ -106,6 +110,7 @@ class Supervisor {
 
   // False if the launch is there already, or past it.
   bool enter(Phase phase);
+  std::string describe_launch(RankId rank) const;
   void close_agent(int agent);
   void compare_addresses(int agent, const channel::report::Addresses& report);
   void blame_starter(const Starter& starter, int status);
@@ -115,7 +120,6 @@ class Supervisor {
   void blame_absent_nodes();
   void react(ExitPolicy::Reaction reaction);
   void interrupt(int number, bool ranks_have_it);
-  void time_out(const Error& error, bool shows_stacks);
   void watch_for_stall(int quiet_seconds, long long activity);
   void terminate(int signal, std::chrono::milliseconds patience);
   void terminate_for_checkpoint(int signal);
@@ -141,6 +145,8 @@ class Supervisor {
   Phase phase_ = Phase::starting;
   int starters_ = 0;  // that are running
   int sruns_status_ = 0;
+  int step_ = -1;
+  std::optional<channel::order::MasterPort> master_port_;
   bool step_never_began_ = false;
   AddressBook addresses_;
   std::vector<int> awaiting_duplicates_;  // agents

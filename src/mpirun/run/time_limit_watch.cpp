@@ -41,7 +41,7 @@ void TimeLimitWatch::look() {
     const bool found_any =
         std::any_of(ranks.groups.begin(), ranks.groups.end(),
                     [](const StackGroup& group) { return !group.hosts.empty(); });
-    if (found_any) last_ = {time, ranks.groups};
+    if (found_any) last_ = {time, ranks};
     sleep(std::max(found_any ? seconds_between_looks : 0, (time - end_time_) / 4));
   });
 }

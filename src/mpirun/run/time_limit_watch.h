@@ -20,12 +20,13 @@ class TimeLimitWatch {
     virtual void after(std::chrono::seconds delay, std::function<void()> callback) = 0;
     // Replies with none if Slurm does not say.
     virtual void ask_end_time(std::function<void(std::optional<long long>)> reply) = 0;
+    // Replies with none if the launch is not silent.
     virtual void take_stacks(std::function<void(const StackReport&)> reply) = 0;
   };
 
   struct Sighting {
     long long time = 0;
-    std::vector<StackGroup> groups;
+    StackReport stacks;
   };
 
   explicit TimeLimitWatch(Actions& actions) : actions_(actions) {}

@@ -43,6 +43,8 @@ constexpr Keyword<Oversubscription> oversubscription_names[] = {
     {"warn", Oversubscription::warn},
     {"refuse", Oversubscription::refuse}};
 
+constexpr Keyword<bool> hang_actions[] = {{"report", false}, {"end", true}};
+
 // Files of earlier releases may have these, for mechanisms that no longer exist.
 constexpr Text retired_keys = "common_parent allow_singletons";
 constexpr Text retired_workarounds =
@@ -174,6 +176,18 @@ constexpr SettingKey setting_table[] = {
     {"stall_timeout", "INSTEP_STALL_TIMEOUT", "--stall-timeout", false,
      [](Settings& s, Text v, Origin o) {
        s.stall_seconds = {parse_time_limit(v), o};
+     }},
+    {"hang_check", "INSTEP_HANG_CHECK", "", false,
+     [](Settings& s, Text v, Origin o) {
+       s.hang_check_seconds = {parse_time_limit(v), o};
+     }},
+    {"on_hang", "INSTEP_ON_HANG", "", false,
+     [](Settings& s, Text v, Origin o) {
+       s.hang_ends_launch = {parse_keyword(v, hang_actions), o};
+     }},
+    {"torch_env", "INSTEP_TORCH_ENV", "--torch-env", false,
+     [](Settings& s, Text v, Origin o) {
+       s.torch_variables = {parse_truth(v), o};
      }},
     {"time_limit_stacks", "INSTEP_TIME_LIMIT_STACKS", "", false,
      [](Settings& s, Text v, Origin o) {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "model/text.h"
 #include "stacks/merge/names.h"
 
 namespace instep::stacks {
@@ -13,7 +14,45 @@ bool belongs_to(const Frame& frame) {
   return owner_of(frame.module) == owner;
 }
 
-bool is_in_mpi(const Frame& frame) { return belongs_to<Owner::mpi>(frame) || mpi_call_of(frame); }
+// A runtime that is linked statically is known by its calls' names alone.
+bool is_gpu_call(const Frame& frame) {
+  const std::string_view name = frame.function;
+  return std::ranges::any_of(split("cuda cu hip nccl", " "), [&](std::string_view prefix) {
+    return name.starts_with(prefix) && name.size() > prefix.size() &&
+           std::isupper(name[prefix.size()]) != 0 &&
+           (prefix != "cu" || belongs_to<Owner::gpu>(frame));
+  });
+}
+
+// The frame in which the program calls CUDA, HIP or NCCL, or the end.
+Frames::const_iterator gpu_entry(const Frames& frames) {
+  const auto inside = std::ranges::find_if(frames, belongs_to<Owner::gpu>);
+  if (inside == frames.end()) return inside;
+  // A user's own function may have such a name too, but has a source file.
+  return std::find_if(frames.begin(), inside,
+                      [](const Frame& frame) { return is_gpu_call(frame) && frame.file.empty(); });
+}
+
+void fold_gpu(Frames& frames) {
+  const auto entry = gpu_entry(frames);
+  if (entry == frames.end()) return;
+  const auto call = std::find_if(entry, frames.cend(), is_gpu_call);
+  const auto inside = std::find_if(entry, frames.cend(), belongs_to<Owner::gpu>);
+  Frame folded_call{.function = call == frames.end() ? "(in the GPU's runtime)" : call->function,
+                    .module = inside->module};
+  frames.erase(entry, frames.end());
+  frames.push_back(std::move(folded_call));
+}
+
+void fold_pybind11(Frames& frames) {
+  const Frame binding{.function = "(pybind11)"};
+  std::ranges::replace_if(
+      frames, [](const Frame& frame) { return frame.function.starts_with("pybind11::"); }, binding);
+  frames.erase(
+      std::unique(frames.begin(), frames.end(),
+                  [&](const Frame& a, const Frame& b) { return a == binding && b == binding; }),
+      frames.end());
+}
 
 void drop_startup(Frames& frames) {
   const auto is_main = [](const Frame& frame) { return frame.function == "main"; };
@@ -87,11 +126,37 @@ Frames trimmed(Frames frames) {
   return frames;
 }
 
+bool is_in_mpi(const Frame& frame) { return belongs_to<Owner::mpi>(frame) || mpi_call_of(frame); }
+
+std::size_t count_own_frames(const Frames& frames) {
+  return std::min({std::ranges::find_if(frames, is_in_mpi), gpu_entry(frames),
+                   std::find_if_not(frames.rbegin(), frames.rend(), belongs_to<Owner::c_runtime>)
+                       .base()}) -
+         frames.begin();
+}
+
+Frames crash_frames(Frames frames) {
+  frames = trimmed(std::move(frames));
+  auto end = std::ranges::find_if(frames, [](const Frame& frame) {
+    return is_among(
+        frame.function,
+        "__cxa_throw __cxa_rethrow __cxa_call_terminate std::terminate std::rethrow_exception");
+  });
+  if (end == frames.end()) return frames;
+  while (end != frames.begin() &&
+         (belongs_to<Owner::cxx_runtime>(end[-1]) || end[-1].function.starts_with("std::")))
+    --end;
+  if (end != frames.begin()) frames.erase(end, frames.end());
+  return frames;
+}
+
 Frames folded(Frames frames) {
   frames = trimmed(std::move(frames));
   fold_mpi(frames);
+  fold_gpu(frames);
   fold_c_runtime(frames);
   fold_python(frames);
+  fold_pybind11(frames);
   return frames;
 }
 

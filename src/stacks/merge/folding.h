@@ -13,7 +13,16 @@ using Frames = std::vector<Frame>;
 // Without what runs before main or a thread's function, and with each recursion as one frame.
 Frames trimmed(Frames frames);
 
-// Also, a call into MPI or the C library is its last frame, and Python's interpreter is one.
+// Whether the frame is inside MPI, or is the call of it.
+bool is_in_mpi(const Frame& frame);
+
+// How many of the frames come before the call into MPI, a GPU's runtime or the C library.
+std::size_t count_own_frames(const Frames& frames);
+
+// A crash's frames, trimmed. Those of an uncaught C++ exception end where the program threw it.
+Frames crash_frames(Frames frames);
+
+// Also, such a call is its last frame, and Python's interpreter and pybind11 are one each.
 Frames folded(Frames frames);
 
 // The one folded stack that stands for a process: its main thread's, which comes first, unless

@@ -56,6 +56,8 @@ StackGroup group_of(const RankProcess& process, std::vector<Frame> frames, std::
 void add_members(StackGroup& group, const StackGroup& from) {
   append_all(group.ranks, from.ranks);
   append_all(group.hosts, from.hosts);
+  group.motion = {group.motion.still + from.motion.still, group.motion.busy + from.motion.busy,
+                  group.motion.moved + from.motion.moved};
   append_all(group.examples, from.examples);
   std::sort(group.examples.begin(), group.examples.end());
   group.examples.resize(std::min(group.examples.size(), most_examples));
@@ -77,6 +79,7 @@ void Merger::add(const StackGroup& group) {
 void Merger::add(const StackReport& answer) {
   for (const StackGroup& group : answer.groups) add(group);
   append_all(rest_.processes, answer.processes);
+  rest_.lacks_py_spy |= answer.lacks_py_spy;
   rest_.longest_pause_microseconds =
       std::max(rest_.longest_pause_microseconds, answer.longest_pause_microseconds);
 }

@@ -8,29 +8,21 @@
 #include <cstdlib>
 #include <memory>
 
+#include "model/text.h"
+
 namespace instep::stacks {
 namespace {
 
 constexpr auto nowhere = std::string_view::npos;
 
-constexpr std::pair<std::string_view, Owner> module_prefixes[] = {{"libmpi.", Owner::mpi},
-                                                                  {"libmpi_", Owner::mpi},
-                                                                  {"libmpich", Owner::mpi},
-                                                                  {"libmpifort", Owner::mpi},
-                                                                  {"libmpicxx", Owner::mpi},
-                                                                  {"libopen-pal", Owner::mpi},
-                                                                  {"mca_", Owner::mpi},
-                                                                  {"libc.so", Owner::c_runtime},
-                                                                  {"libc-2", Owner::c_runtime},
-                                                                  {"libpthread", Owner::c_runtime},
-                                                                  {"ld-linux", Owner::c_runtime},
-                                                                  {"[vdso", Owner::c_runtime},
-                                                                  {"python", Owner::python},
-                                                                  {"libpython", Owner::python},
-                                                                  {"MPI.cpython", Owner::python},
-                                                                  {"MPI.mpich.", Owner::python},
-                                                                  {"MPI.openmpi.", Owner::python},
-                                                                  {"MPI.abi3", Owner::python}};
+// How the modules' names begin.
+constexpr std::pair<Owner, std::string_view> module_prefixes[] = {
+    {Owner::mpi, "libmpi. libmpi_ libmpich libmpifort libmpicxx libopen-pal mca_"},
+    {Owner::gpu, "libcuda. libcudart libnccl libamdhip64 libhsa-runtime librccl"},
+    {Owner::c_runtime, "libc.so libc-2 libpthread ld-linux [vdso"},
+    {Owner::cxx_runtime, "libstdc++ libc++ libgcc_s libunwind"},
+    {Owner::python, "python libpython MPI.cpython MPI.mpich. MPI.openmpi. MPI.abi3"},
+};
 
 bool remove_prefix(std::string_view& text, std::string_view prefix) {
   if (!text.starts_with(prefix)) return false;
@@ -108,8 +100,10 @@ std::string readable_name(std::string_view symbol, bool is_fortran) {
 }
 
 Owner owner_of(std::string_view module) {
-  for (const auto& [prefix, owner] : module_prefixes) {
-    if (module.starts_with(prefix)) return owner;
+  for (const auto& [owner, prefixes] : module_prefixes) {
+    for (const std::string_view prefix : split(prefixes, " ")) {
+      if (module.starts_with(prefix)) return owner;
+    }
   }
   return Owner::user;
 }
@@ -120,6 +114,8 @@ std::optional<std::string> mpi_call_of(const Frame& frame) {
   // MPICH's entry points jump to these, and leave no frame of their own.
   if (name.starts_with("internal_") && is_upper(9) && owner_of(frame.module) == Owner::mpi)
     name.replace(0, 8, "MPI");
+  // So does Open MPI's, to this one.
+  if (is_among(name, "ompi_mpi_finalize MPII_Finalize")) return "MPI_Finalize";
   // The standard reserves C's spellings. Fortran's are also those of users' own procedures.
   const bool is_reserved = name.starts_with("PMPI_") || (name.starts_with("MPI_") && is_upper(4));
   if (!is_reserved && owner_of(frame.module) != Owner::mpi) return std::nullopt;
@@ -134,6 +130,12 @@ std::optional<std::string> mpi_call_of(const Frame& frame) {
   return std::string(is_extension ? "MPIX_" : "MPI_")
       .append(1, static_cast<char>(std::toupper(call.front())))
       .append(call.substr(1));
+}
+
+bool waits_for_gpu(const Frame& frame) {
+  const auto has = [&](std::string_view word) { return frame.function.find(word) != nowhere; };
+  return owner_of(frame.module) == Owner::gpu &&
+         std::ranges::any_of(split("Synchronize Memcpy Free wait", " "), has);
 }
 
 std::string state_name(char letter) {

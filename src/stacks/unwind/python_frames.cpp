@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "os/files.h"
+#include "os/installation.h"
 #include "os/query.h"
 
 namespace instep::unwind {
@@ -27,7 +28,11 @@ std::vector<Frame> read_dump(const std::string& text, int pid) {
 PythonReader::PythonReader(const Environment& environment, std::chrono::milliseconds patience)
     : environment_(environment),
       tool_(os::find_on_path("py-spy", environment).value_or("")),
-      deadline_(std::chrono::steady_clock::now() + patience) {}
+      deadline_(std::chrono::steady_clock::now() + patience) {
+  if (const std::string own = os::private_file("py-spy");
+      tool_.empty() && os::is_executable_file(own))
+    tool_ = own;
+}
 
 std::vector<Frame> PythonReader::frames_of(int pid) const {
   const auto left = std::chrono::duration_cast<std::chrono::milliseconds>(

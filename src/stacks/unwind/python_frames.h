@@ -9,13 +9,15 @@
 
 namespace instep::unwind {
 
-// Asks py-spy, if it is on PATH, where a script is.
+// Asks py-spy, the one on PATH or else the one in instep's packages, where a script is.
 class PythonReader {
  public:
   PythonReader(const Environment& environment, std::chrono::milliseconds patience);
 
   // The main thread's frames, the outermost first. Empty if py-spy fails, or once time is up.
   std::vector<Frame> frames_of(int pid) const;
+
+  bool has_tool() const { return !tool_.empty(); }
 
  private:
   const Environment& environment_;

@@ -34,6 +34,46 @@ std::vector<std::string> recent_files(const std::string& pattern) {
   return files;
 }
 
+struct Sample {
+  stacks::Frames frames;
+  std::size_t variables = 0;
+};
+
+Sample sample_of(Unwinder& unwinder, const ProcessSnapshot& process) {
+  std::vector<stacks::Frames> threads;
+  Sample sample;
+  for (ThreadStack& thread : unwinder.unwind(process)) {
+    if (thread.frames.empty()) continue;
+    // One thread may wait in MPI while another works. Those of the libraries never stand still.
+    const Frame last = stacks::folded(thread.frames).back();
+    const bool is_programs = stacks::is_in_mpi(last)
+                                 ? stacks::mpi_call_of(last).has_value()
+                                 : stacks::owner_of(last.module) != stacks::Owner::c_runtime &&
+                                       last.module.find("omp") == std::string::npos;
+    if (threads.empty() || is_programs) sample.variables += thread.variables;
+    threads.push_back(std::move(thread.frames));
+  }
+  sample.frames = stacks::telling_stack(threads);
+  return sample;
+}
+
+Motion motion_of(Unwinder& unwinder, const RankSnapshot& rank, const Sample& last) {
+  // A rank that sleeps between tries at something counts them, and is not busy.
+  bool sleeps =
+      rank.process.state != 'R' && !last.frames.empty() && !stacks::is_in_mpi(last.frames.back());
+  bool has_changed = false;
+  for (const ProcessSnapshot& look : rank.earlier) {
+    const Sample sample = sample_of(unwinder, look);
+    if (sample.frames.empty() || last.frames.empty()) return {};
+    if (sample.frames != last.frames) return {.moved = 1};
+    sleeps &= look.state != 'R';
+    has_changed |= sample.variables != last.variables;
+  }
+  return rank.earlier.empty()     ? Motion{}
+         : has_changed && !sleeps ? Motion{.busy = 1}
+                                  : Motion{.still = 1};
+}
+
 }  // namespace
 
 StackReport merge_snapshots(const std::vector<RankSnapshot>& ranks, const std::string& host,
@@ -41,16 +81,20 @@ StackReport merge_snapshots(const std::vector<RankSnapshot>& ranks, const std::s
   Unwinder unwinder;
   const PythonReader python(environment, time_for_python);
   stacks::Merger merger;
-  for (const auto& [world, rank, process] : ranks) {
-    stacks::Frames frames = stacks::telling_stack(unwinder.unwind(process));
-    if (stacks::runs_python(frames))
-      frames = stacks::with_script(frames, python.frames_of(process.pid));
+  for (const RankSnapshot& snapshot : ranks) {
+    const auto& [world, rank, process, earlier] = snapshot;
+    const Sample sample = sample_of(unwinder, process);
+    stacks::Frames frames = sample.frames;
+    const bool runs_python = stacks::runs_python(frames);
+    if (runs_python) frames = stacks::with_script(frames, python.frames_of(process.pid));
     const std::string trouble = !frames.empty()           ? ""
                                 : process.trouble.empty() ? "no stack: it could not be unwound"
                                                           : process.trouble;
     const RankProcess who{world, rank, host, process.pid, stacks::state_name(process.state)};
-    merger.add(StackReport{.groups = {stacks::group_of(who, std::move(frames), trouble)},
-                           .longest_pause_microseconds = process.pause_microseconds});
+    StackGroup group = stacks::group_of(who, std::move(frames), trouble);
+    group.motion = motion_of(unwinder, snapshot, sample);
+    merger.add(StackReport{
+        {std::move(group)}, {}, process.pause_microseconds, runs_python && !python.has_tool()});
   }
   return merger.result();
 }
@@ -67,7 +111,7 @@ CoreReport examine_core(int pid, const std::string& directory) {
   for (const std::string& file : recent_files(destination.glob)) {
     if (auto frames = Unwinder().unwind_core(file, pid)) {
       report.file = file;
-      report.frames = stacks::trimmed(std::move(*frames));
+      report.frames = stacks::crash_frames(std::move(*frames));
       break;
     }
   }
@@ -82,8 +126,8 @@ NodeEvidence complete_evidence(EvidenceRequest request) {
   if (!evidence.crash) return evidence;
   Crash& crash = *evidence.crash;
   if (crash.dumped_core) crash.core = examine_core(crash.pid, request.directory);
-  for (stacks::Frames& frames : Unwinder().unwind(request.crashed))
-    crash.core.frames = stacks::trimmed(std::move(frames));
+  for (ThreadStack& thread : Unwinder().unwind(request.crashed))
+    crash.core.frames = stacks::crash_frames(std::move(thread.frames));
   return evidence;
 }
 

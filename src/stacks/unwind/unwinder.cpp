@@ -6,12 +6,15 @@
 #include <sys/auxv.h>
 
 #include <algorithm>
+#include <array>
+#include <boost/container_hash/hash.hpp>
 #include <cstdio>
 #include <cstring>
 #include <filesystem>
 #include <memory>
 
 #include "os/descriptor.h"
+#include "stacks/merge/folding.h"
 #include "stacks/merge/names.h"
 #include "stacks/unwind/symbols.h"
 
@@ -24,8 +27,10 @@ constexpr std::size_t most_frames = 4096;
 
 #ifdef __aarch64__
 constexpr int stack_register = 31;
+constexpr std::array callee_saved{19, 20, 21, 22, 23, 24, 25, 26, 27, 28};
 #else
 constexpr int stack_register = 7;
+constexpr std::array callee_saved{3, 6, 12, 13, 14, 15};
 #endif
 
 // The file as the process sees it, which may be in a container, or a program since rebuilt.
@@ -80,6 +85,11 @@ constexpr Dwfl_Thread_Callbacks snapshot_callbacks{
     .memory_read =
         [](Dwfl*, Dwarf_Addr address, Dwarf_Word* word, void* argument) {
           const ThreadSnapshot& thread = current_thread(argument);
+          if (const Dwarf_Addr offset = address - thread.stack_pointer;
+              offset < thread.top.size() && offset + sizeof *word <= thread.top.size()) {
+            std::memcpy(word, &thread.top[offset], sizeof *word);
+            return true;
+          }
           const auto& addresses = thread.addresses;
           const auto at = std::lower_bound(addresses.begin(), addresses.end(), address);
           if (at == addresses.end() || *at != address) return false;
@@ -112,6 +122,25 @@ ThreadSnapshot before_call(ThreadSnapshot thread) {
   return thread;
 }
 
+struct Activation {
+  Dwarf_Addr address = 0;
+  Dwarf_Word stack_pointer = 0;
+  std::array<Dwarf_Word, callee_saved.size()> registers{};
+};
+
+// Above the outermost frame lie a thread's own data, which the C library changes.
+std::size_t hash_variables(const ThreadSnapshot& thread, const Activation& own,
+                           const Activation& outermost) {
+  constexpr Dwarf_Word most_bytes = 32 << 10;
+  const std::string_view top = thread.top;
+  const std::string_view frames =
+      top.substr(std::min(own.stack_pointer - thread.stack_pointer, top.size()),
+                 std::min(outermost.stack_pointer - own.stack_pointer, most_bytes));
+  std::size_t hash = std::hash<std::string_view>()(frames);
+  boost::hash_combine(hash, own.registers);
+  return hash;
+}
+
 void report_modules(Dwfl* session, std::string maps, int& pid) {
   if (FILE* text = fmemopen(maps.data(), maps.size(), "r")) {
     dwfl_linux_proc_maps_report(session, text);
@@ -132,44 +161,54 @@ void report_modules(Dwfl* session, std::string maps, int& pid) {
 
 }  // namespace
 
-std::vector<Frame> Unwinder::frames_of(Dwfl* session, int thread, bool without_handlers) {
+ThreadStack Unwinder::walk(Dwfl* session, const ThreadSnapshot& thread, bool without_handlers) {
   struct Walk {
-    std::vector<Dwarf_Addr> addresses;
+    std::vector<Activation> calls;
     std::ptrdiff_t in_handlers = 0;
   } walk;
   const auto note = [](Dwfl_Frame* frame, void* argument) -> int {
-    auto& [list, in_handlers] = *static_cast<Walk*>(argument);
-    Dwarf_Addr address = 0;
+    auto& [calls, in_handlers] = *static_cast<Walk*>(argument);
+    // A register that the callee did not save has kept its value.
+    Activation call = calls.empty() ? Activation{} : calls.back();
     bool is_exact = false;
-    if (!dwfl_frame_pc(frame, &address, &is_exact)) return DWARF_CB_ABORT;
+    if (!dwfl_frame_pc(frame, &call.address, &is_exact)) return DWARF_CB_ABORT;
     // Only a frame that was interrupted has one. A return address is that of the next instruction.
-    if (is_exact) in_handlers = std::ssize(list);
-    list.push_back(is_exact ? address : address - 1);
-    return list.size() < most_frames ? DWARF_CB_OK : DWARF_CB_ABORT;
+    if (is_exact) in_handlers = std::ssize(calls);
+    call.address -= is_exact ? 0 : 1;
+    dwfl_frame_reg(frame, stack_register, &call.stack_pointer);
+    for (std::size_t i = 0; i < callee_saved.size(); ++i)
+      dwfl_frame_reg(frame, callee_saved[i], &call.registers[i]);
+    calls.push_back(call);
+    return calls.size() < most_frames ? DWARF_CB_OK : DWARF_CB_ABORT;
   };
-  dwfl_getthread_frames(session, thread, note, &walk);
-  auto& addresses = walk.addresses;
-  if (without_handlers) addresses.erase(addresses.begin(), addresses.begin() + walk.in_handlers);
-
+  dwfl_getthread_frames(session, thread.id, note, &walk);
+  auto& calls = walk.calls;
+  if (without_handlers) calls.erase(calls.begin(), calls.begin() + walk.in_handlers);
   std::vector<Frame> frames;
-  for (auto address = addresses.rbegin(); address != addresses.rend(); ++address) {
-    Dwfl_Module* module = dwfl_addrmodule(session, *address);
-    if (module == nullptr) {
-      frames.push_back({.function = "(in no file)"});
-      continue;
-    }
-    Dwarf_Addr start = 0;
-    const char* path =
-        dwfl_module_info(module, nullptr, &start, nullptr, nullptr, nullptr, nullptr, nullptr);
-    std::vector<Frame>& here = named_[{path, *address - start}];
-    if (here.empty()) here = frames_at(module, *address);
+  std::vector<const Activation*> owners;  // of each frame, since inlined ones share one
+  for (auto call = calls.rbegin(); call != calls.rend(); ++call) {
+    const std::vector<Frame>& here = frames_named(session, call->address);
     frames.insert(frames.end(), here.begin(), here.end());
+    owners.resize(frames.size(), &*call);
   }
+  const std::size_t own = stacks::count_own_frames(frames);
+  return {std::move(frames), own == 0 ? 0 : hash_variables(thread, *owners[own - 1], calls.back())};
+}
+
+const std::vector<Frame>& Unwinder::frames_named(Dwfl* session, std::uint64_t address) {
+  static const std::vector<Frame> nowhere{{.function = "(in no file)"}};
+  Dwfl_Module* module = dwfl_addrmodule(session, address);
+  if (module == nullptr) return nowhere;
+  Dwarf_Addr start = 0;
+  const char* path =
+      dwfl_module_info(module, nullptr, &start, nullptr, nullptr, nullptr, nullptr, nullptr);
+  std::vector<Frame>& frames = named_[{path, address - start}];
+  if (frames.empty()) frames = frames_at(module, address);
   return frames;
 }
 
-std::vector<std::vector<Frame>> Unwinder::unwind(const ProcessSnapshot& process) {
-  std::vector<std::vector<Frame>> stacks;
+std::vector<ThreadStack> Unwinder::unwind(const ProcessSnapshot& process) {
+  std::vector<ThreadStack> stacks;
   const Session session(dwfl_begin(&process_callbacks), dwfl_end);
   if (!session || process.threads.empty()) return stacks;
   int pid = process.pid;
@@ -181,12 +220,12 @@ std::vector<std::vector<Frame>> Unwinder::unwind(const ProcessSnapshot& process)
   }
   for (const ThreadSnapshot& thread : process.threads) {
     current = &thread;
-    stacks.push_back(frames_of(session.get(), thread.id, false));
-    if (stacks.back().size() > 1 || thread.registers.empty()) continue;
+    stacks.push_back(walk(session.get(), thread, false));
+    if (stacks.back().frames.size() > 1 || thread.registers.empty()) continue;
     const ThreadSnapshot caller = before_call(thread);
     current = &caller;
-    if (auto frames = frames_of(session.get(), thread.id, false); frames.size() > 1)
-      stacks.back() = std::move(frames);
+    if (ThreadStack stack = walk(session.get(), caller, false); stack.frames.size() > 1)
+      stacks.back() = std::move(stack);
   }
   return stacks;
 }
@@ -210,7 +249,7 @@ std::optional<std::vector<Frame>> Unwinder::unwind_core(const std::string& path,
   };
   dwfl_getthreads(session.get(), take_first, &crashed);
   // MPI libraries catch the signal, print, and raise it again.
-  return frames_of(session.get(), crashed, true);
+  return walk(session.get(), {.id = crashed}, true).frames;
 }
 
 }  // namespace instep::unwind

@@ -1,4 +1,4 @@
-#include "mpirun/explain/stack_tree.h"
+#include "stacks/merge/stack_tree.h"
 
 #include <gmock/gmock.h>
 
@@ -18,7 +18,7 @@ std::string tree_of(int answered, int size, const std::function<Stack(int)>& sta
     const RankProcess who{0, rank, "n" + std::to_string(1 + rank / 128), 4225 + rank, "sleeping"};
     merger.add(stacks::group_of(who, stack_of(rank), ""));
   }
-  return stack_tree(merger.result(size, "no answer").groups);
+  return stack_tree(merger.result(size, "no answer"));
 }
 
 const Frame main_frame{"main", "/src/halo.c", 31};

@@ -103,7 +103,9 @@ class Privacy : public testing::Test {
       EXPECT_EQ(kept.outcome()[0], whole.outcome()[0]) << line;
       EXPECT_EQ(kept.outcome()[1], whole.outcome()[1]) << line;
       EXPECT_EQ(kept.plan->spec.binding, whole.plan->spec.binding) << line;
-      EXPECT_EQ(kept.plan->nodes[0].cpus_per_rank, whole.plan->nodes[0].cpus_per_rank) << line;
+      for (std::size_t node = 0; node < whole.plan->nodes.size(); ++node)
+        EXPECT_EQ(kept.plan->nodes.at(node).cpus_per_rank, whole.plan->nodes[node].cpus_per_rank)
+            << line;
     }
     return to_text(shared);
   }
@@ -124,6 +126,8 @@ TEST_F(Privacy, OnlyVariablesThatMatterStay) {
                                    {"INSTEP_SRUN_ARGS", "--comment hush -Jhush"},
                                    {"INSTEP_ENV_STRIP", "LOGIN_*"},
                                    {"LOGIN_A", "hush"},
+                                   {"OMPI_MCA_plm_rsh_agent", "hush"},
+                                   {"HYDRA_LAUNCHER_EXTRA_ARGS", "hush"},
                                    {"OMP_NUM_THREADS", "2"}});
   EXPECT_THAT(written("mpirun -n 2 app"),
               AllOf(Not(HasSubstr("hush")), Not(HasSubstr("EDITOR")), HasSubstr("LOGIN_A"),

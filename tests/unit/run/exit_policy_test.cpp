@@ -83,11 +83,13 @@ TEST_F(Endings, AnAbortNeverWrapsRoundToSuccess) {
   EXPECT_EQ(policy.outcome().status, 1);
 }
 
-TEST_F(Endings, NotFinalizingFailsOnlyIfOthersWait) {
-  EXPECT_EQ(ends(0, {.unfinalized = true}), Reaction::end_soon);
-  ends(1, {.unfinalized = true});
+TEST(HydrasEndings, NotFinalizingFailsOnlyIfOthersWait) {
+  ExitPolicy policy{{}, traits_of(Family::mpich), 2};
+  EXPECT_EQ(policy.observe(report::Ended{.rank = {0, 0}, .unfinalized = true}, "n1"),
+            ExitPolicy::Reaction::end_soon);
+  policy.observe(report::Ended{.rank = {0, 1}, .unfinalized = true}, "n2");
   EXPECT_FALSE(policy.must_end_after_wait());
-  EXPECT_EQ(outcome(), "0 ");
+  EXPECT_EQ(policy.outcome().status, 0);
 }
 
 TEST_F(Endings, SkippingMpiInitFailsOnceAnotherRankCallsIt) {

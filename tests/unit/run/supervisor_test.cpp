@@ -76,6 +76,7 @@ class TwoNodes : public testing::Test, protected Supervisor::Actions {
     done.emplace_back(query.stacks ? "show stacks" : "show ranks");
     timers.after(1s, std::move(then));
   }
+  Hang hang() override { return Hang::unknown; }
   void signal_starters(int number) override { done.push_back("srun " + std::to_string(number)); }
   bool have_orders_arrived() override { return nodes_are_up; }
   void stop_self() override { done.emplace_back("stop"); }

@@ -17,7 +17,7 @@ std::string ranks_text(const std::vector<RankSpan>& ranks);
 std::string launch_heading(const LaunchStackReport& launch);
 
 // The stacks as one tree, in which each frame is printed once.
-std::string stack_tree(const std::vector<StackGroup>& groups);
+std::string stack_tree(const StackReport& stacks);
 
 // One line for each rank, under a heading.
 std::string rank_table(const std::vector<RankProcess>& processes);

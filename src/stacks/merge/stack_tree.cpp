@@ -1,4 +1,4 @@
-#include "mpirun/explain/stack_tree.h"
+#include "stacks/merge/stack_tree.h"
 
 #include <fmt/format.h>
 
@@ -9,6 +9,7 @@
 #include "model/text.h"
 #include "slurm/hostlist.h"
 #include "stacks/merge/merging.h"
+#include "stacks/merge/names.h"
 
 namespace instep::explain {
 namespace {
@@ -168,6 +169,7 @@ std::string frame_text(const Frame& frame) {
   if (frame.offset != 0) text += fmt::format("+{:#x}", frame.offset);
   if (!frame.file.empty())
     text += fmt::format("  {}:{}", frame.file.substr(frame.file.rfind('/') + 1), frame.line);
+  if (stacks::waits_for_gpu(frame)) text += " (waiting for the GPU)";
   return printable(frame.recursive ? text + " (recursive)" : text);
 }
 
@@ -195,10 +197,13 @@ std::string launch_heading(const LaunchStackReport& launch) {
          counted(launch.size, "rank") + "\n";
 }
 
-std::string stack_tree(const std::vector<StackGroup>& groups) {
+std::string stack_tree(const StackReport& stacks) {
   Groups all;
-  for (const StackGroup& group : groups) all.push_back(&group);
-  return TreePage(branches_of(all, 0)).text();
+  for (const StackGroup& group : stacks.groups) all.push_back(&group);
+  return TreePage(branches_of(all, 0)).text() +
+         (stacks.lacks_py_spy
+              ? "To see the lines of a Python script here, put py-spy on PATH: pip install py-spy\n"
+              : "");
 }
 
 std::string rank_table(const std::vector<RankProcess>& processes) {
