@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(instep VERSION 1.0.0 DESCRIPTION "A drop-in mpirun for Slurm clusters" LANGUAGES C CXX)
+project(instep VERSION 2.0.0 DESCRIPTION "A drop-in mpirun for Slurm clusters" LANGUAGES C CXX)
 
 option(BUILD_TESTING "Build the tests" ON)
 option(INSTEP_WERROR "Treat warnings as errors" OFF)

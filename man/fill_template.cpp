@@ -8,14 +8,13 @@
 #include <iterator>
 #include <map>
 
-#include "env/rules.h"
+#include "mpi/env/rules.h"
 #include "model/family_traits.h"
 #include "model/limits.h"
 #include "model/text.h"
-#include "mpirun/cli/implied_options.h"
 #include "mpirun/cli/option.h"
 #include "mpirun/settings/settings.h"
-#include "quirks/quirks.h"
+#include "mpi/workarounds.h"
 
 namespace instep::cli {
 namespace {
@@ -54,7 +53,7 @@ std::string sentence(std::string_view text) {
 std::string libraries(Families families) {
   std::vector<std::string_view> names;
   for (const FamilyTraits& row : family_rows) {
-    if (row.kin != Kin::none && (families & only(row.family)) != 0) names.push_back(row.title);
+    if (row.lineage != Lineage::none && (families & only(row.family)) != 0) names.push_back(row.title);
   }
   return fmt::format("{}", fmt::join(names, ", "));
 }
@@ -110,7 +109,7 @@ std::string manual_rules() {
 
 std::string manual_workarounds() {
   std::string text;
-  for (const quirks::Row& row : quirks::rows()) {
+  for (const workarounds::Row& row : workarounds::rows()) {
     text += ".TP\n" + bold_list(row.name) + "\n" +
             roff_lines(fmt::format("instep {}: {}. Upstream report: {}.", row.action, row.fault,
                                    row.report.empty() ? "none is known" : row.report));

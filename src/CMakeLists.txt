@@ -35,65 +35,62 @@ set(fmt_library $<IF:$<BOOL:${INSTEP_SHARED_FMT}>,fmt::fmt,fmt::fmt-header-only>
 add_component(model ${fmt_library} Boost::headers)
 target_compile_definitions(instep_model PUBLIC INSTEP_VERSION="${PROJECT_VERSION}")
 
-# Pure decisions.
-add_component(quirks instep_model)
-add_component(slurm instep_model)
-add_component(mpirun/cli instep_slurm instep_mpi Boost::program_options)
-add_component(mpirun/settings instep_cli instep_quirks)
-if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 16)
-  # It takes the freeing of a vector of one string for that of a pointer past its start.
-  target_compile_options(instep_settings PRIVATE -Wno-free-nonheap-object)
-endif()
-add_component(mpi instep_model)
-add_component(env instep_model)
-add_component(binding instep_model)
-add_component(wireup/pmi instep_model)
-add_component(wireup/coordinator instep_model)
-add_component(stacks/merge instep_slurm)
-add_component(mpirun/plan instep_slurm instep_mpi instep_env instep_binding instep_pmi instep_quirks)
-add_component(mpirun/explain instep_plan instep_merge nlohmann_json::nlohmann_json)
-add_component(mpirun/replay instep_explain instep_settings)
-
-# System calls.
 add_component(os instep_model Boost::filesystem PkgConfig::ELF ${CMAKE_DL_LIBS})
-# Alone in its object, so that a program that reads no ELF file does not load libelf.
-set_source_files_properties(os/elf.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-# What the rank helper uses is in an object that needs nothing but the C library.
-get_target_property(os_sources instep_os SOURCES)
-set_source_files_properties(${os_sources} PROPERTIES UNITY_GROUP rest)
-set(plain_sources crash_tracer descriptor event_loop files local_socket memory_map own_process process
-    process_tree report signals stack_snapshot interrupted_call streams tcp_link trace)
-list(TRANSFORM plain_sources REPLACE ".+" "os/\\0.cpp")
-set_source_files_properties(${plain_sources} PROPERTIES UNITY_GROUP plain)
-set_target_properties(instep_os PROPERTIES UNITY_BUILD_MODE GROUP)
-add_component(stacks/unwind instep_os instep_merge PkgConfig::DW nlohmann_json::nlohmann_json)
-add_component(wireup/pmix instep_model PkgConfig::PMIX PkgConfig::HWLOC ${CMAKE_DL_LIBS})
-add_component(channel instep_os)
+# The rank helper is static, so what it uses is in an object that needs nothing but the C library.
+set_source_files_properties(os/elf.cpp os/installation.cpp os/network.cpp
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+add_component(hardware instep_os)
+add_component(slurm instep_model)
+add_component(mpi instep_model)
+add_component(mpi/env instep_model)
+add_component(binding instep_model)
+
+add_component(diagnose/stacks/merge instep_slurm)
+add_component(diagnose/causes instep_merge instep_hardware)
+add_component(diagnose/summary instep_causes nlohmann_json::nlohmann_json)
+add_component(diagnose/stacks/capture instep_causes)
+add_component(diagnose/stacks/unwind instep_capture PkgConfig::DW nlohmann_json::nlohmann_json)
+
+add_component(wireup/coordinator instep_model)
+add_component(wireup/pmi instep_coordinator)
+add_component(wireup/pmix instep_coordinator PkgConfig::PMIX PkgConfig::HWLOC ${CMAKE_DL_LIBS})
+add_component(channel instep_causes instep_coordinator)
 add_component(channel/connect instep_channel)
-add_component(wireup/services instep_os instep_pmi)
+add_component(wireup/services instep_channel instep_pmi)
 target_include_directories(instep_services PUBLIC ${PROJECT_BINARY_DIR}/headers/pmix)
-add_component(rank instep_channel)
-add_component(agent instep_connect instep_slurm instep_rank instep_services instep_merge instep_env instep_mpi
-              instep_binding instep_quirks)
-add_component(mpirun/run instep_connect instep_explain instep_probe instep_coordinator)
+
+add_component(rank instep_channel instep_capture)
+add_component(agent instep_connect instep_rank instep_services instep_env instep_mpi instep_binding)
+
+add_component(mpirun/cli instep_slurm instep_mpi Boost::program_options)
+add_component(mpirun/settings instep_cli)
+add_component(mpirun/plan instep_slurm instep_mpi instep_env instep_binding instep_pmi)
+add_component(mpirun/explain instep_plan nlohmann_json::nlohmann_json)
+add_component(mpirun/probe instep_connect instep_settings instep_env instep_binding)
+# Where Debian and its derivatives keep their libraries, below lib/. Empty elsewhere.
+target_compile_definitions(instep_probe PRIVATE INSTEP_MULTIARCH="${CMAKE_LIBRARY_ARCHITECTURE}")
+add_component(mpirun/ledger instep_probe instep_plan)
+add_component(diagnose/stacks/watch instep_probe instep_summary)
+add_component(mpirun/run instep_watch instep_plan)
 # Debuggers read the table's layout from the debug information.
 set_source_files_properties(mpirun/run/debugger_table.cpp PROPERTIES COMPILE_OPTIONS -g SKIP_UNITY_BUILD_INCLUSION ON)
-add_component(mpirun/probe instep_connect instep_os instep_settings instep_mpi instep_env instep_binding)
-# Where Debian's kin keep their libraries, below lib/. Empty elsewhere.
-target_compile_definitions(instep_probe PRIVATE INSTEP_MULTIARCH="${CMAKE_LIBRARY_ARCHITECTURE}")
-add_component(mpirun/doctor instep_probe instep_plan instep_settings)
-add_component(mpirun/self_test instep_probe)
-configure_file(mpirun/self_test/self-test.c ${PROJECT_BINARY_DIR}/share/instep/self-test.c COPYONLY)
-install(FILES mpirun/self_test/self-test.c DESTINATION share/instep)
-add_component(mpirun instep_self_test instep_run instep_doctor instep_replay)
+add_component(diagnose/doctor instep_probe instep_plan)
+add_component(diagnose/self_test instep_probe)
+configure_file(diagnose/self_test/self-test.c ${PROJECT_BINARY_DIR}/share/instep/self-test.c COPYONLY)
+install(FILES diagnose/self_test/self-test.c DESTINATION share/instep)
+add_component(site/replay instep_explain instep_settings)
+add_component(site instep_replay instep_ledger)
+add_component(mpirun instep_site instep_run instep_doctor instep_self_test)
+
+# The shared fmt brings the shared runtime, and two in one program clash.
+if(NOT INSTEP_SHARED_FMT)
+  set(own_runtime -static-libstdc++ -static-libgcc)
+endif()
 
 function(add_program name main directory component)
   add_executable(${name} ${main})
   target_link_libraries(${name} PRIVATE ${component})
-  # The shared fmt brings the shared runtime, and two in one program clash.
-  if(NOT INSTEP_SHARED_FMT)
-    target_link_options(${name} PRIVATE -static-libstdc++ -static-libgcc)
-  endif()
+  target_link_options(${name} PRIVATE ${own_runtime})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${directory})
   install(TARGETS ${name} RUNTIME DESTINATION ${directory})
 endfunction()
@@ -102,7 +99,7 @@ function(add_module name source)
   add_library(${name}_module MODULE ${source})
   target_link_libraries(${name}_module PRIVATE ${ARGN})
   # Like the programs, each carries what it uses of the C++ runtime.
-  target_link_options(${name}_module PRIVATE -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL)
+  target_link_options(${name}_module PRIVATE ${own_runtime} LINKER:--exclude-libs,ALL)
   set_target_properties(${name}_module PROPERTIES PREFIX "" OUTPUT_NAME ${name} INSTALL_RPATH_USE_LINK_PATH ON
                         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${private_directory})
   install(TARGETS ${name}_module LIBRARY DESTINATION ${private_directory})
@@ -111,12 +108,12 @@ endfunction()
 
 add_program(instep mpirun/instep_main.cpp bin instep_mpirun)
 target_link_options(instep PRIVATE LINKER:--dynamic-list=${CMAKE_CURRENT_SOURCE_DIR}/mpirun/mpir.symbols)
-add_program(instep-unwind stacks/unwind/unwind_main.cpp ${private_directory} "instep_unwind;instep_channel")
+add_program(instep-unwind diagnose/stacks/unwind/unwind_main.cpp ${private_directory} "instep_unwind;instep_channel")
 add_program(instep-agent agent/agent_main.cpp ${private_directory} instep_agent)
 
 # One runs beside every rank, in whatever image the rank has, so it is static and names only our
 # own archives.
-set(helper_components instep_rank instep_channel instep_os instep_model)
+set(helper_components instep_rank instep_channel instep_capture instep_os instep_model)
 list(TRANSFORM helper_components REPLACE ".+" "$<TARGET_FILE:\\0>" OUTPUT_VARIABLE helper_archives)
 add_program(instep-rank rank/rank_main.cpp ${private_directory} "${helper_archives};${fmt_library}")
 target_include_directories(instep-rank PRIVATE $<TARGET_PROPERTY:instep_rank,INCLUDE_DIRECTORIES>)
@@ -126,7 +123,7 @@ if(NOT INSTEP_FUZZ AND NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
 endif()
 add_dependencies(instep instep-agent instep-unwind instep-rank)
 
-add_module(hwloc os/hwloc_module.cpp PkgConfig::HWLOC)
+add_module(hwloc hardware/hwloc_module.cpp PkgConfig::HWLOC)
 target_include_directories(hwloc_module PRIVATE .)
 
 add_module(tls channel/connect/tls_module.cpp PkgConfig::SSL)

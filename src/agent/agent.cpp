@@ -1,10 +1,4 @@
-// What each event does to a node's ranks, and when the node is done.
 #include "agent/agent.h"
-
-#include <algorithm>
-#include <csignal>
-
-#include "model/text.h"
 
 namespace instep::agent {
 
@@ -27,7 +21,7 @@ void Agent::admitted(RankId id, bool is_watched) {
 
 int Agent::started(RankId id, int pid) {
   ranks_[id].pid = pid;
-  const auto step = to_integer(lookup(assignment_.environment, "SLURM_STEP_ID").value_or(""));
+  const auto step = to_integer(value_of(assignment_.environment, "SLURM_STEP_ID"));
   actions_.report(report::Started{id, pid,
                                   id.world == 0 && has_step(assignment_.spec.agent_start) && step
                                       ? static_cast<int>(*step)
@@ -159,9 +153,8 @@ bool Agent::has_finished() {
 }
 
 bool Agent::has_unfinalized_ranks() const {
-  return std::any_of(ranks_.begin(), ranks_.end(), [](const auto& rank) {
-    return rank.second.initialized && !rank.second.finalized;
-  });
+  return std::ranges::any_of(
+      ranks_, [](const auto& rank) { return rank.second.initialized && !rank.second.finalized; });
 }
 
 Ending Agent::ending_of(std::optional<RankId> id) const {

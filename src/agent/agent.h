@@ -1,15 +1,23 @@
 #pragma once
 
-#include <chrono>
-#include <functional>
-#include <map>
-#include <optional>
 #include <set>
 
-#include "agent/assignment.h"
+#include "channel/contact_info.h"
 #include "channel/messages.h"
 
 namespace instep::agent {
+
+using Send = std::function<void(const channel::Report&)>;
+
+// All that an agent knows before it starts a rank.
+struct Assignment {
+  channel::ContactInfo contact;
+  Environment environment;  // the agent's own
+  LaunchSpec spec;
+  NodeSpec node;
+  GroupMemory memory;             // as it was at the start
+  bool is_beside_mpirun = false;  // on its host
+};
 
 // A node's part of a launch, as a state machine: what to report of the ranks, when to signal them,
 // and when it is over. It makes no system call, and decides nothing about the launch.

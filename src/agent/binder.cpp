@@ -1,14 +1,10 @@
-// Applies binding/'s rules to the real node.
 #include "agent/binder.h"
 
 #include <unistd.h>
 
-#include <algorithm>
-
-#include "binding/binding_report.h"
 #include "binding/job_cpus.h"
-#include "binding/locality.h"
-#include "os/topology.h"
+#include "binding/report.h"
+#include "hardware/topology.h"
 
 namespace instep::agent {
 namespace {
@@ -22,10 +18,8 @@ bool wants_near_memory(const MemoryPolicy& memory) {
 }
 
 std::vector<int> numa_nodes_near(const binding::Threads& threads) {
-  std::vector<int> nodes;
-  for (const Topology::Thread& thread : threads) nodes.push_back(thread.numa_node);
-  std::sort(nodes.begin(), nodes.end());
-  nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
+  auto nodes = map_list(threads, &Topology::Thread::numa_node);
+  sort_unique(nodes);
   return nodes;
 }
 
@@ -62,16 +56,17 @@ void Binder::look_at_node() {
   if (topology_) return;
   const bool seeks_gpus =
       spec_.binding.gpus_per_rank > 0 || spec_.binding.report != Binding::Report::none;
-  topology_ = os::load_topology(seeks_gpus ? os::Devices::gpus : os::Devices::none);
+  topology_ =
+      hardware::load_topology(seeks_gpus ? hardware::Devices::gpus : hardware::Devices::none);
   if (!topology_->is_this_node) allowed_ = binding::cpus_of(topology_->threads);
   of_job_ = binding::threads_of_job(*topology_, allowed_, node_.job);
 }
 
 // A rank that is not bound still keeps to the job's CPUs.
-Placement Binder::complete(CpuSet cpus) {
+RankPlacement Binder::complete(CpuSet cpus) {
   for (const int cpu : cpus) ++ranks_on_cpu_[cpu];
   if (cpus.empty() && of_job_.size() < allowed_.size()) cpus = binding::cpus_of(of_job_);
-  Placement placement{std::move(cpus), spec_.binding.memory};
+  RankPlacement placement{std::move(cpus), spec_.binding.memory};
   if (topology_ && wants_near_memory(placement.memory)) {
     placement.memory.numa_nodes = numa_nodes_near(binding::threads_among(
         topology_->threads, placement.cpus.empty() ? allowed_ : placement.cpus));
@@ -93,7 +88,7 @@ PlacedRanks Binder::place(const std::vector<int>& ranks,
   }
   std::vector<CpuSet> chosen;
   for (std::size_t i = 0; i < ranks.size(); ++i) {
-    Placement& placement = placed.placements.emplace_back(complete(on_node.by_rank[i].cpus));
+    RankPlacement& placement = placed.placements.emplace_back(complete(on_node.by_rank[i].cpus));
     chosen.push_back(on_node.by_rank[i].cpus);
     if (!topology_) continue;
     if (spec_.binding.report != Binding::Report::none) {
@@ -117,7 +112,7 @@ std::vector<Locality> Binder::locate(const std::vector<int>& ranks,
   return binding::localities(*topology_, ranks, cpus);
 }
 
-void Binder::show_gpus(const Placement& placement, Environment& environment) {
+void Binder::show_gpus(const RankPlacement& placement, Environment& environment) {
   const int each = spec_.binding.gpus_per_rank;
   if (each == 0) return;
   look_at_node();
@@ -132,7 +127,7 @@ void Binder::show_gpus(const Placement& placement, Environment& environment) {
   binding::show_only(own.visible, own.chosen, environment);
 }
 
-Placement Binder::place_spawned() {
+RankPlacement Binder::place_spawned() {
   const bool binds = spec_.binds_shares || asks_to_bind(spec_.binding);
   if (!lacks_promised_cpus() && (binds || spec_.in_job)) look_at_node();
   if (!topology_ || !topology_->is_this_node) return {};
@@ -143,9 +138,8 @@ Placement Binder::place_spawned() {
     return ranks;
   };
   const std::vector<binding::Threads> cores = binding::parts_of(of_job_, Level::core);
-  return complete(binding::cpus_of(
-      *std::min_element(cores.begin(), cores.end(),
-                        [&](const auto& a, const auto& b) { return load(a) < load(b); })));
+  return complete(binding::cpus_of(*std::ranges::min_element(
+      cores, [&](const auto& a, const auto& b) { return load(a) < load(b); })));
 }
 
 void Binder::vacate(const CpuSet& cpus) {

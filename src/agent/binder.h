@@ -1,19 +1,14 @@
 // Chooses the CPUs and GPUs of a node's ranks, among the job's. It loads hwloc only if it must.
 #pragma once
 
-#include <map>
-#include <optional>
-#include <string>
-#include <vector>
-
-#include "agent/assignment.h"
+#include "agent/agent.h"
 #include "binding/node_binding.h"
-#include "model/locality.h"
+#include "binding/parts.h"
 
 namespace instep::agent {
 
 // Where one rank runs within its node.
-struct Placement {
+struct RankPlacement {
   CpuSet cpus;          // empty: leave as is
   MemoryPolicy memory;  // with its NUMA nodes filled in
   std::string report;   // the --report-bindings line with its newline, or empty
@@ -22,7 +17,7 @@ struct Placement {
 
 struct PlacedRanks {
   std::vector<int> ranks;
-  std::vector<Placement> placements;
+  std::vector<RankPlacement> placements;
   std::vector<Locality> localities;
   std::string warning;  // why ranks that should be bound are not
   std::string picture;  // of the node, for --report-bindings
@@ -41,17 +36,17 @@ class Binder {
                                const std::vector<CpuSet>& cpus) const;
 
   // Narrows a rank's variables to its own GPUs, if the launch asks for that. Throws Error.
-  void show_gpus(const Placement& placement, Environment& environment);
+  void show_gpus(const RankPlacement& placement, Environment& environment);
 
   // On the cores that the fewest living ranks use, if the launch binds its ranks at all.
-  Placement place_spawned();
+  RankPlacement place_spawned();
   void vacate(const CpuSet& cpus);
 
  private:
   bool lacks_promised_cpus() const;
   bool needs_topology(int ranks) const;
   void look_at_node();
-  Placement complete(CpuSet cpus);
+  RankPlacement complete(CpuSet cpus);
 
   const LaunchSpec& spec_;
   const NodeSpec& node_;

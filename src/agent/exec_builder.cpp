@@ -1,14 +1,8 @@
-// From the launch's description and a task's variables to all that it takes to start a rank.
 #include "agent/exec_builder.h"
 
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include <algorithm>
-
-#include "model/text.h"
-#include "os/fabric.h"
-#include "os/host.h"
 #include "os/own_process.h"
 #include "os/program_search.h"
 #include "slurm/allocation.h"
@@ -45,7 +39,7 @@ std::optional<Warning> check_threads(const channel::ExecSpec& exec, const NodeSp
 
 std::optional<Warning> check_locked_memory(const std::string& node) {
   const auto locked = os::raise_locked_memory_limit();
-  if (!locked || *locked >= enough_locked_bytes || active_port(os::fabric_ports()) == nullptr)
+  if (!locked || *locked >= enough_locked_bytes || active_port(hardware::fabric_ports()) == nullptr)
     return std::nullopt;
   return Warning{"locked memory",
                  node + " has an RDMA device, but a hard limit on locked memory of only " +
@@ -75,10 +69,7 @@ void ExecBuilder::place_launched(const Environment& given) {
 
 Environment ExecBuilder::launch_environment(Environment given) const {
   const LaunchSpec& spec = assignment_.spec;
-  for (const Variable& variable : spec.restored) {
-    given.erase(variable.name);
-    if (variable.value) given.emplace(variable.name, *variable.value);
-  }
+  for (const Variable& variable : spec.restored) assign(given, variable.name, variable.value);
   for (const Variable& own : assignment_.node.restored) given[own.name] = own.value.value_or("");
   if (spec.in_job) slurm::describe_own_component(assignment_.node.name, given);
   return given;
@@ -86,7 +77,7 @@ Environment ExecBuilder::launch_environment(Environment given) const {
 
 channel::ExecSpec ExecBuilder::compose(const std::vector<Program>& world,
                                        const env::RankPosition& position, Environment given,
-                                       const Placement& placement) {
+                                       const RankPlacement& placement) {
   const LaunchSpec& spec = assignment_.spec;
   const std::string& node = assignment_.node.name;
   const Program& program = world[program_of(world, position.rank)];
@@ -109,8 +100,7 @@ channel::ExecSpec ExecBuilder::compose(const std::vector<Program>& world,
 
   // A search for each rank would load a shared file system for nothing.
   std::vector<std::string> search = here.search_path;
-  search.insert(search.end(), {here.argv.front(), here.directory,
-                               std::string(lookup(environment, "PATH").value_or(""))});
+  search.insert(search.end(), {here.argv.front(), here.directory, value_of(environment, "PATH")});
   std::string& path = paths_[search];
   if (path.empty()) path = os::find_program(here, environment, node);
   channel::ExecSpec exec{path, program.argv};
@@ -136,8 +126,8 @@ channel::ExecSpec ExecBuilder::for_launched(int rank, Environment given) {
   const LaunchSpec& spec = assignment_.spec;
   if (placed_.ranks.empty()) place_launched(given);
   const PlacedRanks& node = placed_;
-  const int local_rank = static_cast<int>(
-      std::lower_bound(node.ranks.begin(), node.ranks.end(), rank) - node.ranks.begin());
+  const int local_rank =
+      static_cast<int>(std::ranges::lower_bound(node.ranks, rank) - node.ranks.begin());
   const env::RankPosition position{rank,
                                    spec.layout.size(),
                                    local_rank,

@@ -2,15 +2,10 @@
 // and its wire-up are for the caller to add. Every call may throw Error.
 #pragma once
 
-#include <functional>
-#include <map>
-
 #include "agent/binder.h"
 #include "agent/library_settings.h"
 #include "channel/helper_messages.h"
-#include "channel/messages.h"
-#include "env/rank_environment.h"
-#include "model/wireup_service.h"
+#include "mpi/env/rank_environment.h"
 
 namespace instep::agent {
 
@@ -37,7 +32,7 @@ class ExecBuilder {
   void place_launched(const Environment& given);
   Environment launch_environment(Environment given) const;
   channel::ExecSpec compose(const std::vector<Program>& world, const env::RankPosition& position,
-                            Environment given, const Placement& placement);
+                            Environment given, const RankPlacement& placement);
 
   const Assignment& assignment_;
   Send send_;

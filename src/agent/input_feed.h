@@ -1,11 +1,6 @@
 #pragma once
 
-#include <functional>
-#include <list>
-#include <map>
-
 #include "model/world.h"
-#include "os/descriptor.h"
 #include "os/event_loop.h"
 
 namespace instep::agent {
@@ -17,11 +12,27 @@ class InputFeed {
   InputFeed(os::EventLoop& loop, std::function<void(long long)> taken)
       : loop_(loop), taken_(std::move(taken)) {}
 
-  void add_reader(RankId rank, os::Descriptor pipe);
-  void remove_reader(RankId rank);
+  void add_reader(RankId rank, os::Descriptor pipe) {
+    if (!has_ended_) readers_[rank].pipe = std::move(pipe);
+  }
+
+  void remove_reader(RankId rank) {
+    if (!readers_.contains(rank)) return;
+    close(readers_[rank]);
+    tell_progress();
+  }
 
   // No bytes: the end.
-  void feed(std::string_view bytes);
+  void feed(std::string_view bytes) {
+    fed_ += std::ssize(bytes);
+    has_ended_ |= bytes.empty();
+    for (auto& [rank, reader] : readers_) {
+      if (!reader.pipe) continue;
+      reader.backlog.append(bytes);
+      flush(reader);
+    }
+    tell_progress();
+  }
 
  private:
   struct Reader {
@@ -29,9 +40,31 @@ class InputFeed {
     std::string backlog;
   };
 
-  void flush(Reader& reader);
-  void close(Reader& reader);
-  void tell_progress();
+  void flush(Reader& reader) {
+    const auto written = os::write_some(reader.pipe.get(), reader.backlog);
+    reader.backlog.erase(0, written.value_or(0));
+    if (!written || (has_ended_ && reader.backlog.empty())) return close(reader);
+    const auto resume = [this, &reader] {
+      flush(reader);
+      tell_progress();
+    };
+    loop_.on_writable(reader.pipe.get(),
+                      reader.backlog.empty() ? os::EventLoop::Callback() : resume);
+  }
+
+  void close(Reader& reader) {
+    loop_.forget(reader.pipe.get());
+    reader = {};
+  }
+
+  void tell_progress() {
+    long long taken = -1;
+    for (const auto& [rank, reader] : readers_) {
+      const long long own = fed_ - std::ssize(reader.backlog);
+      if (reader.pipe) taken = taken < 0 ? own : std::min(taken, own);
+    }
+    if (!has_ended_ && std::exchange(told_, taken) != taken) taken_(taken);
+  }
 
   os::EventLoop& loop_;
   std::function<void(long long)> taken_;

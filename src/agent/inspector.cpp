@@ -1,10 +1,9 @@
-// Collects the ranks' snapshots from their parents, and runs instep-unwind on them.
 #include "agent/inspector.h"
 
+#include "diagnose/stacks/capture/stack_snapshot.h"
+#include "diagnose/stacks/merge/merging.h"
+#include "diagnose/stacks/merge/names.h"
 #include "os/installation.h"
-#include "os/stack_snapshot.h"
-#include "stacks/merge/merging.h"
-#include "stacks/merge/names.h"
 
 namespace instep::agent {
 namespace {
@@ -20,13 +19,13 @@ RankProcess describe_process(RankId id, const std::string& node, const ProcessSn
 }  // namespace
 
 void Inspector::ask(const StackQuery& query, Reply reply) {
-  const std::vector<Subject> subjects = running_();
+  const std::vector<RunningRank> ranks = running_();
   std::vector<RankProcess> processes;
-  for (const Subject& subject : query.processes ? subjects : std::vector<Subject>()) {
+  for (const RunningRank& rank : query.processes ? ranks : std::vector<RunningRank>()) {
     processes.push_back(
-        describe_process(subject.id, assignment_.node.name, os::find_working_process(subject.pid)));
+        describe_process(rank.id, assignment_.node.name, stacks::find_working_process(rank.pid)));
   }
-  if (!query.stacks || subjects.empty()) return reply({.processes = std::move(processes)});
+  if (!query.stacks || ranks.empty()) return reply({.processes = std::move(processes)});
   replies_.emplace_back([processes, reply = std::move(reply)](StackReport answer) {
     answer.processes = processes;
     reply(answer);
@@ -57,7 +56,8 @@ void Inspector::look() {
     snapshots_[id].push_back({.pid = pid, .trouble = "no stack: its helper did not answer"});
     parent->connection->send(channel::ToHelper(channel::Look{}));
   }
-  std::vector<ProcessSnapshot> taken = os::take_snapshots(pids, assignment_.spec.traces_crashes);
+  std::vector<ProcessSnapshot> taken =
+      stacks::take_snapshots(pids, assignment_.spec.traces_crashes);
   for (std::size_t i = 0; i < taken.size(); ++i)
     snapshots_[children[i]].push_back(std::move(taken[i]));
   if (awaited_.empty()) return on_looked();
@@ -118,7 +118,7 @@ void Inspector::run_unwinder(const UnwindRequest& request, std::chrono::seconds 
     unwinders_.try_emplace(
         run, loop_, children_, Command{{os::private_file("instep-unwind")}},
         assignment_.environment,
-        os::Subprocess::Manner{.own_group = false, .input = channel::encode(request)},
+        os::Subprocess::Options{.own_group = false, .input = channel::encode(request)},
         os::Subprocess::Handlers{.ended = ended});
   } catch (const Error& error) {
     return done({.trouble = error.what()});

@@ -1,13 +1,7 @@
 #pragma once
 
-#include <functional>
-#include <map>
-#include <set>
-
-#include "agent/assignment.h"
+#include "agent/agent.h"
 #include "agent/helper_server.h"
-#include "channel/messages.h"
-#include "model/evidence.h"
 #include "os/subprocess.h"
 
 namespace instep::agent {
@@ -16,11 +10,6 @@ namespace instep::agent {
 // that a file that hangs or crashes libdw does not take the launch with it.
 class Inspector {
  public:
-  struct Subject {
-    RankId id;
-    int pid = 0;
-    HelperLink* parent = nullptr;  // none: it is our child
-  };
   struct Unwound {
     std::string bytes;
     std::string trouble;
@@ -28,7 +17,7 @@ class Inspector {
   using Reply = std::function<void(const StackReport&)>;
 
   Inspector(os::EventLoop& loop, os::Children& children, const Assignment& assignment,
-            std::function<std::vector<Subject>()> running)
+            RunningRanks running)
       : loop_(loop), children_(children), assignment_(assignment), running_(std::move(running)) {}
 
   // Replies once, and in bounded time. Questions that overlap share their looks, and the shortest
@@ -50,7 +39,7 @@ class Inspector {
   os::EventLoop& loop_;
   os::Children& children_;
   const Assignment& assignment_;
-  std::function<std::vector<Subject>()> running_;
+  RunningRanks running_;
   std::vector<Reply> replies_;
   std::map<RankId, std::vector<ProcessSnapshot>> snapshots_;
   std::vector<std::chrono::milliseconds> pauses_;  // before each look that is yet to come

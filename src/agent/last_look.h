@@ -3,14 +3,9 @@
 
 #include <fcntl.h>
 
-#include <functional>
-#include <optional>
-#include <vector>
-
-#include "agent/assignment.h"
-#include "os/descriptor.h"
+#include "agent/agent.h"
+#include "diagnose/stacks/merge/hang.h"
 #include "os/event_loop.h"
-#include "stacks/merge/hang.h"
 
 namespace instep::agent {
 

@@ -1,16 +1,9 @@
-// Builds the agent's parts, and routes each order and each piece of news to one of them.
 #include "agent/node.h"
 
-#include <unistd.h>
-
 #include <climits>
-#include <csignal>
 
-#include "channel/message_trace.h"
 #include "model/overloaded.h"
-#include "model/text.h"
 #include "mpi/wrappers.h"
-#include "os/network.h"
 
 namespace instep::agent {
 
@@ -111,13 +104,13 @@ void Node::hear(const wireup::Message& message) {
              message);
 }
 
-void Node::obey(const channel::Order& order) {
+void Node::handle(const channel::Order& order) {
   channel::trace_message("gets", order, "from mpirun");
   std::visit(
       Overloaded{
           [this](const order::Input& input) { ranks_.feed_input(input.bytes); },
           [this](const order::Credit& credit) { ranks_.add_credit(credit.is_err, credit.bytes); },
-          [this](const order::Signal& signal) { obey_signal(signal); },
+          [this](const order::Signal& signal) { handle_signal(signal); },
           [this](const order::Terminate& terminate) {
             leftovers_.note_segments_being_set_up(processes());
             pass_on(terminate.is_from_outside ? terminate.signal : 0,
@@ -145,11 +138,11 @@ void Node::obey(const channel::Order& order) {
       order);
 }
 
-void Node::obey_signal(const order::Signal& order) {
+void Node::handle_signal(const order::Signal& order) {
   if (order.may_have_twin) agent_.expect_twin(order.number);
   if (!order.is_for_debuggers) return signal_ranks(order.number);
   const std::vector<Program>& programs = assignment_.spec.programs;
-  for (const Inspector::Subject& rank : ranks_.running()) {
+  for (const RunningRank& rank : ranks_.running()) {
     if (rank.id.world == 0 &&
         mpi::is_interactive_debugger(programs[program_of(programs, rank.id.rank)].argv))
       kill(rank.pid, order.number);
@@ -179,7 +172,7 @@ void Node::answer(HelperLink& asker, const StackQuery& query) {
 }
 
 void Node::launcher_lost() {
-  ranks_.hand_over_floods(false);
+  ranks_.hand_over_busy_pipes(false);
   for (const bool is_err : {false, true}) ranks_.add_credit(is_err, LLONG_MAX / 2);
   ranks_.feed_input({});
   last_look_.launcher_lost();

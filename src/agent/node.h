@@ -1,13 +1,11 @@
 #pragma once
 
-#include "agent/agent.h"
 #include "agent/evidence_gatherer.h"
 #include "agent/last_look.h"
 #include "agent/task_starter.h"
 #include "agent/transport_watch.h"
 #include "agent/world_starter.h"
-#include "os/crash_tracer.h"
-#include "os/process_tree.h"
+#include "diagnose/stacks/capture/crash_tracer.h"
 
 namespace instep::agent {
 
@@ -19,7 +17,7 @@ class Node final : private Agent::Actions {
   ~Node() override;
 
   void start();
-  void obey(const channel::Order& order);
+  void handle(const channel::Order& order);
   void launcher_lost();
 
   // Ask after each turn of the loop.
@@ -48,7 +46,7 @@ class Node final : private Agent::Actions {
 
   void answer(const channel::order::QueryStacks& order);
   void answer(HelperLink& asker, const StackQuery& query);
-  void obey_signal(const channel::order::Signal& order);
+  void handle_signal(const channel::order::Signal& order);
   void pass_on(int number, const std::function<void()>& signal);
   void on_step_daemon_lost();
   void on_signal(const os::Signal& signal);
@@ -65,8 +63,8 @@ class Node final : private Agent::Actions {
   Inspector inspector_;
   LastLook last_look_{loop_, assignment_, std::bind_front(&Inspector::ask, &inspector_), send_};
   EvidenceGatherer evidence_;
-  os::CrashTracer tracer_{children_,
-                          [this](TracedCrash crash) { evidence_.on_crash(std::move(crash)); }};
+  stacks::CrashTracer tracer_{children_,
+                              [this](TracedCrash crash) { evidence_.on_crash(std::move(crash)); }};
   TransportWatch transport_;
   Ranks ranks_;
   WireupClient client_{assignment_, agent_, send_};

@@ -1,19 +1,11 @@
-// Gives each rank its streams, starts it, and follows it to its end.
 #include "agent/ranks.h"
 
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <csignal>
-
+#include "diagnose/causes/node_state.h"
 #include "model/family_traits.h"
-#include "model/text.h"
-#include "os/node_state.h"
-#include "os/process_tree.h"
-#include "os/stop_watch.h"
 #include "os/streams.h"
-#include "os/trace.h"
 #include "rank/start_rank.h"
 
 namespace instep::agent {
@@ -43,7 +35,7 @@ Ranks::Ranks(os::EventLoop& loop, os::Children& children, const Assignment& assi
       err_(assignment.node.output_window, send),
       input_(loop, [send](long long bytes) { send(channel::report::InputTaken{bytes}); }),
       memory_(assignment.memory) {
-  hand_over_floods(assignment.is_beside_mpirun);
+  hand_over_busy_pipes(assignment.is_beside_mpirun);
 }
 
 std::vector<os::Descriptor> Ranks::open_streams(RankId id, Rank& rank,
@@ -156,7 +148,7 @@ void Ranks::ended(RankId id, const Ending& ending, ResourceUse use) {
   use.wall_microseconds =
       (os::EventLoop::Clock::now() - rank.start_time) / std::chrono::microseconds(1);
   const bool out_of_memory = ending.signal == SIGKILL && !agent_.is_killing() &&
-                             os::memory_of_group().kills > memory_.kills;
+                             diagnose::memory_of_group().kills > memory_.kills;
   memory_.kills += out_of_memory ? 1 : 0;
   agent_.ended(id, ending, use, out_of_memory);
 }
@@ -164,7 +156,7 @@ void Ranks::ended(RankId id, const Ending& ending, ResourceUse use) {
 void Ranks::helper_lost(RankId id) {
   if (!is_running(id)) return;
   const std::string lost = "lost rank " + std::to_string(id.rank) + " on " + assignment_.node.name;
-  if (os::memory_of_group().kills == memory_.kills) {
+  if (diagnose::memory_of_group().kills == memory_.kills) {
     agent_.lost(lost + ": its helper, instep-rank, was killed", "");
   }
   // A helper's child has died with it.
@@ -178,8 +170,7 @@ std::vector<int> Ranks::processes(const std::set<int>& spared) const {
     if (rank.pid == 0 || !helpers_are_parents() || !rank.helper->connection->is_open()) continue;
     for (const int pid : os::descendants_of(rank.helper->pid, {getpid()})) found.push_back(pid);
   }
-  std::sort(found.begin(), found.end());
-  found.erase(std::unique(found.begin(), found.end()), found.end());
+  sort_unique(found);
   return found;
 }
 
@@ -191,13 +182,13 @@ void Ranks::signal_rank(RankId id, int number) const {
   if (top == rank.pid) kill(top, number);
 }
 
-std::vector<Inspector::Subject> Ranks::running() const {
-  std::vector<Inspector::Subject> subjects;
+std::vector<RunningRank> Ranks::running() const {
+  std::vector<RunningRank> ranks;
   for (const auto& [id, rank] : ranks_) {
     if (rank.pid != 0 && !rank.has_ended)
-      subjects.push_back({id, rank.pid, helpers_are_parents() ? rank.helper : nullptr});
+      ranks.push_back({id, rank.pid, helpers_are_parents() ? rank.helper : nullptr});
   }
-  return subjects;
+  return ranks;
 }
 
 void Ranks::settle() {

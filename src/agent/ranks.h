@@ -1,17 +1,9 @@
 #pragma once
 
-#include <map>
-#include <memory>
-#include <set>
-
-#include "agent/agent.h"
-#include "agent/exec_builder.h"
+#include "agent/binder.h"
 #include "agent/helper_server.h"
 #include "agent/input_feed.h"
-#include "agent/inspector.h"
 #include "channel/output_reader.h"
-#include "model/evidence.h"
-#include "model/wireup_service.h"
 #include "os/children.h"
 
 namespace instep::agent {
@@ -41,7 +33,7 @@ class Ranks {
   void helper_lost(RankId id);
 
   void add_credit(bool is_err, long long bytes) { (is_err ? err_ : out_).add_credit(bytes); }
-  void hand_over_floods(bool is_on) { out_.hand_over_floods(is_on); }
+  void hand_over_busy_pipes(bool is_on) { out_.hand_over_busy_pipes(is_on); }
   void feed_input(std::string_view bytes) { input_.feed(bytes); }
 
   // The ranks and all that they have started, outside the branches that begin at `spared`.
@@ -49,7 +41,7 @@ class Ranks {
   // The same for one task's rank.
   void signal_rank(RankId id, int number) const;
 
-  std::vector<Inspector::Subject> running() const;
+  std::vector<RunningRank> running() const;
 
   // Notes which ranks' streams have ended. Call it after each turn of the loop.
   void settle();

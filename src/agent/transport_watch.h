@@ -1,40 +1,60 @@
 #pragma once
 
+#include "diagnose/stacks/capture/stack_snapshot.h"
+#include "hardware/fabric.h"
+#include "os/process_tree.h"
+
 // For --summary, looks from outside at the ranks' connections to other nodes. It looks only on a
 // node that has a port, and only for two minutes.
 
-#include <functional>
-#include <optional>
-#include <vector>
-
-#include "agent/assignment.h"
-#include "agent/inspector.h"
-#include "channel/messages.h"
+#include "agent/agent.h"
 #include "os/event_loop.h"
 
 namespace instep::agent {
 
 class TransportWatch {
  public:
-  using Running = std::function<std::vector<Inspector::Subject>()>;
-
-  TransportWatch(os::EventLoop& loop, const Assignment& assignment, Running running,
-                 std::function<void(const channel::Report&)> send)
+  TransportWatch(os::EventLoop& loop, const Assignment& assignment, RunningRanks running, Send send)
       : loop_(loop),
         assignment_(assignment),
         running_(std::move(running)),
         send_(std::move(send)) {}
 
   // The node's first rank has called MPI_Init.
-  void start();
+  void start() {
+    if (!assignment_.spec.watches_transport || assignment_.node.nodes < 2) return;
+    told_.ports = hardware::fabric_ports();
+    if (told_.ports.empty()) return;
+    send_(told_);
+    look({});
+  }
 
  private:
-  void look(std::chrono::milliseconds elapsed);
+  void look(std::chrono::milliseconds elapsed) {
+    // A node's first and last ranks are the likeliest to have neighbours on another.
+    constexpr long at_each_end = 4;
+    std::vector<RunningRank> ranks = running_();
+    if (std::ssize(ranks) > 2 * at_each_end)
+      ranks.erase(ranks.begin() + at_each_end, ranks.end() - at_each_end);
+    std::set<std::string> files;
+    for (const RunningRank& rank : ranks) {
+      const int pid = stacks::find_working_process(rank.pid).pid;
+      std::ranges::copy(os::open_files_of(pid), std::inserter(files, files.end()));
+    }
+    const auto links = hardware::tcp_links_among(files);
+    NodeTraffic now{told_.ports,
+                    std::ranges::any_of(files, hardware::is_fabric_device),
+                    {links.begin(), links.end()}};
+    if (now != told_) send_(told_ = std::move(now));
+    if (elapsed > std::chrono::minutes(2)) return;
+    const std::chrono::milliseconds pause = std::max(elapsed / 10, std::chrono::milliseconds(50));
+    loop_.after(pause, [this, then = elapsed + pause] { look(then); });
+  }
 
   os::EventLoop& loop_;
   const Assignment& assignment_;
-  Running running_;
-  std::function<void(const channel::Report&)> send_;
+  RunningRanks running_;
+  Send send_;
   NodeTraffic told_;
 };
 

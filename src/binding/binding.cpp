@@ -2,12 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
-#include "binding/binding_hydra.h"
-#include "binding/binding_openmpi.h"
-#include "binding/binding_parts.h"
+#include "binding/parts.h"
 #include "model/error.h"
+#include "model/lists.h"
 #include "model/text.h"
 
 namespace instep::binding {
@@ -42,7 +39,7 @@ CpuSet bind_by_rank_file(const Topology& topology, const CpuSet& allowed, const 
     const auto take = [&](const Threads& wanted) {
       const Threads usable = threads_among(wanted, allowed);
       if (usable.empty()) refuse_foreign_cpus(rank, cpus_of(wanted), allowed);
-      own.insert(own.end(), usable.begin(), usable.end());
+      append(own, usable);
     };
     if (choice.cores.empty()) take(scope);
     const std::vector<Threads> cores = parts_of(scope, level);
@@ -62,8 +59,7 @@ std::vector<CpuSet> bind_by_numbers(const Topology& topology, const CpuSet& allo
       continue;
     }
     CpuSet cpus = binding.cpus_by_local_rank[bound.size() % binding.cpus_by_local_rank.size()];
-    std::sort(cpus.begin(), cpus.end());
-    cpus.erase(std::unique(cpus.begin(), cpus.end()), cpus.end());
+    sort_unique(cpus);
     if (!std::includes(allowed.begin(), allowed.end(), cpus.begin(), cpus.end())) {
       refuse_foreign_cpus(rank, cpus, allowed);
     }
@@ -80,7 +76,7 @@ Threads listed_threads(const Threads& threads, const Binding& binding) {
   for (const int number : binding.cpu_list) {
     const Threads cpu =
         numbered_part(cpus, number, level, "the CPU list", "the launch on this node");
-    listed.insert(listed.end(), cpu.begin(), cpu.end());
+    append(listed, cpu);
   }
   return listed;
 }
@@ -104,8 +100,7 @@ bool follows_hydra(const Binding& binding, Dialect dialect) {
   const auto has_count = [](const std::optional<Parts>& parts) {
     return parts && parts->count > 1;
   };
-  return (dialect != Dialect::openmpi4 && dialect != Dialect::openmpi5) ||
-         has_count(binding.bind_to) || has_count(binding.map_by);
+  return (!is_open_mpi(dialect)) || has_count(binding.bind_to) || has_count(binding.map_by);
 }
 
 std::vector<CpuSet> bind_or_throw(const Topology& topology, const CpuSet& allowed,
@@ -139,7 +134,7 @@ std::vector<CpuSet> bind_or_throw(const Topology& topology, const CpuSet& allowe
     bound =
         bind_as_openmpi(threads, binding, dialect, count, std::max(world_size, ranks.back() + 1));
   }
-  std::replace(bound.begin(), bound.end(), CpuSet(), otherwise);
+  std::ranges::replace(bound, CpuSet(), otherwise);
   return bound;
 }
 
@@ -153,7 +148,7 @@ int count_parts(const Topology& topology, Level level) {
 
 Binding default_binding(Dialect dialect, int ranks, bool oversubscribed) {
   Binding binding;
-  if (dialect != Dialect::openmpi4 && dialect != Dialect::openmpi5) return binding;
+  if (!is_open_mpi(dialect)) return binding;
   binding.if_supported = true;
   binding.unbound = oversubscribed;
   if (oversubscribed) return binding;

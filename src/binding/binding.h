@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "model/library.h"
 #include "model/topology.h"
 

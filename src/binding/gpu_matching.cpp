@@ -2,8 +2,12 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 #include <tuple>
-#include <utility>
+
+#include "binding/parts.h"
+#include "model/error.h"
+#include "model/text.h"
 
 namespace instep::binding {
 namespace {
@@ -68,7 +72,7 @@ class Assignment {
     const auto try_moving = [&](int rank, int from, long long cost_so_far) {
       for (int to = 0; to < std::ssize(paths); ++to) {
         const long long cost = cost_so_far + cost_[rank][to];
-        if (cost >= paths[to].cost || std::ranges::count(ranks_on_[to], rank) > 0) continue;
+        if (cost >= paths[to].cost || contains(ranks_on_[to], rank)) continue;
         paths[to] = {cost, rank, from};
         improved = true;
       }
@@ -89,6 +93,16 @@ class Assignment {
   std::vector<std::vector<int>> ranks_on_;
 };
 
+// Launches take CPUs in the node's order, so they take GPUs in the order of the CPUs near them.
+std::vector<int> order_of_preference(const std::vector<VisibleGpu>& gpus, long long taken) {
+  std::vector<int> order(gpus.size());
+  std::iota(order.begin(), order.end(), 0);
+  if (taken == 0) return order;
+  std::ranges::stable_sort(order, [&](int a, int b) { return gpus[a].cpus < gpus[b].cpus; });
+  std::rotate(order.begin(), order.begin() + taken % std::ssize(order), order.end());
+  return order;
+}
+
 }  // namespace
 
 int distance_to(const Topology& topology, const CpuSet& cpus, const VisibleGpu& gpu) {
@@ -100,9 +114,8 @@ GpuMatch match_gpus(const Topology& topology, const std::vector<CpuSet>& cpus_by
                     const std::vector<VisibleGpu>& gpus, int each) {
   const int ranks = static_cast<int>(cpus_by_rank.size());
   if (ranks == 0) return {};
-  std::vector<Threads> near;
-  near.reserve(gpus.size());
-  for (const VisibleGpu& gpu : gpus) near.push_back(threads_among(topology.threads, gpu.cpus));
+  auto near = map_list(
+      gpus, [&](const VisibleGpu& gpu) { return threads_among(topology.threads, gpu.cpus); });
 
   // Among equals, earlier ranks get earlier GPUs. All of that weighs less than any distance.
   const long long weight = 1LL * ranks * each * ranks * std::ssize(gpus);
@@ -124,6 +137,50 @@ GpuMatch match_gpus(const Topology& topology, const std::vector<CpuSet>& cpus_by
     }
   }
   return match;
+}
+
+std::vector<std::string> RankGpus::names() const {
+  return map_list(chosen, [&](const int position) { return visible.gpus[position].name; });
+}
+
+void require_gpus(const VisibleGpus& visible, int each, const std::string& node) {
+  if (std::ssize(visible.gpus) >= each) return;
+  throw Error(
+      fmt::format("cannot give each rank {}: the launch has {} on {}", counted(each, "GPU"),
+                  visible.gpus.empty() ? "none" : std::to_string(visible.gpus.size()), node),
+      fmt::format("ask Slurm for them (--gpus-per-node={}), and see that no variable such "
+                  "as CUDA_VISIBLE_DEVICES hides them",
+                  each));
+}
+
+std::vector<RankGpus> choose_gpus(const Topology& topology, const std::vector<CpuSet>& cpus_by_rank,
+                                  const std::vector<VisibleGpus>& visible_by_rank, int each,
+                                  int earlier_ranks) {
+  std::vector<RankGpus> choices(cpus_by_rank.size());
+  for (std::size_t first = 0; first < choices.size(); ++first) {
+    if (!choices[first].chosen.empty()) continue;
+    const VisibleGpus& visible = visible_by_rank[first];
+    std::vector<std::size_t> group;
+    std::vector<CpuSet> cpus;
+    for (std::size_t rank = first; rank < choices.size(); ++rank) {
+      if (visible_by_rank[rank] != visible) continue;
+      group.push_back(rank);
+      cpus.push_back(cpus_by_rank[rank]);
+    }
+    const std::vector<int> order = order_of_preference(visible.gpus, 1LL * earlier_ranks * each);
+    std::vector<VisibleGpu> gpus;
+    gpus.reserve(order.size());
+    for (const int position : order) gpus.push_back(visible.gpus[position]);
+
+    const GpuMatch match = match_gpus(topology, cpus, gpus, each);
+    for (std::size_t i = 0; i < group.size(); ++i) {
+      RankGpus& choice = choices[group[i]];
+      choice.visible = visible;
+      for (const int gpu : match.by_rank[i]) choice.chosen.push_back(order[gpu]);
+      std::ranges::sort(choice.chosen);
+    }
+  }
+  return choices;
 }
 
 }  // namespace instep::binding

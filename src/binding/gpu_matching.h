@@ -1,8 +1,5 @@
 #pragma once
 
-#include <vector>
-
-#include "binding/binding_parts.h"
 #include "binding/visible_gpus.h"
 
 namespace instep::binding {
@@ -20,5 +17,21 @@ int distance_to(const Topology& topology, const CpuSet& cpus, const VisibleGpu& 
 // at least `each` GPUs.
 GpuMatch match_gpus(const Topology& topology, const std::vector<CpuSet>& cpus_by_rank,
                     const std::vector<VisibleGpu>& gpus, int each);
+
+struct RankGpus {
+  VisibleGpus visible;      // what the rank would see otherwise
+  std::vector<int> chosen;  // positions in that
+
+  std::vector<std::string> names() const;
+};
+
+// Throws Error unless a rank on `node` can have `each` of them.
+void require_gpus(const VisibleGpus& visible, int each, const std::string& node);
+
+// The `each` nearest GPUs for every rank. Ranks that see the same ones share them out. Among GPUs
+// that are equally near, those that `earlier_ranks` of other launches would take come last.
+std::vector<RankGpus> choose_gpus(const Topology& topology, const std::vector<CpuSet>& cpus_by_rank,
+                                  const std::vector<VisibleGpus>& visible_by_rank, int each,
+                                  int earlier_ranks = 0);
 
 }  // namespace instep::binding

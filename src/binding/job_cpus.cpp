@@ -1,21 +1,14 @@
 #include "binding/job_cpus.h"
 
-#include <algorithm>
-
-#include "model/text.h"
-
 namespace instep::binding {
 namespace {
 
 // Slurm numbers a node's threads socket by socket and core by core, as hwloc orders them.
 Threads threads_numbered(const Topology& topology, std::string_view ids) {
   Threads threads;
-  for (const std::string_view range : split(ids, ",")) {
-    const auto first = to_integer(range.substr(0, range.find('-')));
-    const auto last = to_integer(range.substr(range.find('-') + 1));
-    if (!first || !last || *first > *last || *last >= std::ssize(topology.threads)) return {};
-    threads.insert(threads.end(), topology.threads.begin() + *first,
-                   topology.threads.begin() + *last + 1);
+  for (const int id : expand_ranges(ids)) {
+    if (id >= std::ssize(topology.threads)) return {};
+    threads.push_back(topology.threads[id]);
   }
   return threads;
 }
@@ -42,7 +35,7 @@ Threads threads_given(const Topology& topology, const CpuSet& allowed, const Job
     for (const Threads& core : cores) by_core.threads.push_back(core.front());
     for (const Topology::Thread& first : threads_numbered(by_core, job.ids)) {
       const Threads& core = cores[first.part(Level::core)];
-      numbered.insert(numbered.end(), core.begin(), core.end());
+      append(numbered, core);
     }
   } else {
     numbered = threads_numbered(topology, job.ids);

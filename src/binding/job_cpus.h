@@ -1,6 +1,6 @@
 #pragma once
 
-#include "binding/binding_parts.h"
+#include "binding/parts.h"
 #include "model/launch_spec.h"
 
 // From Slurm's counts and numbers to a node's hardware threads.

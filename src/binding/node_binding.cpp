@@ -1,29 +1,19 @@
 #include "binding/node_binding.h"
 
-#include <algorithm>
-#include <map>
-
 #include "binding/binding.h"
 #include "binding/job_cpus.h"
 #include "binding/node_picture.h"
-#include "binding/shares_near_gpus.h"
 #include "binding/shares_of_node.h"
 #include "model/error.h"
-#include "model/text.h"
 
 namespace instep::binding {
 namespace {
-
-bool names_cpus(const Binding& binding) {
-  return !binding.cpu_list.empty() || !binding.cpus_by_local_rank.empty() ||
-         !binding.cores_by_rank.empty();
-}
 
 // The threads that a rank needs, if the binding says how wide it is and not where it goes; else 0.
 int width_alone(const Binding& binding, const Threads& pool) {
   const Parts parts = binding.cpus_per_rank ? Parts{cpu_level(binding), *binding.cpus_per_rank}
                                             : binding.bind_to.value_or(Parts{});
-  if (binding.map_by || binding.ranks_per_part || binding.rank_by || names_cpus(binding) ||
+  if (binding.map_by || binding.ranks_per_part || binding.rank_by || binding.names_cpus() ||
       binding.bind_to.value_or(parts).level > Level::core) {
     return 0;
   }
@@ -40,7 +30,7 @@ class CpuChooser {
 
   std::vector<CpuSet> among_jobs(const Threads& of_job) const {
     const Threads claimed = threads_claimed(of_job, node_.job, node_.claimed);
-    if (asks_to_bind(spec_.binding)) return as_asked(names_cpus(spec_.binding) ? of_job : claimed);
+    if (asks_to_bind(spec_.binding)) return as_asked(spec_.binding.names_cpus() ? of_job : claimed);
     if (!spec_.binds_shares) return std::vector<CpuSet>(ranks_.size());
     return shares(claimed, node_.cpus_per_rank * threads_per_cpu(of_job, node_.job));
   }
@@ -144,7 +134,7 @@ NodeBinding bind_node(const Topology& topology, const CpuSet& allowed, const Lau
   }
   if (each == 0) return on_node;
 
-  std::replace(cpus.begin(), cpus.end(), CpuSet(), on_node.usable);
+  std::ranges::replace(cpus, CpuSet(), on_node.usable);
   std::vector<RankGpus> gpus = choose_gpus(topology, cpus, visible, each,
                                            ranks_before(node, static_cast<int>(ranks.size())));
   for (std::size_t i = 0; i < ranks.size(); ++i) on_node.by_rank[i].gpus = std::move(gpus[i]);
@@ -158,7 +148,7 @@ std::string draw_node_binding(const std::string& name, const Topology& topology,
   for (const RankBinding& own : on_node.by_rank) {
     ranks.push_back({own.rank, own.cpus.empty() ? on_node.usable : own.cpus, own.gpus.names()});
     for (const VisibleGpu& gpu : own.gpus.visible.gpus) {
-      if (std::ranges::count(gpus, gpu) == 0) gpus.push_back(gpu);
+      if (!contains(gpus, gpu)) gpus.push_back(gpu);
     }
   }
   return draw_node(name, topology, on_node.usable, gpus, ranks);

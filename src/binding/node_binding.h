@@ -1,11 +1,6 @@
 #pragma once
 
-#include <functional>
-#include <string>
-#include <vector>
-
-#include "binding/binding_parts.h"
-#include "binding/rank_gpus.h"
+#include "binding/gpu_matching.h"
 #include "model/launch_spec.h"
 
 // The CPUs and GPUs of one node's ranks. The node's agent applies them, and --explain draws them.

@@ -1,14 +1,11 @@
 #include "binding/node_picture.h"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
-#include <algorithm>
-#include <array>
 #include <span>
 #include <utility>
 
 #include "binding/binding.h"
+#include "binding/parts.h"
+#include "model/lists.h"
 #include "model/text.h"
 
 namespace instep::binding {
@@ -40,13 +37,12 @@ std::string draw_cores(std::span<const Threads> cores, const CpuSet& usable,
     }
     std::string mark = touches(cores[i], usable) ? "." : "-";
     if (!here.empty()) mark = here.size() == 1 ? std::to_string(here[0]) : "*";
-    if (here.size() > 1) sharing.insert(sharing.end(), here.begin(), here.end());
+    if (here.size() > 1) append(sharing, here);
     const auto cache = [&](std::size_t core) { return cores[core][0].part(Level::l3cache); };
     const char before = i > 0 && cache(i) != cache(i - 1) ? '|' : ' ';
     picture += fmt::format("{}{:>{}}", i == 0 ? '[' : before, mark, columns);
   }
-  std::sort(sharing.begin(), sharing.end());
-  sharing.erase(std::unique(sharing.begin(), sharing.end()), sharing.end());
+  sort_unique(sharing);
   return picture + (sharing.empty() ? "]" : "]  * " + name_ranks(sharing));
 }
 
@@ -59,7 +55,7 @@ void add_gpu_rows(const Topology& topology, int domain, const std::vector<Visibl
     if ((near.empty() ? Topology::absent : near[0].part(Level::numa)) != domain) continue;
     std::vector<int> users;
     for (const DrawnRank& rank : ranks) {
-      if (std::ranges::count(rank.gpus, gpu.name) > 0) users.push_back(rank.rank);
+      if (contains(rank.gpus, gpu.name)) users.push_back(rank.rank);
     }
     const bool starts_row = count++ % gpus_in_a_row == 0;
     if (starts_row) rows.push_back({domain == Topology::absent ? "anywhere" : "", "", "GPUs"});

@@ -1,9 +1,5 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
-#include "binding/binding_parts.h"
 #include "binding/visible_gpus.h"
 
 namespace instep::binding {

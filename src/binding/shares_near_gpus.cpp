@@ -1,7 +1,5 @@
-#include "binding/shares_near_gpus.h"
 
 #include <algorithm>
-#include <map>
 #include <tuple>
 
 #include "binding/gpu_matching.h"

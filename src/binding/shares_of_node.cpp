@@ -1,8 +1,8 @@
 #include "binding/shares_of_node.h"
 
-#include <algorithm>
-#include <array>
 #include <span>
+
+#include "model/lists.h"
 
 namespace instep::binding {
 namespace {
@@ -77,9 +77,7 @@ class Dealer {
   // Each rank in turn goes to the cell that is least crowded for its size.
   std::vector<int> spread(const std::vector<Pieces>& cells, int ranks, std::size_t depth) const {
     std::vector<int> counts(cells.size());
-    std::vector<int> rooms;
-    rooms.reserve(cells.size());
-    for (const Pieces cell : cells) rooms.push_back(room(cell, depth));
+    auto rooms = map_list(cells, [&](const Pieces cell) { return room(cell, depth); });
     for (; ranks > 0; --ranks) {
       std::size_t best = cells.size();
       for (std::size_t i = 0; i < cells.size(); ++i) {
@@ -117,7 +115,7 @@ class Dealer {
       const Pieces share = first_share(pieces.subspan(start));
       Threads own;
       for (const Piece& piece : share) {
-        own.insert(own.end(), piece.threads.begin(), piece.threads.end());
+        append(own, piece.threads);
       }
       shares.push_back(cpus_of(own));
       next = start + share.size();

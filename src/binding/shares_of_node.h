@@ -1,8 +1,7 @@
 #pragma once
 
-#include <vector>
-
-#include "binding/binding_parts.h"
+#include "binding/parts.h"
+#include "binding/visible_gpus.h"
 
 namespace instep::binding {
 
@@ -12,5 +11,11 @@ namespace instep::binding {
 // within one L3 cache, NUMA domain or package if all of them can. If they do not fit, every set is
 // empty.
 std::vector<CpuSet> share_out(const Threads& pool, int ranks, int threads_each);
+
+// As share_out, but ranks go next to the GPUs where `pool` allows it. To get there, an even share
+// gives up at most half of its CPUs; a width that is named gives up none.
+std::vector<CpuSet> share_out_near(const Topology& topology, const Threads& pool, int ranks,
+                                   int threads_each, const std::vector<VisibleGpu>& gpus,
+                                   int gpus_each);
 
 }  // namespace instep::binding

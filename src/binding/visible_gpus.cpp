@@ -1,7 +1,6 @@
 #include "binding/visible_gpus.h"
 
-#include <algorithm>
-
+#include "model/lists.h"
 #include "model/text.h"
 
 namespace instep::binding {
@@ -32,7 +31,7 @@ std::vector<std::string_view> entries_of(std::string_view list) {
   std::vector<std::string_view> entries;
   for (const std::string_view entry : split(list, ", \t\r")) {
     if (entry.starts_with('-') || entry == "NoDevFiles") break;
-    if (std::count(entries.begin(), entries.end(), entry) == 0) entries.push_back(entry);
+    if (!contains(entries, entry)) entries.push_back(entry);
   }
   return entries;
 }
@@ -62,8 +61,8 @@ CpuSet cpus_near_entry(const std::vector<Gpu>& devices, std::string_view entry) 
   if (const auto position = position_in(devices.size(), entry.substr(0, entry.find('.')))) {
     return devices[*position].cpus;
   }
-  const auto named = std::find_if(devices.begin(), devices.end(),
-                                  [&](const Gpu& gpu) { return gpu.uuid.starts_with(entry); });
+  const auto named =
+      std::ranges::find_if(devices, [&](const Gpu& gpu) { return gpu.uuid.starts_with(entry); });
   return named == devices.end() ? CpuSet() : named->cpus;
 }
 
@@ -131,12 +130,9 @@ VisibleGpus visible_gpus(const Topology& topology, const Environment& environmen
 
 void show_only(const VisibleGpus& visible, const std::vector<int>& chosen,
                Environment& environment) {
-  std::string names;
-  std::string from_zero;
-  for (std::size_t i = 0; i < chosen.size(); ++i) {
-    names.append(i > 0 ? "," : "").append(visible.gpus[chosen[i]].name);
-    from_zero.append(i > 0 ? "," : "").append(std::to_string(i));
-  }
+  const std::string names =
+      join(map_list(chosen, [&](int gpu) { return visible.gpus[gpu].name; }), ",");
+  const std::string from_zero = count_up_to(std::ssize(chosen));
   const auto replace = [&](std::string_view name, const std::string& value) {
     if (const auto found = environment.find(name); found != environment.end())
       found->second = value;

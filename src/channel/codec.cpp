@@ -1,9 +1,6 @@
-// Numbers, strings and layouts in the channel's encoding.
 #include "channel/codec.h"
 
 #include <boost/algorithm/hex.hpp>
-
-#include "model/limits.h"
 
 namespace instep::channel {
 namespace {

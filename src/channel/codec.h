@@ -3,19 +3,12 @@
 #pragma once
 
 #include <array>
-#include <boost/preprocessor/repetition/enum_params.hpp>
-#include <boost/preprocessor/repetition/repeat_from_to.hpp>
 #include <cstdint>
 #include <map>
-#include <optional>
-#include <string>
-#include <string_view>
-#include <type_traits>
-#include <utility>
 #include <variant>
-#include <vector>
 
 #include "model/error.h"
+#include "model/fields.h"
 #include "model/layout.h"
 
 namespace instep::channel {
@@ -24,43 +17,6 @@ class Malformed : public Error {
  public:
   Malformed() : Error("got a malformed message from another part of instep") {}
 };
-
-namespace detail {
-
-struct AnyField {
-  template <typename T>
-  operator T() const;  // NOLINT(google-explicit-constructor)
-};
-
-template <typename T, typename... Fields>
-constexpr int count_fields() {
-  if constexpr (requires { T{Fields{}..., AnyField{}}; }) {
-    return count_fields<T, Fields..., AnyField>();
-  } else {
-    return sizeof...(Fields);
-  }
-}
-
-// NOLINTBEGIN(bugprone-macro-parentheses)
-#define INSTEP_WITH_FIELDS(z, count, unused)                                     \
-  template <typename T, typename Visit>                                          \
-  void with_fields(T& value, Visit& visit, std::integral_constant<int, count>) { \
-    auto& [BOOST_PP_ENUM_PARAMS(count, field)] = value;                          \
-    visit.each(BOOST_PP_ENUM_PARAMS(count, field));                              \
-  }
-// NOLINTEND(bugprone-macro-parentheses)
-BOOST_PP_REPEAT_FROM_TO(1, 41, INSTEP_WITH_FIELDS, )
-#undef INSTEP_WITH_FIELDS
-
-template <typename T, typename Visit>
-void visit_fields(T& value, Visit& visit) {
-  if constexpr (!std::is_empty_v<T>) {
-    with_fields(value, visit,
-                std::integral_constant<int, count_fields<std::remove_const_t<T>>()>{});
-  }
-}
-
-}  // namespace detail
 
 class Writer {
  public:
@@ -85,7 +41,7 @@ class Writer {
       put(value.size());
       for (const auto& item : value) put(item);
     } else {
-      detail::visit_fields(value, *this);
+      for_each_field(value, [this](const auto& field) { this->put(field); });
     }
   }
 
@@ -135,7 +91,7 @@ class Reader {
       value = static_cast<T>(number);
       if (static_cast<std::int64_t>(value) != number) throw Malformed();
     } else {
-      detail::visit_fields(value, *this);
+      for_each_field(value, [this](auto& field) { this->take(field); });
     }
   }
 

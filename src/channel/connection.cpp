@@ -1,16 +1,20 @@
-// The queue of frames, and their way through the cipher and the socket.
 #include "channel/connection.h"
+
+#include <sys/socket.h>
 
 #include <cerrno>
 
 #include "os/local_socket.h"
-#include "os/tcp_link.h"
 
 namespace instep::channel {
 
 Connection::Connection(os::EventLoop& loop, os::Descriptor socket, std::size_t longest,
                        Handlers handlers)
-    : loop_(loop), socket_(std::move(socket)), handlers_(std::move(handlers)), cutter_(longest) {
+    : loop_(loop),
+      socket_(std::move(socket)),
+      handlers_(std::move(handlers)),
+      is_framed_(longest != unframed),
+      cutter_(longest) {
   loop_.on_readable(socket_.get(), [this] { receive(); });
 }
 
@@ -68,7 +72,9 @@ std::size_t Connection::send_some(std::string_view bytes) {
   if (!sent && code != EPIPE) send_error_ = code;
   if (sent.value_or(bytes.size()) == bytes.size()) return bytes.size();
   awaits_room_ = true;
+  if (!is_framed_) loop_.on_readable(socket_.get(), {});
   loop_.on_writable(socket_.get(), [this] {
+    loop_.on_readable(socket_.get(), [this] { receive(); });
     loop_.on_writable(socket_.get(), {});
     awaits_room_ = false;
     flush();
@@ -83,11 +89,21 @@ void Connection::receive() {
   if (*count > 0) return take({buffer.data(), *count});
   const int code = errno != 0 ? errno : send_error_;
   // A peer that has given up during an outage resets the link.
-  const bool gave_up = code == ECONNRESET && link_ && os::state_of_link(socket_.get()).is_silent;
+  const bool gave_up = code == ECONNRESET && link_ && state_of_link(socket_.get()).is_silent;
   end(gave_up ? ETIMEDOUT : code);
 }
 
+void Connection::drain() {
+  // A child that the peer left behind may hold the socket, and must not keep us reading.
+  if (socket_) shutdown(socket_.get(), SHUT_RDWR);
+  std::array<char, 4096> buffer;  // of its own, since another connection's handler may be running
+  for (size_t count = 0; socket_ && (count = os::read_some(socket_.get(), buffer).value_or(0)) > 0;)
+    take({buffer.data(), count});
+  close();
+}
+
 void Connection::take(std::string_view bytes) {
+  if (!is_framed_) return handlers_.message(bytes);
   std::string plain;
   if (decrypts_) {
     const bool is_sound = cipher_->decrypt(bytes, plain, encrypted_);
@@ -112,7 +128,7 @@ os::Descriptor Connection::take_descriptor() {
 }
 
 void Connection::watch_link(std::chrono::seconds patience, std::function<void()> silent) {
-  if (!os::state_of_link(socket_.get()).is_open) return;
+  if (!state_of_link(socket_.get()).is_open) return;
   link_ = std::make_shared<LinkWatch>(
       loop_, socket_.get(), patience,
       LinkWatch::Handlers{std::move(silent), [this] { flush(); }, [this] { end(ETIMEDOUT); }});
@@ -121,7 +137,7 @@ void Connection::watch_link(std::chrono::seconds patience, std::function<void()>
 
 bool Connection::has_delivered() const {
   return !link_ || (unsent_.empty() && encrypted_.empty() &&
-                    !os::state_of_link(socket_.get()).has_unacknowledged);
+                    !state_of_link(socket_.get()).has_unacknowledged);
 }
 
 void Connection::end(int code) {

@@ -1,17 +1,12 @@
 // Messages over a socket, without ever blocking. It always reads: senders keep to their windows.
 #pragma once
 
+#include <boost/core/noncopyable.hpp>
 #include <deque>
-#include <functional>
-#include <memory>
-#include <string>
-#include <vector>
 
 #include "channel/cipher.h"
 #include "channel/frames.h"
 #include "channel/link_watch.h"
-#include "os/descriptor.h"
-#include "os/event_loop.h"
 
 namespace instep::channel {
 
@@ -26,16 +21,18 @@ SharedFrame share(const Message& message) {
 }
 
 // Its handlers may close it, but must not destroy it.
-class Connection {
+class Connection : boost::noncopyable {
  public:
   struct Handlers {
     std::function<void(std::string_view)> message;  // may throw Malformed
     std::function<void(int code)> ended;            // errno's; 0: the peer closed it
   };
 
+  // With this as `longest`, the handler gets the bytes as they come, for a protocol that is not
+  // ours. Such a peer keeps to no window, so it is not read while it leaves our bytes unread.
+  static constexpr std::size_t unframed = 0;
+
   Connection(os::EventLoop& loop, os::Descriptor socket, std::size_t longest, Handlers handlers);
-  Connection(const Connection&) = delete;
-  Connection& operator=(const Connection&) = delete;
   ~Connection() { close(); }
 
   // Before anything else. No message then passes either way until the peer has proved itself.
@@ -49,6 +46,13 @@ class Connection {
     queue(message);
     flush();
   }
+
+  void send_bytes(std::string_view bytes) {
+    if (socket_ && !bytes.empty()) own_tail().append(bytes);
+    flush();
+  }
+  // Hands on what the peer has sent so far, and closes.
+  void drain();
 
   // It goes out at the next flush.
   template <typename Message>
@@ -89,6 +93,7 @@ class Connection {
   os::EventLoop& loop_;
   os::Descriptor socket_;
   Handlers handlers_;
+  bool is_framed_;
   FrameCutter cutter_;
   std::shared_ptr<LinkWatch> link_;
   std::unique_ptr<Cipher> cipher_;

@@ -1,13 +1,9 @@
-// The text of INSTEP_CHANNEL, and the names of the local sockets.
 #include "channel/contact_info.h"
 
-#include <algorithm>
 #include <boost/uuid/name_generator_sha1.hpp>
 #include <boost/uuid/uuid_io.hpp>
 
 #include "channel/codec.h"
-#include "model/launch_spec.h"
-#include "model/text.h"
 #include "os/own_process.h"
 
 namespace instep::channel {

@@ -1,13 +1,7 @@
 // What INSTEP_CHANNEL holds: where mpirun is, the launch's secrets, and what a node is to accept.
 #pragma once
 
-#include <string>
-#include <string_view>
-#include <vector>
-
-#include "model/environment.h"
-#include "model/error.h"
-#include "model/launch_shape.h"
+#include "model/launch_spec.h"
 
 namespace instep::channel {
 

@@ -1,7 +1,5 @@
-// Writes a frame's length, and finds the frames in a stream.
 #include "channel/frames.h"
 
-#include <algorithm>
 #include <boost/endian/conversion.hpp>
 
 namespace instep::channel {

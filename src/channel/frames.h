@@ -1,10 +1,6 @@
 // A frame is a message, after its length in four bytes with the lowest first.
 #pragma once
 
-#include <functional>
-#include <string>
-#include <string_view>
-
 #include "channel/codec.h"
 
 namespace instep::channel {

@@ -1,17 +1,7 @@
 #pragma once
 
-#include <string>
-#include <variant>
-#include <vector>
-
-#include "model/binding.h"
-#include "model/ending.h"
-#include "model/environment.h"
-#include "model/evidence.h"
+#include "diagnose/causes/evidence.h"
 #include "model/launch_spec.h"
-#include "model/snapshot.h"
-#include "model/stacks.h"
-#include "model/usage.h"
 
 // What a rank's helper and its node's agent say to each other.
 namespace instep::channel {

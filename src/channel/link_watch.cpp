@@ -1,35 +1,67 @@
-// When the kernel watches a link, and when we do.
 #include "channel/link_watch.h"
 
-#include <algorithm>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
 
-#include "os/tcp_link.h"
+#include <algorithm>
+#include <climits>
 
 namespace instep::channel {
 namespace {
+
+constexpr int idle_seconds = 10;
+
+// Has the kernel probe the link while it is idle.
+void probe_link(int socket) {
+  os::set_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
+  os::set_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, idle_seconds);
+  os::set_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, 1);
+}
+
+// After an outage of that length. Zero: never. A reader that takes nothing counts as one.
+// The kernel counts from the last answer, which may be a probe older than the outage.
+void end_link_after(int socket, std::chrono::seconds outage) {
+  const int seconds = static_cast<int>(outage.count());
+  os::set_option(socket, IPPROTO_TCP, TCP_USER_TIMEOUT,
+                 seconds == 0 ? INT_MAX : (seconds + idle_seconds + 1) * 1000);
+}
 
 constexpr std::chrono::seconds between_looks(2);
 constexpr std::chrono::seconds longest_retransmission_wait(120);
 
 }  // namespace
 
+LinkState state_of_link(int socket) {
+  tcp_info info{};
+  socklen_t size = sizeof info;
+  getsockopt(socket, IPPROTO_TCP, TCP_INFO, &info, &size);
+  int queued = 0;
+  ioctl(socket, TIOCOUTQ, &queued);
+  // One probe may just be on its way.
+  const bool was_asked = info.tcpi_retransmits > 1 || info.tcpi_probes > 1;
+  return {info.tcpi_state == TCP_ESTABLISHED, queued > 0,
+          was_asked && info.tcpi_last_ack_recv >= idle_seconds * 1000};
+}
+
 LinkWatch::LinkWatch(os::EventLoop& loop, int socket, std::chrono::seconds patience,
                      Handlers handlers)
     : loop_(loop), socket_(socket), patience_(patience), handlers_(std::move(handlers)) {
-  os::probe_link(socket_);
+  probe_link(socket_);
   leave_to_kernel();
 }
 
 void LinkWatch::leave_to_kernel() {
   is_kernels_ = true;
-  os::end_link_after(socket_, patience_);
+  end_link_after(socket_, patience_);
 }
 
 bool LinkWatch::may_write() {
   look_soon();
   if (!is_kernels_) return true;
-  if (os::state_of_link(socket_).is_silent) return false;
-  os::end_link_after(socket_, {});
+  if (state_of_link(socket_).is_silent) return false;
+  end_link_after(socket_, {});
   is_kernels_ = false;
   return true;
 }
@@ -42,7 +74,7 @@ void LinkWatch::look_now_and_then() {
   loop_.after(period - now % period, [watch = weak_from_this()] {
     const auto living = watch.lock();
     if (!living || !living->handlers_.silent) return;
-    if (os::state_of_link(living->socket_).is_silent) living->look_soon();
+    if (state_of_link(living->socket_).is_silent) living->look_soon();
     living->look_now_and_then();
   });
 }
@@ -56,7 +88,7 @@ void LinkWatch::look_soon() {
 
 void LinkWatch::look() {
   will_look_ = false;
-  const os::LinkState link = os::state_of_link(socket_);
+  const LinkState link = state_of_link(socket_);
   if (!link.has_unacknowledged) leave_to_kernel();
   if (link.has_unacknowledged || link.is_silent) look_soon();
   if (!link.is_silent) {

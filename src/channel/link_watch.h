@@ -6,13 +6,17 @@
 // then it is told to wait for ever, and we look until they have arrived.
 #pragma once
 
-#include <chrono>
-#include <functional>
-#include <memory>
-
 #include "os/event_loop.h"
 
 namespace instep::channel {
+
+struct LinkState {
+  bool is_open = false;
+  bool has_unacknowledged = false;
+  bool is_silent = false;  // for ten seconds or more, although it was asked again and again
+};
+
+LinkState state_of_link(int socket);
 
 class LinkWatch : public std::enable_shared_from_this<LinkWatch> {
  public:

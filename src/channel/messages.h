@@ -1,21 +1,13 @@
 // What mpirun and a node's agent say to each other.
 #pragma once
 
-#include <chrono>
-#include <optional>
-#include <string>
-#include <string_view>
-#include <variant>
+#include <boost/core/demangle.hpp>
+#include <typeinfo>
 
-#include "model/ending.h"
-#include "model/evidence.h"
-#include "model/help_message.h"
+#include "diagnose/causes/evidence.h"
 #include "model/launch_spec.h"
-#include "model/network_interface.h"
-#include "model/stacks.h"
-#include "model/usage.h"
-#include "model/wireup.h"
-#include "model/world.h"
+#include "os/report.h"
+#include "wireup/coordinator/service.h"
 
 namespace instep::channel {
 
@@ -212,5 +204,24 @@ using Report = std::variant<report::Started, report::Output, report::Pipe, repor
                             report::Failed, report::Signalled, report::Text, HelpMessage,
                             report::Warning, wireup::Message, report::Answer, NodeEvidence,
                             NodeTraffic, order::MasterPort, report::Progress, report::Finished>;
+
+// The trace has a message's kind and never its content, which may be secret:
+// "gets Started from n1", where `verb` is "gets" and `peer` is "from n1".
+template <typename... Kinds>
+void trace_message(std::string_view verb, const std::variant<Kinds...>& message,
+                   std::string_view peer) {
+  if (!os::is_tracing()) return;
+  std::visit(
+      [&](const auto& kind) {
+        if constexpr (requires { kind.index(); }) {
+          trace_message(verb, kind, peer);
+        } else {
+          const std::string name = boost::core::demangle(typeid(kind).name());
+          os::trace(std::string(verb) + " " + name.substr(name.rfind(':') + 1) + " " +
+                    std::string(peer));
+        }
+      },
+      message);
+}
 
 }  // namespace instep::channel

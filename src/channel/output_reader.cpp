@@ -1,10 +1,5 @@
-// Reads a rank's pipe or terminal.
 #include "channel/output_reader.h"
 
-#include <algorithm>
-#include <array>
-
-#include "model/limits.h"
 #include "os/streams.h"
 
 namespace instep::channel {
@@ -26,7 +21,7 @@ void OutputWindow::add_credit(long long bytes) {
   }
 }
 
-void OutputWindow::hand_over_floods(bool is_on) {
+void OutputWindow::hand_over_busy_pipes(bool is_on) {
   hands_over_ = is_on;
   for (OutputReader* reader : std::exchange(handed_over_, {})) {
     reader->is_handed_over_ = false;

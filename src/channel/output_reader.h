@@ -1,12 +1,10 @@
 // Turns what ranks write into messages of whole lines, within the credit that mpirun has given.
 #pragma once
 
-#include <chrono>
+#include <boost/core/noncopyable.hpp>
 #include <deque>
-#include <functional>
 
 #include "channel/messages.h"
-#include "os/descriptor.h"
 #include "os/event_loop.h"
 
 namespace instep::channel {
@@ -24,7 +22,7 @@ class OutputWindow {
 
   // While this is on, the pipe of a rank that fills it goes to mpirun, which saves a hop. Turning
   // it off takes the pipes back, for when mpirun has gone.
-  void hand_over_floods(bool is_on);
+  void hand_over_busy_pipes(bool is_on);
 
  private:
   friend class OutputReader;
@@ -40,13 +38,11 @@ class OutputWindow {
 
 // Sends what a rank writes to one stream, in whole lines. Without credit nothing is read, so the
 // rank waits when its pipe is full. It must outlive the loop's last turn.
-class OutputReader {
+class OutputReader : boost::noncopyable {
  public:
   // `source` says whose it is, and may have the start of a line.
   OutputReader(os::EventLoop& loop, OutputWindow& window, os::Descriptor pipe,
                const report::Output& source);
-  OutputReader(const OutputReader&) = delete;
-  OutputReader& operator=(const OutputReader&) = delete;
   ~OutputReader() { loop_.forget(pipe_.get()); }
 
   // Sends what is there now, and does not wait for the writers to go.

@@ -2,7 +2,6 @@
 
 #include <map>
 #include <optional>
-#include <string>
 #include <vector>
 
 namespace instep {
@@ -59,10 +58,12 @@ struct Binding {
 
   bool operator==(const Binding&) const = default;
 
+  bool names_cpus() const {
+    return !cpu_list.empty() || !cpus_by_local_rank.empty() || !cores_by_rank.empty();
+  }
   // Whether anything here chooses CPUs, rather than leaving them to Slurm or the dialect's default.
   bool chooses_cpus() const {
-    return unbound || bind_to || map_by || ranks_per_part || cpus_per_rank || !cpu_list.empty() ||
-           !cpus_by_local_rank.empty() || !cores_by_rank.empty();
+    return unbound || bind_to || map_by || ranks_per_part || cpus_per_rank || names_cpus();
   }
 };
 

@@ -18,11 +18,22 @@ inline std::optional<std::string_view> lookup(const Environment& environment,
   return found->second;
 }
 
+// Empty if it is not set.
+inline std::string value_of(const Environment& environment, std::string_view name) {
+  return std::string(lookup(environment, name).value_or(""));
+}
+
 struct Variable {
   std::string name;
   std::optional<std::string> value;  // none: pass on the caller's value, if it has one
   bool operator==(const Variable&) const = default;
 };
+
+// Sets the variable, or removes it if it has no value.
+inline void assign(Environment& environment, const std::string& name,
+                   const std::optional<std::string>& value) {
+  value ? void(environment[name] = *value) : void(environment.erase(name));
+}
 
 // Which of the caller's variables a rank inherits. Slurm's and the wire-up's always arrive.
 struct Inheritance {

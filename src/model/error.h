@@ -31,4 +31,22 @@ class Error : public std::runtime_error {
   int status_;
 };
 
+// How a process ended.
+struct Ending {
+  int code = 0;    // if it exited
+  int signal = 0;  // if it was killed
+  bool dumped_core = false;
+
+  int status() const { return signal != 0 ? exit_status::signal_base + signal : code; }
+  bool operator==(const Ending&) const = default;
+};
+
+// What a rank and the children that it waited for have used.
+struct ResourceUse {
+  long long wall_microseconds = 0;
+  long long user_microseconds = 0;
+  long long system_microseconds = 0;
+  long long peak_bytes = 0;  // resident, of the largest process
+};
+
 }  // namespace instep

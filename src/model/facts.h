@@ -1,15 +1,7 @@
 #pragma once
 
-#include <map>
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "model/allocation.h"
-#include "model/claim.h"
-#include "model/environment.h"
 #include "model/launch_spec.h"
-#include "model/library.h"
 #include "model/request.h"
 #include "model/settings.h"
 #include "model/topology.h"

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <string_view>
 #include <utility>
 
 #include "model/library.h"
@@ -9,12 +8,12 @@
 namespace instep {
 
 // Whose launcher and wire-up a library has inherited.
-enum class Kin { none, open_mpi, hydra };
+enum class Lineage { none, open_mpi, hydra };
 
 struct FamilyTraits {
   Family family = Family::none;
   std::string_view title;
-  Kin kin = Kin::none;
+  Lineage lineage = Lineage::none;
   Dialect dialect = Dialect::openmpi4;  // Open MPI's also goes by its version
   Protocol protocols[2] = {};           // of a usual build, best first
   std::pair<int, int> oldest;           // the first version that others' servers can wire up
@@ -38,8 +37,7 @@ struct FamilyTraits {
   bool ends_at_serial_crash = true;  // so does one that is killed, and has not used MPI
   bool requires_finalize = false;  // even if all the ranks leave without it, the launch has failed
   bool awaits_checkpoints = true;  // after it has passed a signal on, it waits without limit
-  int sends_sigterm_until =
-      0;  // the last version that gives the ranks SIGTERM in place of SIGINT and SIGHUP
+  int sends_sigterm_until = 0;     // the last version that turns SIGINT and SIGHUP into SIGTERM
   bool adds_java_paths = false;
   bool sets_universe_size = true;
   bool goes_on_without_directory = false;  // where a node lacks the caller's
@@ -58,7 +56,7 @@ inline constexpr FamilyTraits family_rows[] = {
      .awaits_checkpoints = false},
     {.family = Family::openmpi,
      .title = "Open MPI",
-     .kin = Kin::open_mpi,
+     .lineage = Lineage::open_mpi,
      .protocols = {Protocol::pmix},
      .oldest = {3, 0},
      .marker = "ompi_mpi_init",
@@ -74,7 +72,7 @@ inline constexpr FamilyTraits family_rows[] = {
      .binds_in_job = true},
     {.family = Family::mpich,
      .title = "MPICH",
-     .kin = Kin::hydra,
+     .lineage = Lineage::hydra,
      .dialect = Dialect::hydra,
      .protocols = {Protocol::pmi},
      .marker = "MPIR_Err_create_code",
@@ -86,7 +84,7 @@ inline constexpr FamilyTraits family_rows[] = {
     // Its MPII_Version_string is that of the MPICH inside.
     {.family = Family::intel,
      .title = "Intel MPI",
-     .kin = Kin::hydra,
+     .lineage = Lineage::hydra,
      .dialect = Dialect::intel,
      .protocols = {Protocol::pmi, Protocol::pmix},
      .oldest = {2019, 7},
@@ -108,7 +106,7 @@ inline constexpr FamilyTraits family_rows[] = {
     // It has no symbol of its own, and is told from MPICH by a banner.
     {.family = Family::mvapich,
      .title = "MVAPICH",
-     .kin = Kin::hydra,
+     .lineage = Lineage::hydra,
      .dialect = Dialect::hydra,
      .protocols = {Protocol::pmi},
      .pkg_config_name = "mvapich",
@@ -122,6 +120,6 @@ constexpr const FamilyTraits& traits_of(Family family) {
   return family_rows[static_cast<int>(family)];
 }
 
-constexpr bool is_open_mpi(Family family) { return traits_of(family).kin == Kin::open_mpi; }
+constexpr bool is_open_mpi(Family family) { return traits_of(family).lineage == Lineage::open_mpi; }
 
 }  // namespace instep

@@ -1,18 +1,28 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "model/binding.h"
-#include "model/console.h"
-#include "model/launch_shape.h"
-#include "model/layout.h"
 #include "model/library.h"
-#include "model/settings.h"
 #include "model/world.h"
 
 namespace instep {
+
+// How a launch's agents are started, from which all else about its processes follows.
+enum class AgentStart {
+  as_task,   // the agent is the one task of a step on its node
+  as_child,  // mpirun starts the agent of its own host
+  by_ssh,
+  by_task,  // each rank is a Slurm task, and a node's first helper starts its agent
+  never,    // nothing of instep stays, and Slurm carries the streams
+};
+
+// If they are, Slurm's plugin wires them up. Otherwise the agents are their parents, and do that.
+constexpr bool ranks_are_tasks(AgentStart start) {
+  return start == AgentStart::by_task || start == AgentStart::never;
+}
+
+constexpr bool has_step(AgentStart start) {
+  return start == AgentStart::as_task || ranks_are_tasks(start);
+}
 
 // Tells a helper or an agent where its launcher is, and holds the launch's secret.
 constexpr const char* channel_variable = "INSTEP_CHANNEL";
@@ -80,8 +90,8 @@ struct LaunchSpec {
   bool in_job = false;
   bool slurm_signals_every_process = false;
   int grace_seconds = 10;
-  bool awaits_checkpoints = false;  // after a signal from outside, the grace has no end
-  unsigned long long quirks = 0;    // a bit for each that is on; see quirks/quirks.h
+  bool awaits_checkpoints = false;     // after a signal from outside, the grace has no end
+  unsigned long long workarounds = 0;  // a bit for each that is on; see mpi/workarounds.h
   bool traces_crashes = false;
   bool sets_torch_variables = false;
   bool watches_transport = false;    // for the summary

@@ -18,6 +18,8 @@ constexpr bool offers(Protocol offered, Protocol wanted) {
 // Whose meaning the spellings take that launchers disagree on.
 enum class Dialect { openmpi4, openmpi5, hydra, intel, rsh };
 
+constexpr bool is_open_mpi(Dialect dialect) { return dialect <= Dialect::openmpi5; }
+
 // The libpmix that an MPI library loads.
 struct PmixLibrary {
   std::string path;           // empty: none was found as a shared object
@@ -44,12 +46,10 @@ struct MpiLibrary {
   std::string real_path;    // with its links followed
   std::string evidence;     // how it was found, for --explain
 
-  bool is_guess = false;   // the ranks may turn out to load another
-  bool is_unused = false;  // the programs link no MPI, and can neither load one nor start a program
-  bool is_wrapped =
-      false;  // another program runs first, and may make its own choices for the library
-  bool is_seen =
-      false;  // every program loads it, or its mpi4py, and no wrapper sets variables first
+  bool is_guess = false;    // the ranks may turn out to load another
+  bool is_unused = false;   // the programs link no MPI, and cannot load one or start a program
+  bool is_wrapped = false;  // another program runs first, and may choose settings for the library
+  bool is_seen = false;     // every program loads it, and no wrapper sets variables first
   bool links_slurms_pmi = false;
   NetworkLibraries network_libraries;
   PmixLibrary pmix;
@@ -64,5 +64,12 @@ constexpr std::string_view name_of(Family family) {
   constexpr std::string_view names[] = {"none", "openmpi", "mpich", "intel", "mvapich"};
   return names[static_cast<int>(family)];
 }
+
+// Of a program or a shared library.
+struct Symbol {
+  std::string_view name;
+  bool defined = false;
+  std::string_view bytes;  // a variable's initial value
+};
 
 }  // namespace instep

@@ -1,15 +1,34 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "model/binding.h"
-#include "model/console.h"
 #include "model/environment.h"
+#include "model/layout.h"
 #include "model/library.h"
 
 namespace instep {
+
+// What becomes of one of the ranks' two output streams. In both patterns:
+//   %r  the rank                          %R  the rank, zero-padded as Open MPI pads file names
+//   %g  the world, from 0 (spawn adds)    %j  the world, from 1
+//   %h  the node's name                   %p  the node's index
+//   %t  seconds since the launch          %T  the time as ctime writes it
+//   %P  the rank's process id             %L  the launcher's process id
+//   %H  the launch node's name            %%  a percent sign
+struct StreamFormat {
+  std::string prefix;      // put before each line
+  std::string file;        // empty: no file. Missing directories are made.
+  bool to_console = true;  // false: only the file gets it
+  bool operator==(const StreamFormat&) const = default;
+};
+
+struct Console {
+  std::vector<RankRange> input_ranks{{0, 0}};  // who reads standard input
+  StreamFormat out;
+  StreamFormat err;
+  bool merge_err_into_out = false;
+  std::optional<int> only_rank;  // drop the output of all others
+  bool operator==(const Console&) const = default;
+};
 
 // One mention of a host, with the dialects' differences settled.
 struct HostEntry {
@@ -61,8 +80,7 @@ struct Mapping {
   enum class Numbering { as_mapped, by_slot, by_node };
   Numbering numbering = Numbering::as_mapped;  // --rank-by
   std::optional<int> per_node;                 // replaces every host's slots
-  bool per_node_wraps =
-      false;  // Hydra's -ppn starts again at the first host; Open MPI's -N refuses
+  bool per_node_wraps = false;                 // Hydra's -ppn starts again at the first host
   bool skip_launch_node = false;
   std::optional<bool> oversubscribe;  // none: the command line does not say
   bool operator==(const Mapping&) const = default;
@@ -72,10 +90,9 @@ struct Mapping {
 struct EndPolicy {
   std::optional<int> timeout_seconds;
   int timeout_signal = 15;
-  int least_grace_seconds = 0;     // that the library's launcher was told to leave
-  bool exit_status_counts = true;  // false: a status that is not 0 is no failure
-  bool any_failure_ends_launch =
-      true;  // false: the others outlive a crash, as with -disable-auto-cleanup
+  int least_grace_seconds = 0;          // that the library's launcher was told to leave
+  bool exit_status_counts = true;       // false: a status that is not 0 is no failure
+  bool any_failure_ends_launch = true;  // false with -disable-auto-cleanup
   bool unfinalized_exit_fails = true;
   bool print_all_statuses = false;
   bool stacks_at_timeout = false;
@@ -89,9 +106,8 @@ struct EndPolicy {
 struct ForLauncher {
   std::vector<std::string> arguments;
   std::vector<std::string> lost_options;  // instep's own, which then have no effect
-  std::string
-      reason;  // empty: instep can run it. Otherwise the rest of the line has not been read.
-  std::string reason_for_remote_hosts;  // one that holds only if there are such hosts and no job
+  std::string reason;                     // empty: instep can run it
+  std::string reason_for_remote_hosts;    // one that holds only if there are such hosts and no job
   bool operator==(const ForLauncher&) const = default;
 };
 

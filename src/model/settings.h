@@ -1,12 +1,5 @@
 #pragma once
 
-#include <functional>
-#include <map>
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "model/binding.h"
 #include "model/environment.h"
 #include "model/library.h"
@@ -41,10 +34,9 @@ struct Setting {
 struct Settings {
   Setting<std::optional<Route>> route;
   Setting<std::optional<Family>> library;
-  Setting<std::string> plugin;  // srun's --mpi for any library; empty: choose
-  std::map<Family, Setting<std::string>>
-      plugin_for;  // the same for one library, where `plugin` is empty
-  Setting<std::optional<Binding>> default_binding;  // for a launch that chooses no CPUs itself
+  Setting<std::string> plugin;                        // srun's --mpi for any library; empty: choose
+  std::map<Family, Setting<std::string>> plugin_for;  // the same for one library
+  Setting<std::optional<Binding>> default_binding;    // for a launch that chooses no CPUs itself
   std::vector<Setting<std::string>> srun_arguments;
   std::vector<ExtraRule> environment_rules;  // a later rule wins
   Setting<Oversubscription> oversubscription;
@@ -58,7 +50,7 @@ struct Settings {
   Setting<bool> stacks_at_time_limit{true};
   Setting<bool> crash_frames;
   Setting<bool> skip_probes{true};
-  bool is_rehearsal = false;  // no probe may start a step
+  bool is_observing = false;  // no probe may start a step
   Setting<bool> syslog;
   Setting<std::string> record_directory;
   Setting<bool> observes;  // mpirun is the library's launcher, and instep only records
@@ -66,6 +58,7 @@ struct Settings {
   Setting<bool> queue;  // when the job's CPUs are taken by other launches, wait for them
   std::map<std::string, Setting<bool>, std::less<>> workarounds;  // by name; absent: on
   std::vector<std::string> warnings;                              // lines that were passed over
+  std::map<std::string, Setting<std::string>> given;              // the text that won for each key
   std::string site_file;
   std::string site_trouble;  // why that file cannot be read, though it exists
 

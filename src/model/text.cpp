@@ -1,8 +1,9 @@
 #include "model/text.h"
 
-#include <algorithm>
 #include <cctype>
 #include <charconv>
+
+#include "model/lists.h"
 
 namespace instep {
 namespace {
@@ -20,18 +21,16 @@ bool is_in_control(std::string_view text, std::size_t at) {
           static_cast<unsigned char>(text[at + 1]) >= 0x80 && is_control(text, at + 1));
 }
 
-std::string escape_of(unsigned char byte) {
-  constexpr std::string_view digits = "0123456789abcdef";
-  return {'\\', 'x', digits[byte >> 4], digits[byte & 15]};
-}
-
-std::string quote_with_escapes(std::string_view word) {
-  std::string quoted = "$'";
-  for (std::size_t at = 0; at < word.size(); ++at) {
-    if (word[at] == '\'' || word[at] == '\\') quoted += '\\';
-    quoted += is_in_control(word, at) ? escape_of(word[at]) : std::string(1, word[at]);
+std::string escaped(std::string_view text, std::string_view kept,
+                    std::string_view after_backslash) {
+  std::string shown;
+  for (size_t at = 0; at < text.size(); ++at) {
+    if (contains(after_backslash, text[at])) shown += '\\';
+    shown += is_in_control(text, at) && !contains(kept, text[at])
+                 ? fmt::format("\\x{:02x}", static_cast<unsigned char>(text[at]))
+                 : std::string(1, text[at]);
   }
-  return quoted + "'";
+  return shown;
 }
 
 }  // namespace
@@ -62,17 +61,23 @@ bool is_among(std::string_view word, std::string_view list) {
   return false;
 }
 
-std::string printable(std::string_view text) {
-  std::string shown;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    if (is_in_control(text, at) && text[at] != '\n' && text[at] != '\t') {
-      shown += escape_of(text[at]);
-    } else {
-      shown += text[at];
-    }
+bool starts_with_any(std::string_view text, std::string_view list) {
+  for (size_t end = 0; end != std::string_view::npos && !list.empty();
+       list.remove_prefix(end + 1)) {
+    if (text.starts_with(list.substr(0, end = list.find(' ')))) return true;
   }
-  return shown;
+  return false;
 }
+
+std::optional<bool> to_bool(std::string_view text) {
+  const std::string word = lower(trim(text));
+  if (is_among(word, "yes true on enabled 1")) return true;
+  return is_among(word, "no false off disabled 0") ? std::optional(false) : std::nullopt;
+}
+
+std::string printable(std::string_view text) { return escaped(text, "\n\t", ""); }
+
+std::string on_one_line(std::string_view text) { return escaped(text, "", ""); }
 
 std::string quote(std::string_view word) {
   const auto is_plain = [](unsigned char c) {
@@ -81,7 +86,7 @@ std::string quote(std::string_view word) {
   };
   if (!word.empty() && std::all_of(word.begin(), word.end(), is_plain)) return std::string(word);
   for (std::size_t at = 0; at < word.size(); ++at) {
-    if (is_control(word, at)) return quote_with_escapes(word);
+    if (is_control(word, at)) return "$'" + escaped(word, "", "'\\") + "'";
   }
   std::string quoted = "'";
   for (const char c : word) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
@@ -98,6 +103,21 @@ std::string counted(long long count, std::string_view noun) {
   return std::to_string(count).append(" ").append(noun).append(count == 1 ? "" : "s");
 }
 
+std::vector<int> expand_ranges(std::string_view ranges) {
+  std::vector<int> numbers;
+  for (const std::string_view range : split(ranges, ",")) {
+    const int first = to_int(range.substr(0, range.find('-')), -1);
+    const int last = to_int(range.substr(range.find('-') + 1), -1);
+    if (first < 0 || last < first || last + std::ssize(numbers) > 1 << 20) return {};
+    for (int number = first; number <= last; ++number) numbers.push_back(number);
+  }
+  return numbers;
+}
+
+std::string count_up_to(long long count) {
+  return count > 0 ? join(expand_ranges(fmt::format("0-{}", count - 1)), ",") : "";
+}
+
 std::string format_ranges(const std::vector<int>& numbers) {
   std::string text;
   for (std::size_t first = 0, last = 0; first < numbers.size(); first = ++last) {
@@ -106,6 +126,24 @@ std::string format_ranges(const std::vector<int>& numbers) {
     if (last > first) text.append("-").append(std::to_string(numbers[last]));
   }
   return text;
+}
+
+std::string bytes_text(long long bytes) {
+  const double mebibytes = static_cast<double>(bytes) / (1 << 20);
+  return mebibytes < 1024 ? fmt::format("{:.1f} MiB", mebibytes)
+                          : fmt::format("{:.1f} GiB", mebibytes / 1024);
+}
+
+std::string lower(std::string_view text) {
+  std::string result(text);
+  for (char& c : result) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return result;
+}
+
+std::string_view trim(std::string_view text) {
+  const auto first = text.find_first_not_of(blanks);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(blanks) - first + 1);
 }
 
 }  // namespace instep

@@ -2,7 +2,6 @@
 
 #include <array>
 #include <string>
-#include <vector>
 
 #include "model/binding.h"
 
@@ -41,6 +40,14 @@ struct Topology {
   bool is_this_node = true;     // false: another machine's, to compute bindings on but not to apply
 
   bool operator==(const Topology&) const = default;
+};
+
+// Where a rank is bound, as Open MPI asks PMIx for it.
+struct Locality {
+  int rank = 0;
+  std::string cpus;      // the kernel's numbers: "0-1"
+  std::string parts;     // that hold them, by logical number: "SK0:L30:L20:L10:CR0:HT0-1:NM0"
+  int package_rank = 0;  // among the node's ranks that begin in its package
 };
 
 }  // namespace instep

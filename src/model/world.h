@@ -1,10 +1,7 @@
 #pragma once
 
 #include <compare>
-#include <optional>
-#include <string>
 #include <utility>
-#include <vector>
 
 #include "model/environment.h"
 #include "model/layout.h"

@@ -1,12 +1,9 @@
 #include "mpi/families.h"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-#include <boost/algorithm/string/predicate.hpp>
 #include <cstring>
 
 #include "model/family_traits.h"
+#include "model/lists.h"
 #include "model/text.h"
 
 namespace instep::mpi {
@@ -18,33 +15,29 @@ constexpr Family marked_families[] = {Family::openmpi, Family::intel, Family::mp
 constexpr std::string_view intel_stem = "I_MPI_";
 constexpr std::string_view client_symbols[] = {"PMIx_Init", "PMI_Init", "PMI2_Init"};
 
-// clang-format off
-constexpr std::string_view mpi_prefixes[] = {
-    "libmpi.", "libmpi-", "libmpi_", "libmpich", "libfmpich", "libmvapich",
-    "libmpifort", "libmpicxx", "libmpigf", "libmpigc", "libopen_mpi."};
-
-constexpr std::string_view system_prefixes[] = {
+// How the names of libraries and symbols begin.
+constexpr std::string_view mpi_prefixes =
+    "libmpi. libmpi- libmpi_ libmpich libfmpich libmvapich libmpifort libmpicxx libmpigf libmpigc "
+    "libopen_mpi.";
+constexpr std::string_view system_prefixes =
     // The C library and the compilers' runtimes.
-    "ld-", "ld64.", "libc.", "libm.", "libmvec.", "libdl.", "librt.", "libpthread.", "libutil.",
-    "libresolv.", "libcrypt", "libgcc_s.", "libstdc++.", "libc++", "libatomic.", "libgfortran.",
-    "libquadmath.", "libgomp.", "libomp.", "libiomp5.", "libimf.", "libsvml.", "libintlc.",
-    "libirng.", "libifcore", "libifport.",
+    "ld- ld64. libc. libm. libmvec. libdl. librt. libpthread. libutil. libresolv. libcrypt "
+    "libgcc_s. libstdc++. libc++ libatomic. libgfortran. libquadmath. libgomp. libomp. libiomp5. "
+    "libimf. libsvml. libintlc. libirng. libifcore libifport. "
     // Large or common, and free of MPI.
-    "libz.", "libzstd.", "libbz2.", "liblzma.", "libssl.", "libcurl", "libxml2.", "libicu",
-    "libselinux.", "libtinfo.", "libreadline.", "libpcre", "libX", "libGL", "libQt", "libav",
-    "libblas.", "liblapack.", "libopenblas", "libmkl_", "libcuda", "libcublas", "libcufft.",
-    "libcusparse.", "libcusolver.", "libamdhip", "libpython", "libhwloc.", "libnuma.",
+    "libz. libzstd. libbz2. liblzma. libssl. libcurl libxml2. libicu libselinux. libtinfo. "
+    "libreadline. libpcre libX libGL libQt libav libblas. liblapack. libopenblas libmkl_ libcuda "
+    "libcublas libcufft. libcusparse. libcusolver. libamdhip libpython libhwloc. libnuma. "
     // The insides of an MPI.
-    "libopen-rte.", "libuct.", "libibverbs."};
+    "libopen-rte. libuct. libibverbs.";
+constexpr std::string_view wire_up_prefixes =
+    "libucs. libucp. libfabric. libopen-pal. libpmix. libpmi. libpmi2.";
+constexpr std::string_view plain_prefixes =
+    "ld- libc. libm. librt. libpthread. libgcc_s. libstdc++. libselinux.";
+constexpr std::string_view starter_prefixes =
+    "exec fexecve posix_spawn system popen wordexp syscall dlopen dlmopen";
 
-constexpr std::string_view wire_up_prefixes[] = {"libucs.", "libucp.", "libfabric.", "libopen-pal.", "libpmix.", "libpmi.", "libpmi2."};
-
-constexpr std::string_view plain_prefixes[] = {
-    "ld-", "libc.", "libm.", "librt.", "libpthread.", "libgcc_s.", "libstdc++.", "libselinux."};
-
-constexpr std::string_view starter_prefixes[] = {
-    "exec", "fexecve", "posix_spawn", "system", "popen", "wordexp", "syscall", "dlopen", "dlmopen"};
-
+// clang-format off
 constexpr std::string_view any_names[] = {
     "libmpi.so", "libmpi.so.12", "libmpi.so.40", "libmpich.so.12", "libmpi.so.0",
     "libmpi_abi.so.1"};
@@ -53,20 +46,16 @@ constexpr std::string_view mpich_sonames[] = {
     "libmpi.so.12", "libmpich.so.12", "libmpi.so.0", "libmpi.so", "libmpi_abi.so.1"};
 // clang-format on
 
-bool begins_with_any(std::string_view text, std::span<const std::string_view> prefixes) {
-  return std::ranges::any_of(prefixes, [&](auto prefix) { return text.starts_with(prefix); });
-}
-
 const Symbol* find_symbol(const Binary& binary, std::string_view name, bool defined) {
-  const auto found = std::find_if(binary.symbols.begin(), binary.symbols.end(), [&](auto& symbol) {
+  const auto found = std::ranges::find_if(binary.symbols, [&](auto& symbol) {
     return symbol.name == name && symbol.defined == defined;
   });
   return found == binary.symbols.end() ? nullptr : &*found;
 }
 
 bool needs(const Binary& binary, std::string_view prefix) {
-  return std::any_of(binary.needed.begin(), binary.needed.end(),
-                     [&](std::string_view name) { return name.starts_with(prefix); });
+  return std::ranges::any_of(binary.needed,
+                             [&](std::string_view name) { return name.starts_with(prefix); });
 }
 
 // As string_view::find, but several times faster on a megabyte.
@@ -93,7 +82,7 @@ bool is_mvapich(std::string_view constants) {
 
 // A release without the marker still has other symbols of its own.
 bool is_early_intel(const Binary& binary) {
-  return std::any_of(binary.symbols.begin(), binary.symbols.end(), [](const Symbol& symbol) {
+  return std::ranges::any_of(binary.symbols, [](const Symbol& symbol) {
     return symbol.defined && symbol.name.starts_with(intel_stem);
   });
 }
@@ -118,21 +107,20 @@ std::string_view version_in(const Binary& binary, const FamilyTraits& row) {
 
 }  // namespace
 
-bool is_telling(std::string_view symbol) {
+bool identifies_library(std::string_view symbol) {
   if (symbol.empty()) return false;
   for (const FamilyTraits& row : family_rows) {
     if (symbol == row.marker || symbol == row.version_symbol) return true;
   }
-  return symbol.starts_with(intel_stem) ||
-         std::count(std::begin(client_symbols), std::end(client_symbols), symbol) > 0;
+  return symbol.starts_with(intel_stem) || contains(client_symbols, symbol);
 }
 
 bool is_crays(std::string_view path) {
-  constexpr std::string_view stems[] = {"libmpi_cray", "libmpi_gnu",  "libmpi_intel",
-                                        "libmpi_aocc", "libmpi_amd.", "libmpi_nvidia"};
-  const std::string_view name = path.substr(path.rfind('/') + 1);
-  return begins_with_any(name, stems) ||
-         (name.starts_with("libmpi.") && path.find("/cray/pe/") != std::string_view::npos);
+  constexpr std::string_view stems =
+      "libmpi_cray libmpi_gnu libmpi_intel libmpi_aocc libmpi_amd. libmpi_nvidia";
+  const std::string_view name = base_name(path);
+  return starts_with_any(name, stems) ||
+         (name.starts_with("libmpi.") && contains(path, "/cray/pe/"));
 }
 
 std::string why_too_old(const MpiLibrary& library) {
@@ -182,9 +170,9 @@ std::string_view pkg_config_version(std::string_view text) {
 std::optional<MpiLibrary> identify(const Binary& binary) {
   // Open MPI 6's libmpi is only the C binding of the library that defines the marker.
   const bool defined = !needs(binary, "libopen_mpi.");
-  const auto* marked = std::find_if(
-      std::begin(marked_families), std::end(marked_families),
-      [&](Family each) { return find_symbol(binary, traits_of(each).marker, defined) != nullptr; });
+  const auto* marked = std::ranges::find_if(marked_families, [&](Family each) {
+    return find_symbol(binary, traits_of(each).marker, defined) != nullptr;
+  });
   if (marked == std::end(marked_families)) return std::nullopt;
   const FamilyTraits* row = &traits_of(*marked != Family::mpich       ? *marked
                                        : is_early_intel(binary)       ? Family::intel
@@ -194,7 +182,7 @@ std::optional<MpiLibrary> identify(const Binary& binary) {
   MpiLibrary library = typical(row->family);
   set_version(library, version_in(binary, *row));
   const auto imports = [&](std::string_view name) { return find_symbol(binary, name, false); };
-  if (row->kin == Kin::open_mpi) {
+  if (row->lineage == Lineage::open_mpi) {
     if (library.major_version == 0) library.major_version = needs(binary, "libopen-rte") ? 4 : 5;
     const bool has_pmi = needs(binary, "libpmi2.") || needs(binary, "libpmi.");
     if (library.major_version <= 4 && has_pmi) library.protocols.push_back(Protocol::pmi);
@@ -207,29 +195,29 @@ std::optional<MpiLibrary> identify(const Binary& binary) {
 
 bool can_mix(const MpiLibrary& first, const MpiLibrary& second) {
   const auto has_standard_abi = [](const MpiLibrary& library) {
-    return library.path.find("/libmpi_abi.") != std::string::npos;
+    return contains(library.path, "/libmpi_abi.");
   };
   // Open MPI 6 has one library under both its interfaces.
-  return traits_of(first.family).kin == traits_of(second.family).kin &&
+  return traits_of(first.family).lineage == traits_of(second.family).lineage &&
          (has_standard_abi(first) == has_standard_abi(second) ||
-          second.path.find("/libopen_mpi.") != std::string::npos);
+          contains(second.path, "/libopen_mpi."));
 }
 
 Role role_of(std::string_view soname) {
   soname.remove_prefix(soname.rfind('/') + 1);
-  if (begins_with_any(soname, mpi_prefixes)) return Role::mpi;
-  if (begins_with_any(soname, wire_up_prefixes)) return Role::wire_up;
-  return begins_with_any(soname, system_prefixes) ? Role::system : Role::other;
+  if (starts_with_any(soname, mpi_prefixes)) return Role::mpi;
+  if (starts_with_any(soname, wire_up_prefixes)) return Role::wire_up;
+  return starts_with_any(soname, system_prefixes) ? Role::system : Role::other;
 }
 
-bool is_plain_runtime(std::string_view soname) { return begins_with_any(soname, plain_prefixes); }
+bool is_plain_runtime(std::string_view soname) { return starts_with_any(soname, plain_prefixes); }
 
 bool starts_other_code(std::string_view symbol) {
-  return begins_with_any(symbol, starter_prefixes);
+  return starts_with_any(symbol, starter_prefixes);
 }
 
 bool is_spawn_call(std::string_view symbol) {
-  return boost::istarts_with(symbol, "mpi_comm_spawn");
+  return lower(symbol.substr(0, 14)) == "mpi_comm_spawn";
 }
 
 std::span<const std::string_view> library_names(Family family) {

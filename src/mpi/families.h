@@ -2,9 +2,6 @@
 
 #include <optional>
 #include <span>
-#include <string>
-#include <string_view>
-#include <vector>
 
 #include "model/library.h"
 
@@ -12,21 +9,15 @@
 // do Open MPI 4 and 5.
 namespace instep::mpi {
 
-struct Symbol {
-  std::string_view name;
-  bool defined = false;
-  std::string_view bytes;  // a variable's initial value
-};
-
 // What a shared library, or a program with its MPI linked in, shows of itself.
 struct Binary {
   std::vector<std::string_view> needed;
-  std::vector<Symbol> symbols;  // at least those that is_telling()
+  std::vector<Symbol> symbols;  // at least those that identifies_library()
   std::string_view constants;   // read-only data; searched only where symbols leave a doubt
 };
 
 // Whether identify() would care about this symbol.
-bool is_telling(std::string_view symbol);
+bool identifies_library(std::string_view symbol);
 
 // The family, version and protocols of the MPI that `binary` holds, if it holds one.
 std::optional<MpiLibrary> identify(const Binary& binary);

@@ -1,11 +1,7 @@
 #include "mpi/interface_choice.h"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
-#include <algorithm>
-
 #include "model/family_traits.h"
+#include "model/lists.h"
 #include "model/text.h"
 
 namespace instep::mpi {
@@ -31,12 +27,15 @@ constexpr InterfaceRow interface_rows[] = {
 
 }  // namespace
 
-InterfaceChoice choose_interfaces(const NodeNetwork& network, Family family, const Environment& settings) {
+InterfaceChoice choose_interfaces(const NodeNetwork& network, Family family,
+                                  const Environment& settings) {
   std::vector<std::string> others;
   std::vector<std::string> left_out;
   const NetworkInterface* fastest = nullptr;  // which libfabric would take too
   for (const NetworkInterface& each : network.interfaces) {
-    const auto is_duplicate = [&](const std::string& address) { return std::ranges::count(network.duplicates, address) > 0; };
+    const auto is_duplicate = [&](const std::string& address) {
+      return contains(network.duplicates, address);
+    };
     if (std::ranges::all_of(each.addresses, is_duplicate)) {
       left_out.push_back(fmt::format("{} ({})", each.name, each.addresses.front()));
       continue;
@@ -47,15 +46,16 @@ InterfaceChoice choose_interfaces(const NodeNetwork& network, Family family, con
   if (left_out.empty() || fastest == nullptr) return {};
 
   std::vector<std::string> devices = network.rdma_ports;
-  devices.insert(devices.end(), others.begin(), others.end());
-  const std::string values[] = {fmt::format("{}", fmt::join(others, ",")), fmt::format("{}", fmt::join(devices, ",")), fastest->name};
+  append(devices, others);
+  const std::string values[] = {join(others, ","), join(devices, ","), fastest->name};
   InterfaceChoice choice;
   for (const InterfaceRow& row : interface_rows) {
     const auto is_set = [&](std::string_view name) { return settings.contains(name); };
     if ((row.only_open_mpi && !is_open_mpi(family)) || is_set(row.variable) ||
-        std::ranges::any_of(split(row.alternatives, " "), is_set)) continue;
+        std::ranges::any_of(split(row.alternatives, " "), is_set))
+      continue;
     choice.variables.emplace(row.variable, values[static_cast<int>(row.form)]);
-    choice.left_out = fmt::format("{}", fmt::join(left_out, ", "));
+    choice.left_out = join(left_out, ", ");
   }
   // Or it would warn of each listed device that it has no transport for.
   if (choice.variables.contains("UCX_NET_DEVICES") && !settings.contains("UCX_WARN_INVALID_CONFIG"))

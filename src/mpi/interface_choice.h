@@ -4,7 +4,7 @@
 
 #include "model/environment.h"
 #include "model/library.h"
-#include "model/network_interface.h"
+#include "model/network.h"
 
 namespace instep::mpi {
 
@@ -21,6 +21,7 @@ struct InterfaceChoice {
 
 // `settings` are the rank's variables, with what the library's files set. A transport whose
 // interfaces are chosen there is left alone.
-InterfaceChoice choose_interfaces(const NodeNetwork& network, Family family, const Environment& settings);
+InterfaceChoice choose_interfaces(const NodeNetwork& network, Family family,
+                                  const Environment& settings);
 
 }  // namespace instep::mpi

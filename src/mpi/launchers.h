@@ -1,8 +1,8 @@
 #pragma once
 
 #include <span>
-#include <string_view>
 
+#include "model/environment.h"
 #include "model/library.h"
 
 namespace instep::mpi {
@@ -17,5 +17,10 @@ MpiLibrary library_of_launcher(std::string_view file_name);
 
 // Whether a launcher of the library `theirs` can start programs of the library `ours`.
 bool same_launcher(const MpiLibrary& ours, const MpiLibrary& theirs);
+
+// Open MPI's launcher gives a program called java the working directory as part of its class path,
+// and the paths of the library's Java bindings. Any other command is left as it is.
+void add_java_paths(std::vector<std::string>& argv, const std::string& directory,
+                    const std::string& library_directory, const Environment& environment);
 
 }  // namespace instep::mpi

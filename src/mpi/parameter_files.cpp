@@ -13,7 +13,7 @@ std::string site_directory(const MpiLibrary& library, const Environment& environ
   if (const auto named = lookup(environment, "OPAL_SYSCONFDIR")) return std::string(*named);
   if (const auto prefix = lookup(environment, "OPAL_PREFIX")) return std::string(*prefix) + "/etc";
   const std::string path = std::filesystem::path(library.path).lexically_normal();
-  // The packages of Red Hat's kin and of Debian's keep their settings apart from the library.
+  // The packages of Red Hat's lineage and of Debian's keep their settings apart from the library.
   if (path.starts_with("/usr/lib64/openmpi/"))
     return std::string(lookup(environment, "MPI_SYSCONFIG").value_or("/etc/openmpi-x86_64"));
   if (path.starts_with("/usr/lib/") || path.starts_with("/lib/")) return "/etc/openmpi";
@@ -26,7 +26,7 @@ std::vector<std::string> parameter_files(const MpiLibrary& library,
                                          const Environment& environment) {
   if (!is_open_mpi(library.family)) return {};
   const std::string site = site_directory(library, environment);
-  const std::string home(lookup(environment, "HOME").value_or(""));
+  const std::string home = value_of(environment, "HOME");
   std::vector<std::string> files;
   const auto add = [&](const std::string& directory, const char* name) {
     if (!directory.empty()) files.push_back(directory + name);

@@ -8,15 +8,15 @@ namespace instep::mpi {
 namespace {
 
 bool is_python(std::string_view path) {
-  const std::string_view name = path.substr(path.rfind('/') + 1);
+  const std::string_view name = base_name(path);
   const std::string_view stem = name.substr(0, name.find_first_of("23"));
   return stem == "python" || stem == "pypy";
 }
 
 bool includes_system_packages(std::string_view configuration) {
   const auto words = split(configuration, "= \t\r\n");
-  const auto key = std::find(words.begin(), words.end(), "include-system-site-packages");
-  return key != words.end() && key + 1 != words.end() && (key[1] == "true" || key[1] == "True");
+  const auto key = std::ranges::find(words, "include-system-site-packages");
+  return key != words.end() && key + 1 != words.end() && to_bool(key[1]) == true;
 }
 
 }  // namespace
@@ -57,7 +57,7 @@ std::vector<std::string> package_directories(const PythonCommand& command,
     if (!includes_system_packages(install.virtual_configuration)) return directories;
   }
   if (!command.no_user_site && setting("PYTHONNOUSERSITE").empty()) {
-    const std::string home(lookup(environment, "HOME").value_or(""));
+    const std::string home = value_of(environment, "HOME");
     add_site(std::string(lookup(environment, "PYTHONUSERBASE").value_or(home + "/.local")));
   }
   if (install.prefix == "/usr") {

@@ -1,9 +1,6 @@
 #include "mpi/skipped_probes.h"
 
-#include <algorithm>
-
 #include "model/family_traits.h"
-#include "model/text.h"
 
 namespace instep::mpi {
 namespace {
@@ -58,8 +55,7 @@ bool has_chosen(const SkipRow& row, const Environment& settings) {
   const auto pieces = split(row.choices, " ");
   return std::ranges::any_of(settings, [&](const auto& setting) {
     const std::string assignment = setting.first + "=";
-    return std::ranges::any_of(
-        pieces, [&](auto piece) { return assignment.find(piece) != std::string::npos; });
+    return std::ranges::any_of(pieces, [&](auto piece) { return contains(assignment, piece); });
   });
 }
 
@@ -67,8 +63,7 @@ bool has_chosen(const SkipRow& row, const Environment& settings) {
 std::optional<std::string> with_exclusion(std::string_view list, std::string_view exclusion) {
   if (list.empty()) return std::string(exclusion);
   const std::string_view name = exclusion.substr(1);
-  if (!list.starts_with('^') || std::ranges::count(split(list, "^, "), name) > 0)
-    return std::nullopt;
+  if (!list.starts_with('^') || contains(split(list, "^, "), name)) return std::nullopt;
   return std::string(list).append(",").append(name);
 }
 

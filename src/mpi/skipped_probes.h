@@ -3,13 +3,8 @@
 // An MPI library spends most of a short run looking for hardware. These rows spare it the search
 // for what a node does not have. With a row, the library chooses the same transports as without it.
 
-#include <span>
-#include <string>
-#include <vector>
-
-#include "model/environment.h"
-#include "model/fabric.h"
 #include "model/launch_spec.h"
+#include "model/network.h"
 
 namespace instep::mpi {
 

@@ -72,9 +72,9 @@ void note_env_change(std::string_view word, std::string_view value, Wrapped& wra
 
 std::optional<Wrapped> unwrap(const std::vector<std::string>& argv) {
   if (argv.empty()) return std::nullopt;
-  const auto name = std::string_view(argv[0]).substr(argv[0].rfind('/') + 1);
-  const auto* row = std::find_if(std::begin(wrapper_rows), std::end(wrapper_rows),
-                                 [&](const WrapperRow& each) { return each.name == name; });
+  const auto name = base_name(argv[0]);
+  const auto* row =
+      std::ranges::find_if(wrapper_rows, [&](const WrapperRow& each) { return each.name == name; });
   if (row == std::end(wrapper_rows)) return std::nullopt;
 
   Wrapped wrapped;
@@ -98,7 +98,7 @@ std::optional<Wrapped> unwrap(const std::vector<std::string>& argv) {
 }
 
 bool is_interactive_debugger(const std::vector<std::string>& argv) {
-  const std::string_view name = std::string_view(argv.front()).substr(argv.front().rfind('/') + 1);
+  const std::string_view name = base_name(argv.front());
   const auto own_end =
       std::ranges::find_if(argv, [](auto& word) { return is_among(word, "--args -args --"); });
   const auto is_batch = [](const std::string& word) {

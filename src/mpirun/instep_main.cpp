@@ -1,29 +1,19 @@
 // Where mpirun and instep begin: it chooses between observing, bypassing and each command.
 #include <filesystem>
 
-#include "model/text.h"
-#include "mpirun/bypass.h"
+#include "diagnose/doctor/doctor.h"
+#include "diagnose/self_test/self_test.h"
+#include "diagnose/stacks/watch/inspect_command.h"
 #include "mpirun/cli/option.h"
-#include "mpirun/doctor/doctor.h"
-#include "mpirun/doctor/doctor_reach.h"
-#include "mpirun/doctor/doctor_survey.h"
-#include "mpirun/inspect_command.h"
-#include "mpirun/launch_command.h"
-#include "mpirun/mpi_prefix.h"
-#include "mpirun/observe.h"
+#include "mpirun/commands.h"
 #include "mpirun/probe/facts.h"
-#include "mpirun/probe/host_aliases.h"
 #include "mpirun/probe/library_probe.h"
-#include "mpirun/probe/node_survey.h"
-#include "mpirun/record_summary.h"
-#include "mpirun/report_command.h"
-#include "mpirun/self_test/self_test.h"
 #include "mpirun/settings/settings.h"
 #include "os/files.h"
-#include "os/host.h"
 #include "os/installation.h"
-#include "os/report.h"
-#include "os/trace.h"
+#include "os/own_process.h"
+#include "site/bypass.h"
+#include "site/observe.h"
 
 namespace instep::mpirun {
 namespace {
@@ -37,16 +27,18 @@ std::optional<std::string> read_site_file(const std::string& path) {
   return text;
 }
 
-int obey(std::string_view called_as, const std::vector<std::string>& arguments,
-         const Settings& site, Environment& environment, SiteRecord& record, Reporter& reporter) {
+int dispatch(std::string_view called_as, const std::vector<std::string>& arguments,
+             const Settings& site, Environment& environment, site::SiteRecord& record,
+             site::Reporter& reporter) {
   // Under its own name it may be asked for the doctor, say, which no other launcher has.
   const cli::Option* first = arguments.empty() ? nullptr : cli::find_option(arguments[0]);
   const bool is_for_instep =
       called_as == "instep" && first != nullptr && first->topic == cli::Topic::instep;
-  if (is_bypassed(environment) && !is_for_instep) bypass(called_as, arguments, environment, record);
+  if (site::is_bypassed(environment) && !is_for_instep)
+    site::bypass(called_as, arguments, environment, record);
   if (first != nullptr && first->is("--summarize-record")) {
     record.discard();
-    return summarize_record({arguments.begin() + 1, arguments.end()});
+    return site::summarize_record({arguments.begin() + 1, arguments.end()});
   }
 
   if (first != nullptr && first->is("--make-prefix")) {
@@ -63,13 +55,13 @@ int obey(std::string_view called_as, const std::vector<std::string>& arguments,
   os::trace("phase: planning, as instep " INSTEP_VERSION);
   if (line.action != cli::Action::launch) record.discard();
   if (line.action == cli::Action::stacks || line.action == cli::Action::list_ranks)
-    return inspect_command(line, environment);
+    return stacks::inspect_command(line, environment);
   if (line.action == cli::Action::doctor) return doctor::examine(line, site.site_file, environment);
   if (line.action == cli::Action::help) {
     os::print(cli::help_text(line.help_topic));
     return 0;
   }
-  if (!line.replay_file.empty()) return replay_command(line);
+  if (!line.replay_file.empty()) return site::replay_command(line);
   if (!line.segments.empty()) record.program = line.segments.front().argv.front();
   record.reason = "the settings";
   const Settings settings =
@@ -91,16 +83,16 @@ int run(std::string_view called_as, const std::vector<std::string>& arguments, c
     return probe::answer_survey({{"addresses", probe::addresses_here},
                                  {"doctor", doctor::examine_this_node},
                                  {"reach", doctor::try_reach_here},
-                                 {"stacks", ask_agents_here},
+                                 {"stacks", stacks::ask_agents_here},
                                  {"topology", probe::count_parts_here}});
   }
   if (!arguments.empty() && arguments[0] == "--self-test")
     return self_test::run_self_test({arguments.begin() + 1, arguments.end()}, environment);
-  SiteRecord record(site, environment);
+  site::SiteRecord record(site, environment);
   const int status = os::run_main([&] {
-    Reporter reporter(called_as, arguments, environment, os::read_file);
+    site::Reporter reporter(called_as, arguments, environment, os::read_file);
     try {
-      return obey(called_as, arguments, site, environment, record, reporter);
+      return dispatch(called_as, arguments, site, environment, record, reporter);
     } catch (const Error& refusal) {
       reporter.write(&refusal);
       throw;
@@ -116,16 +108,15 @@ int run(std::string_view called_as, const std::vector<std::string>& arguments, c
 
 int main(int argc, char** argv) {
   using namespace instep;
-  const std::string path = argc > 0 ? argv[0] : "instep";
-  const std::string called_as = path.substr(path.rfind('/') + 1);
+  const std::string called_as(base_name(argc > 0 ? argv[0] : "instep"));
   const std::vector<std::string> arguments(argv + std::min(argc, 1), argv + argc);
   Environment environment = os::current_environment();
   const Settings site =
       settings::read_site_settings(environment, os::installation_prefix(), mpirun::read_site_file);
   try {
-    if (called_as != "instep" && !mpirun::is_bypassed(environment) &&
-        mpirun::is_observed(site, environment))
-      mpirun::observe(called_as, arguments, site, environment);
+    if (called_as != "instep" && !site::is_bypassed(environment) &&
+        site::is_observed(site, environment))
+      site::observe(called_as, arguments, site, environment);
   } catch (const Error& error) {
     return os::print_error(error);
   }

@@ -1,27 +1,18 @@
 // A launch from its line to its status: probe, plan, check, and run or print.
-#include "mpirun/launch_command.h"
-
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <filesystem>
-#include <set>
 
-#include "env/rank_environment.h"
-#include "model/text.h"
-#include "mpirun/bypass.h"
-#include "mpirun/explain/display.h"
+#include "mpi/env/rank_environment.h"
+#include "mpirun/commands.h"
 #include "mpirun/explain/explain.h"
-#include "mpirun/explain/plan_json.h"
-#include "mpirun/explain/shell_command.h"
-#include "mpirun/next_launcher.h"
-#include "mpirun/plan/other_sites.h"
+#include "mpirun/plan/route.h"
 #include "mpirun/probe/facts.h"
-#include "mpirun/run_plan.h"
 #include "os/program_search.h"
 #include "os/report.h"
 #include "os/streams.h"
+#include "site/bypass.h"
 
 namespace instep::mpirun {
 namespace {
@@ -69,19 +60,19 @@ void report_pid(const std::string& where) {
 }  // namespace
 
 int launch_command(const cli::CommandLine& line, const Settings& settings,
-                   const Environment& environment, SiteRecord& record, Reporter& reporter) {
+                   const Environment& environment, site::SiteRecord& record,
+                   site::Reporter& reporter) {
   Facts& facts = reporter.facts();
   probe::gather_facts(line, settings, environment, reporter.reader(), facts);
   record.library = facts.library;
   if (line.called_as == "mpirun_rsh" && facts.vendor_launcher)
-    facts.vendor_launcher = next_on_path(line.called_as, environment);
+    facts.vendor_launcher = site::next_on_path(line.called_as, environment);
   const bool is_dry =
       line.action == cli::Action::dry_run || line.action == cli::Action::dry_run_json;
   std::optional<probe::Ledger> ledger;
-  Plan plan = plan_launch(facts, ledger, !is_dry);
+  Plan plan = probe::plan_launch(facts, ledger, !is_dry);
   if (line.explain) {
-    const bool colour = isatty(STDERR_FILENO) != 0 &&
-                        lookup(environment, "NO_COLOR").value_or("").empty() &&
+    const bool colour = isatty(STDERR_FILENO) != 0 && value_of(environment, "NO_COLOR").empty() &&
                         lookup(environment, "TERM") != "dumb";
     os::write_all(STDERR_FILENO, explain::explain(facts, plan, colour));
   }
@@ -104,7 +95,7 @@ int launch_command(const cli::CommandLine& line, const Settings& settings,
     os::print(explain::to_shell_command(facts, plan));
     return 0;
   }
-  if (plan.vendor) become_vendor(plan, record);
+  if (plan.vendor) site::become_vendor(plan, record);
   check_output_directory(facts.request.console.out.file);
   check_output_directory(facts.request.console.err.file);
   if (!facts.request.report_pid.empty()) report_pid(facts.request.report_pid);

@@ -1,9 +1,6 @@
-#include "mpirun/mpi_prefix.h"
-
 #include <filesystem>
 
-#include "model/error.h"
-#include "model/text.h"
+#include "mpirun/commands.h"
 #include "os/files.h"
 #include "os/installation.h"
 #include "os/own_process.h"

@@ -2,10 +2,9 @@
 #pragma once
 
 #include <csignal>
-#include <functional>
-#include <map>
 
 #include "os/process.h"
+#include "os/process_tree.h"
 #include "os/signals.h"
 
 namespace instep::os {
@@ -45,5 +44,20 @@ class Children {
   std::function<void(int, int)> stopped_;
   SignalWatch signal_;
 };
+
+// Calls back if the process is stopped at two looks. In a suspension we are stopped too, so the
+// second look comes well after the job's resumption.
+inline void if_left_stopped(EventLoop& loop, int pid, EventLoop::Callback stopped, int looks = 2) {
+  loop.after(std::chrono::seconds(2), [&loop, pid, stopped = std::move(stopped), looks] {
+    if (state_of_process(pid) != 'T') return;
+    looks > 1 ? if_left_stopped(loop, pid, stopped, looks - 1) : stopped();
+  });
+}
+
+// `who` is as in "the agent".
+inline std::string stop_warning(const std::string& who, int pid, const std::string& node) {
+  return who + " (pid " + std::to_string(pid) + ") on " + node +
+         " is stopped, and the launch waits for it; kill -CONT lets it go on";
+}
 
 }  // namespace instep::os

@@ -1,4 +1,3 @@
-// Pipes and socket pairs, and reading and writing without blocking.
 #include "os/descriptor.h"
 
 #include <fcntl.h>
@@ -8,7 +7,6 @@
 
 #include <cerrno>
 #include <cstring>
-#include <string>
 
 namespace instep::os {
 namespace {
@@ -16,6 +14,12 @@ namespace {
 Link make_link(int ours, int theirs) {
   set_nonblocking(ours);
   return {Descriptor(ours), Descriptor(theirs)};
+}
+
+Link make_pipe(int our_end) {
+  int ends[2];
+  if (pipe2(ends, O_CLOEXEC) != 0) throw system_error("make a pipe");
+  return make_link(ends[our_end], ends[1 - our_end]);
 }
 
 }  // namespace
@@ -30,17 +34,8 @@ void Descriptor::close() {
   if (number_ >= 0) ::close(std::exchange(number_, -1));
 }
 
-Link pipe_from_child() {
-  int ends[2];
-  if (pipe2(ends, O_CLOEXEC) != 0) throw system_error("make a pipe");
-  return make_link(ends[0], ends[1]);
-}
-
-Link pipe_to_child() {
-  int ends[2];
-  if (pipe2(ends, O_CLOEXEC) != 0) throw system_error("make a pipe");
-  return make_link(ends[1], ends[0]);
-}
+Link pipe_from_child() { return make_pipe(0); }
+Link pipe_to_child() { return make_pipe(1); }
 
 Link socket_to_child() {
   int ends[2];
@@ -48,6 +43,10 @@ Link socket_to_child() {
     throw system_error("make a socket pair");
   }
   return make_link(ends[0], ends[1]);
+}
+
+void set_option(int socket, int level, int name, int value) {
+  setsockopt(socket, level, name, &value, sizeof value);
 }
 
 void set_nonblocking(int descriptor) {

@@ -4,7 +4,6 @@
 #include <optional>
 #include <span>
 #include <string_view>
-#include <utility>
 
 #include "model/error.h"
 
@@ -46,6 +45,7 @@ Link pipe_to_child();
 Link socket_to_child();
 
 void set_nonblocking(int descriptor);
+void set_option(int socket, int level, int name, int value);
 
 // Bytes read: 0 at the end of the stream or when it broke, none when there is nothing yet.
 std::optional<std::size_t> read_some(int descriptor, std::span<char> buffer);

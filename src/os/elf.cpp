@@ -1,4 +1,3 @@
-// Reads ELF files with libelf.
 #include "os/elf.h"
 
 #include <fcntl.h>
@@ -78,7 +77,7 @@ ElfFile::Linkage ElfFile::linkage() const {
   return linkage;
 }
 
-std::vector<ElfFile::Symbol> ElfFile::symbols(Table table, bool (*wanted)(std::string_view)) const {
+std::vector<Symbol> ElfFile::symbols(Table table, bool (*wanted)(std::string_view)) const {
   std::vector<Symbol> found;
   GElf_Shdr header;
   Elf_Data* entries =

@@ -3,9 +3,8 @@
 #include <cstddef>
 #include <memory>
 #include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
+
+#include "model/library.h"
 
 struct Elf;
 
@@ -19,12 +18,6 @@ class ElfFile {
     std::vector<std::string_view> needed;
     std::optional<std::string_view> rpath;
     std::optional<std::string_view> runpath;
-  };
-
-  struct Symbol {
-    std::string_view name;
-    bool defined = false;
-    std::string_view bytes;  // a defined variable's initial value
   };
 
   enum class Table { dynamic, full };

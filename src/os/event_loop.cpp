@@ -1,4 +1,3 @@
-// The loop, on epoll.
 #include "os/event_loop.h"
 
 #include <sys/epoll.h>
@@ -6,6 +5,9 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+
+#include "model/lists.h"
+#include "model/text.h"
 
 namespace instep::os {
 
@@ -40,7 +42,7 @@ void EventLoop::set(int descriptor, std::shared_ptr<Callback> Watch::*slot, Call
   epoll_event event{(watch.readable ? EPOLLIN : 0U) | (watch.writable ? EPOLLOUT : 0U), {}};
   event.data.fd = descriptor;
   if (event.events == 0) return forget(descriptor);
-  if (!changed || std::count(always_ready_.begin(), always_ready_.end(), descriptor) > 0) return;
+  if (!changed || contains(always_ready_, descriptor)) return;
   const int operation = watch.registered ? EPOLL_CTL_MOD : EPOLL_CTL_ADD;
   watch.registered = epoll_ctl(poller_.get(), operation, descriptor, &event) == 0;
   if (watch.registered) return;

@@ -1,4 +1,3 @@
-// Reads whole files within a limit, lists directories, and searches PATH.
 #include "os/files.h"
 
 #include <fcntl.h>
@@ -7,9 +6,11 @@
 
 #include <array>
 #include <cerrno>
+#include <cstdlib>
 #include <filesystem>
 
 #include "model/limits.h"
+#include "model/lists.h"
 #include "model/text.h"
 #include "os/descriptor.h"
 
@@ -59,6 +60,14 @@ std::vector<std::string> list_directory(const std::string& path) {
   return names;
 }
 
+std::vector<int> list_numbers(const std::string& path) {
+  std::vector<int> numbers;
+  for (const std::string& name : list_directory(path)) {
+    if (to_integer(name)) numbers.push_back(to_int(name));
+  }
+  return numbers;
+}
+
 bool is_executable_file(const std::string& path) {
   struct stat status {};
   return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
@@ -80,6 +89,28 @@ std::optional<std::string> find_on_path(const std::string& name, const Environme
     if (is_executable_file(path.append("/").append(name))) return path;
   }
   return std::nullopt;
+}
+
+std::string make_private_directory(const std::string& prefix) {
+  const char* temporary = std::getenv("TMPDIR");
+  for (const char* parent : {"/dev/shm", temporary != nullptr ? temporary : "/tmp", "/tmp"}) {
+    std::string path = std::string(parent) + "/" + prefix + "XXXXXX";
+    if (mkdtemp(path.data()) != nullptr) return path;
+  }
+  throw system_error("make a directory in /dev/shm or /tmp");
+}
+
+void remove_shared_memory(const std::vector<std::string>& prefixes) {
+  for (const std::string& name : list_directory("/dev/shm")) {
+    const std::string path = "/dev/shm/" + name;
+    for (const std::string& prefix : prefixes) {
+      struct stat file {};
+      std::error_code nobody_to_tell;
+      if (name.starts_with(prefix) && lstat(path.c_str(), &file) == 0 && file.st_uid == geteuid()) {
+        std::filesystem::remove_all(path, nobody_to_tell);
+      }
+    }
+  }
 }
 
 }  // namespace instep::os

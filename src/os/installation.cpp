@@ -1,4 +1,3 @@
-// Finds instep's own files, and loads its modules.
 #include "os/installation.h"
 
 #include <dlfcn.h>
@@ -6,6 +5,7 @@
 #include <filesystem>
 
 #include "model/error.h"
+#include "os/own_process.h"
 
 namespace instep::os {
 

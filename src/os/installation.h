@@ -3,8 +3,6 @@
 #include <string>
 #include <string_view>
 
-#include "os/own_process.h"
-
 namespace instep::os {
 
 // The directory above bin/ and lib/, found from the running program so that an install can move.

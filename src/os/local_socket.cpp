@@ -1,4 +1,3 @@
-// Unix sockets, with the check of the peer's user and the passing of descriptors.
 #include "os/local_socket.h"
 
 #include <sys/socket.h>

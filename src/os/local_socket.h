@@ -2,10 +2,7 @@
 // nothing is left behind. None blocks.
 #pragma once
 
-#include <optional>
 #include <set>
-#include <span>
-#include <string>
 #include <vector>
 
 #include "os/descriptor.h"

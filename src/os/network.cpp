@@ -1,4 +1,3 @@
-// Listens and connects, over IPv4 and IPv6.
 #include "os/network.h"
 
 #include <ifaddrs.h>
@@ -9,20 +8,20 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <cstdint>
 #include <cstring>
 #include <memory>
 
+#include "model/lists.h"
 #include "os/files.h"
 #include "os/local_socket.h"
-#include "os/tcp_link.h"
+#include "os/network.h"
 
 namespace instep::os {
 namespace {
 
-Descriptor made_prompt(Descriptor socket) {
+Descriptor without_delay(Descriptor socket) {
   set_option(socket.get(), IPPROTO_TCP, TCP_NODELAY, 1);
   set_nonblocking(socket.get());
   return socket;
@@ -48,16 +47,17 @@ Listener listen_at(int family, int port) {
 
 }  // namespace
 
-std::vector<NetworkInterface> network_interfaces() {
+std::vector<NetworkInterface> network_interfaces(bool with_local) {
   std::vector<NetworkInterface> all;
   ifaddrs* list = nullptr;
   if (getifaddrs(&list) != 0) return all;
   for (const ifaddrs* each = list; each != nullptr; each = each->ifa_next) {
     char address[NI_MAXHOST];
-    if (each->ifa_addr == nullptr || (each->ifa_flags & (IFF_UP | IFF_LOOPBACK)) != IFF_UP ||
+    const bool is_outward = (each->ifa_flags & (IFF_UP | IFF_LOOPBACK)) == IFF_UP;
+    if (each->ifa_addr == nullptr ||
         getnameinfo(each->ifa_addr, sizeof(sockaddr_in6), address, sizeof address, nullptr, 0,
                     NI_NUMERICHOST) != 0 ||
-        std::string_view(address).starts_with("fe80:"))
+        !(with_local || (is_outward && !std::string_view(address).starts_with("fe80:"))))
       continue;
     const std::string name(each->ifa_name,
                            std::strcspn(each->ifa_name, ":"));  // without an alias's label
@@ -70,14 +70,14 @@ std::vector<NetworkInterface> network_interfaces() {
 }
 
 int megabits_of(const std::string& interface) {
-  const std::string speed = try_read_file("/sys/class/net/" + interface + "/speed").value_or("");
+  const std::string speed = text_of_file("/sys/class/net/" + interface + "/speed");
   return static_cast<int>(std::max(std::strtol(speed.c_str(), nullptr, 10), 0L));
 }
 
-std::vector<std::string> outward_addresses() {
+std::vector<std::string> host_addresses(bool with_local) {
   std::vector<std::string> addresses;
-  for (const NetworkInterface& each : network_interfaces())
-    addresses.insert(addresses.end(), each.addresses.begin(), each.addresses.end());
+  for (const NetworkInterface& each : network_interfaces(with_local))
+    append(addresses, each.addresses);
   return addresses;
 }
 
@@ -107,7 +107,7 @@ int reserve_port(Descriptor& reservation) {
 
 Descriptor accept_connection(const Listener& listener) {
   Descriptor accepted(accept4(listener.socket.get(), nullptr, nullptr, SOCK_CLOEXEC));
-  return accepted ? made_prompt(std::move(accepted)) : Descriptor();
+  return accepted ? without_delay(std::move(accepted)) : Descriptor();
 }
 
 Descriptor connect_to_host(const std::string& host, int port, std::chrono::seconds patience,
@@ -125,7 +125,7 @@ Descriptor connect_to_host(const std::string& host, int port, std::chrono::secon
     const timeval limit{patience.count(), 0};
     setsockopt(connection.get(), SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
     if (connect(connection.get(), address->ai_addr, address->ai_addrlen) == 0) {
-      return made_prompt(std::move(connection));
+      return without_delay(std::move(connection));
     }
     if (errno == EINTR) continue;  // by a suspension
     if (errno == EINPROGRESS) errno = ETIMEDOUT;

@@ -2,10 +2,8 @@
 #pragma once
 
 #include <chrono>
-#include <string>
-#include <vector>
 
-#include "model/network_interface.h"
+#include "model/network.h"
 #include "os/descriptor.h"
 
 namespace instep::os {
@@ -16,11 +14,11 @@ struct Listener {
 };
 
 // Without their speeds, which take the driver a while to tell.
-std::vector<NetworkInterface> network_interfaces();
+std::vector<NetworkInterface> network_interfaces(bool with_local = false);
 int megabits_of(const std::string& interface);
 
-// This host's, without those that mean nothing to another.
-std::vector<std::string> outward_addresses();
+// The local ones, such as loopback's, mean nothing to another host.
+std::vector<std::string> host_addresses(bool with_local = true);
 
 // On every address, at a free port in the range; at any port if `first_port` is 0. A connection is
 // offered only once it has sent something.

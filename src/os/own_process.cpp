@@ -1,20 +1,34 @@
-// This process's variables, directory, file and CPUs.
 #include "os/own_process.h"
 
+#include <ifaddrs.h>
 #include <malloc.h>
+#include <netdb.h>
 #include <sched.h>
 #include <sys/personality.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <bit>
+#include <chrono>
 #include <climits>
 #include <filesystem>
 
-#include "model/limits.h"
 #include "os/descriptor.h"
+#include "os/files.h"
 
 namespace instep::os {
+namespace {
+
+rlimit raise_to_hard(int resource) {
+  rlimit before{};
+  getrlimit(resource, &before);
+  const rlimit raised{before.rlim_max, before.rlim_max};
+  setrlimit(resource, &raised);
+  return before;
+}
+
+}  // namespace
 
 constexpr std::size_t numa_mask_words = 16;
 constexpr int io_priority_of_process = 1;
@@ -32,7 +46,7 @@ Environment current_environment() {
 
 std::string current_directory(const Environment& environment) {
   std::error_code failure;
-  const std::string spelt(lookup(environment, "PWD").value_or(""));
+  const std::string spelt = value_of(environment, "PWD");
   if (spelt.starts_with('/') && std::filesystem::equivalent(spelt, ".", failure)) return spelt;
   std::string path = std::filesystem::current_path(failure);
   if (failure)
@@ -52,10 +66,7 @@ const std::string& own_executable() {
   return path;
 }
 
-void keep_freed_memory() {
-  mallopt(M_MMAP_THRESHOLD, 4 << 20);
-  mallopt(M_TRIM_THRESHOLD, 8 << 20);
-}
+std::vector<int> own_descriptors() { return list_numbers("/proc/self/fd"); }
 
 ProcessPolicies own_policies() {
   constexpr unsigned long query = 0xffffffff;
@@ -79,14 +90,24 @@ void adopt(const ProcessPolicies& policies, const CpuSet& cpus) {
     syscall(SYS_ioprio_set, io_priority_of_process, 0, policies.io_priority);
   if (policies.scheduler > 0) sched_setscheduler(0, policies.scheduler, &no_priority);
   if (policies.personality > 0) personality(policies.personality);
-  std::vector<cpu_set_t> mask(limits::cpus_per_node / CPU_SETSIZE + 1);
-  for (const int cpu : cpus) CPU_SET_S(cpu, mask.size() * sizeof mask[0], mask.data());
-  if (!cpus.empty()) sched_setaffinity(0, mask.size() * sizeof mask[0], mask.data());
+  bind_to_cpus(kernel_mask(cpus));
 }
 
+KernelMask kernel_mask(const std::vector<int>& numbers) {
+  KernelMask mask;
+  for (const size_t number : numbers) {
+    mask.resize(std::max(mask.size(), number / ULONG_WIDTH + 1));
+    mask[number / ULONG_WIDTH] |= 1UL << number % ULONG_WIDTH;
+  }
+  return mask;
+}
+
+bool bind_to_cpus(const KernelMask& cpus) noexcept {
+  return cpus.empty() ||
+         syscall(SYS_sched_setaffinity, 0, cpus.size() * sizeof cpus[0], cpus.data()) == 0;
+}
 CpuSet allowed_cpus() {
-  constexpr int word_bits = sizeof(unsigned long) * CHAR_BIT;
-  std::vector<unsigned long> mask(limits::cpus_per_node / word_bits + 1);
+  std::vector<unsigned long> mask(limits::cpus_per_node / ULONG_WIDTH + 1);
   if (sched_getaffinity(0, mask.size() * sizeof mask[0],
                         reinterpret_cast<cpu_set_t*>(mask.data())) != 0) {
     throw system_error("read this process's CPUs");
@@ -94,10 +115,25 @@ CpuSet allowed_cpus() {
   CpuSet cpus;
   for (int word = 0; word < std::ssize(mask); ++word) {
     for (unsigned long bits = mask[word]; bits != 0; bits &= bits - 1) {
-      cpus.push_back(word * word_bits + std::countr_zero(bits));
+      cpus.push_back(word * ULONG_WIDTH + std::countr_zero(bits));
     }
   }
   return cpus;
+}
+
+std::optional<unsigned long long> raise_locked_memory_limit() {
+  const rlim_t hard = raise_to_hard(RLIMIT_MEMLOCK).rlim_max;
+  if (hard == RLIM_INFINITY) return std::nullopt;
+  return hard;
+}
+
+unsigned long long raise_open_file_limit() {
+  static const rlim_t at_first = raise_to_hard(RLIMIT_NOFILE).rlim_cur;
+  return at_first;
+}
+
+long long microseconds_now() {
+  return std::chrono::system_clock::now().time_since_epoch() / std::chrono::microseconds(1);
 }
 
 }  // namespace instep::os

@@ -1,9 +1,5 @@
 #pragma once
 
-#include <string>
-
-#include "model/binding.h"
-#include "model/environment.h"
 #include "model/launch_spec.h"
 
 // What a process can learn of itself from the kernel alone, so that a static program may ask.
@@ -22,12 +18,26 @@ const std::string& own_executable();
 // The CPUs that this process may run on.
 CpuSet allowed_cpus();
 
-// Output passes through large buffers, for each of which the kernel would otherwise clear new
-// pages.
-void keep_freed_memory();
+std::vector<int> own_descriptors();
+
+// CPUs or NUMA nodes, as the kernel's calls take them.
+using KernelMask = std::vector<unsigned long>;
+KernelMask kernel_mask(const std::vector<int>& numbers);
+
+// An empty mask changes nothing.
+bool bind_to_cpus(const KernelMask& cpus) noexcept;
 
 ProcessPolicies own_policies();
 // As far as this process may. Its children inherit them.
 void adopt(const ProcessPolicies& policies, const CpuSet& cpus);
+
+// Raises the soft limit on locked memory to the hard one, and returns that. None: unlimited.
+std::optional<unsigned long long> raise_locked_memory_limit();
+
+// Raises the soft limit on open files to the hard one, and returns what it was at first.
+unsigned long long raise_open_file_limit();
+
+// Since 1970.
+long long microseconds_now();
 
 }  // namespace instep::os

@@ -2,10 +2,16 @@
 #include "os/process.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include "os/own_process.h"
+#include "os/signals.h"
+#include "os/streams.h"
 
 // clang-format off
 #include <algorithm>  // Boost 1.74's Asio and Process forget these two
@@ -13,7 +19,6 @@
 // clang-format on
 
 #include <boost/version.hpp>
-#include <csignal>
 #include <cstring>
 
 // Boost looks for vfork with feature macros that glibc has dropped.
@@ -27,7 +32,6 @@
 #include <boost/process/v1/posix.hpp>
 namespace process = boost::process::v1;
 #else
-#include <sys/resource.h>
 
 #include <boost/process/child.hpp>
 #include <boost/process/error.hpp>
@@ -35,9 +39,6 @@ namespace process = boost::process::v1;
 #include <boost/process/posix.hpp>
 namespace process = boost::process;
 #endif
-
-#include "model/text.h"
-#include "os/signals.h"
 
 namespace instep::os {
 namespace {
@@ -199,6 +200,41 @@ void end_like(const Ending& ending) {
     raise(ending.signal);
   }
   _exit(ending.status());
+}
+
+bool run_detached(const std::function<void()>& work, std::chrono::milliseconds patience,
+                  Streams streams) {
+  int ends[2];
+  if (pipe2(ends, O_CLOEXEC) != 0) return false;
+  const Descriptor news(ends[0]);
+  // Unlike fork's, this child ends without a SIGCHLD, which could stay pending for the launcher.
+  const auto child = static_cast<int>(syscall(SYS_clone, 0, 0, 0, 0, 0));
+  if (child != 0) {
+    close(ends[1]);
+    while (child > 0 && waitpid(child, nullptr, __WALL) < 0 && errno == EINTR) continue;
+    pollfd answer{news.get(), POLLIN, 0};
+    return poll(&answer, 1, static_cast<int>(patience.count())) > 0 && (answer.revents & POLLIN);
+  }
+  setsid();
+  prctl(PR_SET_NAME, "instep-detached");
+  const int done = fcntl(ends[1], F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  for (const int number : own_descriptors()) {
+    const bool is_stream = number <= STDERR_FILENO && number != ends[0] && number != ends[1];
+    if (number != done && !(is_stream && streams == Streams::kept)) close(number);
+  }
+  if (fork() == 0) {
+    fill_standard_descriptors();
+    const rlimit no_core{};
+    setrlimit(RLIMIT_CORE, &no_core);
+    reset_signals();
+    for (const int number : {SIGCHLD, SIGALRM}) signal(number, SIG_DFL);
+    alarm(120);
+    // An exception must not unwind into the caller's code.
+    [&]() noexcept { work(); }();  // NOLINT(bugprone-exception-escape)
+    signal(SIGPIPE, SIG_IGN);      // the caller may have stopped waiting
+    write_all(done, "\n");
+  }
+  _exit(0);
 }
 
 }  // namespace instep::os

@@ -1,15 +1,10 @@
 // Starts, becomes and reaps processes.
 #pragma once
 
-#include <functional>
-#include <optional>
-#include <string>
-#include <vector>
+#include <chrono>
 
-#include "model/ending.h"
 #include "model/environment.h"
-#include "model/usage.h"
-#include "os/descriptor.h"
+#include "model/error.h"
 
 namespace instep::os {
 
@@ -60,5 +55,13 @@ Ending wait_for(int pid);
 
 // Ends this process in the same way, but leaves no core.
 [[noreturn]] void end_like(const Ending& ending);
+
+enum class Streams { dropped, kept };
+
+// Runs `work` in a process that is not our child and has no other descriptor of ours, so that
+// neither its crash nor its silence touches a launcher. True if it was done within `patience`;
+// if not it goes on, for two minutes at most.
+bool run_detached(const std::function<void()>& work, std::chrono::milliseconds patience,
+                  Streams streams = Streams::dropped);
 
 }  // namespace instep::os

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <set>
 #include <string>
@@ -17,6 +18,8 @@ std::string_view status_value(std::string_view status, const std::string& name);
 // Both are 0 if it has gone. The time is in ticks since the boot.
 int parent_of(int pid);
 long long start_time_of(int pid);
+
+std::vector<int> threads_of(int pid);
 
 // What its descriptors lead to, as in "/dev/null" and "socket:[4711]".
 std::vector<std::string> open_files_of(int pid);
@@ -36,12 +39,33 @@ char state_of_process(int pid);
 // It is on its way out, and may have closed its sockets, or has gone.
 bool process_is_exiting(int pid);
 
-bool process_is_named(int pid, std::string_view name);
-
 // It is a slurmstepd, or another user's that /proc hides, as it does root's.
 bool process_is_slurms(int pid);
 
 // Kills the processes that were started with `assignment` in their environment.
 void kill_processes_with(const std::string& assignment);
+
+struct Mapping {
+  std::uint64_t start = 0;
+  std::uint64_t end = 0;
+  bool is_writable = false;
+  bool is_code = false;
+  std::uint64_t offset = 0;  // in the file
+  std::string name;          // a file's path, a word such as "[stack]", or empty
+  bool is_deleted = false;
+  std::string line;  // all of it, as libdw reads it
+};
+
+using MemoryMap = std::vector<Mapping>;  // by ascending address
+
+// From the text of /proc/PID/maps.
+MemoryMap parse_memory_map(std::string_view text);
+inline MemoryMap memory_map_of(int pid) { return parse_memory_map(process_file(pid, "maps")); }
+
+// Null if nothing is mapped there.
+const Mapping* mapping_at(const MemoryMap& map, std::uint64_t address);
+
+// The number that `text` starts with, with or without "0x".
+std::uint64_t hexadecimal(std::string_view text);
 
 }  // namespace instep::os

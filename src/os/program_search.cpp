@@ -1,12 +1,9 @@
-// The search, and a shell's status and advice when it finds nothing.
 #include "os/program_search.h"
 
 #include <unistd.h>
 
 #include <filesystem>
 
-#include "model/error.h"
-#include "model/text.h"
 #include "os/descriptor.h"
 #include "os/files.h"
 
@@ -20,7 +17,7 @@ std::string find_program(const Program& program, const Environment& environment,
         "run from a directory that every node has, or name one with -wdir");
   }
   const std::string& name = program.argv.front();
-  const bool is_path = name.find('/') != std::string::npos;
+  const bool is_path = contains(name, '/');
   std::vector<std::string> directories;
   if (!is_path) {
     directories = program.search_path;

@@ -1,9 +1,6 @@
 // Finds the file that a launch's program stands for on this node.
 #pragma once
 
-#include <string>
-
-#include "model/environment.h"
 #include "model/world.h"
 
 namespace instep::os {

@@ -1,4 +1,3 @@
-// Blocks signals and reads them from a signalfd.
 #include "os/signals.h"
 
 #include <sys/prctl.h>
@@ -86,7 +85,7 @@ void stop_unless_continued() {
 }
 
 void reset_signals() noexcept {
-  // A shell ignores the first two in a background command, but we pass them on to be obeyed.
+  // A shell ignores the first two in a background command, but we pass them on to take effect.
   for (const int number : {SIGINT, SIGQUIT, SIGPIPE}) signal(number, SIG_DFL);
   sigset_t none;
   sigemptyset(&none);

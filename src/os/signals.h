@@ -1,12 +1,9 @@
 #pragma once
 
+#include <boost/core/noncopyable.hpp>
+
 // Signals as events of the loop.
 
-#include <functional>
-#include <string>
-#include <vector>
-
-#include "os/descriptor.h"
 #include "os/event_loop.h"
 
 namespace instep::os {
@@ -20,12 +17,10 @@ struct Signal {
 
 // Blocks signals, for good, and delivers them through the loop. One that nohup ignores stays
 // ignored.
-class SignalWatch {
+class SignalWatch : boost::noncopyable {
  public:
   SignalWatch(EventLoop& loop, const std::vector<int>& numbers,
               std::function<void(const Signal&)> handler);
-  SignalWatch(const SignalWatch&) = delete;
-  SignalWatch& operator=(const SignalWatch&) = delete;
   ~SignalWatch() { loop_.forget(queue_.get()); }
 
  private:

@@ -1,4 +1,3 @@
-// Terminals, files and pipes for the standard streams.
 #include "os/streams.h"
 
 #include <fcntl.h>
@@ -38,14 +37,6 @@ void fill_standard_descriptors() {
   for (int descriptor = 0; descriptor <= 2; ++descriptor) {
     if (fcntl(descriptor, F_GETFD) < 0) open("/dev/null", O_RDWR);
   }
-}
-
-std::string read_input() {
-  std::string text;
-  char buffer[4096];
-  while (const std::size_t count = read_some(STDIN_FILENO, buffer).value_or(0))
-    text.append(buffer, count);
-  return text;
 }
 
 Descriptor open_null() {

@@ -1,9 +1,5 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <string_view>
-
 #include "os/descriptor.h"
 
 namespace instep::os {
@@ -11,9 +7,6 @@ namespace instep::os {
 // Opens /dev/null on any of the three standard descriptors that is closed, so that no pipe of ours
 // takes its place.
 void fill_standard_descriptors();
-
-// All of standard input.
-std::string read_input();
 
 Descriptor open_null();
 

@@ -1,20 +1,20 @@
-// Starts a program , and follows its output and its end through the loop.
 #include "os/subprocess.h"
 
 #include <fcntl.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "model/lists.h"
 #include "model/text.h"
 #include "os/files.h"
+#include "os/report.h"
 #include "os/streams.h"
-#include "os/trace.h"
 
 namespace instep::os {
 namespace {
 
 std::string path_of_program(const std::string& name, const Environment& environment) {
-  if (name.find('/') != std::string::npos) return name;
+  if (contains(name, '/')) return name;
   if (auto path = find_on_path(name, environment)) return std::move(*path);
   throw Error("there is no " + name + " on PATH", "run this on a node of the cluster");
 }
@@ -22,14 +22,14 @@ std::string path_of_program(const std::string& name, const Environment& environm
 }  // namespace
 
 Subprocess::Subprocess(EventLoop& loop, Children& children, const Command& command,
-                       const Environment& environment, const Manner& manner, Handlers handlers)
+                       const Environment& environment, const Options& options, Handlers handlers)
     : loop_(loop),
       children_(children),
       handlers_(std::move(handlers)),
-      signal_when_left_(manner.signal_when_left) {
-  Link link = manner.keeps_input_open
+      signal_when_left_(options.signal_when_left) {
+  Link link = options.keeps_input_open
                   ? pipe_to_child()
-                  : Link{{}, manner.input.empty() ? open_null() : memory_file(manner.input)};
+                  : Link{{}, options.input.empty() ? open_null() : memory_file(options.input)};
   input_ = std::move(link.ours);
   const Descriptor& input = link.theirs;
   Link out = pipe_from_child();
@@ -37,8 +37,8 @@ Subprocess::Subprocess(EventLoop& loop, Children& children, const Command& comma
   ProcessSpec spec{path_of_program(command.argv.front(), environment),
                    command.argv,
                    &environment,
-                   {manner.reads_our_input ? -1 : input.get(), out.theirs.get(), err.theirs.get()},
-                   manner.own_group};
+                   {options.reads_our_input ? -1 : input.get(), out.theirs.get(), err.theirs.get()},
+                   options.own_group};
   std::vector<Descriptor> files;
   for (const std::string& text : command.files) {
     spec.descriptors.push_back(files.emplace_back(memory_file(text)).get());
@@ -105,6 +105,18 @@ void Subprocess::end(const Ending& ending) {
     close(is_err);
   }
   std::exchange(handlers_.ended, {})(ending.status());
+}
+
+bool run_until(EventLoop& loop, std::chrono::milliseconds patience,
+               const std::function<bool()>& is_done) {
+  // In short naps, since the clock runs on during a suspension.
+  for (constexpr std::chrono::milliseconds nap(250); patience.count() > 0 && !is_done();
+       patience -= nap) {
+    const auto is_napping = std::make_shared<bool>(true);
+    loop.after(nap, [is_napping] { *is_napping = false; });
+    while (*is_napping && !is_done()) loop.run_once();
+  }
+  return is_done();
 }
 
 }  // namespace instep::os

@@ -3,7 +3,6 @@
 
 #include <unistd.h>
 
-#include <algorithm>
 #include <thread>
 
 #include "os/local_socket.h"
@@ -16,7 +15,7 @@ namespace {
 
 int start_agent(const os::Descriptor& listener, const Environment& environment) {
   const std::string& helper = os::own_executable();
-  const std::string path = helper.substr(0, helper.rfind('/')) + "/instep-agent";
+  const std::string path = directory_of(helper) + "/instep-agent";
   os::ProcessSpec spec{path, {path}, &environment, {-1, -1, -1, listener.get()}};
   spec.prepare = []() -> const char* {
     os::block_all_signals();

@@ -1,6 +1,6 @@
-// The child's set-up before exec, and the cause when exec fails.
 #include "rank/start_rank.h"
 
+#include <fcntl.h>
 #include <linux/mempolicy.h>
 #include <sched.h>
 #include <sys/prctl.h>
@@ -11,46 +11,27 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <climits>
-#include <csignal>
 
-#include "os/crash_tracer.h"
+#include "diagnose/stacks/capture/crash_tracer.h"
 #include "os/files.h"
-#include "os/process.h"
+#include "os/own_process.h"
 
 namespace instep::rank {
 namespace {
 
-using KernelMask = std::vector<unsigned long>;
-constexpr std::size_t mask_word_bits = sizeof(unsigned long) * CHAR_BIT;
-
-KernelMask kernel_mask(const std::vector<int>& numbers) {
-  KernelMask mask;
-  for (const std::size_t number : numbers) {
-    mask.resize(std::max(mask.size(), number / mask_word_bits + 1));
-    mask[number / mask_word_bits] |= 1UL << number % mask_word_bits;
-  }
-  return mask;
-}
-
-bool bind_cpus(const KernelMask& cpus) noexcept {
-  return cpus.empty() || sched_setaffinity(0, cpus.size() * sizeof cpus[0],
-                                           reinterpret_cast<const cpu_set_t*>(cpus.data())) == 0;
-}
-
-bool bind_memory(MemoryPolicy::Kind kind, const KernelMask& nodes) noexcept {
+bool bind_memory(MemoryPolicy::Kind kind, const os::KernelMask& nodes) noexcept {
   using Kind = MemoryPolicy::Kind;
   if (kind == Kind::inherited) return true;
   if (kind == Kind::first_touch) return syscall(SYS_set_mempolicy, MPOL_LOCAL, nullptr, 0UL) == 0;
   // The kernel reads one bit fewer than it is told.
   return syscall(SYS_set_mempolicy, kind == Kind::bind ? MPOL_BIND : MPOL_INTERLEAVE, nodes.data(),
-                 nodes.size() * mask_word_bits + 1) == 0;
+                 nodes.size() * ULONG_WIDTH + 1) == 0;
 }
 
 // As far as the node allows.
-void take_on(const CallerState& state) noexcept {
+void apply_caller_state(const CallerState& state) noexcept {
   for (const CallerState::Limit& wanted : state.limits) {
     rlimit limit{};
     getrlimit(wanted.resource, &limit);
@@ -75,7 +56,7 @@ int start_as_asked(const os::ProcessSpec& spec, const channel::ExecSpec& exec) {
   if (!(exec.starts_stopped || exec.is_traced) || waitid(P_PID, pid, &trap, WSTOPPED) != 0)
     return pid;
   ptrace(PTRACE_DETACH, pid, 0, long{SIGSTOP});
-  if (exec.is_traced && waitid(P_PID, pid, &trap, WSTOPPED) == 0) os::CrashTracer::trace(pid);
+  if (exec.is_traced && waitid(P_PID, pid, &trap, WSTOPPED) == 0) stacks::CrashTracer::trace(pid);
   return pid;
 }
 
@@ -103,18 +84,18 @@ int start_rank(const channel::ExecSpec& exec, const std::vector<os::Descriptor>&
   }
   spec.own_group = exec.own_group;
   spec.dies_with_us = true;
-  const KernelMask cpus = kernel_mask(exec.cpus);
-  const KernelMask numa_nodes = kernel_mask(exec.memory.numa_nodes);
+  const os::KernelMask cpus = os::kernel_mask(exec.cpus);
+  const os::KernelMask numa_nodes = os::kernel_mask(exec.memory.numa_nodes);
   const std::string oom_score = std::to_string(exec.oom_score);
   spec.prepare = [&]() -> const char* {
-    take_on(exec.state);
+    apply_caller_state(exec.state);
     // Under Yama only a process's ancestors may read it, unless it names another.
     prctl(PR_SET_PTRACER, exec.agent);
     if (exec.oom_score > 0) raise_oom_score(oom_score);
     if ((exec.starts_stopped || exec.is_traced) && ptrace(PTRACE_TRACEME, 0, 0, 0) != 0)
       return "trace";
     if (chdir(exec.directory.c_str()) != 0) return "enter the directory of";
-    return bind_cpus(cpus) && bind_memory(exec.memory.kind, numa_nodes)
+    return os::bind_to_cpus(cpus) && bind_memory(exec.memory.kind, numa_nodes)
                ? nullptr
                : "bind the CPUs or the memory of";
   };
@@ -124,7 +105,7 @@ int start_rank(const channel::ExecSpec& exec, const std::vector<os::Descriptor>&
     const std::string what = error.what() + (" on " + exec.node);
     if (!error.in_exec()) throw Error(what);
     const std::string first_line = os::first_line_of(exec.path);
-    if (error.code() != ENOEXEC || first_line.find('\0') != std::string::npos) {
+    if (error.code() != ENOEXEC || contains(first_line, '\0')) {
       throw Error(what, advice_on_exec(error.code(), first_line), exit_status::cannot_run);
     }
   }

@@ -1,8 +1,6 @@
 // Starts one rank, with the limits, directory, CPUs and streams that its agent ordered.
 #pragma once
 
-#include <vector>
-
 #include "channel/helper_messages.h"
 #include "os/descriptor.h"
 

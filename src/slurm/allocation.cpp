@@ -1,14 +1,9 @@
 #include "slurm/allocation.h"
 
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <set>
 
 #include "model/error.h"
-#include "model/limits.h"
-#include "model/shares.h"
-#include "model/text.h"
+#include "model/layout.h"
 #include "slurm/hostlist.h"
 
 namespace instep::slurm {
@@ -102,12 +97,12 @@ std::vector<int> cpus_on(const std::vector<std::string>& nodes, const JobVariabl
   // The variable is preferred: unlike the record, it leaves out threads that the job may not use.
   if (!nodes.empty() && variables_count_cpus(variables, nodes)) {
     auto cpus = variables.counts("SLURM_JOB_CPUS_PER_NODE");
-    if (*std::min_element(cpus.begin(), cpus.end()) > 0) return cpus;
+    if (*std::ranges::min_element(cpus) > 0) return cpus;
   }
   if (record.shares.size() != nodes.size() || nodes.empty()) {
     throw Error(fmt::format("SLURM_JOB_CPUS_PER_NODE={} does not give the CPUs of the job's {}",
                             quote(variables.text("SLURM_JOB_CPUS_PER_NODE").value_or("")),
-                            counted(static_cast<long long>(nodes.size()), "node")),
+                            counted(nodes.size(), "node")),
                 std::string(advice_on_variables));
   }
   std::vector<int> cpus;
@@ -119,7 +114,6 @@ std::vector<int> cpus_on(const std::vector<std::string>& nodes, const JobVariabl
 // Slurm deals tasks to the nodes in turn while they have CPUs for them.
 std::vector<int> tasks_by_record(const std::vector<int>& cpus, const JobRecord& record) {
   std::vector<int> room;
-  room.reserve(cpus.size());
   for (const int count : cpus) {
     room.push_back(record.tasks_per_node > 0 ? record.tasks_per_node
                                              : std::max(count / record.cpus_per_task, 1));
@@ -137,9 +131,9 @@ std::vector<int> tasks_by_record(const std::vector<int>& cpus, const JobRecord& 
 }
 
 void check_running(const JobRecord& record) {
-  constexpr std::string_view usable[] = {"",         "RUNNING",   "CONFIGURING", "SUSPENDED",
-                                         "RESIZING", "SIGNALING", "STOPPED"};
-  if (std::find(std::begin(usable), std::end(usable), record.state) != std::end(usable)) return;
+  if (record.state.empty() ||
+      is_among(record.state, "RUNNING CONFIGURING SUSPENDED RESIZING SIGNALING STOPPED"))
+    return;
   throw Error(
       fmt::format("job {} {}: its state is {}", record.id,
                   record.state == "PENDING" ? "has not started" : "has ended", record.state),
@@ -179,7 +173,7 @@ bool fits_record(const std::vector<int>& tasks, const std::vector<int>& cpus,
                     [&](int count, int room) { return count <= std::min(room, most); });
 }
 
-// The record sorts them by name. The variable has them as steps do, and as its kin count them.
+// The record sorts them by name. The variable has them as steps do, and as its lineage count them.
 std::vector<std::string> nodes_in_slurms_order(const JobVariables& variables,
                                                const JobRecord& record) {
   std::vector<std::string> recorded = expand_hostlist(record.node_list);
@@ -280,7 +274,7 @@ void describe_own_component(std::string_view node, Environment& environment) {
   for (int i = 0; components > 1 && i < components; ++i) {
     const JobVariables variables(environment, i);
     const std::vector<std::string> nodes = variables.nodes();
-    if (std::find(nodes.begin(), nodes.end(), node) == nodes.end()) continue;
+    if (std::ranges::find(nodes, node) == nodes.end()) continue;
     for (const char* name : {"SLURM_CPUS_PER_TASK", "SLURM_NTASKS_PER_NODE", "SLURM_MEM_PER_NODE",
                              "SLURM_MEM_PER_CPU", "SLURM_MEM_PER_GPU"}) {
       environment.erase(name);

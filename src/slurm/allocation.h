@@ -1,9 +1,5 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "model/allocation.h"
 #include "model/environment.h"
 #include "slurm/job_record.h"

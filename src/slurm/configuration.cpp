@@ -1,18 +1,16 @@
 #include "slurm/configuration.h"
 
-#include <algorithm>
-#include <boost/algorithm/string/case_conv.hpp>
-#include <boost/algorithm/string/predicate.hpp>
-#include <boost/algorithm/string/replace.hpp>
+#include <strings.h>
 
-#include "model/text.h"
+#include <boost/algorithm/string/replace.hpp>
+#include <unordered_map>
+
+#include "model/error.h"
+#include "model/layout.h"
+#include "slurm/hostlist.h"
 
 namespace instep::slurm {
 namespace {
-
-constexpr std::string_view blanks = " \t\r";
-
-std::string lower_cased(std::string_view text) { return boost::to_lower_copy(std::string(text)); }
 
 // Takes the next line off `text`: without its comment and its escapes, and joined to those that
 // continue it.
@@ -35,7 +33,24 @@ std::string take_line(std::string_view& text) {
 
 std::string included_file(std::string_view name, const Configuration& configuration) {
   return boost::replace_all_copy(std::string(name), "%c",
-                                 lower_cased(lookup(configuration, "clustername").value_or("")));
+                                 lower(lookup(configuration, "clustername").value_or("")));
+}
+
+int threads_on_node(const Configuration& fields) {
+  const auto factor = [&](std::string_view key) {
+    return std::max(to_int(value_of(fields, key)), 1);
+  };
+  const int sockets = std::max(factor("sockets"), factor("boards") * factor("socketsperboard"));
+  return std::max({factor("cpus"), factor("procs"),
+                   sockets * factor("corespersocket") * factor("threadspercore")});
+}
+
+std::vector<std::string> names_in(const Configuration& fields, std::string_view key) {
+  try {
+    return expand_hostlist(lookup(fields, key).value_or(""));
+  } catch (const Error&) {
+    return {};  // the line is Slurm's to judge
+  }
 }
 
 }  // namespace
@@ -45,7 +60,7 @@ void parse_configuration(std::string_view text, Configuration& configuration,
   while (!text.empty()) {
     const std::string line = take_line(text);
     const auto words = split(line, " \t\r=");
-    const std::string first = words.size() < 2 ? "" : lower_cased(words[0]);
+    const std::string first = words.size() < 2 ? "" : lower(words[0]);
     if (first == "include" && include) {
       include(included_file(words[1], configuration));
     } else if (first == "nodename") {
@@ -64,19 +79,15 @@ void parse_assignments(std::string_view line, Configuration& fields) {
     line.remove_prefix(is_quoted ? 1 : 0);
     const std::string_view value = line.substr(0, line.find_first_of(is_quoted ? "\"" : blanks));
     line.remove_prefix(std::min(value.size() + 1, line.size()));
-    if (keys.size() == 1) fields[lower_cased(keys.front())] = value;
+    if (keys.size() == 1) fields[lower(keys.front())] = value;
   }
 }
 
 void describe_site(const Configuration& configuration, SlurmSite& site) {
-  const auto setting = [&](std::string_view key) {
-    const auto found = configuration.find(key);
-    return found == configuration.end() ? std::string() : lower_cased(found->second);
-  };
+  const auto setting = [&](std::string_view key) { return lower(value_of(configuration, key)); };
   const auto flag = [&](std::string_view key, bool by_default) {
-    const std::string word = setting(key);
-    return word.empty() ? by_default
-                        : word == "yes" || word == "true" || word == "up" || word == "1";
+    return setting(key) == "up" ||
+           to_bool(setting(key)).value_or(by_default && setting(key).empty());
   };
   const std::string tracker = setting("proctracktype");
   site.tracker = tracker.empty() ? "cgroup" : tracker.substr(tracker.find('/') + 1);
@@ -91,19 +102,15 @@ void describe_site(const Configuration& configuration, SlurmSite& site) {
   site.has_slingshot = setting("switchtype").ends_with("slingshot");
   const std::string tls = setting("tlstype");
   site.uses_tls = is_given(tls) && tls != "tls/none";
-  const auto read_number = [&](std::string_view key, int& number) {
-    number = static_cast<int>(to_integer(setting(key)).value_or(number));
-  };
-  read_number("slurmdtimeout", site.slurmd_timeout_seconds);
-  read_number("maxtaskspernode", site.max_tasks_per_node);
+  site.slurmd_timeout_seconds = to_int(setting("slurmdtimeout"), site.slurmd_timeout_seconds);
+  site.max_tasks_per_node = to_int(setting("maxtaskspernode"), site.max_tasks_per_node);
   const std::string tasks = setting("taskplugin");
   site.sets_frequency_by_mask =
-      boost::contains(tasks, "affinity") &&
-      !(boost::contains(tasks, "cgroup") && flag("constraincores", false));
+      contains(tasks, "affinity") && !(contains(tasks, "cgroup") && flag("constraincores", false));
   site.has_default_frequency =
       is_given(setting("cpufreqdef")) && setting("cpufreqdef") != "unknown";
   const std::string topology = setting("topologyplugin") + setting("topologyparam");
-  const bool ranks_nodes = boost::contains(topology, "rank") || boost::contains(topology, "torus");
+  const bool ranks_nodes = contains(topology, "rank") || contains(topology, "torus");
   // 24.11 lists a job's nodes in its steps' order. From 26.05 steps follow any topology, unseen.
   site.may_reorder_steps =
       site.version.major == 0 || (site.version < SlurmVersion{24, 11} && ranks_nodes) ||
@@ -111,11 +118,69 @@ void describe_site(const Configuration& configuration, SlurmSite& site) {
        (is_given(setting("topologyplugin")) || is_given(setting("topologyparam"))));
   const std::string range = setting("srunportrange");
   if (const auto ends = split(range, "-"); ends.size() == 2) {
-    site.first_port = static_cast<int>(to_integer(ends[0]).value_or(0));
-    site.last_port = static_cast<int>(to_integer(ends[1]).value_or(0));
+    site.first_port = to_int(ends[0]);
+    site.last_port = to_int(ends[1]);
   }
   const auto lines = split(lookup(configuration, "nodename").value_or(""), "\n");
   site.node_lines.assign(lines.begin(), lines.end());
+}
+
+void describe_nodes(const std::vector<std::string>& node_lines, Allocation& job) {
+  std::unordered_multimap<std::string_view, JobNode*> by_name;
+  for (JobNode& node : job.nodes) by_name.emplace(node.name, &node);
+  Configuration defaults;
+  for (const std::string& line : node_lines) {
+    Configuration fields = defaults;
+    parse_assignments(line, fields);
+    if (strcasecmp(fields["nodename"].c_str(), "DEFAULT") == 0) {
+      defaults = std::move(fields);
+      continue;
+    }
+    const std::vector<std::string> names = names_in(fields, "nodename");
+    const std::vector<std::string> hosts = names_in(fields, "nodehostname");
+    const std::vector<std::string> addresses = names_in(fields, "nodeaddr");
+    const int threads = threads_on_node(fields);
+    const int per_core = std::max(to_int(value_of(fields, "threadspercore")), 1);
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      for (auto [at, end] = by_name.equal_range(names[i]); at != end; ++at) {
+        JobNode& node = *at->second;
+        if (hosts.size() == names.size() && hosts[i] != node.name) node.host_name = hosts[i];
+        if (addresses.size() == names.size()) node.address = addresses[i];
+        node.configured_threads = threads;
+        // The record numbers every thread of the job's cores, whether Slurm counts it or not.
+        const int ids = static_cast<int>(expand_ranges(node.cpu_ids).size());
+        const bool by_core = job.components[node.component].one_thread_per_core;
+        if (by_core && ids == node.cpus && ids % per_core == 0 &&
+            node.tasks * job.components[node.component].cpus_per_task <= ids / per_core) {
+          node.cpus = ids / per_core;
+        }
+        node.cpus_per_core =
+            by_core ? 1 : std::max(ids > 0 ? per_core * node.cpus / ids : per_core, 1);
+      }
+    }
+  }
+}
+
+bool is_whole(const JobNode& node) {
+  return std::ssize(expand_ranges(node.cpu_ids)) == node.configured_threads;
+}
+
+void keep_tasks_per_core(const Environment& environment, Allocation& job) {
+  const long long each = to_int(value_of(environment, "SLURM_NTASKS_PER_CORE"));
+  if (each <= 0 || job.components.size() != 1) return;
+  std::vector<int> tasks = map_list(job.nodes, &JobNode::tasks);
+  std::vector<int> room;
+  for (const JobNode& node : job.nodes) {
+    const long long most = std::min<long long>(each * (node.cpus / node.cpus_per_core),
+                                               node.cpus / job.components.front().cpus_per_task);
+    room.push_back(node.tasks > 0 ? static_cast<int>(most) : 0);
+  }
+  if (sum_of(tasks) > sum_of(room) ||
+      std::equal(tasks.begin(), tasks.end(), room.begin(), std::less_equal{})) {
+    return;
+  }
+  tasks = deal_in_turn(static_cast<int>(sum_of(tasks)), room);
+  for (std::size_t i = 0; i < tasks.size(); ++i) job.nodes[i].tasks = tasks[i];
 }
 
 }  // namespace instep::slurm

@@ -1,9 +1,5 @@
 #pragma once
 
-#include <functional>
-#include <string>
-#include <string_view>
-
 #include "model/allocation.h"
 #include "model/environment.h"
 
@@ -22,5 +18,16 @@ void parse_assignments(std::string_view line, Configuration& fields);
 
 // Fills in what Slurm's settings say of the site, whose version must be there already.
 void describe_site(const Configuration& configuration, SlurmSite& site);
+
+// Adds what slurm.conf's NodeName lines say of the job's nodes: their host names and addresses, and
+// their hardware threads. A node that no line names is left as it is.
+void describe_nodes(const std::vector<std::string>& node_lines, Allocation& job);
+
+// Whether the job has every hardware thread of a node that is described.
+bool is_whole(const JobNode& node);
+
+// Under --ntasks-per-core, SLURM_TASKS_PER_NODE may give a node more tasks than its cores take.
+// Deals them anew, as srun does, if the job's cores take them all. The nodes must be described.
+void keep_tasks_per_core(const Environment& environment, Allocation& job);
 
 }  // namespace instep::slurm

@@ -1,11 +1,11 @@
 #include "slurm/hostlist.h"
 
-#include <algorithm>
 #include <cctype>
 #include <charconv>
 
 #include "model/error.h"
 #include "model/limits.h"
+#include "model/lists.h"
 #include "model/text.h"
 
 namespace instep::slurm {
@@ -35,8 +35,7 @@ Error malformed(std::string_view text, std::string_view kind, std::string_view f
 std::string too_many_nodes() { return "it is past the limit of " + counted(limits::nodes, "node"); }
 
 std::string padded(long long number, std::size_t width) {
-  const std::string text = std::to_string(number);
-  return std::string(width - std::min(width, text.size()), '0') + text;
+  return fmt::format("{:0{}}", number, width);
 }
 
 bool is_number(std::string_view text) {

@@ -19,6 +19,16 @@ void for_each_in_hostlist(std::string_view list,
 // The reverse, keeping the order.
 std::string compress_hostlist(const std::vector<std::string>& names);
 
+// The same for the names of those among `nodes` that are wanted.
+template <typename Node, typename Wanted>
+std::string hostlist_of(const std::vector<Node>& nodes, Wanted is_wanted) {
+  std::vector<std::string> names;
+  for (const Node& node : nodes) {
+    if (std::invoke(is_wanted, node)) names.push_back(node.name);
+  }
+  return compress_hostlist(names);
+}
+
 // Slurm's counts for each node, "4(x2),2", as 4, 4, 2. Throws Error as above.
 std::vector<int> expand_counts(std::string_view counts);
 

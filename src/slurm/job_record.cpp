@@ -1,8 +1,8 @@
 #include "slurm/job_record.h"
 
-#include <algorithm>
 #include <charconv>
 
+#include "model/lists.h"
 #include "model/text.h"
 #include "slurm/hostlist.h"
 
@@ -49,9 +49,7 @@ void read_other_resources(std::string_view request, std::string& resources) {
 void read_share(std::string_view line, JobRecord& record) {
   JobRecord::Share share{0, count_gpus(field_in(line, "GRES")),
                          std::string(field_in(line, "CPU_IDs"))};
-  for (const std::string_view range : split(field_in(line, "CPU_IDs"), ",")) {
-    share.cpus += leading_number(range.substr(range.find('-') + 1)) - leading_number(range) + 1;
-  }
+  share.cpus = static_cast<int>(expand_ranges(share.cpu_ids).size());
   for (std::string& name : expand_hostlist(field_in(line, "Nodes")))
     record.shares[std::move(name)] = share;
 }
@@ -104,8 +102,8 @@ std::vector<JobRecord> parse_job_records(std::string_view text, std::string_view
   for (std::size_t i = 0; i < records.size(); ++i) {
     if (records[i].id == id || leaders[i] == id) wanted.push_back(std::move(records[i]));
   }
-  std::sort(wanted.begin(), wanted.end(),
-            [](const JobRecord& a, const JobRecord& b) { return a.component < b.component; });
+  std::ranges::sort(
+      wanted, [](const JobRecord& a, const JobRecord& b) { return a.component < b.component; });
   return wanted;
 }
 

@@ -1,16 +1,12 @@
 #include "slurm/node_names.h"
 
-#include <cctype>
-
 namespace instep::slurm {
 namespace {
 
 constexpr std::string_view decimal_digits = "0123456789";
 
 std::string folded_name(std::string_view name) {
-  std::string folded(name.substr(0, name.size() - name.ends_with('.')));
-  for (char& c : folded) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return folded;
+  return lower(name.substr(0, name.size() - name.ends_with('.')));
 }
 
 // "n1" for "n1-ib0", "n1_opa" or "n1ib"; else empty.
@@ -25,8 +21,8 @@ std::string_view without_network(std::string_view key) {
 }  // namespace
 
 std::string host_key(std::string_view name) {
-  const bool is_address = name.find_first_not_of("0123456789.") == std::string_view::npos ||
-                          name.find(':') != std::string_view::npos;
+  const bool is_address =
+      name.find_first_not_of("0123456789.") == std::string_view::npos || contains(name, ':');
   return folded_name(is_address ? name : name.substr(0, name.find('.')));
 }
 

@@ -1,8 +1,4 @@
-// Reads squeue's list, and writes srun's options.
 #include "slurm/side_step.h"
-
-#include <algorithm>
-#include <cctype>
 
 #include "model/error.h"
 #include "model/text.h"
@@ -13,7 +9,7 @@ namespace instep::slurm {
 Environment outsiders_environment(Environment environment) {
   std::erase_if(environment, [](const auto& variable) {
     const std::string& name = variable.first;
-    return name.starts_with("SQUEUE_") || name.starts_with("SRUN_") ||
+    return starts_with_any(name, "SQUEUE_ SRUN_") ||
            (name.starts_with("SLURM_") && !name.starts_with("SLURM_CONF") && name != "SLURM_JWT" &&
             name != "SLURM_WORKING_CLUSTER");
   });
@@ -37,19 +33,17 @@ std::vector<RunningJob> running_components(std::string_view listing, const std::
         "squeue does not list job " + job + (lines.empty() ? "" : ": " + std::string(lines.back())),
         "squeue --me lists your jobs");
   }
-  if (rows.size() > 1 && rows[0][2].find('_') != std::string_view::npos) {
+  if (rows.size() > 1 && contains(rows[0][2], '_')) {
     throw Error("job " + job + " is an array", "name one of its tasks, such as " + job + "_1");
   }
   std::vector<RunningJob> components;
   for (const auto& row : rows) {
-    std::string state(row[3]);
-    for (char& c : state) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+    const std::string state = lower(row[3]);
     if (state != "running") throw Error("job " + job + " is not running: its state is " + state);
     const auto parts = split(row[2], "+");
     const bool is_component = parts.size() == 2;
     components.push_back({std::string(is_component ? parts[0] : row[1]),
-                          std::string(is_component ? parts[1] : ""),
-                          static_cast<int>(to_integer(row[4]).value_or(1)), "",
+                          std::string(is_component ? parts[1] : ""), to_int(row[4], 1), "",
                           static_cast<unsigned>(to_integer(row[5]).value_or(-1)),
                           static_cast<unsigned>(to_integer(row[6]).value_or(-1))});
   }

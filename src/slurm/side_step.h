@@ -2,10 +2,6 @@
 // from outside the job, so that none of the caller's variables shapes it.
 #pragma once
 
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "model/allocation.h"
 #include "model/environment.h"
 

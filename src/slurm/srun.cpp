@@ -1,10 +1,5 @@
 #include "slurm/srun.h"
 
-#include <strings.h>
-
-#include <algorithm>
-
-#include "model/text.h"
 #include "slurm/hostlist.h"
 
 namespace instep::slurm {
@@ -65,7 +60,8 @@ std::vector<std::string> placement_options(const Step& step, const StepPart& par
   return {arbitrary_distribution, "--nodelist=" + list_or_file(list, file, command)};
 }
 
-// Quirk::uncounted_gpus. A step that names one generic resource loses those that it does not name.
+// Workaround::uncounted_gpus. A step that names one generic resource loses those that it does not
+// name.
 void name_resources(const StepPart& part, std::vector<std::string>& argv) {
   if (!part.has_gpus && part.task_resources.empty()) return;
   if (part.has_gpus) argv.emplace_back("--gpus-per-socket=1");
@@ -97,7 +93,7 @@ void add_part(const Step& step, const StepPart& part, Command& command) {
   if (step.is_supervised)
     argv.insert(argv.end(), {binding_option(part.mask_threads), "--input=none"});
   name_resources(part, argv);
-  argv.insert(argv.end(), step.extra_arguments.begin(), step.extra_arguments.end());
+  append(argv, step.extra_arguments);
 }
 
 }  // namespace
@@ -116,7 +112,7 @@ Command srun_command(const std::string& srun, const Step& step) {
   for (const StepPart& part : step.parts) {
     if (&part != &step.parts.front()) argv.emplace_back(":");
     add_part(step, part, command);
-    argv.insert(argv.end(), step.task.begin(), step.task.end());
+    append(argv, step.task);
   }
   return command;
 }
@@ -141,20 +137,18 @@ std::string multiply_resources(std::string_view list, int factor) {
 std::string also_exporting(std::string argument, std::string_view variable) {
   constexpr std::string_view option = "--export=";
   if (!argument.starts_with(option)) return argument;
-  const char* list = argument.c_str() + option.size();
-  if (strcasecmp(list, "ALL") == 0) return argument;
-  const bool is_empty = strcasecmp(list, "NONE") == 0 || strcasecmp(list, "NIL") == 0;
+  const std::string list = lower(argument.substr(option.size()));
+  if (list == "all") return argument;
+  const bool is_empty = is_among(list, "none nil");
   return (is_empty ? std::string(option) : argument + ",").append(variable);
 }
 
 Redirections redirections_in(const std::vector<std::string>& arguments) {
-  const auto has = [&](std::string_view letter, std::string_view long_start) {
-    return std::any_of(arguments.begin(), arguments.end(), [&](const std::string& word) {
-      return word.starts_with(letter) || word.starts_with(long_start);
-    });
+  const auto has = [&](std::string_view starts) {
+    return std::ranges::any_of(arguments,
+                               [&](auto& word) { return starts_with_any(word, starts); });
   };
-  const bool out = has("-o", "--ou") || has("-l", "--la");
-  return {has("-i", "--inp"), out, out || has("-e", "--er")};
+  return {has("-i --inp"), has("-o --ou -l --la"), has("-o --ou -l --la -e --er")};
 }
 
 }  // namespace instep::slurm

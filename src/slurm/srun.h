@@ -1,9 +1,5 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "model/command.h"
 #include "model/layout.h"
 
@@ -38,7 +34,7 @@ struct Step {
 Command srun_command(const std::string& srun, const Step& step);
 
 // A list such as "nic:2,tmp:1G", with each count that many times.
-std::string multiply_resources(std::string_view resources, int factor);
+std::string multiply_resources(std::string_view list, int factor);
 
 // An argument of srun's, which passes `variable` on too if it is a list of exports.
 std::string also_exporting(std::string argument, std::string_view variable);

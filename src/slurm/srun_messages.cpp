@@ -33,11 +33,11 @@ constexpr KnownMessage known_messages[] = {
 }  // namespace
 
 SrunMessage classify(std::string_view line) {
-  const auto has = [&](std::string_view part) { return line.find(part) != std::string_view::npos; };
   // A time limit or a failed node is news, which only Slurm has.
-  if (has(" DUE TO ") && !has("DUE TO TASK FAILURE")) return SrunMessage::other;
+  if (contains(line, " DUE TO ") && !contains(line, "DUE TO TASK FAILURE"))
+    return SrunMessage::other;
   for (const KnownMessage& known : known_messages) {
-    if (has(known.part) && has(known.other_part)) return known.kind;
+    if (contains(line, known.part) && contains(line, known.other_part)) return known.kind;
   }
   return SrunMessage::other;
 }
@@ -53,14 +53,12 @@ bool is_passing_refusal(std::string_view said) {
       "Slurm backup controller in standby mode",
       "Controller is in standby mode",
   };
-  const auto has = [&](std::string_view part) { return said.find(part) != std::string_view::npos; };
+  const auto has = [&](std::string_view part) { return contains(said, part); };
   return (has("Unable to create step") || has("Unable to confirm allocation")) &&
          std::ranges::any_of(reasons, has);
 }
 
-bool is_at_step_limit(std::string_view said) {
-  return said.find("Step limit reached") != said.npos;
-}
+bool is_at_step_limit(std::string_view said) { return contains(said, "Step limit reached"); }
 
 bool was_not_understood(std::string_view argument, std::string_view said) {
   const std::string name(argument.substr(0, argument.find('=')));
@@ -69,9 +67,9 @@ bool was_not_understood(std::string_view argument, std::string_view said) {
                                         std::string(argument.substr(argument.find('=') + 1)) +
                                         "\" for " + name,
                                     "execve(): " + name + ": "};
-  return std::ranges::any_of(
-             complaints, [&](const std::string& words) { return said.find(words) != said.npos; }) ||
-         (name == "--gres" && said.find("Invalid generic resource") != said.npos);
+  return std::ranges::any_of(complaints,
+                             [&](const std::string& words) { return contains(said, words); }) ||
+         (name == "--gres" && contains(said, "Invalid generic resource"));
 }
 
 std::optional<std::string_view> dead_nodes_in(std::string_view line) {

@@ -13,7 +13,7 @@
 #include "channel/connect/uplink.h"
 #include "mpirun/run/launch.h"
 #include "os/files.h"
-#include "os/host.h"
+#include "os/own_process.h"
 #include "os/report.h"
 
 namespace {

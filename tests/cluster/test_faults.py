@@ -175,7 +175,7 @@ def test_the_kernel_kills_a_rank_for_its_memory(boot):
     lab.app(MPICH)
     with memory_limit(lab, 300) as confined:
         lab.run(confined("mpirun -n 2 ./app hog"), NO_SLURM).fails(
-            137, "rank 1", "the limit there is 300.0 MiB", "the largest: rank 1 (")
+            137, "rank 1", "the limit there is 300.0 MiB", "the largest were rank 1 (")
 
 
 def test_files_in_memory_fill_the_limit(boot):

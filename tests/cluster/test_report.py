@@ -85,7 +85,7 @@ def test_a_job_that_cannot_be_read(lab):
 
 @table("command, words", {
     "no file": ("instep --replay none", "there is no report none"),
-    "a program": ("instep --replay /bin/true", "/bin/true is damaged, or is no report"),
+    "a program": ("instep --replay /bin/true", "/bin/true is damaged, or is not a report"),
     "no end": ("instep --replay /dev/zero", "over the limit"),
     "a line of its own": ("instep --replay r -n 2 true", "takes its line from the report"),
     "nowhere to write": ("mpirun --report /proc/r -n 1 echo ran", "cannot write the report"),

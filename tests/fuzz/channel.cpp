@@ -3,7 +3,7 @@
 #include "channel/helper_messages.h"
 #include "channel/messages.h"
 #include "fuzz.h"
-#include "mpirun/doctor/doctor_survey.h"
+#include "diagnose/doctor/doctor.h"
 
 namespace {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/wireup_service.h"
+#include "wireup/coordinator/service.h"
 
 namespace instep {
 

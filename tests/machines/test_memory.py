@@ -9,7 +9,7 @@ def test_a_rank_that_takes_too_much(lab):
     lab.app(OPEN_MPI)
     lab.run("mpirun ./app hog", JOB).fails(
         137, "ranks on n2 ran out of memory", "the limit there is 200.0 MiB", "the peak was",
-        "the largest: rank 1", "--mem")
+        "the largest were rank 1", "--mem")
 
 
 def test_files_in_memory_that_fill_the_cgroup(lab, alter):

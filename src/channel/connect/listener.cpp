@@ -1,4 +1,3 @@
-// Takes calls, and bounds what strangers can cost.
 #include "channel/connect/listener.h"
 
 #include <sys/random.h>
@@ -7,7 +6,6 @@
 
 #include "channel/connect/tls.h"
 #include "os/local_socket.h"
-#include "os/network.h"
 
 namespace instep::channel {
 namespace {

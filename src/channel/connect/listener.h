@@ -2,7 +2,6 @@
 // this host by their user id, and from another by the key.
 #pragma once
 
-#include <deque>
 #include <list>
 
 #include "channel/connection.h"
@@ -12,7 +11,7 @@
 
 namespace instep::channel {
 
-class Listener {
+class Listener : boost::noncopyable {
  public:
   // Once admitted, it lives as long as the Listener.
   struct Caller {
@@ -28,8 +27,6 @@ class Listener {
 
   // Listens on this host, and fills in the contact's secrets. Throws Error.
   Listener(os::EventLoop& loop, ContactInfo contact, Handlers handlers);
-  Listener(const Listener&) = delete;
-  Listener& operator=(const Listener&) = delete;
   ~Listener();
 
   // On the network too: see os::listen_on_network.

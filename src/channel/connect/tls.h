@@ -6,6 +6,7 @@
 #include "channel/cipher.h"
 #include "model/error.h"
 #include "os/installation.h"
+#include "os/own_process.h"
 
 namespace instep::channel {
 

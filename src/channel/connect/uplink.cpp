@@ -1,7 +1,5 @@
-// Where a node looks for mpirun, and for how long.
 #include "channel/connect/uplink.h"
 
-#include <fmt/format.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -11,8 +9,6 @@
 #include "channel/connect/tls.h"
 #include "os/local_socket.h"
 #include "os/network.h"
-#include "os/report.h"
-#include "os/trace.h"
 
 namespace instep::channel {
 namespace {

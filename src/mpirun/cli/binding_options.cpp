@@ -1,11 +1,6 @@
-#include <fmt/format.h>
 
-#include <algorithm>
 
-#include "model/limits.h"
-#include "model/text.h"
-#include "mpirun/cli/handlers.h"
-#include "mpirun/cli/values.h"
+#include "mpirun/cli/draft.h"
 
 namespace instep::cli {
 namespace {
@@ -38,7 +33,7 @@ std::vector<CpuSet> parse_cpu_sets(std::string_view text, std::string_view betwe
   std::vector<CpuSet> sets;
   for (const std::string_view piece : split(text, between_ranks)) {
     std::string list(piece);
-    std::replace(list.begin(), list.end(), '+', ',');
+    std::ranges::replace(list, '+', ',');
     sets.push_back(as_cpu_set(parse_cpus(list), budget));
   }
   if (sets.empty()) throw Error("the list of CPUs is empty");
@@ -124,7 +119,7 @@ constexpr Option binding_table[] = {
    bind_by_cpu_bind, Scope::launch, Offer::nothing, "none depth thread core numa socket"},
   {"-membind", "POLICY", "Place memory: firsttouch, bind[:NODES] or interleave[:NODES]",
    bind_memory, Scope::launch, Offer::nothing, "none firsttouch bind interleave"},
-  {"--gpus-per-rank", "N", "Give each rank its N nearest GPUs, and place it next to them",
+  {"--gpus-per-rank", "N", "Give each rank N GPUs, and place it next to them",
    set_gpus_per_rank},
   {"-gpus-per-proc -g", "N", "Give each rank the next N of its node's GPUs, near or not",
    set_gpus_in_order},
@@ -137,8 +132,7 @@ constinit const Rows binding_rows = binding_table;
 
 CpuSet as_cpu_set(std::vector<int> cpus, ListBudget& budget) {
   budget.spend(cpus.size());
-  std::sort(cpus.begin(), cpus.end());
-  cpus.erase(std::unique(cpus.begin(), cpus.end()), cpus.end());
+  sort_unique(cpus);
   return cpus;
 }
 

@@ -1,17 +1,7 @@
 #pragma once
 
-#include <functional>
-#include <memory>
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
-
-#include "model/environment.h"
 #include "model/error.h"
-#include "model/library.h"
 #include "model/request.h"
-#include "model/settings.h"
 
 // A command line is read in two passes. Its dialect depends on the program's MPI library, and
 // finding the program needs only each option's arity. So scan() cuts the words up in the union of

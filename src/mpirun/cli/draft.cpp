@@ -1,10 +1,6 @@
 #include "mpirun/cli/draft.h"
 
-#include <fmt/format.h>
-
-#include "model/family_traits.h"
-#include "model/text.h"
-#include "mpirun/cli/values.h"
+#include "model/settings.h"
 
 namespace instep::cli {
 namespace {

@@ -1,14 +1,7 @@
 #pragma once
 
-#include <map>
-#include <optional>
-#include <string>
-#include <vector>
-
-#include "mpirun/cli/cli.h"
 #include "mpirun/cli/host_file.h"
 #include "mpirun/cli/option.h"
-#include "mpirun/cli/rank_file.h"
 
 namespace instep::cli {
 
@@ -78,9 +71,7 @@ struct Draft {
   // Makes the option count for all programs if it is in the first segment.
   void widen_if_leading();
 
-  bool speaks_open_mpi() const {
-    return dialect == Dialect::openmpi4 || dialect == Dialect::openmpi5;
-  }
+  bool speaks_open_mpi() const { return is_open_mpi(dialect); }
 
   // Whether a stronger source has decided the matter.
   bool overridden(std::string_view matter) const;
@@ -111,5 +102,30 @@ struct Draft {
 
 // Does what the option table says of the option: honours it, hands it on or refuses it.
 void apply_option(Draft& draft, const GivenOption& given, Source from);
+
+using Rows = std::span<const Option>;
+using Use = const GivenOption&;
+
+extern const Rows program_rows, host_rows, mapping_rows, binding_rows, environment_rows,
+    output_rows, ending_rows;
+
+// Once every option has been applied.
+void finish_remote_shell(Draft& draft);
+void finish_hosts(Draft&);
+void finish_mapping(Draft&);
+void finish_console(Draft&);
+
+// binding_options.cpp
+Level parse_level(std::string_view word);
+Binding parse_binding(std::string_view policy);
+void settle_binding(Draft&, const Binding& wanted);
+CpuSet as_cpu_set(std::vector<int> cpus, ListBudget& budget);
+
+// intel_pinning.cpp
+void bind_by_fields(Draft&, Use);
+void bind_by_pin_variables(Draft&);
+
+// environment_options.cpp
+void export_variable_list(Draft&, Use);
 
 }  // namespace instep::cli

@@ -1,6 +1,4 @@
-#include "model/text.h"
-#include "mpirun/cli/handlers.h"
-#include "mpirun/cli/values.h"
+#include "mpirun/cli/draft.h"
 
 namespace instep::cli {
 namespace {
@@ -58,11 +56,11 @@ constexpr Option ending_table[] = {
   {"--report-state-on-timeout", "", "At a timeout, list each rank's host, process id and state",
    [](Draft& d, Use) { d.request.end.ranks_at_timeout = true; }},
   {"--stall-timeout", "TIME",
-   "Print the stacks and end, with status 110, after this long without output"},
+   "After this long without output, show the stacks and end"},
   {"--crash-frames", "", "Trace the ranks, so that the message for a crash shows where it happened"},
   {"--verbose -v", "",
    "Print a timed line for each phase, command and message, from every process"},
-  {"--grace", "TIME", "Leave ranks this long between a signal that ends the launch and SIGKILL"},
+  {"--grace", "TIME", "Give the ranks this long to end after a signal, before they are killed"},
   {"--summary", "", "Print the time, CPU and memory that the ranks used",
    [](Draft& d, Use) { d.request.end.print_summary = true; }},
   {"--summary-file", "FILE", "Write that summary to FILE as JSON",

@@ -1,13 +1,8 @@
-#include <fmt/format.h>
 
-#include <algorithm>
 
 #include "model/family_traits.h"
-#include "model/text.h"
-#include "mpirun/cli/handlers.h"
-#include "mpirun/cli/implied_options.h"
+#include "mpirun/cli/draft.h"
 #include "mpirun/cli/text_file.h"
-#include "mpirun/cli/values.h"
 
 namespace instep::cli {
 namespace {

@@ -1,12 +1,8 @@
-#include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <boost/program_options/options_description.hpp>
 #include <sstream>
 
 #include "model/family_traits.h"
-#include "model/text.h"
-#include "mpirun/cli/cli.h"
 #include "mpirun/cli/option.h"
 #include "mpirun/cli/values.h"
 
@@ -20,17 +16,15 @@ constexpr std::string_view usage =
     "Start an MPI program on the tasks of a Slurm job, or on this host.\n";
 
 std::string summary() {
-  constexpr std::string_view most_used[] = {
-      "-n",        "-ppn",      "--host",          "--hostfile",
-      "--map-by",  "--bind-to", "--oversubscribe", "-x",
-      "-genv",     "--mca",     "--wdir",          "--tag-output",
-      "--timeout", "--dry-run", "--explain",       "--doctor"};
+  constexpr std::string_view most_used =
+      "-n -ppn --hostfile --map-by --bind-to --gpus-per-rank -x --tag-output --queue --timeout "
+      "--stall-timeout --stacks --summary --dry-run --explain --doctor";
   std::string text = std::string(usage) + "\n";
-  for (const std::string_view name : most_used) {
+  for (const std::string_view name : split(most_used, " ")) {
     const Option& option = *find_option(name);
     const std::string_view gap = option.arity == Arity::attached ? "" : " ";
     text +=
-        fmt::format("  {:<18} {}\n", fmt::format("{}{}{}", name, gap, option.value), option.help);
+        fmt::format("  {:<20} {}\n", fmt::format("{}{}{}", name, gap, option.value), option.help);
   }
   std::vector<std::string_view> names;
   for (const TopicText& topic : topics()) {
@@ -105,7 +99,7 @@ std::string version_text(std::string_view called_as, const MpiLibrary& library) 
   const bool is_open_rte = library.major_version > 0 && library.major_version <= 4 &&
                            called_as != "mpirun" && called_as != "instep";
   const FamilyTraits& traits = traits_of(library.family);
-  if (traits.kin == Kin::open_mpi) {
+  if (traits.lineage == Lineage::open_mpi) {
     return fmt::format("{} ({}) {}\n\nLauncher: {}", called_as,
                        is_open_rte ? "OpenRTE" : traits.title, version, ours);
   }

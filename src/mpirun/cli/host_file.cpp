@@ -1,15 +1,6 @@
 #include "mpirun/cli/host_file.h"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-#include <unordered_map>
-
-#include "model/limits.h"
-#include "model/text.h"
-#include "mpirun/cli/size_checks.h"
 #include "mpirun/cli/text_file.h"
-#include "mpirun/cli/values.h"
 #include "slurm/hostlist.h"
 #include "slurm/node_names.h"
 
@@ -52,11 +43,10 @@ std::vector<std::string_view> split_hosts(std::string_view list) {
 
 void check_host_name(std::string_view name) {
   const auto is_allowed = [](char c) {
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
-           std::string_view("-_.:%").find(c) != std::string_view::npos;
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 || contains("-_.:%", c);
   };
   if (name.empty() || name[0] == '-' || name.size() > limits::host_name_bytes ||
-      !std::all_of(name.begin(), name.end(), is_allowed)) {
+      !std::ranges::all_of(name, is_allowed)) {
     throw Error(fmt::format("{} is not a host name", shown(name)),
                 fmt::format("a name has up to {} ASCII letters, digits, dots and hyphens; look for "
                             "a stray or invisible character",
@@ -67,8 +57,7 @@ void check_host_name(std::string_view name) {
 // Takes ":COUNT" off the end of `item`. mpirun_rsh may name an adapter and its port there too.
 std::optional<int> take_slots(std::string_view& item, Dialect dialect) {
   const auto colon = item.find(':');
-  const bool is_ipv6 =
-      item.find("::") != std::string_view::npos || std::count(item.begin(), item.end(), ':') == 7;
+  const bool is_ipv6 = contains(item, "::") || std::ranges::count(item, ':') == 7;
   if (colon == std::string_view::npos || is_ipv6) return std::nullopt;
   const std::string_view count = item.substr(colon + 1);
   item = item.substr(0, colon);
@@ -99,7 +88,7 @@ void add_hosts(std::string_view item, HostEntry entry, Dialect dialect, ListBudg
     item.remove_prefix(1);
   }
   item.remove_prefix(item.find('@') + 1);
-  const bool is_range = item.find('[') != std::string_view::npos;
+  const bool is_range = contains(item, '[');
   for (std::string& name :
        is_range ? slurm::expand_hostlist(item) : std::vector{std::string(item)}) {
     if (is_range) budget.spend(1);
@@ -114,8 +103,8 @@ std::string closed_up(std::string_view line) {
   constexpr std::string_view joiners = "=:,";
   std::string closed;
   for (const std::string_view word : split(line, blanks)) {
-    const bool joins = closed.empty() || joiners.find(closed.back()) != std::string_view::npos ||
-                       joiners.find(word[0]) != std::string_view::npos;
+    const bool joins =
+        closed.empty() || contains(joiners, closed.back()) || contains(joiners, word[0]);
     closed.append(joins ? "" : " ").append(word);
   }
   return closed;
@@ -193,15 +182,14 @@ std::vector<HostEntry> parse_host_file(const std::string& path, std::string_view
                                        Dialect dialect, ListBudget& budget) {
   check_size_of_hosts(text);
   std::vector<HostEntry> mentions;
-  const bool is_open_mpis = dialect == Dialect::openmpi4 || dialect == Dialect::openmpi5;
+  const bool is_open_mpis = is_open_mpi(dialect);
   const auto read_line = [&](std::string_view line, const std::string& origin) {
     const std::string closed = closed_up(line);
     const auto words = split(closed, " ");
     HostEntry entry{.origin = origin};
     for (std::size_t at = 1; at < words.size(); ++at) {
       // Open MPI passes over bare words, such as those of Grid Engine's files.
-      if (!is_open_mpis || words[at].find('=') != std::string_view::npos)
-        read_host_field(words[at], entry);
+      if (!is_open_mpis || contains(words[at], '=')) read_host_field(words[at], entry);
     }
     if (entry.max_slots && entry.slots > entry.max_slots) {
       throw Error(fmt::format("slots={} is above max_slots={}", *entry.slots, *entry.max_slots));

@@ -1,13 +1,9 @@
-#include <fmt/format.h>
 
-#include <algorithm>
 #include <iterator>
 #include <unordered_set>
-#include <utility>
 
-#include "mpirun/cli/handlers.h"
+#include "mpirun/cli/draft.h"
 #include "mpirun/cli/text_file.h"
-#include "mpirun/cli/values.h"
 
 namespace instep::cli {
 namespace {
@@ -18,8 +14,7 @@ bool yields_to_typed_hosts(const Draft& draft) {
     return !program.listed_hosts.empty() || program.host_file;
   };
   return draft.source > Source::parameter &&
-         (has_hosts(draft.common) ||
-          std::all_of(draft.programs.begin(), draft.programs.end(), has_hosts));
+         (has_hosts(draft.common) || std::ranges::all_of(draft.programs, has_hosts));
 }
 
 void load_host_file(Draft& draft, const std::string& path, bool fixes_placement) {
@@ -124,7 +119,7 @@ constexpr Option host_table[] = {
   {"-bootstrap-exec-args", "ARGS", "Give that remote shell these options",
    [](Draft& d, Use u) { d.settle("the shell's options", d.remote_shell_arguments, u.values[0]); }},
   {"-launcher -bootstrap", "NAME",
-   "Without Slurm, reach other hosts by ssh or rsh; any other way takes the vendor route",
+   "Without Slurm, reach other hosts by ssh or rsh; the library's launcher handles other ways",
    [](Draft& d, Use u) { d.settle("the way to other hosts", d.launcher_kind, u.values[0]); }},
   {"--host -H", "HOSTS", "Run the program on these hosts: a,b:4,n[1-3]",
    add_program_hosts, Scope::program, Offer::host},

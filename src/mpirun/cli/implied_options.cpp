@@ -1,16 +1,10 @@
-#include "mpirun/cli/implied_options.h"
 
-#include <fmt/format.h>
-
-#include <utility>
 
 #include "model/family_traits.h"
-#include "model/text.h"
 #include "mpi/parameter_files.h"
-#include "mpirun/cli/handlers.h"
+#include "mpirun/cli/draft.h"
 #include "mpirun/cli/scanner.h"
 #include "mpirun/cli/text_file.h"
-#include "mpirun/cli/values.h"
 
 namespace instep::cli {
 namespace {
@@ -69,7 +63,7 @@ constexpr ImpliedOption parameter_table[] = {
     {"orte_timestamp_output", "--timestamp-output"},
     {"orte_output_filename", "--output-filename"},
     {"orte_execute_quiet", "--quiet"},
-    {"odls_base_sigkill_timeout", "The grace is at least this many seconds", open_mpi,
+    {"odls_base_sigkill_timeout", "The grace period is at least this many seconds", open_mpi,
      [](Draft& d, Use u) {
        if (d.claim("the grace", true))
          d.request.end.least_grace_seconds = parse_duration(u.values[0]);
@@ -215,10 +209,7 @@ std::span<const ImpliedOption> launcher_variables() { return variable_table; }
 
 const ImpliedOption* find_parameter(std::string_view name) {
   for (const ImpliedOption& row : parameter_table) {
-    if (row.names.find(name) == std::string_view::npos) continue;
-    for (const std::string_view known : split(row.names, " ")) {
-      if (known == name) return &row;
-    }
+    if (is_among(name, row.names)) return &row;
   }
   return nullptr;
 }
@@ -229,7 +220,7 @@ void apply_implied_options(Draft& draft) {
   apply_variables(draft);
   for (const std::string& path : std::exchange(draft.tune_files, {})) apply_tune_file(draft, path);
 
-  const std::string home(lookup(draft.environment, "HOME").value_or(""));
+  const std::string home = value_of(draft.environment, "HOME");
   if (is_open_mpi(draft.library.family)) {
     for (const std::string& path : mpi::parameter_files(draft.library, draft.environment))
       read_parameter_file(draft, path);

@@ -1,15 +1,9 @@
 // Intel MPI's -binding, and its I_MPI_PIN* variables.
 
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <charconv>
 #include <set>
 
-#include "model/limits.h"
-#include "model/text.h"
-#include "mpirun/cli/handlers.h"
-#include "mpirun/cli/values.h"
+#include "mpirun/cli/draft.h"
 
 namespace instep::cli {
 namespace {
@@ -181,8 +175,7 @@ void check_later_programs(const Draft& draft) {
 }  // namespace
 
 void bind_by_fields(Draft& draft, const GivenOption& given) {
-  if (given.values[0].find('=') == std::string::npos)
-    return draft.act_as("--bind-to", given.values);
+  if (!contains(given.values[0], '=')) return draft.act_as("--bind-to", given.values);
   Binding wanted{.overload_allowed = true};
   for (const std::string_view piece : split(given.values[0], "; ")) {
     const Assignment field = cut_assignment(piece);

@@ -1,14 +1,8 @@
-#include <fmt/format.h>
 
-#include <algorithm>
 
 #include "model/family_traits.h"
-#include "model/limits.h"
-#include "mpirun/cli/cli.h"
-#include "mpirun/cli/handlers.h"
-#include "mpirun/cli/implied_options.h"
+#include "mpirun/cli/draft.h"
 #include "mpirun/cli/scanner.h"
-#include "mpirun/cli/values.h"
 
 namespace instep::cli {
 namespace {
@@ -67,9 +61,8 @@ void apply_command_line(const CommandLine& line, Draft& draft, Filter wanted) {
   for (const GivenSegment& segment : line.segments) {
     draft.programs.emplace_back().segment.argv = segment.argv;
     draft.in_segment = true;
-    draft.segment_has_count =
-        std::any_of(segment.options.begin(), segment.options.end(),
-                    [](const GivenOption& given) { return given.option->is("-n"); });
+    draft.segment_has_count = std::ranges::any_of(
+        segment.options, [](const GivenOption& given) { return given.option->is("-n"); });
     apply_all(segment.options);
     draft.programs.back().claims.clear();
   }
@@ -108,8 +101,7 @@ void finish_programs(Draft& draft) {
     if (!own.umask) own.umask = common.umask;
     if (own.directory.empty()) own.directory = common.directory;
     if (own.prefix.empty()) own.prefix = common.prefix;
-    own.search_path.insert(own.search_path.end(), common.search_path.begin(),
-                           common.search_path.end());
+    append(own.search_path, common.search_path);
     own.variables.insert(own.variables.begin(), common.variables.begin(), common.variables.end());
     const auto& inheritance = program.inheritance ? program.inheritance : draft.common.inheritance;
     if (inheritance) own.inheritance = *inheritance;
@@ -136,7 +128,7 @@ Dialect dialect_of(std::string_view called_as, const MpiLibrary& library) {
   if (called_as == "mpirun_rsh") return Dialect::rsh;
   const FamilyTraits& traits = traits_of(library.family);
   // Intel's launcher is called mpiexec.hydra too.
-  if (traits.kin == Kin::hydra) return traits.dialect;
+  if (traits.lineage == Lineage::hydra) return traits.dialect;
   if (called_as == "mpiexec.hydra") return Dialect::hydra;
   return library.major_version >= 5 ? Dialect::openmpi5 : Dialect::openmpi4;
 }

@@ -1,9 +1,5 @@
-#include <fmt/format.h>
 
-#include "model/limits.h"
-#include "model/text.h"
-#include "mpirun/cli/handlers.h"
-#include "mpirun/cli/values.h"
+#include "mpirun/cli/draft.h"
 
 namespace instep::cli {
 namespace {

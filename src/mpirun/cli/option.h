@@ -1,9 +1,6 @@
 #pragma once
 
 #include <span>
-#include <string>
-#include <string_view>
-#include <vector>
 
 #include "mpirun/cli/cli.h"
 
@@ -73,7 +70,7 @@ struct Option {
   constexpr std::string_view name() const { return spellings.substr(0, spellings.find(' ')); }
 
   // Whether its name is among these, which spaces separate.
-  bool is(std::string_view names) const;
+  bool is(std::string_view names) const { return is_among(name(), names); }
 };
 
 struct TopicText {
@@ -90,5 +87,26 @@ const Option* find_option(std::string_view spelling);
 
 // The option as a message shows it: "app.txt:3: -np four".
 std::string describe(const GivenOption& given);
+
+// A variable or an MCA parameter that a library's launcher reads as an option. Nothing else would
+// read it, so it would otherwise be lost.
+struct ImpliedOption {
+  std::string_view names;
+  std::string_view meaning;      // the option, or for the manual what `apply` does
+  Families families = open_mpi;  // the libraries under which the variable counts
+  Handler apply = nullptr;
+
+  // Whether it stands for an option with no value, and so is true or false.
+  bool is_switch() const { return apply == nullptr && find_option(meaning)->arity == Arity::none; }
+};
+
+// Given by --mca, as OMPI_MCA_NAME or PRTE_MCA_NAME, or in a parameter file.
+std::span<const ImpliedOption> launcher_parameters();
+std::span<const ImpliedOption> launcher_variables();
+
+const ImpliedOption* find_parameter(std::string_view name);
+
+// After the command line: its parameters and tune files, the environment, the user's own files.
+void apply_implied_options(Draft& draft);
 
 }  // namespace instep::cli

@@ -1,12 +1,9 @@
 // The options of all topics as one table, from which --help, the manual and the completions are
 // made. The rows here are those that no handler of a topic serves.
 
-#include <algorithm>
 #include <unordered_map>
 
-#include "model/text.h"
-#include "mpirun/cli/handlers.h"
-#include "mpirun/cli/values.h"
+#include "mpirun/cli/draft.h"
 
 namespace instep::cli {
 namespace {
@@ -26,24 +23,24 @@ constexpr Option instep_rows[] = {
   {"--explain", "", "Show the layout and the reason for each decision"},
   {"--topology", "FILE", "With --dry-run, explain the launch on the node in lstopo's XML file",
    nullptr, Scope::launch, Offer::file},
-  {"--report", "FILE", "Write all that the plan is made from to a file, for --replay",
+  {"--report", "FILE", "Write a file for support staff, from which --replay repeats the plan",
    nullptr, Scope::launch, Offer::file},
   {"--replay", "FILE", "Print a report's plan and explanation, on any machine, and start nothing",
    nullptr, Scope::launch, Offer::file},
-  {"--doctor", "", "Find out why a launch would fail, or check a settings file"},
+  {"--doctor", "", "Find out why a launch would fail, or check settings"},
   {"--self-test", "", "Check instep beside the library's launcher on real nodes; it must come first"},
-  {"--stacks", "ID", "Print where the ranks are, given a job's id or the process id of mpirun"},
+  {"--stacks", "ID", "Show where the ranks of a running job or mpirun are"},
   {"--list-ranks", "ID", "List the host, process id and state of each rank of that job or mpirun"},
   {"--make-prefix", "", "Make a directory of links to an MPI, in which mpirun is instep; it must come first"},
-  {"--summarize-record", "", "Sum up the site's record, from the files that follow or standard input"},
+  {"--summarize-record", "", "Summarize the site's record of launches, from the files that follow or standard input"},
   {"--json", "", "Print --stacks or --list-ranks as JSON"},
   {"--route", "ROUTE", "Start the ranks by this route: srun, native, vendor or direct",
    nullptr, Scope::launch, Offer::nothing, "auto srun native vendor direct"},
-  {"--queue", "[=no]", "When the job's CPUs are taken by other launches, wait for them",
+  {"--queue", "[=no]", "Wait until other launches in the job have freed CPUs",
    nullptr, Scope::launch, Offer::nothing, "yes no", Arity::attached},
   {"--mpi", "PLUGIN", "Use this MPI plugin of Slurm's",
    nullptr, Scope::launch, Offer::nothing, "auto pmix pmi2 none"},
-  {"--library", "NAME", "Take the program to use this MPI library",
+  {"--library", "NAME", "Assume that the program uses this MPI library",
    nullptr, Scope::launch, Offer::nothing, "auto openmpi mpich intel mvapich none"},
   {"--srun-arg", "ARG", "Add ARG to srun's arguments; it may be repeated"},
   {"--help -h", "[TOPIC]", "Print a summary, or the help for a topic, an option or all",
@@ -57,11 +54,11 @@ constexpr Option instep_rows[] = {
 constexpr Option ignored_rows[] = {
   {"--allow-run-as-root", "", "Root needs no permission"},
   {"--debug", "",
-   "A verbose mode; Open MPI 4 and mpirun_rsh start a debugger, so there it bypasses",
+   "With Open MPI 4 and mpirun_rsh this starts a debugger, so their launchers get the line",
    [](Draft& d, Use u) {
      if (d.dialect == Dialect::openmpi4 || d.dialect == Dialect::rsh) d.hand_over(u, any_family);
    }},
-  {"--allow-singletons", "", "Ranks that cut themselves off from the launch are left to run"},
+  {"--allow-singletons", "", "instep never ends ranks that run as singletons"},
   {"-tree-width -branch-count", "N", "Each node's agent is started by itself"},
   {"-v6 -hybrid-hosts", "", "instep finds the way to each node itself"},
   {"-localhost", "NAME", "The nodes find the way back to this host themselves"},
@@ -77,8 +74,8 @@ constexpr Option ignored_rows[] = {
   {"-profile -enable-hostname-propagation -disable-hostname-propagation", "",
    "These choose how Hydra works inside"},
   {"-pmi-aggregate -pmi-noaggregate -prefork -cleanup -noconf -idb", "",
-   "Intel's launcher passes over these too"},
-  {"-pmi-connect -use-app-topology", "VALUE", "Intel's launcher passes over these too"},
+   "Intel's launcher ignores these too"},
+  {"-pmi-connect -use-app-topology", "VALUE", "Intel's launcher ignores these too"},
   {"--do-not-resolve --fwd-mpirun-port --use-regexp --enable-instant-on-support", "",
    "These choose how Open MPI's daemons find each other"},
   {"--hetero-nodes --hetero-apps", "", "Each node's own topology is always used"},
@@ -144,10 +141,10 @@ constexpr Option vendor_rows[] = {
 };
 
 constexpr Option refused_rows[] = {
-  {"-arch", "NAME", "Ask Slurm for such nodes with --constraint. Open MPI 5 passes over it",
+  {"-arch", "NAME", "Ask Slurm for such nodes with --constraint. Open MPI 5 ignores it",
    refuse_unless_open_mpi5},
-  {"-soft", "", "Give one count with -n. Open MPI 5 passes over it", refuse_unless_open_mpi5},
-  {"-file", "FILE", "Use -configfile or --hostfile. Open MPI 5 passes over it",
+  {"-soft", "", "Give one count with -n. Open MPI 5 ignores it", refuse_unless_open_mpi5},
+  {"-file", "FILE", "Use -configfile or --hostfile. Open MPI 5 ignores it",
    refuse_unless_open_mpi5},
 };
 
@@ -160,7 +157,7 @@ constexpr TopicText topic_table[] = {
   {Topic::ending, "ending", "Time limits and failures"},
   {Topic::instep, "instep", "Options of instep itself"},
   {Topic::ignored, "ignored", "Accepted, with no effect"},
-  {Topic::vendor, "vendor", "Left to the library's own launcher, which then runs the whole line"},
+  {Topic::vendor, "vendor", "Passed to the library's own launcher, which then runs the whole command"},
   {Topic::refused, "refused", "Refused"},
 };
 // clang-format on
@@ -185,15 +182,6 @@ std::string_view without_dashes(std::string_view spelling) {
 }
 
 }  // namespace
-
-bool Option::is(std::string_view names) const {
-  const std::string_view own = name();
-  for (auto at = names.find(own); at != std::string_view::npos; at = names.find(own, at + 1)) {
-    const bool starts = at == 0 || names[at - 1] == ' ';
-    if (starts && names.substr(at, names.find(' ', at) - at) == own) return true;
-  }
-  return false;
-}
 
 std::span<const Option> options() {
   static const std::vector<Option> table = all_rows();

@@ -1,11 +1,6 @@
-#include <fmt/format.h>
 
-#include <algorithm>
 
-#include "model/limits.h"
-#include "model/text.h"
-#include "mpirun/cli/handlers.h"
-#include "mpirun/cli/values.h"
+#include "mpirun/cli/draft.h"
 
 namespace instep::cli {
 namespace {
@@ -51,9 +46,7 @@ void settle_files(Draft& draft, std::string_view text, bool as_tree) {
   for (auto colon = text.rfind(':'); colon != std::string_view::npos; colon = text.rfind(':')) {
     const std::string tail = lower(text.substr(colon + 1));
     const auto words = split(tail, ",");
-    const auto count = [&](std::string_view word) {
-      return std::count(words.begin(), words.end(), word);
-    };
+    const auto count = [&](std::string_view word) { return std::ranges::count(words, word); };
     if (count("nocopy") + count("nojobid") + count("copy") + count("raw") != std::ssize(words))
       break;
     to_console &= count("nocopy") == 0;

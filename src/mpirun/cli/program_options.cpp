@@ -1,9 +1,6 @@
 #include <charconv>
 
-#include "model/limits.h"
-#include "model/text.h"
-#include "mpirun/cli/handlers.h"
-#include "mpirun/cli/values.h"
+#include "mpirun/cli/draft.h"
 
 namespace instep::cli {
 namespace {
@@ -56,7 +53,7 @@ void set_universe_size(Draft& draft, Use given) {
 
 // clang-format off
 constexpr Option program_table[] = {
-  {"-n -np -c", "N", "Start N ranks of the program; 0 or none: one for each slot",
+  {"-n -np -c", "N", "Start N ranks of the program; by default, one per slot",
    set_count, Scope::program},
   {"--app", "FILE", "Read the programs from FILE, one on each line",
    nullptr, Scope::launch, Offer::file},

@@ -1,12 +1,6 @@
-#include "mpirun/cli/rank_file.h"
 
-#include <fmt/format.h>
-
-#include "model/limits.h"
-#include "model/text.h"
-#include "mpirun/cli/size_checks.h"
+#include "mpirun/cli/host_file.h"
 #include "mpirun/cli/text_file.h"
-#include "mpirun/cli/values.h"
 
 namespace instep::cli {
 namespace {
@@ -34,7 +28,7 @@ std::vector<CoreChoice> parse_core_choices(std::string_view text, ListBudget& bu
       const std::vector<int> cores = item == "*" ? std::vector<int>() : parse_cpus(item);
       for (std::size_t at = current; at < choices.size(); ++at) {
         budget.spend(std::max<std::size_t>(cores.size(), 1));
-        choices[at].cores.insert(choices[at].cores.end(), cores.begin(), cores.end());
+        append(choices[at].cores, cores);
       }
     }
   }

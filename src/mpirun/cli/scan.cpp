@@ -1,23 +1,17 @@
-#include <fmt/format.h>
 
-#include <algorithm>
 #include <iterator>
-#include <utility>
 
-#include "model/text.h"
-#include "mpirun/cli/cli.h"
 #include "mpirun/cli/option.h"
 #include "mpirun/cli/scanner.h"
-#include "mpirun/cli/size_checks.h"
 #include "mpirun/cli/text_file.h"
 #include "mpirun/cli/values.h"
 
 namespace instep::cli {
 namespace {
 
-bool is(const GivenOption& given, std::string_view names) { return given.option->is(names); }
-
-bool names_app_file(const GivenOption& given) { return is(given, "--app -configfile -config"); }
+bool names_app_file(const GivenOption& given) {
+  return given.option->is("--app -configfile -config");
+}
 
 void move_options(std::vector<GivenOption>& from, std::vector<GivenOption>& to) {
   std::move(from.begin(), from.end(), std::back_inserter(to));
@@ -31,7 +25,7 @@ GivenSegment scan_rsh(Words words, const FileReader& read) {
   long long count = 0;
   bool has_hosts = false;
   for (const GivenOption& given : segment.options) {
-    if (is(given, "-n")) count = to_integer(given.values[0]).value_or(0);
+    if (given.option->is("-n")) count = to_integer(given.values[0]).value_or(0);
     has_hosts |= given.option->topic == Topic::hosts && given.option->offer != Offer::nothing;
   }
   const auto could_be_host = [](const std::string& word) {
@@ -39,8 +33,7 @@ GivenSegment scan_rsh(Words words, const FileReader& read) {
   };
   if (!has_hosts && count > 0 && count < std::ssize(words) &&
       std::all_of(words.begin(), words.begin() + count, could_be_host)) {
-    std::string list;
-    for (const std::string& host : words.first(count)) list += (list.empty() ? "" : ",") + host;
+    const std::string list = join(words.first(count), ",");
     segment.options.push_back({find_option("-hosts"), "the host list", {list}, ""});
     words = words.subspan(count);
   }
@@ -64,30 +57,30 @@ void drop_slash_comment(std::vector<std::string>& words) {
     return word.starts_with("//") &&
            (&word == words.data() || word.find('/', 2) == std::string::npos);
   };
-  words.erase(std::find_if(words.begin(), words.end(), starts_comment), words.end());
+  words.erase(std::ranges::find_if(words, starts_comment), words.end());
 }
 
 // A line is a segment. A line of options alone is for all the programs.
 void read_app_file(const GivenOption& naming, const FileReader& read, CommandLine& line) {
   const std::string& path = naming.values[0];
-  const bool is_open_mpi = is(naming, "--app");
+  const bool is_open_mpi = naming.option->is("--app");
   std::vector<std::string> words;
   std::string start;
   const auto end_segment = [&] {
-    const auto colon = std::find(words.begin(), words.end(), ":");
-    if (is(naming, "-config") && colon != words.end()) words.erase(colon);
+    const auto colon = std::ranges::find(words, ":");
+    if (naming.option->is("-config") && colon != words.end()) words.erase(colon);
     std::size_t at = line.segments.size();
     scan_segments(words, start, read, line.segments);
     words.clear();
     for (; at < line.segments.size(); ++at) {
       GivenSegment& segment = line.segments[at];
       const auto& given = segment.options;
-      if (std::any_of(given.begin(), given.end(), names_app_file)) {
+      if (std::ranges::any_of(given, names_app_file)) {
         throw Error("one app file cannot name another");
       }
       if (!segment.argv.empty()) continue;
       const bool has_count =
-          std::any_of(given.begin(), given.end(), [](const GivenOption& g) { return is(g, "-n"); });
+          std::ranges::any_of(given, [](const GivenOption& g) { return g.option->is("-n"); });
       if (has_count || at + 1 < line.segments.size()) throw missing_program(segment);
       move_options(segment.options, line.shared);
       line.segments.pop_back();
@@ -121,8 +114,8 @@ void expand_app_file(CommandLine& line, const FileReader& read) {
   }
   if (!naming) return;
   std::vector<GivenSegment> typed = std::exchange(line.segments, {});
-  const bool has_program = std::any_of(typed.begin(), typed.end(),
-                                       [](const GivenSegment& s) { return !s.argv.empty(); });
+  const bool has_program =
+      std::ranges::any_of(typed, [](const GivenSegment& s) { return !s.argv.empty(); });
   if (!has_program) {
     for (GivenSegment& segment : typed) move_options(segment.options, line.shared);
   }
@@ -140,9 +133,7 @@ void expand_app_file(CommandLine& line, const FileReader& read) {
 
 // As squeue prints it: 4711, an array's 4711_3, or a heterogeneous job's 4711+1.
 bool is_job_id(std::string_view text) {
-  const auto is_number = [](std::string_view part) {
-    return !part.empty() && part.find_first_not_of("0123456789") == std::string_view::npos;
-  };
+  const auto is_number = [](std::string_view part) { return to_integer(part) >= 0; };
   const auto sign = text.find_first_of("_+");
   return is_number(text.substr(0, sign)) &&
          (sign == std::string_view::npos || is_number(text.substr(sign + 1)));
@@ -187,40 +178,41 @@ void note_action(const GivenOption& given, CommandLine& line) {
                                                 {"json", Action::dry_run_json}};
   Action action = Action::launch;
   const std::string value = given.values.empty() ? "" : given.values[0];
-  if (is(given, "--explain")) {
+  if (given.option->is("--explain")) {
     line.explain = true;
-  } else if (is(given, "--topology")) {
+  } else if (given.option->is("--topology")) {
     if (value.empty()) throw Error(describe(given) + ": the file's name is empty");
     line.explain = true;
     line.topology_file = value;
-  } else if (is(given, "--report") || is(given, "--replay")) {
+  } else if (given.option->is("--report --replay")) {
     if (value.empty()) throw Error(describe(given) + ": the file's name is empty");
-    (is(given, "--report") ? line.report_file : line.replay_file) = value;
-    if (is(given, "--replay")) action = Action::dry_run;
-  } else if (is(given, "--dry-run")) {
+    (given.option->is("--report") ? line.report_file : line.replay_file) = value;
+    if (given.option->is("--replay")) action = Action::dry_run;
+  } else if (given.option->is("--dry-run")) {
     locating_errors([&] { return given.spelling; },
                     [&] { action = parse_keyword(value.empty() ? "text" : value, formats); });
-  } else if (is(given, "--runtime-options")) {
+  } else if (given.option->is("--runtime-options")) {
     const std::string all = lower(value);
     for (const std::string_view item : split(all, ",")) {
       if (item == "donotlaunch" || item == "donotlaunch=true") action = Action::dry_run;
     }
-  } else if (is(given, "--doctor")) {
+  } else if (given.option->is("--doctor")) {
     action = Action::doctor;
-  } else if (is(given, "--stacks") || is(given, "--list-ranks")) {
-    action = is(given, "--stacks") ? Action::stacks : Action::list_ranks;
+  } else if (given.option->is("--stacks --list-ranks")) {
+    action = given.option->is("--stacks") ? Action::stacks : Action::list_ranks;
     note_job(given, line);
-  } else if (is(given, "--summarize-record") || is(given, "--make-prefix")) {
+  } else if (given.option->is("--summarize-record --make-prefix")) {
     throw Error(given.spelling + " comes first, and takes only paths");
-  } else if (is(given, "--json")) {
+  } else if (given.option->is("--json")) {
     line.json = true;
-  } else if (is(given, "--help")) {
+  } else if (given.option->is("--help")) {
     action = Action::help;
     line.help_topic = value;
-  } else if (is(given, "--version") ||
-             (is(given, "--verbose") && line.called_as == "mpirun_rsh" && given.spelling == "-v")) {
+  } else if (given.option->is("--version") ||
+             (given.option->is("--verbose") && line.called_as == "mpirun_rsh" &&
+              given.spelling == "-v")) {
     action = Action::version;
-  } else if (is(given, "--verbose")) {
+  } else if (given.option->is("--verbose")) {
     line.verbose = true;
   } else if (given.option->is("--self-test")) {
     throw Error("--self-test must be the first argument",
@@ -231,8 +223,9 @@ void note_action(const GivenOption& given, CommandLine& line) {
 
 bool has_bypassing_option(const CommandLine& line) {
   return line.segments.size() == 1 &&
-         std::any_of(line.segments[0].options.begin(), line.segments[0].options.end(),
-                     [](const GivenOption& given) { return given.option->topic == Topic::vendor; });
+         std::ranges::any_of(line.segments[0].options, [](const GivenOption& given) {
+           return given.option->topic == Topic::vendor;
+         });
 }
 
 void note_actions(CommandLine& line) {

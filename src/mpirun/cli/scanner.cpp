@@ -1,13 +1,7 @@
 #include "mpirun/cli/scanner.h"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
-#include <algorithm>
-
-#include "model/text.h"
 #include "mpirun/cli/option.h"
-#include "mpirun/cli/size_checks.h"
+#include "mpirun/cli/text_file.h"
 #include "mpirun/cli/values.h"
 
 namespace instep::cli {
@@ -20,8 +14,8 @@ constexpr std::string_view long_dashes[] = {"\u2010", "\u2011", "\u2012", "\u201
 std::string with_plain_dashes(std::string_view word) {
   std::string plain;
   while (!word.empty()) {
-    const auto* dash = std::find_if(std::begin(long_dashes), std::end(long_dashes),
-                                    [&](std::string_view d) { return word.starts_with(d); });
+    const auto* dash =
+        std::ranges::find_if(long_dashes, [&](std::string_view d) { return word.starts_with(d); });
     const bool is_dash = dash != std::end(long_dashes);
     plain += is_dash ? '-' : word[0];
     word.remove_prefix(is_dash ? dash->size() : 1);
@@ -39,8 +33,7 @@ Error unknown_option(std::string_view spelling) {
                  fmt::format("type it with a plain hyphen: {}", shown(plain)));
   }
   const std::string what = "unknown option " + shown(spelling);
-  if (spelling.find_first_of(" \t") != std::string_view::npos ||
-      spelling.find("\u00a0") != std::string_view::npos) {
+  if (spelling.find_first_of(" \t") != std::string_view::npos || contains(spelling, "\u00a0")) {
     return Error(what, "it has a space inside: give the option and its value as two words");
   }
   const auto digit = spelling.find_first_of("0123456789");
@@ -157,9 +150,9 @@ bool exists(const std::string& path, const FileReader& read) {
 bool is_path_of_program(Words words, const std::vector<GivenOption>& options,
                         const FileReader& read) {
   const std::string& word = words.front();
-  if (word.find('/') == std::string::npos) return false;
+  if (!contains(word, '/')) return false;
   if (words.size() == 1 || words[1] == ":" || exists(word, read)) return true;
-  return std::any_of(options.begin(), options.end(), [&](const GivenOption& given) {
+  return std::ranges::any_of(options, [&](const GivenOption& given) {
     return given.option->offer == Offer::directory && exists(given.values[0] + "/" + word, read);
   });
 }
@@ -174,7 +167,7 @@ std::vector<std::string> arguments_without(const CommandLine& line, Drops drops)
     if (part.given.values != typed) {
       kept.push_back(part.given.spelling + "=" + part.given.values[0]);
     } else {
-      kept.insert(kept.end(), part.words.begin(), part.words.end());
+      append(kept, part.words);
     }
   }
   return kept;
@@ -270,7 +263,7 @@ void scan_segments(Words words, const std::string& origin, const FileReader& rea
     check_program_count(segments.size() + 1);
     GivenSegment segment{take_options(words, origin), {}};
     take_assignments(words, origin, read, segment.options);
-    const auto colon = std::find(words.begin(), words.end(), ":");
+    const auto colon = std::ranges::find(words, ":");
     segment.argv.assign(words.begin(), colon);
     words = words.subspan(std::min(words.size(), segment.argv.size() + 1));
     if (!segment.options.empty() || !segment.argv.empty()) segments.push_back(std::move(segment));
@@ -288,7 +281,7 @@ std::vector<std::string> arguments_to_launch(const CommandLine& line) {
     if (given.option->is("--runtime-options")) {
       auto items = split(given.values[0], ",");
       std::erase_if(items, [](auto item) { return lower(item).starts_with("donotlaunch"); });
-      given.values[0] = fmt::format("{}", fmt::join(items, ","));
+      given.values[0] = join(items, ",");
     }
     return given.option->is("--dry-run --topology --report");
   });

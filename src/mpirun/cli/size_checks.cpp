@@ -1,15 +1,8 @@
-#include "mpirun/cli/size_checks.h"
 
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <array>
 #include <cstdint>
-#include <utility>
-#include <vector>
 
-#include "model/error.h"
-#include "model/limits.h"
+#include "mpirun/cli/text_file.h"
 #include "slurm/hostlist.h"
 
 namespace instep::cli {
@@ -98,7 +91,7 @@ void check_list_items(std::size_t items) {
 }
 
 void check_size_of_hosts(std::string_view text) {
-  if (text.find("/*") != std::string_view::npos) return;
+  if (contains(text, "/*")) return;
   std::size_t mentions = 0;
   for_each_host(text, [&](std::string_view name, bool is_range) {
     check_list_items(mentions += is_range ? names_in_range(name) : 1);
@@ -126,7 +119,7 @@ void check_size_of_app_file(std::string_view text) {
   for_each_uncommented_line(text, [&](std::string_view line) {
     const bool is_program = line[0] != '-' || line.starts_with("-n ") || line.starts_with("-np ");
     if (is_program && !is_continued) check_program_count(++programs);
-    is_continued = line.find('\\') != std::string_view::npos;
+    is_continued = contains(line, '\\');
   });
 }
 

@@ -1,15 +1,11 @@
 #include "mpirun/cli/text_file.h"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-
 #include "mpirun/cli/values.h"
 
 namespace instep::cli {
 namespace {
 
-bool is_blank(char c) { return blanks.find(c) != std::string_view::npos; }
+bool is_blank(char c) { return contains(blanks, c); }
 
 // Where the quote that opens at `at` closes, if one does.
 std::size_t closing_quote(std::string_view line, std::size_t at) {
@@ -28,7 +24,7 @@ std::string read_required(const FileReader& read, const std::string& path, std::
 
 void for_each_line(const std::string& path, std::string_view text,
                    const std::function<void(std::string_view, const std::string&)>& visit) {
-  if (text.find('\0') != std::string_view::npos) {
+  if (contains(text, '\0')) {
     throw LocatedError(fmt::format("{} has NUL bytes: it is binary, or UTF-16", shown(path)),
                        "save it as plain text, in UTF-8");
   }
@@ -37,8 +33,7 @@ void for_each_line(const std::string& path, std::string_view text,
     // Files that were joined with cat have a mark on later lines too.
     if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
     const auto end = static_cast<std::size_t>(
-        std::find_if(text.begin(), text.end(), [](char c) { return c == '\n' || c == '\r'; }) -
-        text.begin());
+        std::ranges::find_if(text, [](char c) { return c == '\n' || c == '\r'; }) - text.begin());
     const std::string_view line = trim(text.substr(0, end));
     text.remove_prefix(std::min(text.size(), end + (text.substr(end, 2) == "\r\n" ? 2 : 1)));
     if (line.empty() || line[0] == '#') continue;

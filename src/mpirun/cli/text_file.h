@@ -1,10 +1,5 @@
 #pragma once
 
-#include <functional>
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "mpirun/cli/cli.h"
 
 // The one place where a user's file becomes lines and words.
@@ -29,5 +24,15 @@ std::vector<std::string> words_of(std::string_view line, Quotes quotes);
 
 // The text inside its quotes, if it has a pair around it.
 std::string_view unquoted(std::string_view text);
+
+// Parsing millions of items takes seconds, so these find input past a limit by counting alone.
+// What they cannot see, the parsers refuse when they reach it.
+void check_program_count(std::size_t programs);
+void check_list_items(std::size_t items);
+
+// A host list, or the text of a host file.
+void check_size_of_hosts(std::string_view text);
+void check_size_of_rank_file(std::string_view text);
+void check_size_of_app_file(std::string_view text);
 
 }  // namespace instep::cli

@@ -1,17 +1,10 @@
 #include "mpirun/cli/values.h"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
-#include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
 #include <charconv>
 #include <climits>
 #include <cmath>
 #include <numeric>
-
-#include "model/limits.h"
-#include "model/text.h"
 
 namespace instep::cli {
 namespace {
@@ -42,25 +35,9 @@ std::string comparable(std::string_view word) {
 
 }  // namespace
 
-std::string lower(std::string_view text) {
-  std::string result(text);
-  for (char& c : result) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  return result;
-}
-
-std::string_view trim(std::string_view text) {
-  const auto first = text.find_first_not_of(blanks);
-  if (first == std::string_view::npos) return {};
-  return text.substr(first, text.find_last_not_of(blanks) - first + 1);
-}
-
 std::string shown(std::string_view text) {
   constexpr std::size_t longest = 120;
-  std::string visible;
-  for (const char c : text.substr(0, longest)) {
-    const auto byte = static_cast<unsigned char>(c);
-    visible += byte < ' ' || byte == 0x7f ? fmt::format("\\x{:02x}", byte) : std::string(1, c);
-  }
+  std::string visible = on_one_line(text.substr(0, longest));
   // What documents paste in for a space, or for nothing.
   boost::replace_all(visible, "\u00a0", "<no-break space>");
   boost::replace_all(visible, "\u200b", "<zero-width space>");
@@ -99,9 +76,11 @@ std::string_view leading_number(std::string_view text) {
 }
 
 bool parse_truth(std::string_view text) {
-  static constexpr Keyword<bool> truths[] = {{"yes true on enabled 1", true},
-                                             {"no false off disabled 0", false}};
-  return parse_keyword(trim(text), truths);
+  // Launchers also take the start of a word, and a wrong one gets the list.
+  static constexpr Keyword<bool> usual[] = {{"yes true enabled", true},
+                                            {"no false off disabled", false}};
+  const auto truth = to_bool(text);
+  return truth ? *truth : parse_keyword(trim(text), usual);
 }
 
 int parse_duration(std::string_view text) {
@@ -116,7 +95,7 @@ int parse_duration(std::string_view text) {
     // After days, Slurm's fields begin with the hours. Without them, they end with the seconds.
     const auto fields = split(rest, "-:");
     const std::string_view letters =
-        rest.find('-') != std::string::npos
+        contains(rest, '-')
             ? "dhms"
             : std::string_view("dhms").substr(4 - std::min<std::size_t>(fields.size(), 4));
     if (fields.size() > letters.size()) throw fault();
@@ -166,12 +145,8 @@ std::vector<int> parse_cpus(std::string_view text) {
 }
 
 bool is_variable_name(std::string_view text) {
-  const auto is_letter = [](char c) {
-    return c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
-  };
-  return !text.empty() && is_letter(text[0]) && std::all_of(text.begin(), text.end(), [&](char c) {
-    return is_letter(c) || (c >= '0' && c <= '9');
-  });
+  const auto is_part = [](unsigned char c) { return c == '_' || std::isalnum(c) != 0; };
+  return !text.empty() && text[0] > '9' && std::ranges::all_of(text, is_part);
 }
 
 Assignment cut_assignment(std::string_view text) {

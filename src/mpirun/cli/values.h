@@ -1,22 +1,10 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
-
-#include "model/console.h"
-#include "model/error.h"
 #include "mpirun/cli/cli.h"
 
 // The small grammars that options, variables and files share. An Error from here says what is
 // wrong with the value; the caller adds where the value came from.
 namespace instep::cli {
-
-constexpr std::string_view blanks = " \t\v\f\r\n";
-
-std::string lower(std::string_view text);
-std::string_view trim(std::string_view text);
 
 // A user's text inside a message: quoted, cut short, and with control characters made visible.
 std::string shown(std::string_view text);

@@ -1,9 +1,6 @@
-#include "mpirun/explain/display.h"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
 
-#include <algorithm>
+#include "mpirun/explain/explain.h"
 
 namespace instep::explain {
 namespace {
@@ -55,12 +52,7 @@ std::string display_allocation(const Plan& plan, const DisplayFormat& format,
 }
 
 std::string display_map(const Plan& plan, const DisplayFormat& format, const std::string& id) {
-  long long slots = 0;
-  for (const PlannedNode& node : plan.nodes) slots += node.slots;
-  std::vector<int> program_ends;
-  for (const Program& program : plan.spec.programs) {
-    program_ends.push_back(program.count + (program_ends.empty() ? 0 : program_ends.back()));
-  }
+  const long long slots = sum_of(map_list(plan.nodes, &PlannedNode::slots));
   std::string text =
       fmt::format(fmt::runtime(format.map_head), fmt::arg("id", id), fmt::arg("slots", slots));
   const auto ranks = ranks_by_node(plan);
@@ -69,8 +61,7 @@ std::string display_map(const Plan& plan, const DisplayFormat& format, const std
     text += fmt::format(fmt::runtime(format.map_node), fmt::arg("name", plan.nodes[i].name),
                         fmt::arg("slots", plan.nodes[i].slots), fmt::arg("ranks", ranks[i].size()));
     for (const int rank : ranks[i]) {
-      const auto app =
-          std::upper_bound(program_ends.begin(), program_ends.end(), rank) - program_ends.begin();
+      const auto app = program_of(plan.spec.programs, rank);
       text += fmt::format(fmt::runtime(format.map_rank), fmt::arg("id", id), fmt::arg("app", app),
                           fmt::arg("rank", rank));
     }

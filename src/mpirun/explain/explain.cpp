@@ -1,15 +1,53 @@
 #include "mpirun/explain/explain.h"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-
-#include "model/text.h"
-#include "mpirun/explain/explain_layout.h"
-#include "mpirun/explain/explain_node.h"
+#include "binding/job_cpus.h"
+#include "binding/node_binding.h"
+#include "model/error.h"
+#include "mpi/env/rank_environment.h"
 
 namespace instep::explain {
 namespace {
+
+std::string draw_plan_on(const NodeSpec& node, const std::string& title, const Facts& facts,
+                         const Plan& plan) {
+  const Machine& machine = facts.machine;
+  const auto environment_of = [&](const Program& program) {
+    return env::program_environment(plan.environment.variables, program);
+  };
+  NodeSpec titled = node;
+  titled.name = title;
+  return binding::draw_node_binding(
+      title, *machine.topology,
+      binding::bind_node(*machine.topology, machine.allowed, plan.spec, titled,
+                         plan.spec.layout.ranks_on(node.index), environment_of));
+}
+
+// A picture of the ranks on this host, or of the first node's on the topology that was given. It is
+// empty where the caller cannot know them. Throws Error if they do not fit a given topology.
+std::string draw_known_node(const Facts& facts, const Plan& plan) {
+  const Machine& machine = facts.machine;
+  if (!machine.topology || plan.route == Route::direct) return "";
+  const bool is_given = !machine.topology_file.empty();
+  for (const NodeSpec& node : node_specs(facts, plan)) {
+    if (plan.nodes[node.index].ranks == 0 || (!is_given && node.name != machine.name)) continue;
+    const bool fits =
+        !binding::threads_of_job(*machine.topology, machine.allowed, node.job).empty();
+    if (is_given && !fits) {
+      throw Error(fmt::format("cannot tell which of the {} in {} are the job's on {}",
+                              counted(std::ssize(machine.topology->threads), "CPU"),
+                              quote(machine.topology_file), node.name),
+                  "give the topology of the job's own nodes, or try it outside the job");
+    }
+    if (is_given) return draw_plan_on(node, quote(machine.topology_file), facts, plan);
+    try {
+      return fits ? draw_plan_on(node, node.name, facts, plan) : "";
+    } catch (const Error& error) {
+      // The step may have CPUs and GPUs that the caller lacks, so the launch is still tried.
+      return std::string(error.what()) + "\n";
+    }
+  }
+  return "";
+}
 
 constexpr std::size_t topic_columns = 13;
 constexpr std::size_t page_columns = 100;
@@ -61,39 +99,11 @@ class Page {
 };
 
 void explain_settings(const Settings& settings, Page& page) {
-  bool any = false;
-  const auto show = [&](const std::string& key, std::string_view value, const std::string& origin) {
-    if (origin == "default") return;
-    page.because("settings", value.empty() ? key : fmt::format("{} = {}", key, value),
-                 "from " + origin);
-    any = true;
-  };
-  const auto choice = [](const auto& value) { return value ? name_of(*value) : "auto"; };
-  const auto yes_no = [](bool value) { return value ? "yes" : "no"; };
-  constexpr std::string_view policies[] = {"dialect", "allow", "warn", "refuse"};
-
-  show("route", choice(settings.route.value), settings.route.origin);
-  show("library", choice(settings.library.value), settings.library.origin);
-  show("mpi", settings.plugin.value, settings.plugin.origin);
-  for (const auto& [family, plugin] : settings.plugin_for) {
-    show(fmt::format("mpi_{}", name_of(family)), plugin.value, plugin.origin);
-  }
-  show("bind_to", "", settings.default_binding.origin);
-  for (const auto& argument : settings.srun_arguments) {
-    show("srun_arg", quote(argument.value), argument.origin);
-  }
-  show("oversubscribe", policies[static_cast<int>(settings.oversubscription.value)],
-       settings.oversubscription.origin);
-  show("in_place", yes_no(settings.in_place.value), settings.in_place.origin);
-  show("native_max_nodes", std::to_string(settings.native_max_nodes.value),
-       settings.native_max_nodes.origin);
-  show("grace", std::to_string(settings.grace_seconds.value), settings.grace_seconds.origin);
-  show("stall_timeout", std::to_string(settings.stall_seconds.value.value_or(0)),
-       settings.stall_seconds.origin);
-  show("time_limit_stacks", yes_no(settings.stacks_at_time_limit.value),
-       settings.stacks_at_time_limit.origin);
-  show("skip_probes", yes_no(settings.skip_probes.value), settings.skip_probes.origin);
-  show("syslog", yes_no(settings.syslog.value), settings.syslog.origin);
+  for (const auto& [key, given] : settings.given)
+    page.because("settings", key + " = " + quote(given.value), "from " + given.origin);
+  for (const auto& argument : settings.srun_arguments)
+    page.because("settings", "srun_arg = " + quote(argument.value), "from " + argument.origin);
+  const bool any = !settings.given.empty() || !settings.srun_arguments.empty();
   page.line("settings", any ? "the others have their defaults" : "all have their defaults");
 }
 
@@ -122,8 +132,7 @@ void explain_environment(const std::vector<EnvironmentChange>& changes, Page& pa
 }
 
 void explain_layout(const Plan& plan, Page& page) {
-  const auto used = std::count_if(plan.nodes.begin(), plan.nodes.end(),
-                                  [](const PlannedNode& node) { return node.ranks > 0; });
+  const auto used = std::ssize(nodes_with_ranks(plan));
   const auto all = std::ssize(plan.nodes);
   page.line("layout",
             fmt::format("{} on {}{}", counted(plan.spec.layout.size(), "rank"),

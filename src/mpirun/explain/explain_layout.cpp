@@ -1,10 +1,6 @@
-#include "mpirun/explain/explain_layout.h"
-
 #include <fmt/core.h>
 
-#include <algorithm>
-
-#include "model/text.h"
+#include "mpirun/explain/explain.h"
 #include "slurm/hostlist.h"
 
 namespace instep::explain {

@@ -1,24 +1,11 @@
-#include "mpirun/explain/plan_json.h"
-
-#include <nlohmann/json.hpp>
+#include "model/json.h"
+#include "mpirun/explain/explain.h"
 
 namespace instep::explain {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
 // Raised only when a field is removed or changes its meaning. docs/json-plan.md is the contract.
 constexpr int json_format = 1;
-
-Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
-Json or_null(int count) { return count == 0 ? Json() : Json(count); }
-
-template <typename Item, typename Convert>
-Json json_list(const std::vector<Item>& items, Convert convert) {
-  Json list = Json::array();
-  for (const Item& item : items) list.push_back(convert(item));
-  return list;
-}
 
 Json library_json(const MpiLibrary& library) {
   return {{"family", name_of(library.family)},
@@ -94,7 +81,7 @@ Json plan_json(const Facts& facts, const Plan& plan) {
 }  // namespace
 
 std::string to_json(const Facts& facts, const Plan& plan) {
-  return plan_json(facts, plan).dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+  return json_text(plan_json(facts, plan));
 }
 
 }  // namespace instep::explain

@@ -1,6 +1,4 @@
-#include "mpirun/explain/shell_command.h"
-
-#include "model/text.h"
+#include "mpirun/explain/explain.h"
 
 namespace instep::explain {
 namespace {
@@ -19,7 +17,7 @@ std::vector<std::string> env_command(const std::vector<EnvironmentChange>& chang
 
 std::string as_typed(const std::vector<EnvironmentChange>& changes, const Command& command) {
   std::vector<std::string> words = env_command(changes);
-  words.insert(words.end(), command.argv.begin(), command.argv.end());
+  append(words, command.argv);
   std::string text = quote(words);
   for (std::size_t i = 0; i < command.files.size(); ++i) {
     text += " " + std::to_string(3 + i) + "<<'END OF FILE'";

@@ -1,16 +1,112 @@
-#include "mpirun/plan/claims.h"
 
-#include <fmt/format.h>
+#include <numeric>
 
-#include <algorithm>
-
-#include "model/shares.h"
-#include "model/text.h"
-#include "mpirun/plan/load.h"
+#include "mpirun/plan/cpus.h"
 #include "slurm/hostlist.h"
 
 namespace instep::plan {
 namespace {
+
+// What the other launches hold of one node.
+struct NodeLoad {
+  int ranks = 0;
+  int needed_cpus = 0;
+  std::vector<int> holders;  // of each of the job's CPUs there; empty: none has any
+};
+
+// For each of the job's nodes.
+std::vector<NodeLoad> load_by_node(const Allocation& job, const Claims& claims) {
+  std::vector<NodeLoad> loads(job.nodes.size());
+  if (claims.empty()) return loads;
+  std::map<std::string_view, std::size_t> indexes;
+  for (std::size_t i = 0; i < job.nodes.size(); ++i) indexes.emplace(job.nodes[i].name, i);
+  for (const NodeClaim& claim : claims) {
+    const auto index = indexes.find(claim.node);
+    if (index == indexes.end()) continue;  // the job has given that node up since
+    NodeLoad& load = loads[index->second];
+    load.ranks += claim.ranks;
+    load.needed_cpus += claim.needed_cpus;
+    load.holders.resize(job.nodes[index->second].cpus);
+    for (int& holders : load.holders) holders += claim.cpus.empty() ? 1 : 0;
+    for (const std::size_t cpu : claim.cpus) {
+      if (cpu < load.holders.size()) ++load.holders[cpu];
+    }
+  }
+  return loads;
+}
+
+// How many of a launch's `ranks` each node may take. Idle CPUs come first, in the nodes' order;
+// after them, the least loaded nodes. Each rank needs `width` CPUs.
+std::vector<int> room_beside(const std::vector<NodeLoad>& loads,
+                             const std::vector<PlannedNode>& nodes, int ranks, int width) {
+  const auto idle = [&](std::size_t i) {
+    const std::vector<int>& holders = loads[i].holders;
+    const auto cpus = holders.empty() ? nodes[i].cpus : std::ranges::count(holders, 0);
+    return static_cast<int>(cpus) / width;
+  };
+  const auto unneeded = [&](std::size_t i) {
+    return (nodes[i].cpus - loads[i].needed_cpus) / width;
+  };
+  using Room = std::function<int(std::size_t)>;
+  const auto within_slots = [&](const Room& room) -> Room {
+    return [&, room](std::size_t i) { return std::min(room(i), nodes[i].slots - loads[i].ranks); };
+  };
+  const auto measure = [&](const Room& room) {
+    std::vector<int> counts;
+    for (std::size_t i = 0; i < nodes.size(); ++i) {
+      counts.push_back(nodes[i].slots > 0 ? std::max(room(i), 0) : 0);
+    }
+    return counts;
+  };
+
+  for (const Room& room : {within_slots(idle), Room(idle)}) {
+    if (std::vector<int> counts = measure(room); sum_of(counts) >= ranks) return counts;
+  }
+  std::vector<std::size_t> order(nodes.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, [&](std::size_t a, std::size_t b) {
+    return 1LL * loads[a].needed_cpus * nodes[b].cpus < 1LL * loads[b].needed_cpus * nodes[a].cpus;
+  });
+  std::vector<int> counts = measure(idle);
+  ranks -= static_cast<int>(sum_of(counts));
+  // Each node is filled before the next: one shared CPU slows a whole launch down.
+  const Room slots = [&](std::size_t i) { return nodes[i].slots; };
+  for (const Room& room : {within_slots(unneeded), Room(unneeded), slots}) {
+    const std::vector<int> most = measure(room);
+    for (const std::size_t i : order) {
+      const int more = std::clamp(most[i] - counts[i], 0, ranks);
+      counts[i] += more;
+      ranks -= more;
+    }
+  }
+  return counts;
+}
+
+// `width` of a node's `cpus` for each rank, ascending: the least held, and of those the ones on
+// the least held cores.
+std::vector<int> take_cpus(const NodeLoad& load, int cpus, int cpus_per_core, int ranks,
+                           int width) {
+  std::vector<int> holders = load.holders;
+  holders.resize(cpus);
+  std::vector<int> by_core(cpus / cpus_per_core + 1);
+  for (int cpu = 0; cpu < cpus; ++cpu) by_core[cpu / cpus_per_core] += holders[cpu];
+  std::vector<int> left(cpus);
+  std::iota(left.begin(), left.end(), 0);
+  const auto is_better = [&](int a, int b) {
+    return std::tuple(holders[a], by_core[a / cpus_per_core], a) <
+           std::tuple(holders[b], by_core[b / cpus_per_core], b);
+  };
+  auto next = left.begin();
+  for (int rank = 0; rank < ranks && next != left.end(); ++rank) {
+    const auto end = next + std::min<std::ptrdiff_t>(width, left.end() - next);
+    // Taking a CPU changes the order only where it leaves a core partly taken.
+    if (rank == 0 || width % cpus_per_core != 0) std::sort(next, left.end(), is_better);
+    for (; next != end; ++next) ++by_core[*next / cpus_per_core];
+  }
+  left.erase(next, left.end());
+  std::ranges::sort(left);
+  return left;
+}
 
 // Whole cores, if they were asked for or every task of the job could have them too. Open MPI's PE
 // counts cores.
@@ -37,11 +133,6 @@ bool spreads_over_node(const Facts& facts, const JobNode& node, int ranks, const
                              (node.gpus > 1 && 1LL * ranks * binding.gpus_per_rank >= node.gpus));
 }
 
-bool picks_particular_cpus(const Binding& binding) {
-  return !binding.cpu_list.empty() || !binding.cpus_by_local_rank.empty() ||
-         !binding.cores_by_rank.empty();
-}
-
 // One of several that a job has started on its nodes, rather than its script or a user's shell.
 // Each host has its own ledger, so a worker cannot see what the others' launches hold.
 bool is_worker(const Facts& facts, std::size_t node) {
@@ -59,21 +150,22 @@ std::optional<Placement> place_beside_others(const Facts& facts, const Placement
     return std::nullopt;
   }
   // A launch that deals its ranks to the nodes in turn has no node to start with.
-  const auto here =
-      facts.request.mapping.order == Mapping::Order::fill ? index_of_caller(facts) : std::nullopt;
-  if (here && is_worker(facts, *here) && alone.nodes[*here].slots > 0 &&
-      1LL * ranks * facts.request.binding.cpus_per_rank.value_or(1) <= alone.nodes[*here].cpus) {
+  const bool fills = facts.request.mapping.order == Mapping::Order::fill;
+  const size_t here = index_of_caller(facts).value_or(0);
+  const bool starts_here = fills && index_of_caller(facts);
+  if (starts_here && is_worker(facts, here) && alone.nodes[here].slots > 0 &&
+      1LL * ranks * facts.request.binding.cpus_per_rank.value_or(1) <= alone.nodes[here].cpus) {
     std::vector<int> room(alone.nodes.size());
-    room[*here] = ranks;
+    room[here] = ranks;
     return place_ranks(facts, room);
   }
-  if (facts.claims.empty() && here.value_or(0) == 0) return std::nullopt;
+  if (facts.claims.empty() && (!starts_here || here == 0)) return std::nullopt;
   std::vector<int> room =
       room_beside(load_by_node(*facts.job, facts.claims), alone.nodes, ranks, use.width);
-  if (here) {
-    const int own = std::min(std::exchange(room[*here], 0), ranks);
+  if (starts_here) {
+    const int own = std::min(std::exchange(room[here], 0), ranks);
     room = fill_in_order(ranks - own, room);
-    room[*here] = own;
+    room[here] = own;
   }
   return place_ranks(facts, room);
 }
@@ -96,14 +188,13 @@ void claim_cpus(const Facts& facts, const CpuUse& use, Plan& plan) {
                              width_to_claim(facts, own, node.ranks, width));
       if (std::ssize(claim.cpus) == node.cpus) claim.cpus.clear();
       // A choice among particular CPUs needs all of them to choose from.
-      if (!picks_particular_cpus(facts.request.binding) && !facts.request.binding.unbound) {
+      if (!facts.request.binding.names_cpus() && !facts.request.binding.unbound) {
         node.claimed = claim.cpus;
       }
     }
     const auto is_idle = [&](int cpu) { return load.holders[cpu] == 0; };
     const bool has_own_cpus =
-        load.ranks == 0 ||
-        (!claim.cpus.empty() && std::all_of(claim.cpus.begin(), claim.cpus.end(), is_idle));
+        load.ranks == 0 || (!claim.cpus.empty() && std::ranges::all_of(claim.cpus, is_idle));
     if (!has_own_cpus && load.needed_cpus + claim.needed_cpus > std::max(node.cpus, own.tasks)) {
       crowded.push_back(node.name);
     }

@@ -1,11 +1,7 @@
 #include "mpirun/plan/cpus.h"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-
+#include "binding/binding.h"
 #include "model/error.h"
-#include "model/text.h"
 #include "mpirun/plan/hosts.h"
 
 namespace instep::plan {
@@ -13,17 +9,15 @@ namespace {
 
 // The first node that lacks `width` CPUs for each of its ranks.
 const PlannedNode* crowded_node(const Plan& plan, int width) {
-  const auto found =
-      std::find_if(plan.nodes.begin(), plan.nodes.end(), [&](const PlannedNode& node) {
-        return node.cpus > 0 && 1LL * node.ranks * width > node.cpus;
-      });
+  const auto found = std::ranges::find_if(plan.nodes, [&](const PlannedNode& node) {
+    return node.cpus > 0 && 1LL * node.ranks * width > node.cpus;
+  });
   return found == plan.nodes.end() ? nullptr : &*found;
 }
 
 std::string describe_crowding(const Facts& facts, const Plan& plan, const PlannedNode& crowded,
                               int width) {
-  long long cpus = 0;
-  for (const PlannedNode& node : plan.nodes) cpus += node.cpus;
+  const long long cpus = sum_of(map_list(plan.nodes, &PlannedNode::cpus));
   const std::string each = width > 1 ? " of " + counted(width, "CPU") : "";
   if (1LL * plan.spec.layout.size() * width > cpus) {
     return fmt::format("{}{} do not fit {}", counted(plan.spec.layout.size(), "rank"), each,
@@ -39,15 +33,13 @@ Oversubscription oversubscription_policy(const Facts& facts) {
     return *asked ? Oversubscription::allow : Oversubscription::refuse;
   }
   if (site != Oversubscription::by_dialect) return site;
-  const Dialect dialect = facts.request.dialect;
-  const bool is_openmpi = dialect == Dialect::openmpi4 || dialect == Dialect::openmpi5;
-  return facts.job && is_openmpi ? Oversubscription::refuse : Oversubscription::warn;
+  return facts.job && is_open_mpi(facts.request.dialect) ? Oversubscription::refuse
+                                                         : Oversubscription::warn;
 }
 
 // The node is crowded because Slurm itself put more tasks than CPUs there.
 bool job_overcommits(const Facts& facts, const Plan& plan) {
-  return facts.job &&
-         std::all_of(plan.nodes.begin(), plan.nodes.end(), [](const PlannedNode& node) {
+  return facts.job && std::ranges::all_of(plan.nodes, [](const PlannedNode& node) {
            return node.ranks <= std::max(node.cpus, node.slots);
          });
 }
@@ -97,15 +89,12 @@ void share_out_slice(const Facts& facts, CpuUse& use, Plan& plan) {
   use.width_is_named |= threads > 0 && threads <= width;
   plan.decisions.push_back(
       {"CPUs", fmt::format("{} for each rank", width),
-       fmt::format(
-           "the launch is a slice of the job, and takes {}",
-           by_threads ? "OMP_NUM_THREADS" : "the job's CPUs for each task, as far as they fit")});
+       fmt::format("the launch uses a part of the job, and follows {}",
+                   by_threads ? "OMP_NUM_THREADS" : "its --cpus-per-task as far as that fits")});
 }
 
 void share_out_nodes(const Allocation& job, CpuUse& use, Plan& plan) {
-  std::vector<bool> by_job;
-  for (const JobComponent& component : job.components)
-    by_job.push_back(component.cpus_per_task_named);
+  auto by_job = map_list(job.components, &JobComponent::cpus_per_task_named);
   for (const PlannedNode& node : plan.nodes) {
     if (1LL * node.ranks * job.components[node.component].cpus_per_task > node.cpus)
       by_job[node.component] = false;
@@ -119,12 +108,49 @@ void share_out_nodes(const Allocation& job, CpuUse& use, Plan& plan) {
     widths.push_back(node.cpus_per_rank);
   }
   if (by_job.size() == 1 && by_job.front()) use.width = job.components.front().cpus_per_task;
-  const auto range = std::minmax_element(widths.begin(), widths.end());
-  const std::string most =
-      *range.first == *range.second ? "" : fmt::format(" to {}", *range.second);
-  plan.decisions.push_back({"CPUs", fmt::format("{}{} for each rank", *range.first, most),
-                            by_job.front() ? "the job's --cpus-per-task"
-                                           : "an even share of the job's CPUs on each node"});
+  const auto [least, most] = std::ranges::minmax(widths);
+  plan.decisions.push_back(
+      {"CPUs",
+       (least == most ? "" : fmt::format("{} to ", least)) + fmt::format("{} for each rank", most),
+       by_job.front() ? "the job's --cpus-per-task"
+                      : "an even share of the job's CPUs on each node"});
+}
+
+Decision choose_default_binding(const Facts& facts, const CpuUse& use, Plan& plan) {
+  LaunchSpec& spec = plan.spec;
+  const Family family = facts.library.family;
+  const auto adopt = [&](Binding binding) {
+    binding.report = spec.binding.report;
+    binding.memory = spec.binding.memory;
+    binding.gpus_per_rank = spec.binding.gpus_per_rank;
+    binding.hwthreads_as_cpus |= spec.binding.hwthreads_as_cpus;
+    spec.binding = std::move(binding);
+  };
+  if (plan.route == Route::direct)
+    return {"binding", "by Slurm", "no part of instep runs on the nodes"};
+  if (use.oversubscribed) return {"binding", "none", "the ranks share CPUs"};
+  if (const auto& site = facts.settings.default_binding; site.value) {
+    adopt(*site.value);
+    return {"binding", "the default that is set", site.origin};
+  }
+  if (!facts.job && spec.binding.gpus_per_rank > 0) {
+    spec.binds_shares = true;
+    return {"binding", "by instep", "each rank gets its own share of the CPUs, next to its GPUs"};
+  }
+  if (!facts.job) {
+    if (is_open_mpi(family)) {
+      adopt(binding::default_binding(spec.dialect, spec.layout.size(), false));
+    }
+    spec.binds_shares = traits_of(family).binds_to_shares;
+    return {"binding", "the library's default", "as under its own launcher"};
+  }
+  const bool launcher_binds = traits_of(family).binds_in_job;
+  if (use.is_slice && !use.width_is_named && !launcher_binds) {
+    return {"binding", "to the job's CPUs",
+            "nothing says how many threads a rank has, and the library's launcher binds nothing"};
+  }
+  spec.binds_shares = true;
+  return {"binding", "by instep", "each rank gets its own share of the job's CPUs"};
 }
 
 }  // namespace
@@ -160,6 +186,21 @@ CpuUse share_cpus(const Facts& facts, const Placement& placement, Plan& plan) {
         {"CPUs", "all on the rank's node", "the ranks were asked to be unbound"});
   }
   return use;
+}
+
+void choose_binding(const Facts& facts, const CpuUse& use, Plan& plan) {
+  LaunchSpec& spec = plan.spec;
+  spec.oversubscribed = use.oversubscribed;
+  plan.decisions.push_back(
+      spec.binding.chooses_cpus()
+          ? Decision{"binding", "by instep", "the command line chooses the CPUs"}
+          : choose_default_binding(facts, use, plan));
+  if (const int gpus = spec.binding.gpus_per_rank; gpus > 0) {
+    plan.decisions.push_back({"GPUs", std::to_string(gpus) + " for each rank",
+                              "the nearest to its CPUs, shared evenly if ranks outnumber them"});
+  }
+  // Slurm has counted the CPUs, and may have counted each hardware thread of a core as one.
+  if (facts.job && spec.binding.chooses_cpus()) spec.binding.overload_allowed = true;
 }
 
 }  // namespace instep::plan

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "mpirun/plan/nodes.h"
-#include "mpirun/plan/plan.h"
 
 namespace instep::plan {
 
@@ -16,5 +15,16 @@ struct CpuUse {
 // Sets the CPUs for each rank on each of the plan's nodes, and says why. Refuses or warns if there
 // are too few.
 CpuUse share_cpus(const Facts& facts, const Placement& placement, Plan& plan);
+
+// Decides how the agents bind the ranks.
+void choose_binding(const Facts& facts, const CpuUse& use, Plan& plan);
+
+// The placement that starts on the caller's node, and keeps out of the way of the job's other
+// launches. None if the launch has no choice of nodes, or `alone` does both.
+std::optional<Placement> place_beside_others(const Facts& facts, const Placement& alone,
+                                             const CpuUse& use);
+
+// Chooses the launch's CPUs on each of its nodes, and writes its entry for the job's ledger.
+void claim_cpus(const Facts& facts, const CpuUse& use, Plan& plan);
 
 }  // namespace instep::plan

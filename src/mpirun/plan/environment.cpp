@@ -1,16 +1,9 @@
 #include "mpirun/plan/environment.h"
 
-#include <algorithm>
-
-#include "env/gpu_choice.h"
-#include "env/node_variables.h"
-#include "env/open_mpi_variables.h"
-#include "env/rank_environment.h"
-#include "env/rules.h"
-#include "model/family_traits.h"
-#include "model/text.h"
+#include "mpi/env/open_mpi_variables.h"
+#include "mpi/env/rules.h"
 #include "mpi/parameter_files.h"
-#include "mpirun/plan/workarounds.h"
+#include "mpi/workarounds.h"
 #include "slurm/hostlist.h"
 #include "wireup/pmi/mapping.h"
 
@@ -20,8 +13,7 @@ namespace {
 // Whether the user, or a rule of the user's or the site's, has had a say.
 bool is_settled(const PlannedEnvironment& environment, std::string_view name) {
   return environment.variables.contains(name) ||
-         std::any_of(environment.changes.begin(), environment.changes.end(),
-                     [&](const EnvironmentChange& change) { return change.name == name; });
+         std::ranges::count(environment.changes, name, &EnvironmentChange::name) > 0;
 }
 
 void set_library_defaults(const Facts& facts, Plan& plan) {
@@ -34,9 +26,9 @@ void set_library_defaults(const Facts& facts, Plan& plan) {
   const Family family = facts.library.family;
   const FamilyTraits& traits = traits_of(family);
   const bool by_slurm = !plan.plugin.empty();
-  if (is_on(spec, Quirk::ring_fence))
+  if (is_on(spec, Workaround::ring_fence))
     set_default("SLURM_PMIX_FENCE", "ring", "the workaround ring_fence");
-  if (is_on(spec, Quirk::pmix_security))
+  if (is_on(spec, Workaround::pmix_security))
     set_default("PMIX_MCA_psec", "native", "the workaround pmix_security");
   if (by_slurm && spec.protocol == Protocol::pmi && traits.loads_pmi_library) {
     if (!pmi::process_mapping(spec.layout, pmi::Rounds::all) && plan.route == Route::srun) {
@@ -57,7 +49,7 @@ void set_library_defaults(const Facts& facts, Plan& plan) {
     set_default("OMPI_MCA_mpi_yield_when_idle", "1",
                 "ranks that share CPUs must not spin while they wait");
   }
-  if (traits.kin == Kin::hydra) {
+  if (traits.lineage == Lineage::hydra) {
     set_default("GFORTRAN_UNBUFFERED_PRECONNECTED", "y",
                 "Fortran's output shows as it is written, as under Hydra");
   }
@@ -66,14 +58,6 @@ void set_library_defaults(const Facts& facts, Plan& plan) {
   for (const std::string_view name : split(binds ? traits.pinning_switches : "", " ")) {
     set_default(std::string(name), "0", keeps_binding);
   }
-}
-
-std::string list_of_used_nodes(const Plan& plan) {
-  std::vector<std::string> names;
-  for (const PlannedNode& node : plan.nodes) {
-    if (node.ranks > 0) names.push_back(node.name);
-  }
-  return slurm::compress_hostlist(names);
 }
 
 void list_restored(const Facts& facts, Plan& plan) {
@@ -86,7 +70,8 @@ void list_restored(const Facts& facts, Plan& plan) {
     if (change.only_for_srun) restore(change.name);
   }
   restore("SLURM_JOB_NAME");
-  if (is_on(plan.spec, Quirk::pmix_node_ids)) restore("SLURM_NODELIST");  // srun copies the other
+  if (is_on(plan.spec, Workaround::pmix_node_ids))
+    restore("SLURM_NODELIST");  // srun copies the other
   // srun sets these from its own options, but programs size their work by the job's.
   for (const char* name : {"SLURM_NTASKS", "SLURM_NPROCS", "SLURM_NNODES", "SLURM_TASKS_PER_NODE",
                            "SLURM_NTASKS_PER_NODE", "SLURM_DISTRIBUTION", "SLURM_DIST_PLANESIZE"}) {
@@ -99,10 +84,10 @@ void list_restored(const Facts& facts, Plan& plan) {
     const auto sets_it = [&](const ExtraRule& rule) {
       return rule.action == ExtraRule::Action::set && rule.pattern == name;
     };
-    const bool is_chosen = std::ranges::count(by_script, name) > 0 ||
-                           std::ranges::any_of(facts.settings.environment_rules, sets_it);
+    const bool is_chosen =
+        contains(by_script, name) || std::ranges::any_of(facts.settings.environment_rules, sets_it);
     if (!is_chosen || !plan.environment.variables.contains(name)) continue;
-    const std::string list(lookup(plan.environment.variables, name).value_or(""));
+    const std::string list = value_of(plan.environment.variables, name);
     (env::names_devices_of_one_node(list) ? plan.restored_here : plan.spec.restored)
         .push_back({std::string(name), list});
   }
@@ -110,15 +95,14 @@ void list_restored(const Facts& facts, Plan& plan) {
 
 // What Slurm would say of a step whose tasks were the ranks.
 void describe_ranks_as_step(Plan& plan) {
-  std::vector<int> counts;
-  for (const PlannedNode& node : plan.nodes) {
-    if (node.ranks > 0) counts.push_back(node.ranks);
-  }
-  plan.spec.restored.insert(plan.spec.restored.end(),
-                            {{"SLURM_STEP_NUM_TASKS", std::to_string(plan.spec.layout.size())},
-                             {"SLURM_STEP_TASKS_PER_NODE", slurm::compress_counts(counts)},
-                             {"SLURM_STEP_NUM_NODES", std::to_string(counts.size())},
-                             {"SLURM_STEP_NODELIST", list_of_used_nodes(plan)}});
+  std::vector<int> counts = plan.spec.layout.counts();
+  std::erase(counts, 0);
+  plan.spec.restored.insert(
+      plan.spec.restored.end(),
+      {{"SLURM_STEP_NUM_TASKS", std::to_string(plan.spec.layout.size())},
+       {"SLURM_STEP_TASKS_PER_NODE", slurm::compress_counts(counts)},
+       {"SLURM_STEP_NUM_NODES", std::to_string(counts.size())},
+       {"SLURM_STEP_NODELIST", slurm::hostlist_of(plan.nodes, &PlannedNode::ranks)}});
 }
 
 std::string address_of_first_node(const Facts& facts, const Plan& plan) {
@@ -138,10 +122,8 @@ void clean_environment(const Facts& facts, Plan& plan) {
   const env::Launch launch{plan.route, plan.spec.protocol,
                            plan.vendor ? facts.job.has_value() : has_step(plan.spec.agent_start)};
   environment.changes = env::clean(facts.environment, launch, facts.settings.environment_rules);
-  for (const EnvironmentChange& change : environment.changes) {
-    environment.variables.erase(change.name);
-    if (change.value) environment.variables.emplace(change.name, *change.value);
-  }
+  for (const EnvironmentChange& change : environment.changes)
+    assign(environment.variables, change.name, change.value);
   for (const Variable& undoing : env::undoing_of_node_variables(environment.variables))
     environment.change(undoing.name, undoing.value, "an earlier launch set it for another node");
 }
@@ -154,8 +136,8 @@ void prepare_environment(const Facts& facts, Plan& plan) {
                        "is left from a heterogeneous job, and this one is not");
   }
   set_library_defaults(facts, plan);
-  if (is_on(plan.spec, Quirk::pmix_node_ids)) {
-    environment.change("SLURM_JOB_NODELIST", list_of_used_nodes(plan),
+  if (is_on(plan.spec, Workaround::pmix_node_ids)) {
+    environment.change("SLURM_JOB_NODELIST", slurm::hostlist_of(plan.nodes, &PlannedNode::ranks),
                        "the workaround pmix_node_ids", /*only_for_srun=*/true);
   }
   if (has_step(plan.spec.agent_start)) list_restored(facts, plan);

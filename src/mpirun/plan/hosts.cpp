@@ -1,12 +1,8 @@
 #include "mpirun/plan/hosts.h"
 
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <set>
 
 #include "model/error.h"
-#include "model/text.h"
 #include "slurm/hostlist.h"
 
 namespace instep::plan {
@@ -14,11 +10,8 @@ namespace {
 
 std::string job_node_list(const Allocation& job) {
   constexpr std::size_t longest = 200;
-  std::vector<std::string> names;
-  names.reserve(job.nodes.size());
-  for (const JobNode& node : job.nodes) names.push_back(node.name);
-  const std::string list = slurm::compress_hostlist(names);
-  return list.size() <= longest ? list : counted(static_cast<long long>(names.size()), "node");
+  const std::string list = slurm::hostlist_of(job.nodes, [](auto&) { return true; });
+  return list.size() <= longest ? list : counted(job.nodes.size(), "node");
 }
 
 // How many ranks a node takes when nobody names a number for it.
@@ -77,8 +70,7 @@ Slots Hosts::slots_of(const HostEntry& entry, int node) const {
   int count = entry.slots.value_or(entry.max_slots.value_or(nodes_[node].slots));
   // As under Open MPI, a host file chooses among the job's slots but cannot add to them.
   const Dialect dialect = facts_.request.dialect;
-  if (facts_.job && (dialect == Dialect::openmpi4 || dialect == Dialect::openmpi5) &&
-      !facts_.request.mapping.oversubscribe.value_or(false)) {
+  if (facts_.job && is_open_mpi(dialect) && !facts_.request.mapping.oversubscribe.value_or(false)) {
     count = std::min(count, std::max(nodes_[node].cpus, nodes_[node].slots));
   }
   return {node, count, entry.max_slots};
@@ -134,8 +126,7 @@ std::vector<Slots> Hosts::resolve(const HostList& list) {
 std::string describe_room(const Facts& facts) {
   if (!facts.job)
     return fmt::format("{}, which has {}", facts.machine.name, counted(facts.machine.cpus, "CPU"));
-  long long cpus = 0;
-  for (const JobNode& node : facts.job->nodes) cpus += node.cpus;
+  const long long cpus = sum_of(map_list(facts.job->nodes, &JobNode::cpus));
   return fmt::format("job {}, which has {} on {}", facts.job->job_id, counted(cpus, "CPU"),
                      job_node_list(*facts.job));
 }

@@ -1,11 +1,6 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
-#include "model/facts.h"
-#include "model/planned_node.h"
+#include "mpirun/plan/plan.h"
 #include "slurm/node_names.h"
 
 namespace instep::plan {
@@ -44,5 +39,9 @@ class Hosts {
 
 // "job 4711, which has 4 CPUs on n[1-2]", or the like for this host.
 std::string describe_room(const Facts& facts);
+
+// Where the library's own launcher would put a launch's ranks in a job, by its rules. None outside
+// a job, and for the rarer mappings.
+std::optional<Layout> launchers_layout(Facts facts);
 
 }  // namespace instep::plan

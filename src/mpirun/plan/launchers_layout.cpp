@@ -1,8 +1,5 @@
-#include "mpirun/plan/launchers_layout.h"
 
-#include <algorithm>
 
-#include "model/family_traits.h"
 #include "mpirun/plan/hosts.h"
 #include "slurm/allocation.h"
 
@@ -11,7 +8,7 @@ namespace instep::plan {
 std::optional<Layout> launchers_layout(Facts facts) {
   Request& request = facts.request;
   Mapping& mapping = request.mapping;
-  const bool is_hydra = traits_of(facts.library.family).kin == Kin::hydra;
+  const bool is_hydra = traits_of(facts.library.family).lineage == Lineage::hydra;
   const auto has_hosts = [](const Segment& segment) { return !segment.hosts.entries.empty(); };
   if (!facts.job || facts.library.family == Family::none || request.binding.ranks_per_part ||
       mapping.order == Mapping::Order::balanced ||

@@ -1,27 +1,34 @@
-#include "mpirun/plan/make_plan.h"
 
-#include <fmt/format.h>
 
-#include <algorithm>
 #include <set>
 
 #include "model/error.h"
-#include "model/family_traits.h"
-#include "model/text.h"
-#include "mpi/java.h"
-#include "mpirun/plan/binding_choice.h"
-#include "mpirun/plan/claims.h"
+#include "mpi/launchers.h"
+#include "mpi/workarounds.h"
 #include "mpirun/plan/cpus.h"
 #include "mpirun/plan/environment.h"
-#include "mpirun/plan/hand_over.h"
 #include "mpirun/plan/hosts.h"
-#include "mpirun/plan/nodes.h"
 #include "mpirun/plan/route.h"
 #include "mpirun/plan/steps.h"
-#include "mpirun/plan/workarounds.h"
 
 namespace instep::plan {
 namespace {
+
+// Turns on the workarounds that the launch needs and no setting forbids, and gives each its line of
+// --explain. Call it once the shape is chosen.
+void choose_workarounds(const Facts& facts, Plan& plan) {
+  const auto& switches = facts.settings.workarounds;
+  for (const workarounds::Row& row : workarounds::rows()) {
+    if (!row.is_needed(facts, plan.spec)) continue;
+    const std::string name(row.name);
+    if (const auto set = switches.find(name); set != switches.end() && !set->second.value) {
+      plan.decisions.push_back({"workaround", name + " is off", set->second.origin});
+    } else {
+      plan.spec.workarounds |= workarounds::bit_of(row.workaround);
+      plan.decisions.push_back({"workaround", name, std::string(row.fault)});
+    }
+  }
+}
 
 void explain_inputs(const Facts& facts, Plan& plan) {
   const MpiLibrary& library = facts.library;
@@ -35,9 +42,8 @@ void explain_inputs(const Facts& facts, Plan& plan) {
                                   : "the SLURM_* variables alone"});
   }
   const auto& segments = facts.request.segments;
-  const bool counted_by_user =
-      std::all_of(segments.begin(), segments.end(),
-                  [](const Segment& segment) { return segment.count.has_value(); });
+  const bool counted_by_user = std::ranges::all_of(
+      segments, [](const Segment& segment) { return segment.count.has_value(); });
   const char* by_default = facts.request.mapping.per_node ? "the count for each node"
                            : facts.job && facts.request.hosts.entries.empty()
                                ? "no count was given, so the job's tasks"
@@ -74,8 +80,7 @@ Program program_for(const Facts& facts, const Segment& segment, int count) {
       segment.directory.empty() && traits_of(facts.library.family).goes_on_without_directory;
   if (traits_of(facts.library.family).adds_java_paths) {
     const std::string& library = facts.library.real_path;
-    mpi::add_java_paths(program.argv, program.directory, library.substr(0, library.rfind('/')),
-                        facts.environment);
+    mpi::add_java_paths(program.argv, program.directory, directory_of(library), facts.environment);
   }
   if (!segment.prefix.empty()) {
     program.variables.push_back(prefixed(facts, segment, "PATH", "/bin"));
@@ -161,9 +166,9 @@ void describe_pmix_server(const Facts& facts, Plan& plan) {
     spec.node_names.push_back(!host.empty() && taken.insert(host).second ? host
                                                                          : plan.nodes[i].name);
   }
-  plan.decisions.push_back(
-      {"PMIx", pmix.can_serve ? pmix.path : "instep's own libpmix",
-       pmix.can_serve ? "it is the library's own" : "the library has none that can serve"});
+  plan.decisions.push_back({"PMIx", pmix.can_serve ? pmix.path : "instep's own libpmix",
+                            pmix.can_serve ? "it is the library's own"
+                                           : "the library has no libpmix that is recent enough"});
 }
 
 void run_in_place(const Facts& facts, Plan& plan) {

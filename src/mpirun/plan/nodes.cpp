@@ -1,25 +1,10 @@
 #include "mpirun/plan/nodes.h"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-#include <numeric>
-
 #include "model/error.h"
-#include "model/limits.h"
-#include "model/shares.h"
-#include "model/text.h"
 #include "mpirun/plan/hosts.h"
 
 namespace instep::plan {
 namespace {
-
-std::vector<int> slot_counts(const std::vector<Slots>& room) {
-  std::vector<int> counts;
-  counts.reserve(room.size());
-  for (const Slots& slots : room) counts.push_back(slots.count);
-  return counts;
-}
 
 int checked_rank_count(long long count) {
   if (count <= limits::ranks) return static_cast<int>(count);
@@ -46,7 +31,7 @@ void repeat_round(const Layout& round, int times, Layout& layout) {
 void number_in_turn(const std::vector<Slots>& room, const std::vector<int>& counts,
                     Layout& layout) {
   std::vector<int> levels = counts;
-  std::sort(levels.begin(), levels.end());
+  std::ranges::sort(levels);
   int done = 0;
   for (const int level : levels) {
     if (level == done) continue;
@@ -111,10 +96,7 @@ class Mapper {
   }
 
  private:
-  bool speaks_hydra() const {
-    return facts_.request.dialect != Dialect::openmpi4 &&
-           facts_.request.dialect != Dialect::openmpi5;
-  }
+  bool speaks_hydra() const { return !is_open_mpi(facts_.request.dialect); }
 
   bool wraps(const HostList& list) const {
     if (mapping_.per_node) return mapping_.per_node_wraps;
@@ -145,10 +127,10 @@ class Mapper {
       placement.names_hosts |= has_hosts;
       if (has_hosts || (!segment.count && mapping_.per_node)) {
         const std::vector<Slots> room = has_hosts ? room_in(segment.hosts) : shared_room;
-        const int count =
-            segment.count ? *segment.count : checked_rank_count(sum_of(slot_counts(room)));
+        const int count = segment.count ? *segment.count
+                                        : checked_rank_count(sum_of(map_list(room, &Slots::count)));
         layouts[i] = map(room, count, wraps(segment.hosts));
-        if (has_hosts) own_room_.insert(own_room_.end(), room.begin(), room.end());
+        if (has_hosts) append(own_room_, room);
       }
       placement.counts.push_back(segment.count.value_or(layouts[i].size()));
     }
@@ -158,8 +140,8 @@ class Mapper {
   // A program with no count gets the slots that the others leave.
   void count_programs_on_shared_hosts(const std::vector<Slots>& room,
                                       std::vector<int>& counts) const {
-    const auto uncounted = std::count(counts.begin(), counts.end(), 0);
-    long long left = sum_of(slot_counts(room)) - sum_of(counts);
+    const auto uncounted = std::ranges::count(counts, 0);
+    long long left = sum_of(map_list(room, &Slots::count)) - sum_of(counts);
     if (!facts_.job && facts_.request.hosts.entries.empty() &&
         facts_.request.dialect == Dialect::hydra) {
       left = 1;
@@ -167,8 +149,7 @@ class Mapper {
       throw Error(fmt::format("{} of the {} programs have no count", uncounted, counts.size()),
                   "give each one its own, as in -np 2 a : -np 6 b");
     }
-    if (uncounted > 0)
-      std::replace(counts.begin(), counts.end(), 0, checked_rank_count(std::max(left, 1LL)));
+    if (uncounted > 0) std::ranges::replace(counts, 0, checked_rank_count(std::max(left, 1LL)));
   }
 
   // How many more ranks each entry's node has CPUs for. A node's spare CPUs go to its first entry.
@@ -179,15 +160,12 @@ class Mapper {
       spare.push_back(node.cpus / facts_.request.binding.cpus_per_rank.value_or(1));
     }
     for (std::size_t i = 0; i < room.size(); ++i) spare[room[i].node] -= counts[i];
-    std::vector<int> by_entry;
-    by_entry.reserve(room.size());
-    for (const Slots& slots : room) by_entry.push_back(std::exchange(spare[slots.node], 0));
-    return by_entry;
+    return map_list(room, [&](const Slots& slots) { return std::exchange(spare[slots.node], 0); });
   }
 
   // More ranks than slots: first to spare CPUs, then evenly, and never past a host's max_slots.
   std::vector<int> overfill(const std::vector<Slots>& room, int count) const {
-    std::vector<int> counts = slot_counts(room);
+    std::vector<int> counts = map_list(room, &Slots::count);
     const auto add = [&](const std::vector<int>& more) {
       std::transform(counts.begin(), counts.end(), more.begin(), counts.begin(), std::plus{});
     };
@@ -212,14 +190,14 @@ class Mapper {
 
   // Starting again at the top of the list, unless that would crowd one node while another has CPUs.
   std::optional<Layout> wrap_round(const std::vector<Slots>& room, int count) const {
-    const std::vector<int> slots = slot_counts(room);
+    const std::vector<int> slots = map_list(room, &Slots::count);
     const auto total = static_cast<int>(sum_of(slots));
     const std::vector<int> last_round = fill_in_order(count % total, slots);
     std::vector<int> counts = last_round;
     for (std::size_t i = 0; i < room.size(); ++i) counts[i] += slots[i] * (count / total);
     const std::vector<int> spare = spare_cpus(room, counts);
     const bool is_our_list = !mapping_.per_node && facts_.request.hosts.entries.empty();
-    if (is_our_list && sum_of(spare) >= 0 && *std::min_element(spare.begin(), spare.end()) < 0) {
+    if (is_our_list && sum_of(spare) >= 0 && *std::ranges::min_element(spare) < 0) {
       return std::nullopt;
     }
     Layout round;
@@ -231,12 +209,11 @@ class Mapper {
   }
 
   void check_may_pass_slots(const std::vector<Slots>& room, int count, bool wrapping) const {
-    const long long total = sum_of(slot_counts(room));
+    const long long total = sum_of(map_list(room, &Slots::count));
     if (mapping_.per_node && !wrapping) {
-      throw Error(
-          fmt::format("{} do not fit on {} at {} each", counted(count, "rank"),
-                      counted(static_cast<long long>(room.size()), "node"), *mapping_.per_node),
-          fmt::format("start at most {}, or raise the count for each node", total));
+      throw Error(fmt::format("{} do not fit on {} at {} each", counted(count, "rank"),
+                              counted(room.size(), "node"), *mapping_.per_node),
+                  fmt::format("start at most {}, or raise the count for each node", total));
     }
     if (!mapping_.oversubscribe.value_or(true)) {
       throw Error(fmt::format("{} do not fit the {} of the hosts", counted(count, "rank"),
@@ -246,7 +223,7 @@ class Mapper {
   }
 
   Layout map(const std::vector<Slots>& room, int count, bool wrapping) const {
-    const std::vector<int> slots = slot_counts(room);
+    const std::vector<int> slots = map_list(room, &Slots::count);
     const bool fills = mapping_.order == Mapping::Order::fill;
     const bool in_turn = mapping_.numbering == Mapping::Numbering::as_mapped
                              ? mapping_.order == Mapping::Order::by_node
@@ -295,12 +272,6 @@ class Mapper {
 };
 
 }  // namespace
-
-long long Placement::slots() const {
-  long long sum = 0;
-  for (const PlannedNode& node : nodes) sum += node.slots;
-  return sum;
-}
 
 std::optional<std::size_t> index_of_caller(const Facts& facts) {
   for (std::size_t i = 0; facts.job && i < facts.job->nodes.size(); ++i) {

@@ -1,11 +1,6 @@
 #pragma once
 
-#include <vector>
-
-#include "model/facts.h"
-#include "model/layout.h"
-#include "model/planned_node.h"
-#include "mpirun/plan/hosts.h"
+#include "mpirun/plan/plan.h"
 
 namespace instep::plan {
 
@@ -16,7 +11,7 @@ struct Placement {
   bool names_hosts = false;
   bool per_node = false;  // the request gave a count for each node
 
-  long long slots() const;
+  long long slots() const { return sum_of(map_list(nodes, &PlannedNode::slots)); }
 };
 
 // Among the job's nodes. None on a login node, or outside a job.

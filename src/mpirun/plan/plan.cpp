@@ -1,17 +1,11 @@
 #include "mpirun/plan/plan.h"
 
-#include <algorithm>
-
 namespace instep {
 
 void PlannedEnvironment::change(const std::string& name, std::optional<std::string> value,
                                 std::string reason, bool only_for_srun) {
   if (lookup(variables, name) == value) return;
-  if (value) {
-    variables[name] = *value;
-  } else {
-    variables.erase(name);
-  }
+  assign(variables, name, value);
   std::erase_if(changes, [&](const EnvironmentChange& earlier) { return earlier.name == name; });
   changes.push_back({name, std::move(value), std::move(reason), only_for_srun});
 }

@@ -1,19 +1,22 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
-#include "model/claim.h"
 #include "model/command.h"
-#include "model/environment.h"
 #include "model/facts.h"
 #include "model/family_traits.h"
-#include "model/launch_spec.h"
-#include "model/layout.h"
-#include "model/planned_node.h"
 
 namespace instep {
+
+struct PlannedNode {
+  std::string name;
+  int cpus = 0;           // the job's there; 0: unknown
+  int slots = 0;          // how many ranks it has room for, spawned ones included
+  int ranks = 0;          // 0: the launch leaves it free
+  int cpus_per_rank = 0;  // 0: its ranks share all its CPUs
+  int component = 0;
+  bool even_share = false;   // nobody named cpus_per_rank, so the node may round it to cores
+  int spawn_slots = 0;       // how many ranks it takes before spawned ones go on to the next node
+  std::vector<int> claimed;  // the launch's among the job's CPUs there; empty: all of them
+};
 
 struct Decision {
   std::string topic;   // "route", "library", "ranks"
@@ -59,5 +62,12 @@ std::vector<int> nodes_with_ranks(const Plan& plan);
 
 // The part of each of the plan's nodes, for its agent.
 std::vector<NodeSpec> node_specs(const Facts& facts, const Plan& plan);
+
+namespace plan {
+
+// Throws Error if the request cannot be met.
+Plan make_plan(const Facts& facts);
+
+}  // namespace plan
 
 }  // namespace instep

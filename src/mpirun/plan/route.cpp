@@ -1,14 +1,7 @@
 #include "mpirun/plan/route.h"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
-#include <algorithm>
-
 #include "model/error.h"
-#include "model/family_traits.h"
-#include "model/text.h"
-#include "mpirun/plan/other_sites.h"
+#include "mpirun/plan/environment.h"
 #include "slurm/srun.h"
 
 namespace instep::plan {
@@ -16,11 +9,6 @@ namespace {
 
 // Why a route cannot serve; empty if it can.
 using Obstacle = std::string;
-
-template <typename Value>
-bool has(const std::vector<Value>& values, const Value& value) {
-  return std::find(values.begin(), values.end(), value) != values.end();
-}
 
 Protocol protocol_of(std::string_view plugin) {
   if (plugin.starts_with("pmix")) return Protocol::pmix;
@@ -31,7 +19,7 @@ std::string plugin_for(Protocol protocol) { return protocol == Protocol::pmix ? 
 
 // A plugin that is named is held against the library only if we are sure of the library.
 std::optional<Error> fault_of_plugin(const Facts& facts, const Setting<std::string>& plugin) {
-  if (plugin.value != "none" && !has(facts.slurm.plugins, plugin.value)) {
+  if (plugin.value != "none" && !contains(facts.slurm.plugins, plugin.value)) {
     return Error(fmt::format("this Slurm has no MPI plugin {}, which {} asks for",
                              quote(plugin.value), plugin.origin),
                  fmt::format("it has {}; with none named, instep chooses",
@@ -39,7 +27,7 @@ std::optional<Error> fault_of_plugin(const Facts& facts, const Setting<std::stri
   }
   const bool is_foreign = plugin.value != "none" && protocol_of(plugin.value) == Protocol::none;
   if (facts.library.in_program && !is_foreign &&
-      !has(facts.library.protocols, protocol_of(plugin.value))) {
+      !contains(facts.library.protocols, protocol_of(plugin.value))) {
     return Error(fmt::format("the program's {} cannot use Slurm's plugin {}, which {} asks for, so "
                              "its ranks would not form one world",
                              name_of(facts.library.family), plugin.value, plugin.origin),
@@ -61,39 +49,6 @@ std::optional<Decision> named_plugin(const Facts& facts, std::vector<std::string
     warnings.push_back(std::string(fault->what()) + "; instep chooses another");
   }
   return std::nullopt;
-}
-
-Obstacle choose_plugin(const Facts& facts, Decision& decision) {
-  const MpiLibrary& library = facts.library;
-  if (!decision.choice.empty()) return {};
-  if (const auto sites = plugin_of_site(facts)) {
-    decision = *sites;
-    return {};
-  }
-  if (library.family == Family::none) {
-    const char* best = has<std::string>(facts.slurm.plugins, "pmix")   ? "pmix"
-                       : has<std::string>(facts.slurm.plugins, "pmi2") ? "pmi2"
-                                                                       : "none";
-    decision = {"plugin", best,
-                "no MPI library was found; name one with --library if a container holds it"};
-    return {};
-  }
-  std::vector<std::string> lacking;
-  for (const Protocol protocol : library.protocols) {
-    const std::string plugin = plugin_for(protocol);
-    if (!has(facts.slurm.plugins, plugin)) {
-      lacking.push_back("the " + plugin + " plugin");
-    } else if (traits_of(library.family).loads_pmi_library && protocol == Protocol::pmi &&
-               facts.slurm.libpmi2.empty()) {
-      lacking.emplace_back("libpmi2");
-    } else {
-      decision = {"plugin", plugin,
-                  fmt::format("{} speaks it, and this Slurm has it", name_of(library.family))};
-      return {};
-    }
-  }
-  return fmt::format("this Slurm lacks {}, which {} needs", fmt::join(lacking, " or "),
-                     name_of(library.family));
 }
 
 Obstacle against_steps(const Facts& facts) {
@@ -123,7 +78,7 @@ bool has_too_many_tasks(const Plan& plan, int most) {
 
 Obstacle against_srun(const Facts& facts, const Plan& plan, Decision& plugin) {
   if (Obstacle obstacle = against_steps(facts); !obstacle.empty()) return obstacle;
-  if (Obstacle obstacle = choose_plugin(facts, plugin); !obstacle.empty()) return obstacle;
+  if (Obstacle obstacle = why_no_plugin_serves(facts, plugin); !obstacle.empty()) return obstacle;
   if (const int most = facts.slurm.max_tasks_per_node; has_too_many_tasks(plan, most))
     return fmt::format("Slurm's MaxTasksPerNode allows a step {} for each node", most);
   if (!components_in_order(plan))
@@ -158,7 +113,8 @@ Obstacle against_direct(const Facts& facts) {
        "a list of variables, a search path or a umask"},
   };
   for (const auto& [applies, what] : rows) {
-    if (applies) return fmt::format("nothing of instep stays to see to {}", what);
+    if (applies)
+      return fmt::format("no part of instep keeps running on it, so it cannot provide {}", what);
   }
   return {};
 }
@@ -222,7 +178,7 @@ Choice pick(const Facts& facts, const Decision& plugin, const std::map<Route, Ob
                                                           : "";
     if (obstacle.empty() && doubt.empty()) return {*asked.value, asked.origin + " asks for it"};
     const std::string fault =
-        fmt::format("the {} route, which {} asks for, cannot serve: {}", name_of(*asked.value),
+        fmt::format("the {} route, which {} asks for, cannot be used: {}", name_of(*asked.value),
                     asked.origin, obstacle.empty() ? doubt : obstacle);
     if (!is_sites) throw Error(fault, "with no route named, instep chooses one that can");
     may_yield ? plan.decisions.push_back({"setting", "has no effect", fault})
@@ -231,7 +187,7 @@ Choice pick(const Facts& facts, const Decision& plugin, const std::map<Route, Ob
   if (const auto request = container_request(facts)) {
     if (const Obstacle& obstacle = obstacles.at(Route::direct); !obstacle.empty()) {
       throw Error(
-          fmt::format("{} needs the direct route, which cannot serve: {}", *request, obstacle),
+          fmt::format("{} needs the direct route, which cannot be used: {}", *request, obstacle),
           "leave that out, or mount instep at its own path in the image and add --route=srun");
     }
     plan.warnings.push_back(*request +
@@ -256,8 +212,41 @@ Protocol native_protocol(const MpiLibrary& library) {
 
 }  // namespace
 
-std::string why_no_plugin_serves(const Facts& facts, Decision& plugin) {
-  return choose_plugin(facts, plugin);
+std::optional<Decision> plugin_of_site(const Facts& facts) {
+  const MpiLibrary& library = facts.library;
+  if (!library.is_crays && library.family != Family::none) return std::nullopt;
+  // In a step the variable only says what that step's srun was given.
+  const bool in_step = facts.job && facts.job->inside_step;
+  const Decision choices[] = {
+      {"plugin",
+       std::string(in_step ? "" : lookup(facts.environment, "SLURM_MPI_TYPE").value_or("")),
+       "SLURM_MPI_TYPE names it"},
+      {"plugin",
+       facts.slurm.default_plugin == "cray_shasta" || !library.is_crays ? facts.slurm.default_plugin
+                                                                        : "",
+       "it is the site's MpiDefault"},
+      {"plugin", library.is_crays ? "cray_shasta" : "", "Cray's MPICH speaks it"}};
+  const auto& plugins = facts.slurm.plugins;
+  for (const Decision& choice : choices) {
+    if (choice.choice != "none" && contains(plugins, choice.choice)) return choice;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> container_request(const Facts& facts) {
+  if (!facts.job) return std::nullopt;
+  for (const auto& argument : facts.settings.srun_arguments) {
+    const std::string name = argument.value.substr(0, argument.value.find('='));
+    if (name == "--container-image" || name == "--container-name" || name == "--container")
+      return name;
+  }
+  for (const char* name :
+       {"PYXIS_CONTAINER_IMAGE", "PYXIS_CONTAINER_NAME",
+        "SLURM_SPANK__SLURM_SPANK_OPTION_pyxis_container_image",
+        "SLURM_SPANK__SLURM_SPANK_OPTION_pyxis_container_name", "SRUN_CONTAINER"}) {
+    if (!value_of(facts.environment, name).empty()) return name;
+  }
+  return std::nullopt;
 }
 
 bool is_all_here(const Facts& facts, const Plan& plan) {
@@ -291,7 +280,7 @@ void choose_route(const Facts& facts, Plan& plan) {
   if (route == Route::native) {
     if (facts.job)
       plan.decisions.push_back(
-          {"passed over", "srun", srun.empty() ? "nothing calls for it" : srun});
+          {"passed over", "srun", srun.empty() ? "nothing about this launch needs it" : srun});
     plan.spec.protocol = native_protocol(facts.library);
     const bool is_both = plan.spec.protocol == Protocol::both;
     plan.decisions.push_back({"wire-up",
@@ -309,6 +298,57 @@ void choose_route(const Facts& facts, Plan& plan) {
   if (facts.request.segments.size() > 1 && plan.spec.protocol == Protocol::pmix &&
       facts.library.in_program)
     plan.warnings.emplace_back("MPI_APPNUM is 0 for every program under Slurm's PMIx plugin");
+}
+
+Plan hand_over(const Facts& facts, const std::string& reason) {
+  if (!facts.vendor_launcher)
+    throw Error(reason + ", and that launcher was not found", "load the MPI's module");
+  const ForLauncher& line = facts.request.for_launcher;
+  Plan plan{.route = Route::vendor, .vendor = Command{line.arguments}};
+  plan.vendor->argv.insert(plan.vendor->argv.begin(), *facts.vendor_launcher);
+  plan.decisions = {{"library", std::string(name_of(facts.library.family)), facts.library.evidence},
+                    {"route", "vendor", reason}};
+  if (facts.settings.route.value != Route::vendor)
+    plan.warnings.push_back(reason + ", so " + quote(*facts.vendor_launcher) +
+                            " runs this line without instep");
+  if (!line.lost_options.empty())
+    plan.warnings.push_back("the library's launcher runs this line without " +
+                            quote(line.lost_options));
+  clean_environment(facts, plan);
+  return plan;
+}
+
+Obstacle why_no_plugin_serves(const Facts& facts, Decision& decision) {
+  const MpiLibrary& library = facts.library;
+  if (!decision.choice.empty()) return {};
+  if (const auto sites = plugin_of_site(facts)) {
+    decision = *sites;
+    return {};
+  }
+  if (library.family == Family::none) {
+    const char* best = contains(facts.slurm.plugins, "pmix")   ? "pmix"
+                       : contains(facts.slurm.plugins, "pmi2") ? "pmi2"
+                                                               : "none";
+    decision = {"plugin", best,
+                "no MPI library was found; name one with --library if a container holds it"};
+    return {};
+  }
+  std::vector<std::string> lacking;
+  for (const Protocol protocol : library.protocols) {
+    const std::string plugin = plugin_for(protocol);
+    if (!contains(facts.slurm.plugins, plugin)) {
+      lacking.push_back("the " + plugin + " plugin");
+    } else if (traits_of(library.family).loads_pmi_library && protocol == Protocol::pmi &&
+               facts.slurm.libpmi2.empty()) {
+      lacking.emplace_back("libpmi2");
+    } else {
+      decision = {"plugin", plugin,
+                  fmt::format("{} speaks it, and this Slurm has it", name_of(library.family))};
+      return {};
+    }
+  }
+  return fmt::format("this Slurm lacks {}, which {} needs", fmt::join(lacking, " or "),
+                     name_of(library.family));
 }
 
 }  // namespace instep::plan

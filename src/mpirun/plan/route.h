@@ -4,6 +4,13 @@
 
 namespace instep::plan {
 
+// The plugin that plain srun would use, where instep knows no better: for Cray's MPICH, and for a
+// program whose library is unknown.
+std::optional<Decision> plugin_of_site(const Facts& facts);
+
+// The srun argument or the variable that starts each task inside an image, as pyxis does.
+std::optional<std::string> container_request(const Facts& facts);
+
 // Sets the route, the plugin and the protocol of a plan whose layout is settled, and says why the
 // other routes were passed over. Throws Error if none can serve, or the forced one cannot.
 void choose_route(const Facts& facts, Plan& plan);
@@ -16,5 +23,9 @@ bool is_all_here(const Facts& facts, const Plan& plan);
 
 // Whether a native launch runs in no step of its own.
 bool runs_in_place(const Facts& facts, const Plan& plan);
+
+// The vendor route. `reason` is why only the library's launcher will do. Throws Error if it was not
+// found.
+Plan hand_over(const Facts& facts, const std::string& reason);
 
 }  // namespace instep::plan

@@ -1,13 +1,8 @@
 #include "mpirun/plan/steps.h"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-
-#include "env/rules.h"
-#include "model/text.h"
-#include "quirks/quirks.h"
-#include "slurm/node_table.h"
+#include "mpi/env/rules.h"
+#include "mpi/workarounds.h"
+#include "slurm/configuration.h"
 #include "slurm/srun.h"
 
 namespace instep::plan {
@@ -19,7 +14,7 @@ namespace {
 bool lists_tasks(const Facts& facts, const Plan& plan) {
   constexpr int longest_cheap_list = 4096;
   const bool misleads = plan.spec.protocol == Protocol::pmi &&
-                        !is_on(plan.spec, Quirk::pmi2_answers) &&
+                        !is_on(plan.spec, Workaround::pmi2_answers) &&
                         facts.slurm.version < SlurmVersion{24, 5};
   const bool does_harm = misleads || plan.spec.layout.size() > longest_cheap_list;
   const auto is_dynamic = [](const JobNode& node) { return node.configured_threads == 0; };
@@ -32,7 +27,7 @@ bool lists_tasks(const Facts& facts, const Plan& plan) {
 // The tasks, component by component, on just the nodes that have any.
 std::vector<slurm::StepPart> parts_of(const Allocation& job, const LaunchSpec& spec,
                                       const Layout& tasks) {
-  const bool needs_mask = is_on(spec, Quirk::frequency_mask);
+  const bool needs_mask = is_on(spec, Workaround::frequency_mask);
   std::vector<slurm::StepPart> parts(job.components.size());
   const std::vector<int> counts = tasks.counts();
   std::vector<int> index_in_part;
@@ -49,7 +44,7 @@ std::vector<slurm::StepPart> parts_of(const Allocation& job, const LaunchSpec& s
     const int whole = needs_mask && slurm::is_whole(node) ? node.configured_threads : 0;
     part.mask_threads = part.nodes.empty() || part.mask_threads == whole ? whole : 0;
     part.nodes.push_back(node.name);
-    part.has_gpus |= node.gpus > 0 && is_on(spec, Quirk::uncounted_gpus);
+    part.has_gpus |= node.gpus > 0 && is_on(spec, Workaround::uncounted_gpus);
     part.other_resources = job.components[node.component].other_resources;
     part.task_resources = job.components[node.component].task_resources;
     if (parts.size() > 1) part.component = node.component;
@@ -82,8 +77,7 @@ void fit_to_ranks(const Facts& facts, bool ranks_are_tasks, slurm::Step& step) {
     part.task_resources = slurm::multiply_resources(part.task_resources, fewest_tasks);
   }
   const std::string_view network = lookup(facts.environment, "SLURM_NETWORK").value_or("");
-  if (!ranks_are_tasks && facts.slurm.has_slingshot &&
-      network.find("depth=") == std::string_view::npos)
+  if (!ranks_are_tasks && facts.slurm.has_slingshot && !contains(network, "depth="))
     step.extra_arguments.push_back(
         fmt::format("--network={}{}depth={}", network, network.empty() ? "" : ",", most_cpus));
 }
@@ -92,7 +86,7 @@ slurm::Step step_of(const Facts& facts, const Plan& plan, const Layout& tasks) {
   const Program& program = plan.spec.programs.front();
   const std::string& path = program.argv.front();
   const bool has_ranks = ranks_are_tasks(plan.spec.agent_start);
-  slurm::Step step{path.substr(path.rfind('/') + 1), has_ranks ? plan.plugin : "none",
+  slurm::Step step{std::string(base_name(path)), has_ranks ? plan.plugin : "none",
                    parts_of(*facts.job, plan.spec, tasks)};
   step.is_supervised = plan.route != Route::direct;
   step.lists_tasks = lists_tasks(facts, plan);

@@ -1,33 +1,83 @@
 #include "mpirun/probe/facts.h"
 
-#include <algorithm>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <filesystem>
 
 #include "binding/binding.h"
-#include "binding/binding_parts.h"
-#include "model/text.h"
-#include "mpi/families.h"
-#include "mpirun/probe/caller.h"
-#include "mpirun/probe/host_aliases.h"
+#include "binding/parts.h"
+#include "hardware/topology.h"
 #include "mpirun/probe/library_probe.h"
 #include "mpirun/probe/node_survey.h"
-#include "mpirun/probe/pmix_probe.h"
 #include "mpirun/probe/slurm_probe.h"
-#include "mpirun/settings/request.h"
+#include "mpirun/settings/settings.h"
 #include "os/files.h"
-#include "os/host.h"
 #include "os/installation.h"
-#include "os/query.h"
-#include "os/topology.h"
-#include "slurm/allocation.h"
-#include "slurm/node_table.h"
+#include "os/own_process.h"
+#include "slurm/configuration.h"
 
 namespace instep::probe {
 namespace {
 
+// Each measures its descendants, and would otherwise see only mpirun and srun.
+constexpr std::string_view measuring_tools =
+    "time perf likwid-perfctr likwid-powermet nsys ncu vtune amplxe-cl advisor rocprofv3 "
+    "hyperfine psrecord runexec";
+
+std::filesystem::path mounts_of(int pid) {
+  std::error_code in_another_user_namespace;
+  return std::filesystem::read_symlink("/proc/" + std::to_string(pid) + "/ns/mnt",
+                                       in_another_user_namespace);
+}
+
+std::string status_of(int pid, const std::string& name) {
+  return std::string(os::status_value(os::process_file(pid, "status"), name));
+}
+
+// Compares this process with the one that Slurm started, which is as a new step's would be.
+void look_at_ancestors(Facts& facts) {
+  std::string& wrapping = facts.machine.wrapping;
+  int task = getpid();
+  int parent = getppid();
+  for (; parent > 1 && !os::process_is_slurms(parent); parent = os::parent_of(task = parent)) {
+    std::string name = os::process_file(parent, "comm");
+    name.erase(std::min(name.find('\n'), name.size()));
+    if (is_among(name, measuring_tools)) wrapping = "mpirun runs under " + name;
+  }
+  if (parent <= 1) task = getpid();
+  if (status_of(getpid(), "TracerPid") != "0") wrapping = "mpirun is being traced";
+  if (status_of(task, "Gid") != status_of(getpid(), "Gid")) wrapping = "mpirun has another group";
+  facts.machine.has_own_mounts =
+      task == getpid() ? os::process_file(task, "uid_map").find(" 4294967295") == std::string::npos
+                       : mounts_of(task) != mounts_of(getpid());
+  if (facts.machine.has_own_mounts) wrapping = "mpirun is in a mount namespace of its own";
+  if (status_of(task, "Cpus_allowed") != status_of(getpid(), "Cpus_allowed"))
+    facts.caller.cpus = os::allowed_cpus();
+}
+
+// What a child of mpirun would inherit from it, and what wraps it.
+void describe_caller(Facts& facts) {
+  CallerState& caller = facts.caller;
+  for (int resource = 0; resource < RLIM_NLIMITS; ++resource) {
+    rlimit limit{};
+    if (getrlimit(static_cast<decltype(RLIMIT_CPU)>(resource), &limit) == 0)
+      caller.limits.push_back({resource, limit.rlim_cur});
+  }
+  caller.niceness = getpriority(PRIO_PROCESS, 0);
+  const mode_t mask = umask(0);
+  umask(mask);
+  caller.umask = static_cast<int>(mask);
+  if (!facts.job || !facts.job->on_node) return;
+  caller.policies = os::own_policies();
+  look_at_ancestors(facts);
+}
+
 bool names_hosts(const Request& request) {
   return !request.hosts.entries.empty() ||
-         std::any_of(request.segments.begin(), request.segments.end(),
-                     [](const Segment& segment) { return !segment.hosts.entries.empty(); });
+         std::ranges::any_of(request.segments,
+                             [](const Segment& segment) { return !segment.hosts.entries.empty(); });
 }
 
 // Slurm's name for this host, which may not be the host's own.
@@ -51,9 +101,8 @@ int parts_per_node(const Facts& facts, Level level) {
   if (!facts.machine.topology_file.empty())
     return binding::count_parts(*facts.machine.topology, level);
   const auto is_here = [&](const JobNode& node) { return node.name == facts.machine.name; };
-  if (facts.job && !facts.slurm.srun.empty() && !facts.settings.is_rehearsal &&
-      std::none_of(facts.job->nodes.begin(), facts.job->nodes.end(), is_here) &&
-      facts.job->from_record) {
+  if (facts.job && !facts.slurm.srun.empty() && !facts.settings.is_observing &&
+      std::ranges::none_of(facts.job->nodes, is_here) && facts.job->from_record) {
     slurm::RunningJob first_node = slurm::components_of(*facts.job).front();
     first_node.nodes = 1;
     first_node.node_list = facts.job->nodes.front().name;
@@ -63,13 +112,13 @@ int parts_per_node(const Facts& facts, Level level) {
     throw Error("cannot learn how the job's nodes are built: " + survey.finish(),
                 "give a count for each node instead");
   }
-  return binding::count_parts(os::load_topology(), level);
+  return binding::count_parts(hardware::load_topology(), level);
 }
 
 void read_topology(const std::string& file, Machine& machine) {
   machine.topology_file = file;
-  machine.topology =
-      file.empty() ? os::load_topology(os::Devices::gpus) : os::read_topology_file(file);
+  machine.topology = file.empty() ? hardware::load_topology(hardware::Devices::gpus)
+                                  : hardware::read_topology_file(file);
   machine.allowed = machine.topology->is_this_node ? os::allowed_cpus()
                                                    : binding::cpus_of(machine.topology->threads);
 }
@@ -87,7 +136,7 @@ void describe_machine(Facts& facts) {
   } else if (!facts.job) {
     const CpuSet cpus = os::allowed_cpus();
     machine.cpus = static_cast<int>(cpus.size());
-    machine.cores = os::count_cores(cpus);
+    machine.cores = hardware::count_cores(cpus);
   }
   if (const auto& parts = facts.request.binding.ranks_per_part)
     machine.parts_per_node = parts_per_node(facts, parts->level);
@@ -112,14 +161,8 @@ JobProbe::Need need_of(const cli::CommandLine& line, const Settings& settings) {
 }  // namespace
 
 std::string count_parts_here(std::string_view level) {
-  return channel::encode(binding::count_parts(os::load_topology(), channel::decode<Level>(level)));
-}
-
-Facts gather_facts(const cli::CommandLine& line, const Settings& settings,
-                   const Environment& environment) {
-  Facts facts;
-  gather_facts(line, settings, environment, os::read_file, facts);
-  return facts;
+  return channel::encode(
+      binding::count_parts(hardware::load_topology(), channel::decode<Level>(level)));
 }
 
 void gather_facts(const cli::CommandLine& line, const Settings& settings,

@@ -1,13 +1,7 @@
-#include "mpirun/probe/host_aliases.h"
-
 #include <netdb.h>
 
-#include <algorithm>
-#include <memory>
-#include <utility>
-
+#include "mpirun/probe/facts.h"
 #include "mpirun/probe/node_survey.h"
-#include "os/host.h"
 #include "slurm/node_names.h"
 
 namespace instep::probe {
@@ -47,7 +41,7 @@ void find_host_aliases(Facts& facts) {
   const slurm::NodeNames by_slurm(facts);
   slurm::NodeNames known = by_slurm;
   bool may_ask_nodes =
-      !facts.slurm.srun.empty() && facts.job->from_record && !facts.settings.is_rehearsal;
+      !facts.slurm.srun.empty() && facts.job->from_record && !facts.settings.is_observing;
   const auto node_behind = [&](const std::string& host) -> std::optional<int> {
     const std::vector<std::string> names = other_names_of(host);
     const auto is_known = [&](const std::string& name) { return known.find(name).has_value(); };

@@ -1,6 +1,4 @@
 // The MPIs that are installed, as their launchers show them.
-#include "mpirun/probe/installed_mpi.h"
-
 #include <elf.h>
 
 #include "mpi/launchers.h"
@@ -22,12 +20,10 @@ struct Signature {
 
 bool is_signed(const os::ElfFile& file) { return !file.section(".note.instep").empty(); }
 
-std::string parent_of(const std::string& path) { return path.substr(0, path.rfind('/')); }
-
 // NVIDIA's HPC SDK puts wrappers in bin/, and the launchers themselves in bin/.bin/.
 std::string behind_wrapper(const std::string& launcher) {
   const std::string hidden =
-      parent_of(real_path(launcher)) + "/.bin" + launcher.substr(launcher.rfind('/'));
+      directory_of(real_path(launcher)) + "/.bin" + launcher.substr(launcher.rfind('/'));
   return os::is_executable_file(hidden) ? hidden : launcher;
 }
 
@@ -37,10 +33,10 @@ std::optional<MpiLibrary> library_behind(const std::string& launcher) {
   const std::string real = real_path(behind_wrapper(launcher));
   const auto file = os::ElfFile::open(real);
   if (!file || is_signed(*file)) return std::nullopt;
-  const MpiLibrary by_name = mpi::library_of_launcher(real.substr(real.rfind('/') + 1));
-  const std::string directory = parent_of(real);
+  const MpiLibrary by_name = mpi::library_of_launcher(base_name(real));
+  const std::string directory = directory_of(real);
   const std::string prefix =
-      parent_of(directory.ends_with("/.bin") ? parent_of(directory) : directory);
+      directory_of(directory.ends_with("/.bin") ? directory_of(directory) : directory);
   auto library = find_unlinked_library({prefix + "/lib/" INSTEP_MULTIARCH, prefix + "/lib",
                                         prefix + "/lib64", prefix + "/lib/release"},
                                        false, by_name.family);
@@ -51,7 +47,7 @@ std::optional<MpiLibrary> library_behind(const std::string& launcher) {
 // Intel's mpirun, and some builds' of Open MPI, are scripts beside the real launcher.
 std::optional<MpiLibrary> library_behind_script(const std::string& launcher) {
   if (!os::is_executable_file(launcher) || os::ElfFile::open(launcher)) return std::nullopt;
-  const std::string directory = parent_of(real_path(launcher));
+  const std::string directory = directory_of(real_path(launcher));
   for (const char* name : {"/orterun", "/prterun", "/mpiexec.hydra"}) {
     if (auto library = library_behind(directory + name)) return library;
   }
@@ -90,8 +86,8 @@ std::optional<std::string> find_vendor_launcher(const MpiLibrary& library,
   // The library's own prefix comes first: it is in lib, lib/release or lib/x86_64-linux-gnu.
   std::vector<std::string> directories;
   if (!library.path.empty()) {
-    const std::string prefix = parent_of(parent_of(real_path(library.path)));
-    directories = {prefix + "/bin", parent_of(prefix) + "/bin"};
+    const std::string prefix = directory_of(directory_of(real_path(library.path)));
+    directories = {prefix + "/bin", directory_of(prefix) + "/bin"};
   }
   for (std::string& directory : os::path_directories(environment)) {
     directories.push_back(std::move(directory));

@@ -1,11 +1,9 @@
-#include "mpirun/probe/interpreters.h"
-
 #include <filesystem>
 
-#include "model/text.h"
 #include "mpi/loader.h"
 #include "mpi/python.h"
 #include "mpirun/probe/linked_libraries.h"
+#include "mpirun/probe/program_probe.h"
 #include "os/files.h"
 
 namespace instep::probe {
@@ -109,18 +107,12 @@ std::optional<MpiPackage> find_r_package(const RankCommand& command) {
   return std::nullopt;
 }
 
-std::string_view program_name(const RankCommand& command) {
-  return std::string_view(command.argv[0]).substr(command.argv[0].rfind('/') + 1);
-}
-
-bool is_r(const RankCommand& command) {
-  return program_name(command) == "R" || program_name(command) == "Rscript";
-}
+bool is_r(const RankCommand& command) { return is_among(base_name(command.argv[0]), "R Rscript"); }
 
 }  // namespace
 
 bool is_interpreter(const RankCommand& command) {
-  return mpi::parse_python(command.argv) || is_r(command) || program_name(command) == "julia";
+  return mpi::parse_python(command.argv) || is_r(command) || base_name(command.argv[0]) == "julia";
 }
 
 std::optional<ProgramFacts> probe_interpreter(const RankCommand& command) {

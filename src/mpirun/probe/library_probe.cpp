@@ -2,13 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "model/error.h"
 #include "model/family_traits.h"
 #include "mpi/families.h"
 #include "mpi/launchers.h"
-#include "mpirun/probe/installed_mpi.h"
 #include "mpirun/probe/program_probe.h"
 
 namespace instep::probe {

@@ -1,11 +1,5 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
-#include "model/environment.h"
-#include "model/library.h"
 #include "model/request.h"
 
 namespace instep::probe {
@@ -19,5 +13,17 @@ MpiLibrary find_library(const std::vector<Segment>& programs, std::optional<Fami
 // The launcher that belongs to `library`. It is never instep, by any link or copy.
 std::optional<std::string> find_vendor_launcher(const MpiLibrary& library,
                                                 const Environment& environment);
+
+// Whether this file is instep: by a link, or a copy of any version.
+bool is_instep(const std::string& path);
+
+// The MPI that a launcher, or the script around one, belongs to.
+std::optional<MpiLibrary> library_of_launcher(const std::string& launcher);
+
+// The MPI of the first launcher on PATH that is not instep. A family other than none keeps to it.
+std::optional<MpiLibrary> find_loaded_library(Family family, const Environment& environment);
+
+// Fills in `pmix`, `links_slurms_pmi` and `search_path`.
+void probe_wire_up(MpiLibrary& library, const Environment& environment);
 
 }  // namespace instep::probe

@@ -2,13 +2,13 @@
 
 #include <unistd.h>
 
-#include <algorithm>
 #include <climits>
 #include <cstdlib>
 #include <deque>
 #include <set>
 
 #include "model/family_traits.h"
+#include "model/lists.h"
 #include "model/text.h"
 #include "mpi/families.h"
 #include "mpi/loader.h"
@@ -21,16 +21,11 @@ namespace {
 using Directories = std::vector<std::string>;
 using os::ElfFile;
 
-std::string directory_part(const std::string& path) {
-  const auto slash = path.rfind('/');
-  return slash == std::string::npos ? "." : path.substr(0, slash);
-}
-
 // Where ld.so looks last.
 class SystemLibraries {
  public:
   std::vector<std::string> candidates(std::string_view soname) {
-    if (!cache_) cache_ = os::try_read_file("/etc/ld.so.cache").value_or("");
+    if (!cache_) cache_ = os::text_of_file("/etc/ld.so.cache");
     std::vector<std::string> paths = mpi::cached_paths(*cache_, soname);
     for (const char* directory : {"/lib64/", "/usr/lib64/", "/lib/" INSTEP_MULTIARCH "/",
                                   "/usr/lib/" INSTEP_MULTIARCH "/", "/lib/", "/usr/lib/"}) {
@@ -45,7 +40,7 @@ class SystemLibraries {
 
 // Adds what only the files beside a library tell.
 void look_beside(MpiLibrary& library) {
-  const std::string directory = directory_part(library.path);
+  const std::string directory = directory_of(library.path);
   if (library.version.empty()) {
     const std::string name(traits_of(library.family).pkg_config_name);
     const auto text = os::try_read_file(directory + "/pkgconfig/" + name + ".pc");
@@ -57,17 +52,9 @@ void look_beside(MpiLibrary& library) {
   }
 }
 
-std::vector<mpi::Symbol> symbols_of(const ElfFile& file, ElfFile::Table table,
-                                    bool (*wanted)(std::string_view)) {
-  std::vector<mpi::Symbol> symbols;
-  for (const ElfFile::Symbol& symbol : file.symbols(table, wanted)) {
-    symbols.push_back({symbol.name, symbol.defined, symbol.bytes});
-  }
-  return symbols;
-}
-
 mpi::Binary describe_binary(const ElfFile& file, ElfFile::Table table) {
-  return {file.linkage().needed, symbols_of(file, table, mpi::is_telling), file.section(".rodata")};
+  return {file.linkage().needed, file.symbols(table, mpi::identifies_library),
+          file.section(".rodata")};
 }
 
 // A static program shows no imports, so it may do anything.
@@ -160,8 +147,8 @@ class LinkWalk {
   }
 
   void load_needs(const Object& object, const ElfFile::Linkage& linkage, bool is_program) {
-    const std::string origin = directory_part(is_program ? real_path(object.path) : object.path);
-    const auto append = [&](Directories& to, std::optional<std::string_view> list) {
+    const std::string origin = directory_of(is_program ? real_path(object.path) : object.path);
+    const auto add = [&](Directories& to, std::optional<std::string_view> list) {
       for (const std::string& each : mpi::search_directories(list.value_or(""), origin)) {
         to.push_back(path_from(directory_, each));
       }
@@ -169,11 +156,11 @@ class LinkWalk {
     // An RPATH also serves what this object's libraries need. A RUNPATH does not, and switches
     // the RPATHs off for the object that has it.
     Directories rpath;
-    if (!linkage.runpath) append(rpath, linkage.rpath);
-    rpath.insert(rpath.end(), object.inherited_rpath.begin(), object.inherited_rpath.end());
+    if (!linkage.runpath) add(rpath, linkage.rpath);
+    append(rpath, object.inherited_rpath);
     Directories directories = linkage.runpath ? Directories() : rpath;
-    append(directories, lookup(environment_, "LD_LIBRARY_PATH"));
-    append(directories, linkage.runpath);
+    add(directories, lookup(environment_, "LD_LIBRARY_PATH"));
+    add(directories, linkage.runpath);
     if (is_program) linked_.search_path = directories;
 
     for (const std::string_view needed : linkage.needed) {
@@ -187,12 +174,12 @@ class LinkWalk {
         return true;
       };
       const auto load_from = [&](const std::string& each) { return load(each + "/" + name); };
-      if (name.find('/') != std::string::npos) {
+      if (contains(name, '/')) {
         if (load(path_from(directory_, name))) continue;
       } else {
-        if (std::any_of(directories.begin(), directories.end(), load_from)) continue;
+        if (std::ranges::any_of(directories, load_from)) continue;
         const auto paths = system_.candidates(name);
-        if (std::any_of(paths.begin(), paths.end(), load)) continue;
+        if (std::ranges::any_of(paths, load)) continue;
       }
       linked_.missing.push_back(name);
     }
@@ -244,8 +231,8 @@ std::optional<Linked> follow_links(const std::string& path, const std::string& d
 
 bool is_system_library(std::string_view name) {
   const auto paths = SystemLibraries().candidates(name);
-  return std::any_of(paths.begin(), paths.end(),
-                     [](const std::string& path) { return access(path.c_str(), R_OK) == 0; });
+  return std::ranges::any_of(
+      paths, [](const std::string& path) { return access(path.c_str(), R_OK) == 0; });
 }
 
 std::optional<MpiLibrary> identify_library(const std::string& path) {
@@ -259,8 +246,8 @@ std::optional<MpiLibrary> find_unlinked_library(const std::vector<std::string>& 
   std::optional<MpiLibrary> library;
   const auto suits = [&](const std::string& path) {
     library = identify_library(path);
-    return library &&
-           (family == Family::none || traits_of(family).kin == traits_of(library->family).kin);
+    return library && (family == Family::none ||
+                       traits_of(family).lineage == traits_of(library->family).lineage);
   };
   for (const std::string& directory : directories) {
     for (const std::string_view name : mpi::library_names(family)) {
@@ -271,7 +258,7 @@ std::optional<MpiLibrary> find_unlinked_library(const std::vector<std::string>& 
   SystemLibraries system;
   for (const std::string_view name : mpi::library_names(family)) {
     const auto paths = system.candidates(name);
-    if (std::any_of(paths.begin(), paths.end(), suits)) return library;
+    if (std::ranges::any_of(paths, suits)) return library;
   }
   return std::nullopt;
 }

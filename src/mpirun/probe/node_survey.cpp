@@ -1,9 +1,7 @@
-// Both ends of a survey.
 #include "mpirun/probe/node_survey.h"
 
 #include "channel/connect/uplink.h"
-#include "os/host.h"
-#include "os/query.h"
+#include "os/own_process.h"
 #include "slurm/srun_messages.h"
 
 namespace instep::probe {
@@ -27,7 +25,7 @@ NodeSurvey::NodeSurvey(const std::string& topic, const std::vector<slurm::Runnin
     std::vector<std::string> argv = slurm::side_step_command(part, topic);
     argv.insert(argv.end(), {os::own_executable(), std::string(on_node_argument)});
     steps_.emplace_back(
-        loop_, children_, Command{argv}, variables, os::Subprocess::Manner{},
+        loop_, children_, Command{argv}, variables, os::Subprocess::Options{},
         os::Subprocess::Handlers{[this](bool /*is_err*/, std::string_view line) { on_line(line); },
                                  [this](int /*status*/) { --running_steps_; }});
     ++running_steps_;

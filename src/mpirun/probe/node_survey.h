@@ -3,11 +3,7 @@
 // --doctor, --stacks, and a launch that must know how the nodes are built.
 #pragma once
 
-#include <map>
-#include <set>
-
 #include "channel/connect/listener.h"
-#include "model/allocation.h"
 #include "os/subprocess.h"
 #include "slurm/side_step.h"
 

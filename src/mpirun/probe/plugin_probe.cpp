@@ -1,13 +1,12 @@
-#include "mpirun/probe/plugin_probe.h"
-
 #include <unistd.h>
 
-#include <algorithm>
 #include <cstring>
 
+#include "model/lists.h"
 #include "model/text.h"
 #include "mpi/loader.h"
 #include "mpirun/probe/linked_libraries.h"
+#include "mpirun/probe/slurm_probe.h"
 #include "os/elf.h"
 #include "os/files.h"
 
@@ -27,22 +26,22 @@ bool pmix_plugin_can_load(const os::ElfFile& file, const std::string& directory,
   std::vector<std::string> directories;
   for (const auto list : {linkage.rpath, linkage.runpath, lookup(environment, "LD_LIBRARY_PATH")}) {
     const auto more = mpi::search_directories(list.value_or(""), directory);
-    directories.insert(directories.end(), more.begin(), more.end());
+    append(directories, more);
   }
   // The name that it gives to dlopen, and the directory that it was built with, are constants.
   for (const std::string_view text : split(file.section(".rodata"), std::string_view("\0", 1))) {
     if (text.find_first_of("% ") != std::string_view::npos) continue;
-    if (text.find("libpmix.so") != std::string_view::npos) {
+    if (contains(text, "libpmix.so")) {
       wanted.push_back(text);
     } else if (text.starts_with('/')) {
       directories.emplace_back(text);
     }
   }
   const auto is_there = [](const std::string& each) { return access(each.c_str(), R_OK) == 0; };
-  return std::all_of(wanted.begin(), wanted.end(), [&](std::string_view name) {
+  return std::ranges::all_of(wanted, [&](std::string_view name) {
     const auto is_in = [&](const std::string& each) { return is_there((each + "/").append(name)); };
     return (name.starts_with('/') && is_there(std::string(name))) ||
-           std::any_of(directories.begin(), directories.end(), is_in) || is_system_library(name);
+           std::ranges::any_of(directories, is_in) || is_system_library(name);
   });
 }
 

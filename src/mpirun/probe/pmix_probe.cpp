@@ -1,13 +1,10 @@
-#include "mpirun/probe/pmix_probe.h"
-
 #include <unistd.h>
 
-#include <algorithm>
 #include <filesystem>
 
 #include "model/family_traits.h"
-#include "model/text.h"
 #include "mpi/parameter_files.h"
+#include "mpirun/probe/library_probe.h"
 #include "mpirun/probe/linked_libraries.h"
 #include "os/elf.h"
 #include "os/files.h"
@@ -53,10 +50,10 @@ bool has_psm3(const std::string& libfabric) {
 bool names_security(const path& folder, const Environment& environment) {
   Environment settings;
   for (const std::string& file :
-       {std::string(lookup(environment, "HOME").value_or("")) + "/.pmix/mca-params.conf",
+       {value_of(environment, "HOME") + "/.pmix/mca-params.conf",
         (folder / "../etc/pmix-mca-params.conf").string(), std::string("/etc/pmix-mca-params.conf"),
         std::string("/etc/pmix/pmix-mca-params.conf")})
-    mpi::read_settings_file(file, os::try_read_file(file).value_or(""), settings);
+    mpi::read_settings_file(file, os::text_of_file(file), settings);
   return settings.contains("OMPI_MCA_psec");
 }
 

@@ -1,11 +1,7 @@
 #include "mpirun/probe/program_probe.h"
 
-#include <algorithm>
-
-#include "model/text.h"
 #include "mpi/python.h"
 #include "mpi/wrappers.h"
-#include "mpirun/probe/interpreters.h"
 #include "mpirun/probe/linked_libraries.h"
 #include "os/files.h"
 
@@ -15,16 +11,15 @@ namespace {
 // A script can name itself as its interpreter.
 constexpr int most_wrappers = 16;
 
-constexpr std::string_view search_variables[] = {
-    "PATH",       "LD_LIBRARY_PATH", "LD_PRELOAD",       "HOME",
-    "PYTHONPATH", "PYTHONUSERBASE",  "PYTHONNOUSERSITE", "MPI4PY_LIBMPI",
-    "R_LIBS",     "R_LIBS_USER",     "R_LIBS_SITE"};
+constexpr std::string_view search_variables =
+    "PATH LD_LIBRARY_PATH LD_PRELOAD HOME PYTHONPATH PYTHONUSERBASE PYTHONNOUSERSITE MPI4PY_LIBMPI "
+    "R_LIBS R_LIBS_USER R_LIBS_SITE";
 
 // As under mpirun, a bare name is also looked for in the rank's directory.
 std::string locate_command(const RankCommand& command) {
   const std::string& name = command.argv[0];
   std::vector<std::string> candidates;
-  if (name.find('/') == std::string::npos) {
+  if (!contains(name, '/')) {
     candidates = os::path_directories(command.environment);
     for (std::string& candidate : candidates) candidate.append("/").append(name);
   }
@@ -40,7 +35,7 @@ std::string locate_command(const RankCommand& command) {
 
 Environment search_environment(const Segment& segment, const Environment& caller) {
   Environment result;
-  for (const std::string_view name : search_variables) {
+  for (const std::string_view name : split(search_variables, " ")) {
     if (const auto value = lookup(caller, name)) result.emplace(name, *value);
     for (const Variable& variable : segment.variables) {
       if (variable.name == name && variable.value) result[variable.name] = *variable.value;
@@ -70,10 +65,8 @@ RankCommand innermost_command(const Segment& segment, const Environment& environ
         command.directory = path_from(command.directory, wrapped->directory);
       }
       command.has_own_variables |= !wrapped->variables.empty();
-      for (const Variable& variable : wrapped->variables) {
-        command.environment.erase(variable.name);
-        if (variable.value) command.environment.emplace(variable.name, *variable.value);
-      }
+      for (const Variable& variable : wrapped->variables)
+        assign(command.environment, variable.name, variable.value);
       continue;
     }
     if (command.file.empty() || is_interpreter(command)) break;

@@ -1,11 +1,5 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
-#include "model/environment.h"
-#include "model/library.h"
 #include "model/request.h"
 
 namespace instep::probe {
@@ -39,5 +33,11 @@ struct ProgramFacts {
 bool same_search(const Segment& first, const Segment& second);
 
 ProgramFacts probe_program(const Segment& segment, const Environment& environment);
+
+// None unless `command` runs Python, R or Julia.
+std::optional<ProgramFacts> probe_interpreter(const RankCommand& command);
+
+// Whether it does. Some of them are shell scripts, which still take the interpreter's arguments.
+bool is_interpreter(const RankCommand& command);
 
 }  // namespace instep::probe

@@ -1,25 +1,17 @@
 #include "mpirun/probe/slurm_probe.h"
 
-#include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <filesystem>
 
-#include "model/launch_spec.h"
-#include "model/text.h"
-#include "mpirun/probe/plugin_probe.h"
 #include "mpirun/probe/store.h"
 #include "os/elf.h"
 #include "os/files.h"
-#include "os/host.h"
-#include "os/process_tree.h"
-#include "os/query.h"
+#include "os/own_process.h"
 #include "os/report.h"
-#include "os/signals.h"
 #include "slurm/allocation.h"
 #include "slurm/configuration.h"
 
@@ -55,7 +47,7 @@ std::optional<fs::path> find_configuration_file(const Environment& environment,
 
 // Slurm's commands wait a minute for a file that SLURM_CONF names, and then fail.
 std::string trouble_with_configuration(const Environment& environment) {
-  const std::string file(lookup(environment, "SLURM_CONF").value_or(""));
+  const std::string file = value_of(environment, "SLURM_CONF");
   if (file.empty() || access(file.c_str(), R_OK) == 0) return {};
   const std::string cause = std::strerror(errno);
   return "slurm.conf cannot be read (SLURM_CONF is " + quote(file) + ": " + cause + ")";
@@ -131,6 +123,25 @@ std::string last_line_of(const std::string& text) {
 
 }  // namespace
 
+void JobQuery::ask(Detail detail, const std::function<void(const Answer&)>& reply) {
+  const std::string job = value_of(environment_, "SLURM_JOB_ID");
+  Command command{{"scontrol", "--local", "show", "job", job}};
+  if (detail == Detail::shares) command.argv.insert(command.argv.begin() + 1, "--details");
+  Environment environment = environment_;
+  environment["SLURM_TIME_FORMAT"] = "%s";
+  const auto ended = [this, job, reply](int status) {
+    const std::string& out = scontrol_->text(false);
+    reply(status == 0 ? Answer{slurm::parse_job_records(out, job), out}
+                      : Answer{{}, out + scontrol_->text(true)});
+  };
+  try {
+    scontrol_.emplace(loop_, children_, command, environment, os::Subprocess::Options{},
+                      os::Subprocess::Handlers{.ended = ended});
+  } catch (const Error& error) {
+    reply({{}, error.what()});
+  }
+}
+
 JobProbe::JobProbe(const Environment& environment, Need need)
     : environment_(environment), need_(need), job_id_(slurm::job_id_of(environment)) {
   if (!job_id_) return;
@@ -179,9 +190,7 @@ void JobProbe::wait_for_controller(std::optional<int> timeout_seconds) {
   const auto has_answer = [this] { return answer_.has_value(); };
   if (os::run_until(loop_, std::min(limit, moment), has_answer)) return;
   if (patience > seconds(10) && limit > moment) {
-    os::write_all(
-        STDERR_FILENO,
-        os::format_message("waiting for the Slurm controller to describe job " + *job_id_));
+    os::print_note("waiting for the Slurm controller to describe job " + *job_id_);
   }
   if (os::run_until(loop_, limit - moment, has_answer) || need_ == Need::record_if_any) return;
   if (timeout_seconds && seconds(*timeout_seconds) == limit) {
@@ -200,7 +209,7 @@ void JobProbe::take(const JobQuery::Answer& answer) {
   }
   if (need_ == Need::record_if_any) return;
   const std::string said = last_line_of(answer.text);
-  if (said.find("Invalid job id") != std::string::npos) {
+  if (contains(said, "Invalid job id")) {
     remove_from_store(stored_name_);
     throw Error("job " + *job_id_ + " has ended: the Slurm controller no longer knows it",
                 "get a new allocation, or unset SLURM_JOB_ID to run on this host");

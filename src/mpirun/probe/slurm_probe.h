@@ -1,14 +1,33 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "model/allocation.h"
-#include "model/environment.h"
-#include "mpirun/probe/job_query.h"
+#include "os/subprocess.h"
+#include "slurm/job_record.h"
 
 namespace instep::probe {
+
+// The one way to ask the Slurm controller about the caller's job.
+class JobQuery {
+ public:
+  struct Answer {
+    std::vector<slurm::JobRecord> records;  // none if the question failed
+    std::string text;                       // that they were read from, or else the complaint
+  };
+  // Each node's share costs the controller its whole table of nodes.
+  enum class Detail { none, shares };
+
+  JobQuery(os::EventLoop& loop, os::Children& children, const Environment& environment)
+      : loop_(loop), children_(children), environment_(environment) {}
+
+  // Replies once, unless another question takes this one's place.
+  void ask(Detail detail, const std::function<void(const Answer&)>& reply);
+
+ private:
+  os::EventLoop& loop_;
+  os::Children& children_;
+  const Environment& environment_;
+  std::optional<os::Subprocess> scontrol_;
+};
 
 // Finds out about the job. Its one question to the controller is asked at once and answered while
 // the caller does other things. The answer is stored for the job's later launches on this host.
@@ -54,5 +73,8 @@ class JobProbe {
 // From Slurm's files where they can be found, which asks the controller nothing. With `trouble`
 // known already, it runs none of Slurm's commands.
 SlurmSite probe_slurm_site(const Environment& environment, const std::string& trouble = {});
+
+// Adds the MPI plugins in one of Slurm's directories that srun could load, and their release.
+void add_plugins_in(const std::string& directory, const Environment& environment, SlurmSite& site);
 
 }  // namespace instep::probe

@@ -2,16 +2,15 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <chrono>
+#include <cerrno>
 #include <filesystem>
 
-#include "os/descriptor.h"
 #include "os/files.h"
-#include "os/liveness_fifo.h"
 
 namespace instep::probe {
 namespace {
@@ -21,8 +20,8 @@ namespace fs = std::filesystem;
 // A launch may run for longer than a day, and its job's ledger then stays.
 bool is_in_use(const fs::path& entry) {
   const std::vector<std::string> names = os::list_directory(entry);
-  return std::any_of(names.begin(), names.end(), [&](const std::string& name) {
-    return static_cast<bool>(os::watch_liveness_fifo(entry / name));
+  return std::ranges::any_of(names, [&](const std::string& name) {
+    return static_cast<bool>(watch_liveness_fifo(entry / name));
   });
 }
 
@@ -94,6 +93,29 @@ void write_to_store(const std::string& name, std::string_view text) {
 
 void remove_from_store(const std::string& name) {
   if (const auto directory = store_directory()) unlink((*directory + "/" + name).c_str());
+}
+
+os::Descriptor hold_liveness_fifo(const std::string& path) {
+  if (mkfifo(path.c_str(), S_IRUSR | S_IWUSR) != 0) return {};
+  return os::Descriptor(open(path.c_str(), O_RDWR | O_CLOEXEC));
+}
+
+os::Descriptor watch_liveness_fifo(const std::string& path) {
+  os::Descriptor fifo(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  char byte = 0;
+  // With no writer, a read finds the end of the stream.
+  if (!fifo || (read(fifo.get(), &byte, 1) < 0 && errno == EAGAIN)) return fifo;
+  fifo.close();
+  errno = 0;
+  return {};
+}
+
+bool wait_for_liveness_fifos(const std::vector<os::Descriptor>& watched,
+                             std::chrono::milliseconds patience) {
+  std::vector<pollfd> polled;
+  polled.reserve(watched.size());
+  for (const os::Descriptor& fifo : watched) polled.push_back({fifo.get(), POLLIN, 0});
+  return poll(polled.data(), polled.size(), static_cast<int>(patience.count())) > 0;
 }
 
 }  // namespace instep::probe

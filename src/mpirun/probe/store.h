@@ -1,8 +1,9 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <string_view>
+#include <chrono>
+#include <vector>
+
+#include "os/descriptor.h"
 
 // /dev/shm/instep-UID, where a user's launches on one host leave things for each other. Nothing
 // depends on it: where it cannot be used, nothing is stored and nothing is found.
@@ -20,5 +21,16 @@ std::optional<std::string> read_from_store(const std::string& name);
 // Readers see all of it or none. It also removes what jobs of earlier days have left.
 void write_to_store(const std::string& name, std::string_view text);
 void remove_from_store(const std::string& name);
+
+// A process holds a FIFO open to show that it lives. Like a file lock it ends with its holder, but
+// several can be waited for at once. This makes and holds one. Not open if it cannot be made.
+os::Descriptor hold_liveness_fifo(const std::string& path);
+
+// Not open if nobody holds it, with errno 0, or if it cannot be opened.
+os::Descriptor watch_liveness_fifo(const std::string& path);
+
+// Waits until the holder of one of those watched lets go. False if none has in that time.
+bool wait_for_liveness_fifos(const std::vector<os::Descriptor>& watched,
+                             std::chrono::milliseconds patience);
 
 }  // namespace instep::probe

@@ -1,10 +1,7 @@
 // Finds the addresses that two of a launch's nodes both have.
 #pragma once
 
-#include <algorithm>
-#include <map>
-
-#include "model/network_interface.h"
+#include "model/network.h"
 
 namespace instep::run {
 
@@ -15,7 +12,8 @@ class AddressBook {
     bool has_own = false;
     for (const NetworkInterface& each : interfaces) {
       for (const std::string& address : each.addresses) {
-        const auto first = owners_.try_emplace(address, DuplicateAddress{address, each.name, node}).first;
+        const auto first =
+            owners_.try_emplace(address, DuplicateAddress{address, each.name, node}).first;
         first->second.first_node == node ? void(has_own = true) : found.push_back(first->second);
       }
     }

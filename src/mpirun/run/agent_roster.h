@@ -2,12 +2,8 @@
 // known by the position of its node in the plan.
 #pragma once
 
-#include <string>
-#include <vector>
-
-#include "model/launch_shape.h"
-#include "model/planned_node.h"
-#include "model/world.h"
+#include "mpirun/plan/plan.h"
+#include "slurm/hostlist.h"
 
 namespace instep::run {
 
@@ -22,25 +18,53 @@ class AgentRoster {
  public:
   enum class State { unused, awaited, open, closed };
 
-  explicit AgentRoster(const std::vector<PlannedNode>& nodes);
+  explicit AgentRoster(const std::vector<PlannedNode>& nodes) {
+    for (const PlannedNode& node : nodes) {
+      entries_.push_back({node.name, node.ranks > 0 ? State::awaited : State::unused});
+      ++counts_[static_cast<int>(entries_.back().state)];
+    }
+  }
 
   void expect(int agent) { move(agent, State::awaited); }
   void forget(int agent) { move(agent, State::unused); }
   void join(int agent) { move(agent, State::open); }
+
   // Returns the ranks whose end was not heard.
-  std::vector<RankId> close(int agent);
-  void rank_started(int agent, RankId rank);
-  void rank_ended(int agent, RankId rank);
+  std::vector<RankId> close(int agent) {
+    move(agent, State::closed);
+    running_ranks_ -= static_cast<int>(entries_[agent].running.size());
+    return std::exchange(entries_[agent].running, {});
+  }
+
+  void rank_started(int agent, RankId rank) {
+    entries_[agent].running.push_back(rank);
+    ++running_ranks_;
+  }
+
+  void rank_ended(int agent, RankId rank) {
+    running_ranks_ -= static_cast<int>(std::erase(entries_[agent].running, rank));
+  }
 
   State state_of(int agent) const { return entries_[agent].state; }
-  bool is_awaited(std::string_view node) const;
+
+  bool is_awaited(std::string_view node) const {
+    const auto entry = std::ranges::find(entries_, node, &Entry::node);
+    return entry != entries_.end() && entry->state == State::awaited;
+  }
+
   int count(State state) const { return counts_[static_cast<int>(state)]; }
   bool any_has_joined() const { return count(State::open) + count(State::closed) > 0; }
   bool all_have_left() const { return count(State::open) + count(State::awaited) == 0; }
   int running_ranks() const { return running_ranks_; }
 
   // As a host list.
-  std::string nodes_that_are(std::initializer_list<State> states) const;
+  std::string nodes_that_are(std::initializer_list<State> states) const {
+    std::vector<std::string> names;
+    for (const Entry& entry : entries_) {
+      if (contains(states, entry.state)) names.push_back(entry.node);
+    }
+    return slurm::compress_hostlist(names);
+  }
 
  private:
   struct Entry {
@@ -49,7 +73,10 @@ class AgentRoster {
     std::vector<RankId> running;
   };
 
-  void move(int agent, State state);
+  void move(int agent, State state) {
+    --counts_[static_cast<int>(std::exchange(entries_[agent].state, state))];
+    ++counts_[static_cast<int>(state)];
+  }
 
   std::vector<Entry> entries_;
   int counts_[4] = {};

@@ -1,8 +1,5 @@
 #include "mpirun/run/agent_server.h"
 
-#include <algorithm>
-
-#include "model/text.h"
 #include "slurm/hostlist.h"
 
 namespace instep::run {
@@ -22,7 +19,7 @@ AgentServer::AgentServer(os::EventLoop& loop, const Facts& facts, const Plan& pl
     : loop_(loop),
       facts_(facts),
       handlers_(std::move(handlers)),
-      admission_(plan),
+      size_(plan.spec.layout.size()),
       listener_(
           loop, make_contact(facts),
           {[this](Caller& caller, const channel::Hello& hello) { greet_agent(caller, hello); },
@@ -30,29 +27,25 @@ AgentServer::AgentServer(os::EventLoop& loop, const Facts& facts, const Plan& pl
       setup_(channel::share(channel::Order(channel::order::Setup{plan.spec}))),
       nodes_(node_specs(facts, plan)),
       agents_(plan.nodes.size()) {
-  open_port_for(nodes_with_ranks(plan));
-}
-
-void AgentServer::open_port_for(const std::vector<int>& agents) {
-  if (std::ranges::any_of(agents,
-                          [&](int agent) { return nodes_[agent].name != facts_.machine.name; }))
-    listener_.open_port(facts_.slurm.first_port, facts_.slurm.last_port);
+  expect(nodes_with_ranks(plan));
 }
 
 void AgentServer::expect(const std::vector<int>& agents) {
-  open_port_for(agents);
-  for (const int agent : agents) admission_.expect(agent, true);
+  if (std::ranges::any_of(agents,
+                          [&](int agent) { return nodes_[agent].name != facts_.machine.name; }))
+    listener_.open_port(facts_.slurm.first_port, facts_.slurm.last_port);
+  for (const int agent : agents) awaited_[nodes_[agent].name] = agent;
 }
 
 void AgentServer::stop_expecting(int agent) {
-  admission_.expect(agent, false);
-  if (admission_.is_complete()) listener_.close_port();
+  awaited_.erase(nodes_[agent].name);
+  if (awaited_.empty()) listener_.close_port();
 }
 
 void AgentServer::greet_agent(Caller& caller, const channel::Hello& hello) {
-  const std::optional<int> node = admission_.admit(hello);
+  const auto node = awaited_.extract(hello.node);
   if (!node) return;
-  const int agent = *node;
+  const int agent = node.mapped();
   listener_.admit(caller, {[this, agent](std::string_view bytes) {
                              hear(agent, channel::decode<channel::Report>(bytes));
                            },
@@ -62,12 +55,18 @@ void AgentServer::greet_agent(Caller& caller, const channel::Hello& hello) {
                              [this, agent] { warn_of_silence(agent); });
   agents_[agent]->queue(setup_);
   order(agent, channel::order::Begin{nodes_[agent]});
-  if (admission_.is_complete()) listener_.close_port();
+  if (awaited_.empty()) listener_.close_port();
   handlers_.joined(agent);
 }
 
 void AgentServer::hear(int agent, channel::Report report) {
-  if (!admission_.is_possible(report)) throw channel::Malformed();
+  const auto rank_in = [](const auto& message) {
+    if constexpr (requires { RankId(message.rank); }) return message.rank;
+    return RankId{};
+  };
+  const RankId id = std::visit(rank_in, report);
+  if (id.rank < 0 || id.world < 0 || (id.world == 0 && id.rank >= size_))
+    throw channel::Malformed();
   if (std::holds_alternative<channel::report::Finished>(report)) agents_[agent]->close();
   handlers_.heard(agent, report);
 }
@@ -77,7 +76,7 @@ void AgentServer::warn_of_silence(int agent) {
   silent_.push_back(nodes_[agent].name);
   if (silent_.size() > 1) return;
   loop_.after(std::chrono::seconds(2), [this] {
-    std::sort(silent_.begin(), silent_.end());
+    std::ranges::sort(silent_);
     handlers_.warned(Error("warning: no answer from " +
                                slurm::compress_hostlist(std::exchange(silent_, {})) +
                                "; the node or the network may be down",

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "channel/connect/listener.h"
-#include "mpirun/run/admission.h"
+#include "mpirun/plan/plan.h"
 
 namespace instep::run {
 
@@ -22,11 +22,11 @@ class AgentServer {
   const channel::ContactInfo& contact() const { return listener_.contact(); }
   int output_window() const { return nodes_.front().output_window; }
 
-  bool has_admitted_all() const { return admission_.is_complete(); }
+  bool has_admitted_all() const { return awaited_.empty(); }
   // For a spawn. The port is opened again, so the contact may change. Throws Error.
   void expect(const std::vector<int>& agents);
   void stop_expecting(int agent);
-  void admit_no_agent() { admission_.close(); }
+  void admit_no_agent() { awaited_.clear(); }
 
   void order(int agent, const channel::Order& order);
   void order(const std::vector<int>& agents, const channel::Order& order);
@@ -40,13 +40,13 @@ class AgentServer {
 
   void greet_agent(Caller& caller, const channel::Hello& hello);
   void hear(int agent, channel::Report report);
-  void open_port_for(const std::vector<int>& agents);
   void warn_of_silence(int agent);
 
   os::EventLoop& loop_;
   const Facts& facts_;
   Handlers handlers_;
-  Admission admission_;
+  int size_;
+  std::map<std::string, int> awaited_;  // by the node's name, since each gets one agent
   channel::Listener listener_;
   channel::SharedFrame setup_;
   std::vector<NodeSpec> nodes_;

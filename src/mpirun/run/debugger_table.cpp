@@ -1,6 +1,5 @@
-#include "mpirun/run/debugger_table.h"
 
-#include <vector>
+#include "mpirun/run/launch.h"
 
 // The MPIR Process Acquisition Interface fixes these names and types. mpirun/mpir.symbols keeps
 // them in a stripped program.

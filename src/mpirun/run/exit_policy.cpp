@@ -1,11 +1,5 @@
-// The rules for exit statuses.
 #include "mpirun/run/exit_policy.h"
 
-#include <algorithm>
-#include <csignal>
-
-#include "model/error.h"
-#include "model/text.h"
 #include "os/signals.h"
 
 namespace instep::run {
@@ -175,13 +169,14 @@ Outcome ExitPolicy::outcome() const {
     return {interrupted_status, "the launch was ended by " + os::describe_signal(interrupt_)};
   }
   if (!first_failure_ && running_ > 0) {
-    return {exit_status::refused, "no end was heard of " + counted(running_, "rank"),
+    return {exit_status::refused,
+            "instep never learned how " + counted(running_, "rank") + " ended",
             "mpirun --doctor looks for the cause"};
   }
   if (!first_failure_ && unfinalized_ && launcher_.requires_finalize) {
     const std::string& message = unfinalized_->outcome.message;
     return {exit_status::unfinalized, message.substr(0, message.rfind(',')),
-            "under " + std::string(launcher_.title) + " that fails the launch"};
+            "the launcher of " + std::string(launcher_.title) + " also treats that as a failure"};
   }
   if (!first_failure_) return {};
   const Outcome& first = first_failure_->outcome;

@@ -2,10 +2,6 @@
 // failure is the first to be heard of, since the nodes' clocks may differ.
 #pragma once
 
-#include <map>
-#include <optional>
-#include <string>
-
 #include "channel/messages.h"
 #include "model/family_traits.h"
 #include "model/request.h"

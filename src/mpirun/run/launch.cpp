@@ -1,37 +1,43 @@
-// The event loop of a launch, and the processes that mpirun starts in it.
 #include "mpirun/run/launch.h"
 
-#include <unistd.h>
-
-#include <csignal>
 #include <cstring>
 
-#include "channel/message_trace.h"
 #include "model/overloaded.h"
-#include "model/text.h"
 #include "mpirun/run/agent_server.h"
 #include "mpirun/run/agent_starters.h"
-#include "mpirun/run/help_messages.h"
 #include "mpirun/run/input_pump.h"
 #include "mpirun/run/rank_monitor.h"
 #include "mpirun/run/rank_output.h"
-#include "mpirun/run/signal_step.h"
-#include "mpirun/run/supervisor.h"
 #include "mpirun/run/suspension_watch.h"
-#include "os/host.h"
-#include "os/process_tree.h"
-#include "os/report.h"
-#include "os/shared_memory.h"
-#include "os/stop_watch.h"
-#include "os/streams.h"
-#include "os/subprocess.h"
-#include "quirks/quirks.h"
+#include "os/files.h"
 #include "slurm/node_names.h"
 #include "slurm/srun_messages.h"
 #include "wireup/coordinator/coordinator.h"
 
 namespace instep::run {
 namespace {
+
+// Shows one of Open MPI's help messages for each topic and counts the rest, as its launcher does.
+class HelpMessages {
+ public:
+  bool is_first(const std::string& topic) { return topic.empty() || ++counts_[topic] == 1; }
+
+  // Lines about those that were not shown; empty if all were.
+  std::string account() const {
+    std::string text;
+    for (const auto& [topic, count] : counts_) {
+      if (count == 1) continue;
+      text +=
+          std::to_string(count - 1) + (count == 2 ? " more process has" : " more processes have");
+      text += " sent help message " + printable(topic) + "\n";
+    }
+    if (text.empty()) return text;
+    return text + "Set MCA parameter \"orte_base_help_aggregate\" to 0 to see all of them\n";
+  }
+
+ private:
+  std::map<std::string, int> counts_;
+};
 
 namespace report = channel::report;
 
@@ -128,7 +134,7 @@ class Launch final : private Supervisor::Actions {
   std::optional<SignalStep> signal_step_;
   std::string write_failure_;
   // What srun says before the step starts is no news if another plan is tried.
-  std::string unsaid_;
+  std::string held_messages_;
   bool is_in_own_message_ = false;  // from a node, among srun's lines
 };
 
@@ -192,7 +198,6 @@ Launch::Launch(const Facts& facts, const Plan& plan)
                       false);
                 }}) {
   os::block_input_output_signals();
-  os::keep_freed_memory();
   os::redirect_trace([this](const std::string& line) { output_.write({}, true, line); });
 }
 
@@ -237,7 +242,7 @@ void Launch::start_agents() {
       });
     });
   }
-  if (!is_on(plan_.spec, Quirk::sleeping_srun)) return;
+  if (!is_on(plan_.spec, Workaround::sleeping_srun)) return;
   suspension_.emplace(loop_, children_, facts_.environment,
                       SuspensionWatch::Handlers{[this] { supervisor_.set_suspended(true); },
                                                 [this] {
@@ -282,7 +287,7 @@ void Launch::on_report(int agent, channel::Report& report) {
                  [&](const report::InputTaken& taken) { input_.observe(agent, taken); },
                  [&](const report::Text& text) { pass_on(true, text.text); },
                  [&](const HelpMessage& help) {
-                   if (help_.is_news(help.topic)) pass_on(true, help.text);
+                   if (help_.is_first(help.topic)) pass_on(true, help.text);
                  },
                  [](const auto& /*not about the streams*/) {},
              },
@@ -308,8 +313,8 @@ void Launch::on_step_line(bool is_err, std::string_view line) {
       line.starts_with("instep: ") || (is_in_own_message_ && line.starts_with("  "));
   // A helper that comes after its agent has ended starts another, which finds nobody to call.
   if (is_in_own_message_ && supervisor_.is_ending() && server_.has_admitted_all()) return;
-  unsaid_.append(line);
-  if (supervisor_.has_any_agent() || unsaid_.size() > most_backlog) pass_on(true, {});
+  held_messages_.append(line);
+  if (supervisor_.has_any_agent() || held_messages_.size() > most_backlog) pass_on(true, {});
 }
 
 void Launch::on_starter_ended(const Starter& starter, int status) {
@@ -324,7 +329,7 @@ void Launch::on_starter_ended(const Starter& starter, int status) {
 }
 
 void Launch::pass_on(bool is_err, std::string_view text) {
-  if (is_err) output_.write({}, true, std::exchange(unsaid_, {}));
+  if (is_err) output_.write({}, true, std::exchange(held_messages_, {}));
   output_.write({}, is_err, text);
 }
 
@@ -334,7 +339,7 @@ void Launch::move_output() {
     const bool is_full =
         output_.backlog(is_err) >=
         (supervisor_.policy().is_cancelled() ? most_backlog_when_cancelled : most_backlog);
-    if (!is_full) ranks_output_.let_more_in(is_err);
+    if (!is_full) ranks_output_.grant_credit(is_err);
     starters_.hold_output(is_err, is_full);
   }
   output_.flush();
@@ -352,8 +357,8 @@ LaunchResult Launch::conclude() {
   if (supervisor_.policy().outcome().status == 0) flush_to_the_end();
   supervisor_.announce();
   flush_to_the_end();
-  Verdict verdict = supervisor_.verdict();
-  int& status = verdict.outcome.status;
+  Conclusion conclusion = supervisor_.conclusion();
+  int& status = conclusion.outcome.status;
   for (const auto& [lost, cause] :
        {std::pair(output_.dropped_bytes(), std::string("their reader had stalled")),
         std::pair(output_.unwritable_bytes(), write_failure_)}) {
@@ -361,9 +366,9 @@ LaunchResult Launch::conclude() {
     say(counted(lost, "byte") + " of the ranks' output were lost, because " + cause, {});
     if (status == 0) status = exit_status::refused;
   }
-  status = monitor_.summarize(verdict);
+  status = monitor_.summarize(conclusion);
   flush_to_the_end();
-  return {LaunchResult::Kind::ran, status, "", supervisor_.step(), verdict.causes};
+  return {LaunchResult::Kind::ran, status, "", supervisor_.step(), conclusion.causes};
 }
 
 LaunchResult Launch::run() {
@@ -394,7 +399,7 @@ LaunchResult Launch::run() {
   monitor_.write_summary_file({outcome});
   flush_to_the_end();
   return {LaunchResult::Kind::no_step, outcome.status,
-          unsaid_ + os::format_message(outcome.message, outcome.advice)};
+          held_messages_ + os::format_message(outcome.message, outcome.advice)};
 }
 
 }  // namespace

@@ -1,10 +1,5 @@
 #include "mpirun/run/line_assembler.h"
 
-#include <algorithm>
-#include <utility>
-
-#include "model/limits.h"
-
 namespace instep::run {
 namespace {
 

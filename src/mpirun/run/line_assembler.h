@@ -3,12 +3,7 @@
 // Keeps the lines of ranks that share a stream from mixing. The start of a line is passed on at
 // once while no other rank is writing, and the others then wait for its end.
 
-#include <chrono>
-#include <functional>
-#include <map>
-#include <optional>
 #include <set>
-#include <string>
 
 #include "channel/messages.h"
 

@@ -1,29 +1,24 @@
-// Keeps the ranks' figures from the agents' reports, and prints stacks and summaries.
 #include "mpirun/run/rank_monitor.h"
 
 #include <unistd.h>
 
-#include <csignal>
 #include <ctime>
 #include <filesystem>
 
 #include "channel/contact_info.h"
-#include "env/rank_environment.h"
+#include "diagnose/stacks/merge/stack_tree.h"
+#include "diagnose/summary/report_json.h"
 #include "model/overloaded.h"
-#include "model/text.h"
-#include "mpirun/explain/report_json.h"
-#include "mpirun/explain/summary.h"
-#include "mpirun/run/debugger_table.h"
+#include "mpi/env/rank_environment.h"
+#include "mpirun/run/launch.h"
 #include "os/local_socket.h"
 #include "os/program_search.h"
-#include "os/report.h"
 #include "os/streams.h"
-#include "stacks/merge/stack_tree.h"
 
 namespace instep::run {
 namespace {
 
-NodeHolding holding_of(const PlannedNode& node) {
+diagnose::NodeHolding holding_of(const PlannedNode& node) {
   const int claimed = node.claimed.empty() ? node.cpus : static_cast<int>(node.claimed.size());
   int held = node.cpus_per_rank > 0 ? node.ranks * node.cpus_per_rank : claimed;
   if (node.cpus > 0) held = std::min(held, node.cpus);
@@ -59,7 +54,7 @@ RankMonitor::RankMonitor(os::EventLoop& loop, os::Children& children, const Fact
                 }}),
       hangs_(facts.settings,
              {std::bind_front(&os::EventLoop::after, &loop), handlers_.is_suspended,
-              std::bind_front(&StackQueries::ask, &queries_), handlers_.write_error,
+              std::bind_front(&stacks::StackQueries::ask, &queries_), handlers_.write_error,
               std::bind_front(&RankMonitor::expect_last_look, this), handlers_.end_hung_launch}),
       listener_(os::listen_locally(channel::inspection_socket(std::to_string(getpid())))) {
   if (listener_) loop.on_readable(listener_.get(), [this] { accept_askers(); });
@@ -136,46 +131,47 @@ void RankMonitor::signalled(int number) {
   if (number == SIGTSTP || number == SIGCONT) return;
   // Any other signal may have begun a checkpoint, as with sbatch --signal, so the ranks are left
   // be.
-  const auto sighting = time_limit_.stop();
-  if (!sighting || number != SIGTERM || !hangs_.is_silent()) return;
+  const auto taken = time_limit_.stop();
+  if (!taken || number != SIGTERM || !hangs_.is_silent()) return;
   hangs_.show("job " + facts_.job->job_id + " is at its time limit; this is where the ranks were " +
-                  counted(now() - sighting->time, "second") + " ago",
-              sighting->stacks);
+                  counted(now() - taken->time, "second") + " ago",
+              taken->stacks);
 }
 
 void RankMonitor::show_ranks(const StackQuery& query, std::function<void()> then) {
   queries_.ask(query, [this, query, then = std::move(then)](const StackReport& ranks) {
-    if (query.processes) handlers_.write_error(explain::rank_table(ranks.processes));
+    if (query.processes) handlers_.write_error(stacks::rank_table(ranks.processes));
     if (query.stacks) hangs_.show("", ranks);
     then();
   });
 }
 
-LaunchUsage RankMonitor::usage_of_launch(const Verdict& verdict) const {
-  LaunchUsage launch{facts_.job ? facts_.job->job_id : "",
-                     verdict.outcome.status,
-                     (os::EventLoop::Clock::now() - start_time_) / std::chrono::microseconds(1),
-                     plan_.spec.layout.size(),
-                     {},
-                     usage_,
-                     are_independent_,
-                     verdict.outcome.message,
-                     verdict.causes};
+diagnose::LaunchUsage RankMonitor::usage_of_launch(const Conclusion& conclusion) const {
+  diagnose::LaunchUsage launch{
+      facts_.job ? facts_.job->job_id : "",
+      conclusion.outcome.status,
+      (os::EventLoop::Clock::now() - start_time_) / std::chrono::microseconds(1),
+      plan_.spec.layout.size(),
+      {},
+      usage_,
+      are_independent_,
+      conclusion.outcome.message,
+      conclusion.causes};
   if (nodes_in_mpi_ > 1) launch.transport = transports_.transport();
   for (const PlannedNode& node : plan_.nodes) launch.nodes.push_back(holding_of(node));
   return launch;
 }
 
-int RankMonitor::summarize(const Verdict& verdict) {
+int RankMonitor::summarize(const Conclusion& conclusion) {
   if (facts_.request.end.print_summary)
-    handlers_.write_error(explain::summary_text(usage_of_launch(verdict)));
-  const int status = verdict.outcome.status;
-  return write_summary_file(verdict) || status != 0 ? status : exit_status::refused;
+    handlers_.write_error(diagnose::summary_text(usage_of_launch(conclusion)));
+  const int status = conclusion.outcome.status;
+  return write_summary_file(conclusion) || status != 0 ? status : exit_status::refused;
 }
 
-bool RankMonitor::write_summary_file(const Verdict& verdict) {
+bool RankMonitor::write_summary_file(const Conclusion& conclusion) {
   if (!summary_file_ ||
-      os::write_all(summary_file_.get(), explain::summary_json(usage_of_launch(verdict))))
+      os::write_all(summary_file_.get(), diagnose::summary_json(usage_of_launch(conclusion))))
     return true;
   handlers_.write_error(os::format_message(
       os::system_error("write the summary to " + quote(facts_.request.end.summary_file)).what()));

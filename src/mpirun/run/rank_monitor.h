@@ -1,23 +1,20 @@
 #pragma once
 
-#include <functional>
 #include <list>
-#include <optional>
 
 #include "channel/connection.h"
-#include "mpirun/explain/transport.h"
-#include "mpirun/plan/plan.h"
-#include "mpirun/probe/job_query.h"
-#include "mpirun/run/hang_watch.h"
-#include "mpirun/run/stack_queries.h"
+#include "diagnose/stacks/watch/hang_watch.h"
+#include "diagnose/stacks/watch/stack_queries.h"
+#include "diagnose/stacks/watch/time_limit_watch.h"
+#include "diagnose/summary/summary.h"
+#include "mpirun/probe/slurm_probe.h"
 #include "mpirun/run/supervisor.h"
-#include "mpirun/run/time_limit_watch.h"
 
 namespace instep::run {
 
 // Tells what a launch's ranks are doing and have done: their stacks, their summary, and the
 // debugger's table. It ends a launch only if the settings ask it to end one that hangs.
-class RankMonitor final : private TimeLimitWatch::Actions {
+class RankMonitor final : private stacks::TimeLimitWatch::Actions {
  public:
   struct Handlers {
     std::function<void(const channel::Order&)> order_all;
@@ -44,8 +41,8 @@ class RankMonitor final : private TimeLimitWatch::Actions {
   void show_ranks(const StackQuery& query, std::function<void()> then);
 
   // Returns the launch's status, which a file that cannot be written changes from 0.
-  int summarize(const Verdict& verdict);
-  bool write_summary_file(const Verdict& verdict);
+  int summarize(const Conclusion& conclusion);
+  bool write_summary_file(const Conclusion& conclusion);
 
  private:
   long long now() override;
@@ -56,7 +53,7 @@ class RankMonitor final : private TimeLimitWatch::Actions {
   void expect_last_look(bool is_silent);
   void accept_askers();
   void on_started(int agent, const channel::report::Started& started);
-  LaunchUsage usage_of_launch(const Verdict& verdict) const;
+  diagnose::LaunchUsage usage_of_launch(const Conclusion& conclusion) const;
   bool keeps_usage() const { return facts_.request.end.print_summary || summary_file_; }
 
   os::EventLoop& loop_;
@@ -64,9 +61,9 @@ class RankMonitor final : private TimeLimitWatch::Actions {
   const Facts& facts_;
   const Plan& plan_;
   Handlers handlers_;
-  StackQueries queries_;
-  TimeLimitWatch time_limit_{*this};
-  HangWatch hangs_;
+  stacks::StackQueries queries_;
+  stacks::TimeLimitWatch time_limit_{*this};
+  stacks::HangWatch hangs_;
   os::Descriptor listener_;  // for instep --stacks PID
   std::list<channel::Connection> askers_;
   std::map<std::size_t, std::string> executables_;  // by program
@@ -75,7 +72,7 @@ class RankMonitor final : private TimeLimitWatch::Actions {
   std::vector<RankUsage> usage_;
   bool are_independent_ = true;
   int nodes_in_mpi_ = 0;
-  explain::TransportLog transports_;
+  diagnose::TransportLog transports_;
 };
 
 }  // namespace instep::run

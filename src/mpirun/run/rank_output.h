@@ -9,6 +9,7 @@
 #include "mpirun/run/line_assembler.h"
 #include "mpirun/run/line_formatter.h"
 #include "mpirun/run/output_writer.h"
+#include "os/own_process.h"
 
 namespace instep::run {
 
@@ -21,14 +22,61 @@ class RankOutput {
   };
 
   RankOutput(os::EventLoop& loop, const Facts& facts, const Plan& plan, int window,
-             OutputWriter& writer, Handlers handlers);
+             OutputWriter& writer, Handlers handlers)
+      : loop_(loop),
+        handlers_(std::move(handlers)),
+        lines_(facts.request.console,
+               {plan.spec.layout.size(), getpid(), os::host_name(), os::microseconds_now},
+               [&writer](const std::string& file, bool is_err, std::string_view bytes) {
+                 writer.write(file, is_err, bytes);
+               }),
+        worth_granting_(window / 4),
+        owed_(plan.nodes.size()),
+        pipes_window_(1 << 20, [this](const channel::Report& report) {
+          const auto& output = std::get<channel::report::Output>(report);
+          assemble(local_agent_, output);
+          // The loop must come round once more, to renew the credit.
+          if (read_from_pipes_ == 0) loop_.after({}, [] {});
+          read_from_pipes_ += std::ssize(output.bytes);
+          handlers_.read(local_agent_, report);
+        }) {
+    const LineAssembler::Actions actions{
+        [this](int agent, const auto& output) { lines_.observe(output, origins_[agent]); },
+        [&loop](auto delay, auto callback) { loop.after(delay, std::move(callback)); },
+        handlers_.is_flowing};
+    assemblers_.resize(os::are_same_file(STDOUT_FILENO, STDERR_FILENO) ? 1 : 2,
+                       LineAssembler(actions));
+    int position = 0;
+    for (const PlannedNode& node : plan.nodes) {
+      origins_.push_back({node.name, position});
+      position += node.ranks > 0 ? 1 : 0;
+    }
+  }
 
-  void observe(int agent, const channel::report::Started& started);
-  void observe(int agent, const channel::report::Output& output);
-  void adopt(int agent, const channel::report::Pipe& news, os::Descriptor pipe);
+  void observe(int agent, const channel::report::Started& started) {
+    lines_.observe(started, origins_[agent]);
+  }
+
+  void observe(int agent, const channel::report::Output& output) {
+    assemble(agent, output);
+    long long& owed = owed_[agent][output.is_err ? 1 : 0];
+    const bool was_due = owed >= worth_granting_;
+    owed += std::ssize(output.bytes);
+    if (!was_due && owed >= worth_granting_) due_[output.is_err ? 1 : 0].push_back(agent);
+  }
+
+  void adopt(int agent, const channel::report::Pipe& news, os::Descriptor pipe) {
+    local_agent_ = agent;
+    pipes_.emplace_back(loop_, pipes_window_, std::move(pipe), news.source);
+  }
 
   // That stream's readers have room.
-  void let_more_in(bool is_err);
+  void grant_credit(bool is_err) {
+    for (const int agent : std::exchange(due_[is_err ? 1 : 0], {}))
+      handlers_.order(
+          agent, channel::order::Credit{is_err, std::exchange(owed_[agent][is_err ? 1 : 0], 0)});
+    if (!is_err) pipes_window_.add_credit(std::exchange(read_from_pipes_, 0));
+  }
 
   // It has used up its credit, so more may be waiting there.
   bool is_held_back(int agent) const {
@@ -36,13 +84,23 @@ class RankOutput {
   }
 
   // The ranks have ended. Returns whether all that is in their pipes has been read.
-  bool drain();
+  bool drain() {
+    if (!std::exchange(is_draining_, true)) {
+      for (channel::OutputReader& pipe : pipes_) pipe.close_when_dry();
+    }
+    return std::ranges::none_of(pipes_, &channel::OutputReader::is_open);
+  }
 
   // Passes on what is waiting for the end of a line.
-  void flush();
+  void flush() {
+    for (LineAssembler& assembler : assemblers_) assembler.flush();
+  }
 
  private:
-  void assemble(int agent, const channel::report::Output& output);
+  void assemble(int agent, const channel::report::Output& output) {
+    (output.is_err ? assemblers_.back() : assemblers_.front()).take(agent, output);
+  }
+
   os::EventLoop& loop_;
   Handlers handlers_;
   LineFormatter lines_;

@@ -1,7 +1,4 @@
-// The rules for passing signals on.
 #include "mpirun/run/signal_router.h"
-
-#include <csignal>
 
 #include "mpi/wrappers.h"
 

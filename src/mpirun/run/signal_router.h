@@ -2,8 +2,6 @@
 // Slurm, and whoever else has had it.
 #pragma once
 
-#include <functional>
-#include <map>
 #include <set>
 
 #include "channel/messages.h"

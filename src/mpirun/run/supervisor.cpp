@@ -1,16 +1,10 @@
-// What each event does to a launch, phase by phase.
 #include "mpirun/run/supervisor.h"
 
-#include <algorithm>
 #include <cerrno>
-#include <csignal>
 #include <cstring>
 
+#include "diagnose/causes/causes.h"
 #include "model/overloaded.h"
-#include "model/text.h"
-#include "mpirun/explain/causes.h"
-#include "os/report.h"
-#include "slurm/hostlist.h"
 #include "slurm/srun_messages.h"
 
 namespace instep::run {
@@ -45,7 +39,7 @@ std::string name_ranks(const std::vector<RankId>& ranks) {
   for (const RankId& id : ranks) {
     if (id.world == 0) numbers.push_back(id.rank);
   }
-  std::sort(numbers.begin(), numbers.end());
+  std::ranges::sort(numbers);
   if (numbers.empty()) return "the agent";
   return (numbers.size() == 1 ? "rank " : "ranks ") + format_ranges(numbers);
 }
@@ -144,8 +138,8 @@ void Supervisor::hear(int agent, const channel::Report& report) {
             signals_.step_signalled(agent, signal.number);
           },
           [&](const report::Warning& warning) {
-            const bool is_news = warning.topic.empty() || said_.insert(warning.topic).second;
-            if (is_news && !facts_.request.quiet) actions_.say("warning: " + warning.text, {});
+            const bool is_first = warning.topic.empty() || said_.insert(warning.topic).second;
+            if (is_first && !facts_.request.quiet) actions_.say("warning: " + warning.text, {});
           },
           [&](const NodeEvidence& evidence) { incidents_.observe(evidence); },
           [&](const report::Progress& progress) {
@@ -237,7 +231,7 @@ void Supervisor::complained(const Error& error) {
 void Supervisor::hear_sruns_line(std::string_view line) {
   incidents_.observe_slurms_line(line);
   if (const auto nodes = slurm::dead_nodes_in(line)) dead_nodes_ = *nodes;
-  const bool is_unreached = line.find("Task launch") != std::string_view::npos;
+  const bool is_unreached = contains(line, "Task launch");
   if (is_ending() && !is_unreached) return;
   const std::size_t known = unstarted_.size();
   for (std::string& node : slurm::failed_nodes_in(line)) {
@@ -429,7 +423,7 @@ void Supervisor::terminate(int signal, milliseconds patience) {
   actions_.order_all(*terminate_);
   clock_.after(patience, [this] { on_grace_over(); });
   if (has_any_agent()) return;
-  // With no agent to obey yet, srun itself has to give up on the step.
+  // With no agent to tell yet, srun itself has to give up on the step.
   actions_.signal_starters(SIGTERM);
   // It does not while it waits for the controller.
   actions_.after(milliseconds(300), [this] {
@@ -449,9 +443,9 @@ std::string Supervisor::describe_launch(RankId rank) const {
          ")";
 }
 
-Verdict Supervisor::verdict() const {
-  Verdict verdict{policy_.outcome()};
-  Outcome& outcome = verdict.outcome;
+Conclusion Supervisor::conclusion() const {
+  Conclusion conclusion{policy_.outcome()};
+  Outcome& outcome = conclusion.outcome;
   // At MPI_Abort, Slurm's PMIx plugin kills the agents with the ranks, and srun alone has the code.
   constexpr int killed = exit_status::signal_base + SIGKILL;
   if (outcome.is_loss && outcome.status == killed && plan_.spec.protocol == Protocol::pmix &&
@@ -466,9 +460,9 @@ Verdict Supervisor::verdict() const {
   Incident incident = incidents_.incident(outcome, policy_.has_timed_out());
   incident.hang = actions_.hang();
   if (outcome.rank) outcome.message += describe_launch(*outcome.rank);
-  verdict.causes = explain::judge_causes(incident);
-  outcome.advice += "\n" + explain::crash_text(incident);
-  for (const Cause& cause : verdict.causes) {
+  conclusion.causes = diagnose::judge_causes(incident);
+  outcome.advice += "\n" + diagnose::crash_text(incident);
+  for (const Cause& cause : conclusion.causes) {
     if (cause.is_headline || outcome.message.empty()) {
       outcome.message = cause.text.substr(0, cause.text.find('\n'));
       outcome.advice = cause.text.substr(outcome.message.size()) + "\n" + cause.remedy;
@@ -482,11 +476,11 @@ Verdict Supervisor::verdict() const {
         (ranks_ended_by_us_ == 1 ? "rank that was"
                                  : std::to_string(ranks_ended_by_us_) + " ranks that were") +
         " still running";
-  return verdict;
+  return conclusion;
 }
 
 void Supervisor::announce() {
-  const Outcome outcome = verdict().outcome;
+  const Outcome outcome = conclusion().outcome;
   if (!outcome.message.empty() && said_.insert("outcome").second)
     actions_.say(outcome.message, outcome.advice);
 }
@@ -503,7 +497,8 @@ void Supervisor::on_grace_over() {
     return clock_.after(std::max(grace(), wait_for_the_others), [this] { on_grace_over(); });
   }
   if (phase_ < Phase::killing && running > 0 && (was_cut_off() || policy_.is_cancelled())) {
-    actions_.say("killing " + counted(running, "rank") + " that did not end in the grace of " +
+    actions_.say("killing " + counted(running, "rank") +
+                     " that did not end within the grace period of " +
                      counted(plan_.spec.grace_seconds, "second"),
                  "raise --grace if they need longer, as for a checkpoint");
   }
@@ -531,7 +526,7 @@ void Supervisor::watch_readers(Delivery before, bool has_said_so) {
     } else if (has_stalled && !has_said_so) {
       actions_.say("waiting for a reader to take at least " + counted(now.waiting_bytes, "byte") +
                        " of the ranks' output",
-                   "they are lost at a second signal, or if mpirun is killed");
+                   "that output is lost if mpirun gets a second signal or is killed");
     }
     watch_readers(now, has_said_so || has_stalled);
   });

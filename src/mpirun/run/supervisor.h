@@ -2,20 +2,14 @@
 // for every shape, and makes no system call.
 #pragma once
 
-#include <optional>
-#include <set>
-
-#include "mpirun/plan/plan.h"
 #include "mpirun/run/address_book.h"
 #include "mpirun/run/agent_roster.h"
-#include "mpirun/run/exit_policy.h"
 #include "mpirun/run/incident_log.h"
-#include "mpirun/run/running_clock.h"
 #include "mpirun/run/signal_router.h"
 
 namespace instep::run {
 
-struct Verdict {
+struct Conclusion {
   Outcome outcome;
   std::vector<Cause> causes;
 };
@@ -89,7 +83,7 @@ class Supervisor {
   // Says why the launch has failed, if it has, once.
   void announce();
   // The outcome, with its causes in its words.
-  Verdict verdict() const;
+  Conclusion conclusion() const;
 
   Phase phase() const { return phase_; }
   bool is_ending() const { return phase_ >= Phase::terminating; }

@@ -2,10 +2,11 @@
 // again. So while no agent has called, this asks the controller whether that has happened.
 #pragma once
 
+#include <algorithm>
 #include <ctime>
-#include <functional>
 
-#include "mpirun/probe/job_query.h"
+#include "model/text.h"
+#include "mpirun/probe/slurm_probe.h"
 
 namespace instep::run {
 
@@ -25,8 +26,28 @@ class SuspensionWatch {
   void stop() { is_stopped_ = true; }
 
  private:
-  void ask_after(std::chrono::milliseconds delay);
-  void judge(const std::vector<slurm::JobRecord>& records, std::chrono::milliseconds delay);
+  void ask_after(std::chrono::milliseconds delay) {
+    loop_.after(delay, [this, delay] {
+      if (is_stopped_) return;
+      query_.ask(probe::JobQuery::Detail::none,
+                 [this, delay](const auto& answer) { judge(answer.records, delay); });
+    });
+  }
+
+  void judge(const std::vector<slurm::JobRecord>& records, std::chrono::milliseconds delay) {
+    if (is_stopped_) return;
+    const slurm::JobRecord record = records.empty() ? slurm::JobRecord{} : records.front();
+    // The time is that of the resume, if there has been one.
+    was_suspended_ |=
+        to_integer(record.suspend_time) >= (record.state == "RUNNING" ? start_time_ : 1);
+    if (record.state == "SUSPENDED") {
+      was_suspended_ = true;
+      handlers_.suspended();
+    } else if (was_suspended_ && !records.empty()) {
+      return handlers_.over();
+    }
+    ask_after(std::min<std::chrono::milliseconds>(delay * 5 / 4, std::chrono::seconds(15)));
+  }
 
   os::EventLoop& loop_;
   probe::JobQuery query_;

@@ -1,7 +1,6 @@
-#include "mpirun/settings/request.h"
-
 #include "mpi/families.h"
 #include "mpirun/cli/option.h"
+#include "mpirun/settings/settings.h"
 
 namespace instep::settings {
 namespace {

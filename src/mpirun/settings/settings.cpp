@@ -1,26 +1,15 @@
 #include "mpirun/settings/settings.h"
 
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
-#include <boost/program_options.hpp>
-#include <set>
-#include <sstream>
 
-#include "model/limits.h"
-#include "model/text.h"
-#include "mpirun/cli/cli.h"
-#include "mpirun/cli/handlers.h"
+#include "mpi/workarounds.h"
+#include "mpirun/cli/draft.h"
 #include "mpirun/cli/text_file.h"
-#include "mpirun/cli/values.h"
-#include "quirks/quirks.h"
 
 namespace instep::settings {
 namespace {
 
 using namespace cli;
-namespace po = boost::program_options;
 using Text = std::string_view;
 using Origin = const std::string&;
 
@@ -56,18 +45,18 @@ std::string passed_over(Origin origin, Text kind, Text typed, const std::vector<
                      guess ? fmt::format("; did you mean {}?", *guess) : "");
 }
 
-Setting<std::string> plugin_setting(Text value, Origin origin) {
+std::string plugin_name(Text value) {
   const std::string name = lower(value);
   if (!is_variable_name(name)) {
     throw Error(fmt::format("{} is not the name of a plugin", shown(value)),
                 "srun --mpi=list shows the choices; auto lets instep choose");
   }
-  return {name == "auto" ? "" : name, origin};
+  return name == "auto" ? "" : name;
 }
 
 template <Family family>
 void set_plugin_for(Settings& settings, Text value, Origin origin) {
-  settings.plugin_for[family] = plugin_setting(value, origin);
+  settings.plugin_for[family] = {plugin_name(value), origin};
   if (settings.plugin_for[family].value.empty()) settings.plugin_for.erase(family);
 }
 
@@ -95,10 +84,9 @@ void add_value_rule(Settings& settings, Text text, Origin origin) {
 // A later release may have dropped a workaround, so a name that is not known stops nothing.
 template <bool on>
 void switch_workarounds(Settings& settings, Text value, Origin origin) {
-  std::vector<Text> known;
-  for (const quirks::Row& row : quirks::rows()) known.push_back(row.name);
+  auto known = map_list(workarounds::rows(), &workarounds::Row::name);
   for (const Text typed : split(value, " \t,")) {
-    if (std::count(known.begin(), known.end(), lower(typed)) > 0) {
+    if (contains(known, lower(typed))) {
       settings.workarounds[lower(typed)] = {on, origin};
     } else if (!is_among(lower(typed), retired_workarounds)) {
       settings.warnings.push_back(passed_over(origin, "workaround", typed, known));
@@ -106,12 +94,12 @@ void switch_workarounds(Settings& settings, Text value, Origin origin) {
   }
 }
 
-// Any other word is a slip, which must not turn instep on for everybody.
+// Any other word is a mistake, which must not turn instep on for everybody.
 void set_mode(Settings& settings, Text value, Origin origin) {
   settings.observes = {lower(value) != "launch", origin};
   if (lower(value) != "launch" && lower(value) != "observe") {
     settings.warnings.push_back(fmt::format(
-        "{}: {} is neither launch nor observe, and is taken for observe", origin, shown(value)));
+        "{}: {} is neither launch nor observe, so instep uses observe mode", origin, shown(value)));
   }
 }
 
@@ -126,99 +114,71 @@ void add_exceptions(Settings& settings, Text value, Origin) {
   }
 }
 
-constexpr SettingKey setting_table[] = {
-    {"route", "INSTEP_ROUTE", "--route", false,
-     [](Settings& s, Text v, Origin o) {
-       s.route = {parse_keyword(v, route_names), o};
-     }},
-    {"library", "INSTEP_LIBRARY", "--library", false,
-     [](Settings& s, Text v, Origin o) {
-       s.library = {parse_keyword(v, library_names), o};
-     }},
-    {"mpi", "INSTEP_MPI", "--mpi", false,
-     [](Settings& s, Text v, Origin o) { s.plugin = plugin_setting(v, o); }},
-    {"mpi_openmpi", "INSTEP_MPI_OPENMPI", "", false, set_plugin_for<Family::openmpi>},
-    {"mpi_mpich", "INSTEP_MPI_MPICH", "", false, set_plugin_for<Family::mpich>},
-    {"mpi_intel", "INSTEP_MPI_INTEL", "", false, set_plugin_for<Family::intel>},
-    {"mpi_mvapich", "INSTEP_MPI_MVAPICH", "", false, set_plugin_for<Family::mvapich>},
-    {"bind_to", "INSTEP_BIND_TO", "", false,
-     [](Settings& s, Text v, Origin o) {
-       s.default_binding = {lower(v) == "auto" ? std::nullopt : std::optional(parse_binding(v)), o};
-     }},
-    {"srun_arg", "INSTEP_SRUN_ARGS", "--srun-arg", true,
-     [](Settings& s, Text v, Origin o) {
-       s.srun_arguments.push_back({std::string(v), o});
-     }},
-    {"env_strip", "INSTEP_ENV_STRIP", "", true, add_name_rules<ExtraRule::Action::strip>},
-    {"env_keep", "INSTEP_ENV_KEEP", "", true, add_name_rules<ExtraRule::Action::keep>},
-    {"env_set", "INSTEP_ENV_SET", "", true, add_value_rule<ExtraRule::Action::set>},
-    {"env_default", "INSTEP_ENV_DEFAULT", "", true, add_value_rule<ExtraRule::Action::set_default>},
-    {"oversubscribe", "INSTEP_OVERSUBSCRIBE", "", false,
-     [](Settings& s, Text v, Origin o) {
-       s.oversubscription = {parse_keyword(v, oversubscription_names), o};
-     }},
-    {"in_place", "INSTEP_IN_PLACE", "", false,
-     [](Settings& s, Text v, Origin o) {
-       s.in_place = {parse_truth(v), o};
-     }},
-    {"native_max_nodes", "INSTEP_NATIVE_MAX_NODES", "", false,
-     [](Settings& s, Text v, Origin o) {
-       s.native_max_nodes = {parse_number(v, 0, limits::nodes), o};
-     }},
-    {"queue", "INSTEP_QUEUE", "--queue", false,
-     [](Settings& s, Text v, Origin o) {
-       s.queue = {parse_truth(v), o};
-     }},
-    {"grace", "INSTEP_GRACE", "--grace", false,
-     [](Settings& s, Text v, Origin o) {
-       s.grace_seconds = {parse_duration(v), o};
-     }},
-    {"stall_timeout", "INSTEP_STALL_TIMEOUT", "--stall-timeout", false,
-     [](Settings& s, Text v, Origin o) {
-       s.stall_seconds = {parse_time_limit(v), o};
-     }},
-    {"hang_check", "INSTEP_HANG_CHECK", "", false,
-     [](Settings& s, Text v, Origin o) {
-       s.hang_check_seconds = {parse_time_limit(v), o};
-     }},
-    {"on_hang", "INSTEP_ON_HANG", "", false,
-     [](Settings& s, Text v, Origin o) {
-       s.hang_ends_launch = {parse_keyword(v, hang_actions), o};
-     }},
-    {"torch_env", "INSTEP_TORCH_ENV", "--torch-env", false,
-     [](Settings& s, Text v, Origin o) {
-       s.torch_variables = {parse_truth(v), o};
-     }},
-    {"time_limit_stacks", "INSTEP_TIME_LIMIT_STACKS", "", false,
-     [](Settings& s, Text v, Origin o) {
-       s.stacks_at_time_limit = {parse_truth(v), o};
-     }},
-    {"crash_frames", "INSTEP_CRASH_FRAMES", "--crash-frames", false,
-     [](Settings& s, Text v, Origin o) {
-       s.crash_frames = {parse_truth(v), o};
-     }},
-    {"skip_probes", "INSTEP_SKIP_PROBES", "", false,
-     [](Settings& s, Text v, Origin o) {
-       s.skip_probes = {parse_truth(v), o};
-     }},
-    {"workaround_off", "INSTEP_WORKAROUND_OFF", "", true, switch_workarounds<false>},
-    {"workaround_on", "INSTEP_WORKAROUND_ON", "", true, switch_workarounds<true>},
-    {"mode", "", "", false, set_mode},
-    {"launch_for", "", "", true, add_exceptions},
-    {"record_directory", "", "", false,
-     [](Settings& s, Text v, Origin o) {
-       if (!v.starts_with('/')) throw Error(shown(v) + " is not an absolute path");
-       s.record_directory = {std::string(v), o};
-     }},
-    {"syslog", "", "", false,
-     [](Settings& s, Text v, Origin o) {
-       s.syslog = {parse_truth(v), o};
-     }},
-};
-
-std::string variable(const Environment& environment, Text name) {
-  return std::string(lookup(environment, name).value_or(""));
+template <auto field, auto parse>
+void set(Settings& settings, Text value, Origin origin) {
+  settings.*field = {parse(value), origin};
 }
+
+template <const auto& keywords>
+auto one_of(Text value) {
+  return parse_keyword(value, keywords);
+}
+
+std::optional<Binding> default_binding(Text value) {
+  return lower(value) == "auto" ? std::nullopt : std::optional(parse_binding(value));
+}
+
+int node_count(Text value) { return parse_number(value, 0, limits::nodes); }
+
+std::string absolute_path(Text value) {
+  if (!value.starts_with('/')) throw Error(shown(value) + " is not an absolute path");
+  return std::string(value);
+}
+
+void add_srun_argument(Settings& settings, Text value, Origin origin) {
+  settings.srun_arguments.push_back({std::string(value), origin});
+}
+
+// clang-format off
+constexpr SettingKey setting_table[] = {
+  {"route", "INSTEP_ROUTE", "--route", false, set<&Settings::route, one_of<route_names>>},
+  {"library", "INSTEP_LIBRARY", "--library", false, set<&Settings::library, one_of<library_names>>},
+  {"mpi", "INSTEP_MPI", "--mpi", false, set<&Settings::plugin, plugin_name>},
+  {"mpi_openmpi", "INSTEP_MPI_OPENMPI", "", false, set_plugin_for<Family::openmpi>},
+  {"mpi_mpich", "INSTEP_MPI_MPICH", "", false, set_plugin_for<Family::mpich>},
+  {"mpi_intel", "INSTEP_MPI_INTEL", "", false, set_plugin_for<Family::intel>},
+  {"mpi_mvapich", "INSTEP_MPI_MVAPICH", "", false, set_plugin_for<Family::mvapich>},
+  {"bind_to", "INSTEP_BIND_TO", "", false, set<&Settings::default_binding, default_binding>},
+  {"srun_arg", "INSTEP_SRUN_ARGS", "--srun-arg", true, add_srun_argument},
+  {"env_strip", "INSTEP_ENV_STRIP", "", true, add_name_rules<ExtraRule::Action::strip>},
+  {"env_keep", "INSTEP_ENV_KEEP", "", true, add_name_rules<ExtraRule::Action::keep>},
+  {"env_set", "INSTEP_ENV_SET", "", true, add_value_rule<ExtraRule::Action::set>},
+  {"env_default", "INSTEP_ENV_DEFAULT", "", true, add_value_rule<ExtraRule::Action::set_default>},
+  {"oversubscribe", "INSTEP_OVERSUBSCRIBE", "", false,
+   set<&Settings::oversubscription, one_of<oversubscription_names>>},
+  {"in_place", "INSTEP_IN_PLACE", "", false, set<&Settings::in_place, parse_truth>},
+  {"native_max_nodes", "INSTEP_NATIVE_MAX_NODES", "", false,
+   set<&Settings::native_max_nodes, node_count>},
+  {"queue", "INSTEP_QUEUE", "--queue", false, set<&Settings::queue, parse_truth>},
+  {"grace", "INSTEP_GRACE", "--grace", false, set<&Settings::grace_seconds, parse_duration>},
+  {"stall_timeout", "INSTEP_STALL_TIMEOUT", "--stall-timeout", false,
+   set<&Settings::stall_seconds, parse_time_limit>},
+  {"hang_check", "INSTEP_HANG_CHECK", "", false, set<&Settings::hang_check_seconds, parse_time_limit>},
+  {"on_hang", "INSTEP_ON_HANG", "", false, set<&Settings::hang_ends_launch, one_of<hang_actions>>},
+  {"torch_env", "INSTEP_TORCH_ENV", "--torch-env", false, set<&Settings::torch_variables, parse_truth>},
+  {"time_limit_stacks", "INSTEP_TIME_LIMIT_STACKS", "", false,
+   set<&Settings::stacks_at_time_limit, parse_truth>},
+  {"crash_frames", "INSTEP_CRASH_FRAMES", "--crash-frames", false,
+   set<&Settings::crash_frames, parse_truth>},
+  {"skip_probes", "INSTEP_SKIP_PROBES", "", false, set<&Settings::skip_probes, parse_truth>},
+  {"workaround_off", "INSTEP_WORKAROUND_OFF", "", true, switch_workarounds<false>},
+  {"workaround_on", "INSTEP_WORKAROUND_ON", "", true, switch_workarounds<true>},
+  {"mode", "", "", false, set_mode},
+  {"launch_for", "", "", true, add_exceptions},
+  {"record_directory", "", "", false, set<&Settings::record_directory, absolute_path>},
+  {"syslog", "", "", false, set<&Settings::syslog, parse_truth>},
+};
+// clang-format on
 
 const SettingKey* find_key(Text SettingKey::*column, Text name) {
   const auto* row = std::ranges::find(setting_table, name, column);
@@ -228,25 +188,17 @@ const SettingKey* find_key(Text SettingKey::*column, Text name) {
 // The values that files, variables and options give, added from the weakest source on.
 class Sources {
  public:
-  Sources() {
-    for (const SettingKey& row : setting_table) {
-      auto* places = po::value<std::vector<std::size_t>>();
-      keys_.add_options()(std::string(row.key).c_str(),
-                          row.is_repeatable ? places->composing() : places);
-    }
-  }
-
-  // A slip in the site's file must not stop a whole cluster, so its faults are warnings.
+  // A mistake in the site's file must not stop a whole cluster, so its faults are warnings.
   void add_file(const std::string& path, Text text, bool is_site) {
     for_each_line(path, text, [&](Text line, Origin origin) {
       const auto add = [&] {
         locating_errors([&] { return origin; }, [&] { add_line(line, origin, is_site); });
       };
       if (!is_site) return add();
-      const std::size_t before = values_.size();
+      const int before = values_added_;
       or_warn("the line is ignored", add);
-      // A slip must not turn instep on for everybody.
-      if (values_.size() == before && lower(without_comment(line)).ends_with("observe"))
+      // A misspelt key must not turn instep on for everybody.
+      if (values_added_ == before && lower(without_comment(line)).ends_with("observe"))
         add_line("mode = observe", origin, true);
     });
   }
@@ -271,9 +223,9 @@ class Sources {
   }
 
   void add_users_file(const Environment& environment, const FileReader& read) {
-    std::string path = variable(environment, "XDG_CONFIG_HOME");
-    if (path.empty() && !variable(environment, "HOME").empty())
-      path = variable(environment, "HOME") + "/.config";
+    std::string path = value_of(environment, "XDG_CONFIG_HOME");
+    if (path.empty() && !value_of(environment, "HOME").empty())
+      path = value_of(environment, "HOME") + "/.config";
     if (path.empty()) return;
     std::optional<std::string> text;
     or_warn("your settings are ignored", [&] { text = read(path += "/instep/instep.conf"); });
@@ -309,62 +261,33 @@ class Sources {
     }
   }
 
-  // Boost keeps a key's first value, or all of a repeatable key's, so the strongest goes first.
-  Settings settle() {
-    po::variables_map chosen;
-    for (std::size_t place = values_.size(); place-- > 0;) {
-      po::parsed_options one(&keys_);
-      one.options.emplace_back(std::string(values_[place].row->key),
-                               std::vector{std::to_string(place)});
-      po::store(one, chosen);
-    }
-    // Rules of different keys override each other, so they take effect in the order written.
-    std::set<std::size_t> places;
-    for (const auto& [key, value] : chosen) {
-      for (const std::size_t place : value.as<std::vector<std::size_t>>()) places.insert(place);
-    }
-    for (const std::size_t place : places)
-      values_[place].row->set(settings_, values_[place].text, values_[place].origin);
-    return std::move(settings_);
-  }
+  Settings settle() { return std::move(settings_); }
 
  private:
-  struct Value {
-    const SettingKey* row;
-    std::string text;
-    std::string origin;
-  };
-
-  // A bad value is a fault even if a stronger source overrides it.
+  // A trial comes first, so that a list with one bad word has no effect at all.
   void add(const SettingKey& row, Text text, Origin origin) {
     Settings trial;
     row.set(trial, text, origin);
-    values_.push_back({&row, std::string(text), origin});
+    row.set(settings_, text, origin);
+    if (!row.is_repeatable) settings_.given[std::string(row.key)] = {std::string(text), origin};
+    ++values_added_;
   }
 
   void add_line(Text line, Origin origin, bool is_site) {
-    // Boost would take any # for a comment, so those that are none pass as NUL, which no file has.
-    std::istringstream stream(
-        boost::replace_all_copy(std::string(without_comment(line)), "#", std::string(1, '\0')));
-    std::vector<po::option> parsed;
-    if (stream.view().find('=') != Text::npos)
-      parsed = po::parse_config_file(stream, keys_, true).options;
-    if (parsed.empty()) throw Error(shown(line) + " is not a setting", "write it as key = value");
-    std::string& typed = parsed[0].string_key;
-    std::string& text = parsed[0].value[0];
-    std::ranges::replace(text, '\0', '#');
-    const std::string key = boost::replace_all_copy(lower(trim(typed)), "-", "_");
+    const auto [name, text] = cut_assignment(without_comment(line));
+    if (!text) throw Error(shown(line) + " is not a setting", "write it as key = value");
+    const Text typed = trim(name);
+    const std::string key = boost::replace_all_copy(lower(typed), "-", "_");
     if (is_among(key, retired_keys)) return;
     const SettingKey* row = find_key(&SettingKey::key, key);
     if (row == nullptr) {
       // One file may serve several releases.
-      std::vector<Text> known;
-      for (const SettingKey& each : setting_table) known.push_back(each.key);
+      auto known = map_list(setting_table, &SettingKey::key);
       return settings_.warnings.push_back(passed_over(origin, "key", typed, known));
     }
     if (row->variable.empty() && !is_site)
       throw Error(fmt::format("only the site's file may set {}", row->key));
-    const Text value = unquoted(trim(text));
+    const Text value = unquoted(trim(*text));
     if (value.empty()) throw Error(fmt::format("{} has no value", row->key));
     add(*row, value, origin);
   }
@@ -379,8 +302,7 @@ class Sources {
     }
   }
 
-  po::options_description keys_;
-  std::vector<Value> values_;
+  int values_added_ = 0;
   Settings settings_;
 };
 
@@ -391,7 +313,7 @@ std::span<const SettingKey> setting_keys() { return setting_table; }
 Settings read_settings(const CommandLine& line, const Environment& environment,
                        const std::string& installation_prefix, const FileReader& read) {
   Sources sources;
-  sources.add_site_file(variable(environment, "INSTEP_SITE_CONFIG"), installation_prefix, read);
+  sources.add_site_file(value_of(environment, "INSTEP_SITE_CONFIG"), installation_prefix, read);
   sources.add_users_file(environment, read);
   sources.add_variables(environment);
   sources.add_name(line.called_as);
@@ -413,7 +335,7 @@ Settings read_site_settings(const Environment& environment, const std::string& i
     sources.add_site_file(named, installation_prefix, read);
     return sources.settle();
   };
-  const std::string named = variable(environment, "INSTEP_SITE_CONFIG");
+  const std::string named = value_of(environment, "INSTEP_SITE_CONFIG");
   Settings settings = read_file(named);
   // It may say so, and a fault must not turn instep on for everybody.
   settings.observes.value |= !settings.site_trouble.empty();

@@ -1,11 +1,8 @@
 #pragma once
 
 #include <span>
-#include <string>
-#include <string_view>
-#include <vector>
 
-#include "model/settings.h"
+#include "model/facts.h"
 #include "mpirun/cli/cli.h"
 
 namespace instep::settings {
@@ -31,5 +28,8 @@ Settings read_site_file(const std::string& path, std::string_view text);
 // file INSTEP_SITE_CONFIG names, so no variable turns it off.
 Settings read_site_settings(const Environment& environment, const std::string& installation_prefix,
                             const cli::FileReader& read);
+
+// A line that the library's launcher is to run is not judged.
+Request read_request(const cli::CommandLine& line, const Facts& facts, const cli::FileReader& read);
 
 }  // namespace instep::settings

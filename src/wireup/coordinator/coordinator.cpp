@@ -1,8 +1,5 @@
 #include "wireup/coordinator/coordinator.h"
 
-#include <algorithm>
-#include <utility>
-
 #include "model/error.h"
 
 namespace instep::wireup {
@@ -16,8 +13,7 @@ Program inherit_from(const Program& parent, Program spawned) {
   }
   spawned.variables.insert(spawned.variables.begin(), parent.variables.begin(),
                            parent.variables.end());
-  spawned.search_path.insert(spawned.search_path.end(), parent.search_path.begin(),
-                             parent.search_path.end());
+  append(spawned.search_path, parent.search_path);
   spawned.inheritance = parent.inheritance;
   spawned.umask = parent.umask;
   return spawned;
@@ -220,8 +216,8 @@ bool Coordinator::handle(int agent, const Unpublish& request) {
 
 bool Coordinator::handle(int agent, const Lookup& request) {
   const int waiting =
-      names_.look_up(request, [this, asker = Asker{agent, request.ticket}](auto found) {
-        answer(asker, {.ok = !found.empty(), .names = std::move(found)});
+      names_.look_up(request, [this, asker = Asker{agent, request.ticket}](const auto& found) {
+        answer(asker, {.ok = !found.empty(), .names = found});
       });
   if (waiting != 0 && request.timeout_seconds > 0)
     actions_.after(std::chrono::seconds(request.timeout_seconds),

@@ -1,10 +1,6 @@
 #include "wireup/coordinator/spawn_placement.h"
 
-#include <algorithm>
-
 #include "model/error.h"
-#include "model/limits.h"
-#include "model/text.h"
 
 namespace instep::wireup {
 namespace {

@@ -1,10 +1,6 @@
 // Chooses the nodes of a spawned world's ranks.
 #pragma once
 
-#include <functional>
-#include <optional>
-#include <string_view>
-
 #include "model/world.h"
 
 namespace instep::wireup {

@@ -1,4 +1,3 @@
-// The spellings of PMI-1's and PMI-2's commands and replies.
 #include "wireup/pmi/commands.h"
 
 #include "model/text.h"

@@ -1,9 +1,5 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <string_view>
-
 #include "wireup/pmi/wire.h"
 
 namespace instep::pmi {

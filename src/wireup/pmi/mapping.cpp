@@ -1,9 +1,4 @@
-// Writes a Layout as PMI's process mapping.
 #include "wireup/pmi/mapping.h"
-
-#include <fmt/format.h>
-
-#include <algorithm>
 
 #include "wireup/pmi/wire.h"
 

@@ -1,7 +1,5 @@
-// Sees a rank initialize, finalize and abort, and answers what the server would get wrong.
 #include "wireup/pmi/pmi_tap.h"
 
-#include "model/error.h"
 #include "wireup/pmi/commands.h"
 
 namespace instep::pmi {
@@ -22,7 +20,8 @@ PmiTap::Passage PmiTap::from_rank(std::string_view bytes) {
       host_.aborted(rank_, abort_status(request));
       return {};
     case Command::spawn:
-      throw Error("called MPI_Comm_spawn, which the srun route cannot serve", "use --route=native");
+      throw Error("called MPI_Comm_spawn, which does not work on the srun route",
+                  "use --route=native");
     default:
       break;
   }
@@ -63,8 +62,8 @@ std::string PmiTap::from_server(std::string_view bytes) {
   const bool is_about_name = name.starts_with("=lookup_result ") ||
                              name.starts_with("=publish_result ") ||
                              name.starts_with("=unpublish_result ");
-  if (slurm_.corrects_answers && is_about_name && bytes.find(" rc=") == std::string_view::npos) {
-    const bool found = bytes.find(" info=ok") != std::string_view::npos;
+  if (slurm_.corrects_answers && is_about_name && !contains(bytes, " rc=")) {
+    const bool found = contains(bytes, " info=ok");
     return std::string(bytes).insert(bytes.find(' '), found ? " rc=0" : " rc=1 msg=not_found");
   }
   if (!name.starts_with("=fullinit-response;") && !name.starts_with("=maxes "))

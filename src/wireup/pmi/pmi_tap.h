@@ -1,7 +1,7 @@
 // Follows a rank's PMI messages to Slurm's pmi2 plugin, on the srun route.
 #pragma once
 
-#include "model/wireup_service.h"
+#include "wireup/coordinator/service.h"
 #include "wireup/pmi/wire.h"
 
 namespace instep::pmi {
@@ -11,8 +11,8 @@ struct SlurmPlugin {
   int appnum = 0;
   int universe_size = 0;               // 0: not set
   std::optional<std::string> mapping;  // none: too long
-  bool corrects_answers = true;        // Quirk::pmi2_answers
-  bool shortens_values = true;         // Quirk::pmi2_line_length
+  bool corrects_answers = true;        // Workaround::pmi2_answers
+  bool shortens_values = true;         // Workaround::pmi2_line_length
 };
 
 // Slurm takes whatever one read gives it for one request, so it must be given whole messages.

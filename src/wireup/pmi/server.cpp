@@ -1,13 +1,5 @@
-// Answers each PMI command, and bounds what ranks can have it keep.
 #include "wireup/pmi/server.h"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-
-#include "model/error.h"
-#include "model/layout.h"
-#include "model/text.h"
 #include "wireup/pmi/commands.h"
 #include "wireup/pmi/mapping.h"
 
@@ -113,7 +105,7 @@ void Server::leave(RankId rank) {
   WorldState& state = found->second;
   state.ended.insert(rank.rank);
   for (auto next = state.barriers.begin(); next != state.barriers.end();)
-    pass_barrier_on(state, next++->first);
+    pass_barrier_on(state, std::string(next++->first));
   if (state.ended.size() < state.ranks.size()) return;
   used_ -= state.bytes;
   worlds_.erase(found);
@@ -240,7 +232,7 @@ void Server::enter_barrier(RankId rank, const Message& request) {
 }
 
 // To the coordinator, once all the group's ranks on this node have entered it.
-void Server::pass_barrier_on(WorldState& state, std::string group) {
+void Server::pass_barrier_on(WorldState& state, const std::string& group) {
   const Waiters& waiters = state.barriers.at(group);
   const std::vector<int> listed = ranks_listed_in(group);
   const bool is_of_all = listed.empty();
@@ -290,8 +282,8 @@ void Server::put_node_attribute(RankId rank, const Message& request) {
 std::optional<Message> Server::node_attribute(RankId rank, const Message& request) {
   WorldState& state = worlds_.at(rank.world);
   const auto value = stored(state.node_attributes, request.text("key"));
-  const auto wait = request.find("wait");
-  if (value || (wait != "TRUE" && wait != "true")) return value_reply(request, value);
+  if (value || to_bool(request.find("wait").value_or("")) != true)
+    return value_reply(request, value);
   charge(state.bytes, weight(request));
   state.attribute_waiters[std::string(request.text("key"))].emplace(rank.rank, request);
   return std::nullopt;

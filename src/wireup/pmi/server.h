@@ -1,14 +1,11 @@
 // The PMI-1 and PMI-2 server for the ranks of one node. It owns no socket.
 #pragma once
 
-#include <functional>
-#include <map>
 #include <set>
 #include <unordered_map>
 
-#include "model/wireup_service.h"
+#include "wireup/coordinator/service.h"
 #include "wireup/pmi/spawn.h"
-#include "wireup/pmi/wire.h"
 
 namespace instep::pmi {
 
@@ -17,10 +14,9 @@ constexpr std::size_t stored_bytes = std::size_t{256} << 20;
 
 struct ServerSettings {
   std::string name;  // unique to the launch: libraries derive the names of shared memory from it
-  int universe_size = 0;         // 0: not set
-  bool needs_whole_map = false;  // see FamilyTraits
-  bool survives_failures =
-      false;  // a barrier then fails, rather than wait for a rank that has ended
+  int universe_size = 0;           // 0: not set
+  bool needs_whole_map = false;    // see FamilyTraits
+  bool survives_failures = false;  // a barrier then fails if one of its ranks has ended
   std::size_t capacity = stored_bytes;
   // The file that holds the node's topology, for MPICH. It may be written only when asked for.
   std::function<std::optional<std::string>()> topology_file;
@@ -65,7 +61,7 @@ class Server {
   Message get(RankId rank, const Message& request) const;
   void ask_about_name(RankId rank, const Message& request);
   void enter_barrier(RankId rank, const Message& request);
-  void pass_barrier_on(WorldState& state, std::string group);
+  void pass_barrier_on(WorldState& state, const std::string& group);
   void put_node_attribute(RankId rank, const Message& request);
   std::optional<Message> node_attribute(RankId rank, const Message& request);
   void spawn(RankId rank, const Message& request);

@@ -1,11 +1,6 @@
-// Reads spawn requests.
 #include "wireup/pmi/spawn.h"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include "model/error.h"
-#include "model/text.h"
 
 namespace instep::pmi {
 namespace {

@@ -2,8 +2,6 @@
 
 // MPI_Comm_spawn, as PMI carries it.
 
-#include <vector>
-
 #include "model/world.h"
 #include "wireup/pmi/wire.h"
 

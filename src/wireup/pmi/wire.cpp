@@ -1,12 +1,9 @@
-// Cuts, decodes and encodes PMI's lines and frames.
 #include "wireup/pmi/wire.h"
 
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <climits>
 
 #include "model/error.h"
+#include "model/lists.h"
 #include "model/text.h"
 
 namespace instep::pmi {
@@ -70,7 +67,7 @@ Fields line_fields(std::string_view bytes) {
       add_assignment(fields, line.substr(offset), bytes);
       break;
     }
-    if (word.find('=') == npos && fields.size() > 1) {
+    if (!contains(word, '=') && fields.size() > 1) {
       fields.back().second.append(" ").append(word);
     } else {
       add_assignment(fields, word, bytes);
@@ -132,7 +129,7 @@ std::optional<std::size_t> message_length(std::string_view stream) {
 }
 
 Message decode(std::string_view bytes) {
-  if (bytes.find('\0') != npos) throw malformed(bytes);
+  if (contains(bytes, '\0')) throw malformed(bytes);
   Message message;
   if (bytes.starts_with(line_start)) {
     message.fields = line_fields(bytes);
@@ -166,17 +163,7 @@ std::string encode(const Message& message) {
 
 std::string excerpt(std::string_view bytes) {
   constexpr std::size_t shown = 40;
-  std::string text;
-  for (const unsigned char byte : bytes.substr(0, shown)) {
-    if (byte == '\n') {
-      text += "\\n";
-    } else if (byte < ' ' || byte > '~') {
-      text += fmt::format("\\x{:02x}", byte);
-    } else {
-      text.append(byte == '"' || byte == '\\' ? "\\" : "").push_back(static_cast<char>(byte));
-    }
-  }
-  return fmt::format("\"{}\"{}", text, bytes.size() > shown ? "..." : "");
+  return quote(bytes.substr(0, shown)) + (bytes.size() > shown ? "..." : "");
 }
 
 }  // namespace instep::pmi

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include <boost/core/noncopyable.hpp>
 #include <deque>
 #include <functional>
 #include <mutex>
@@ -7,18 +11,36 @@
 namespace instep::pmix {
 
 // Carries work from libpmix's threads to the event loop's.
-class HandOff {
+class HandOff : boost::noncopyable {
  public:
-  HandOff();
-  HandOff(const HandOff&) = delete;
-  HandOff& operator=(const HandOff&) = delete;
-  ~HandOff();
+  HandOff() : bell_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {}
+
+  ~HandOff() {
+    if (bell_ >= 0) close(bell_);
+  }
 
   // Readable while work is waiting; negative if it could not be made.
   int descriptor() const { return bell_; }
 
-  void post(std::function<void()> work);  // on any thread
-  void run();                             // does all that was posted, in order
+  // on any thread
+  void post(std::function<void()> work) {
+    const std::lock_guard lock(mutex_);
+    if (queue_.empty()) eventfd_write(bell_, 1);
+    queue_.push_back(std::move(work));
+  }
+
+  // does all that was posted, in order
+  // One at a time, since work may come back into this, and the order must hold through that.
+  void run() {
+    for (std::unique_lock lock(mutex_); !queue_.empty(); lock.lock()) {
+      const std::function<void()> work = std::move(queue_.front());
+      queue_.pop_front();
+      eventfd_t rings = 0;
+      if (queue_.empty()) eventfd_read(bell_, &rings);
+      lock.unlock();
+      work();
+    }
+  }
 
  private:
   int bell_;

@@ -1,7 +1,4 @@
-// Finds, copies and builds libpmix's values.
 #include "wireup/pmix/info.h"
-
-#include <utility>
 
 namespace instep::pmix {
 

@@ -3,15 +3,13 @@
 #include <pmix.h>
 #include <pmix_server.h>
 
+#include <boost/core/noncopyable.hpp>
 #include <cstdint>
 #include <cstdlib>
 #include <memory>
-#include <optional>
 #include <span>
-#include <string>
-#include <string_view>
 
-#include "model/wireup.h"
+#include "model/world.h"
 
 // libpmix's keyed values, with owners.
 namespace instep::pmix {
@@ -33,11 +31,9 @@ std::string_view find_bytes(Infos infos, std::string_view key);  // empty if the
 std::optional<int> find_integer(Infos infos, std::string_view key);
 
 // Builds an array of them. Each is copied as it is added.
-class InfoList {
+class InfoList : boost::noncopyable {
  public:
   InfoList() = default;
-  InfoList(const InfoList&) = delete;
-  InfoList& operator=(const InfoList&) = delete;
   ~InfoList();
 
   void add(const char* key, const void* value, pmix_data_type_t type);

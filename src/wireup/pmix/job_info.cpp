@@ -1,10 +1,4 @@
-// The keys of the job, of each program and of each rank.
 #include "wireup/pmix/job_info.h"
-
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
-#include <algorithm>
 
 namespace instep::pmix {
 namespace {
@@ -24,8 +18,8 @@ void add_maps(InfoList& info, const ServerSettings& settings, const Layout& layo
   std::erase(ranks_by_node, "");
   char* nodes = nullptr;
   char* processes = nullptr;
-  PMIx_generate_regex(fmt::format("{}", fmt::join(names, ",")).c_str(), &nodes);
-  PMIx_generate_ppn(fmt::format("{}", fmt::join(ranks_by_node, ";")).c_str(), &processes);
+  PMIx_generate_regex(join(names, ",").c_str(), &nodes);
+  PMIx_generate_ppn(join(ranks_by_node, ";").c_str(), &processes);
   info.add_u32(PMIX_NUM_NODES, names.size());
   info.add(PMIX_NODE_MAP, OwnedText(nodes).get(), PMIX_REGEX);
   info.add(PMIX_PROC_MAP, OwnedText(processes).get(), PMIX_REGEX);
@@ -40,7 +34,7 @@ void add_programs(InfoList& info, const World& world) {
     app.add_u32(PMIX_APPNUM, sizes.size());
     app.add_u32(PMIX_APP_SIZE, program.count);
     app.add_rank(PMIX_APPLDR, first_rank);
-    app.add_text(PMIX_APP_ARGV, fmt::format("{}", fmt::join(program.argv, " ")));
+    app.add_text(PMIX_APP_ARGV, join(program.argv, " "));
     if (!program.directory.empty()) app.add_text(PMIX_WDIR, program.directory);
     info.add_list(PMIX_APP_INFO_ARRAY, app);
     sizes.push_back(program.count);
@@ -48,8 +42,8 @@ void add_programs(InfoList& info, const World& world) {
     first_rank += program.count;
   }
   info.add_u32(PMIX_JOB_NUM_APPS, sizes.size());
-  info.add_text("OMPI_APP_SIZES", fmt::format("{}", fmt::join(sizes, " ")));
-  info.add_text("OMPI_FIRST_RANKS", fmt::format("{}", fmt::join(first_ranks, " ")));
+  info.add_text("OMPI_APP_SIZES", join(sizes, " "));
+  info.add_text("OMPI_FIRST_RANKS", join(first_ranks, " "));
 }
 
 // Only this node's ranks: entries for all would cost a large job gigabytes on every node. libpmix
@@ -60,7 +54,7 @@ void add_local_ranks(InfoList& info, const ServerSettings& settings, const Local
   const auto node_id = std::count_if(counts.begin(), counts.begin() + local.node,
                                      [](int count) { return count > 0; });
   info.add_u32(PMIX_LOCAL_SIZE, local.ranks.size());
-  info.add_text(PMIX_LOCAL_PEERS, fmt::format("{}", fmt::join(local.ranks, ",")));
+  info.add_text(PMIX_LOCAL_PEERS, join(local.ranks, ","));
   info.add_rank(PMIX_LOCALLDR, local.ranks.front());
 
   auto bound = local.localities.begin();

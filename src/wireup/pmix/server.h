@@ -2,10 +2,7 @@
 // pass between them: failures are returned as text.
 #pragma once
 
-#include <functional>
-#include <string>
-
-#include "model/wireup_service.h"
+#include "wireup/coordinator/service.h"
 
 namespace instep::pmix {
 
@@ -18,7 +15,7 @@ struct ServerSettings {
   int node = 0;           // this one, among those
   int universe_size = 0;  // 0: not set
   bool shares_topology = false;
-  bool packs_as_version_3 = false;  // Quirk::pmix3_packing
+  bool packs_as_version_3 = false;  // Workaround::pmix3_packing
   bool keeps_security = false;      // the site has chosen PMIx's security module
 };
 

@@ -2,14 +2,73 @@
 // that thread. One that returns PMIX_SUCCESS calls back once; any other does not call back.
 #include "wireup/pmix/upcalls.h"
 
-#include <algorithm>
-
-#include "model/text.h"
 #include "wireup/pmix/info.h"
-#include "wireup/pmix/spawn_request.h"
 
 namespace instep::pmix {
 namespace {
+
+// Open MPI copies its own variables into the request, and these describe the parent alone.
+constexpr std::string_view parents_own =
+    "OMPI_COMM_WORLD_ OMPI_MCA_ess OMPI_MCA_orte_ess_ OMPI_MCA_orte_app_num OMPI_MCA_pmix "
+    "OMPI_APP_CTX_ OMPI_NUM_APP_CTX OMPI_FIRST_RANKS OMPI_UNIVERSE_SIZE OMPI_ARGV OMPI_COMMAND "
+    "PMIX_NAMESPACE PMIX_RANK PMIX_SERVER_URI OMPI_MCA_num_procs OMPI_MCA_initial_wdir";
+
+std::vector<std::string> strings_in(char** array) {
+  std::vector<std::string> strings;
+  for (; array != nullptr && *array != nullptr; ++array) strings.emplace_back(*array);
+  return strings;
+}
+
+void add_variable(Program& program, std::string_view assignment) {
+  const std::size_t equals = assignment.find('=');
+  if (equals == 0 || equals == std::string_view::npos || starts_with_any(assignment, parents_own))
+    return;
+  program.variables.push_back(
+      {std::string(assignment.substr(0, equals)), std::string(assignment.substr(equals + 1))});
+}
+
+void apply_info(Program& program, Infos infos) {
+  if (auto directory = find_text(infos, PMIX_WDIR)) program.directory = std::move(*directory);
+  if (auto host = find_text(infos, PMIX_HOST)) program.host = std::move(*host);
+  if (auto path = find_text(infos, PMIX_PREFIX)) program.search_path.push_back(*path + "/bin");
+  for (const pmix_info_t& info : infos) {
+    if (std::string_view(info.key) != PMIX_SET_ENVAR || info.value.type != PMIX_ENVAR) continue;
+    const pmix_envar_t& variable = info.value.data.envar;
+    if (variable.envar == nullptr || variable.value == nullptr) continue;
+    program.variables.push_back({variable.envar, variable.value});
+  }
+}
+
+Program read_program(const pmix_app_t& app, Infos job_info) {
+  Program program{app.maxprocs, strings_in(app.argv)};
+  if (program.argv.empty()) program.argv.emplace_back();
+  if (app.cmd != nullptr) program.argv.front() = app.cmd;
+  if (app.cwd != nullptr) program.directory = app.cwd;
+  for (const std::string& entry : strings_in(app.env)) add_variable(program, entry);
+  apply_info(program, job_info);
+  apply_info(program, {app.info, app.ninfo});
+  return program;
+}
+
+// The programs that a PMIx spawn asks for.
+std::vector<Program> read_programs(std::span<const pmix_app_t> apps, Infos job_info) {
+  return map_list(apps, [&](const pmix_app_t& app) { return read_program(app, job_info); });
+}
+
+// Open MPI 4 sends a file, a topic and a text, each after its length. What lies between them
+// depends on the build.
+std::optional<HelpMessage> unpack_help(std::string_view packed) {
+  std::vector<std::string> texts;
+  while (packed.size() > 4) {
+    std::size_t length = 0;
+    for (const unsigned char byte : packed.substr(0, 4)) length = length << 8U | byte;
+    const bool is_text = length > 1 && packed.find('\0', 4) == length + 3;
+    if (is_text) texts.emplace_back(packed.substr(4, length - 1));
+    packed.remove_prefix(is_text ? 4 + length : 1);
+  }
+  if (texts.size() != 3) return std::nullopt;
+  return HelpMessage{texts[0] + " / " + texts[1], texts[2]};
+}
 
 using wireup::Reply;
 
@@ -31,12 +90,6 @@ std::vector<RankId> members_in(const pmix_proc_t* processes, std::size_t count) 
   std::transform(processes, processes + count, members.begin(), rank_of);
   std::ranges::sort(members);
   return members;
-}
-
-std::vector<std::string> key_list(char** keys) {
-  std::vector<std::string> list;
-  for (; keys != nullptr && *keys != nullptr; ++keys) list.emplace_back(*keys);
-  return list;
 }
 
 template <typename... Arguments>
@@ -127,14 +180,14 @@ pmix_status_t on_publish(const pmix_proc_t* process, const pmix_info_t* info, si
 
 pmix_status_t on_unpublish(const pmix_proc_t* process, char** keys, const pmix_info_t*, size_t,
                            pmix_op_cbfunc_t done, void* context) {
-  return ask(wireup::Unpublish{"", rank_of(*process), key_list(keys)},
+  return ask(wireup::Unpublish{"", rank_of(*process), strings_in(keys)},
              with_status(done, context, PMIX_ERR_NOT_FOUND));
 }
 
 pmix_status_t on_lookup(const pmix_proc_t*, char** keys, const pmix_info_t* info, size_t count,
                         pmix_lookup_cbfunc_t done, void* context) {
   const Infos infos(info, count);
-  const wireup::Lookup request{"", key_list(keys), find_flag(infos, PMIX_WAIT),
+  const wireup::Lookup request{"", strings_in(keys), find_flag(infos, PMIX_WAIT),
                                find_integer(infos, PMIX_TIMEOUT).value_or(0)};
   return ask(request, [done, context](const Reply& reply) {
     std::vector<pmix_pdata_t> found(reply.names.size());

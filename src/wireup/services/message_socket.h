@@ -1,51 +1,42 @@
-// PMI messages over a socket, without ever blocking. While the peer leaves what we sent
-// unread, we read nothing from it, so neither buffer grows without bound.
+// PMI messages over a socket.
 #pragma once
 
-#include <functional>
-#include <memory>
-#include <optional>
-#include <string>
-#include <string_view>
-
-#include "model/error.h"
-#include "os/descriptor.h"
-#include "os/event_loop.h"
+#include "channel/connection.h"
+#include "wireup/pmi/wire.h"
 
 namespace instep::wireup {
 
-class MessageSocket : public std::enable_shared_from_this<MessageSocket> {
+class MessageSocket : public channel::Connection {
  public:
   struct Handlers {
     std::function<void(std::string_view)> message;  // one whole message; may throw Error
-    std::function<void(const Error&)> fault;        // nothing more is read after one
-    std::function<void()> end;                      // optional: the peer closed
+    std::function<void(const Error&)> fault;        // nothing more is handled after one
+    std::function<void(int)> ended = [](int /*code*/) {};
   };
 
-  static std::shared_ptr<MessageSocket> open(os::EventLoop& loop, os::Descriptor socket,
-                                             Handlers handlers);
-  MessageSocket(os::EventLoop& loop, os::Descriptor socket, Handlers handlers);
-  ~MessageSocket() { close(); }
-
-  void send(std::string_view bytes);
-  // Handles what the peer has sent so far, and closes.
-  void finish();
-  void close();
-  bool is_open() const { return static_cast<bool>(socket_); }
+  MessageSocket(os::EventLoop& loop, os::Descriptor socket, const Handlers& handlers)
+      : Connection(loop, std::move(socket), unframed,
+                   {[this](std::string_view bytes) { cut(bytes); }, handlers.ended}),
+        handlers_(handlers) {}
 
  private:
-  std::size_t receive();
-  void deliver();
-  void flush();
-  void watch();
+  void cut(std::string_view bytes) try {
+    if (has_fault_) return;
+    std::string_view rest = input_.append(bytes);
+    while (const auto length = is_open() ? pmi::message_length(rest) : std::nullopt) {
+      handlers_.message(rest.substr(0, *length));
+      rest.remove_prefix(*length);
+    }
+    input_ = std::string(rest);
+  } catch (const Error& error) {
+    // The socket stays open, or the rank would die of that and be blamed for the wrong thing.
+    has_fault_ = true;
+    handlers_.fault(error);
+  }
 
-  os::EventLoop& loop_;
-  os::Descriptor socket_;
   Handlers handlers_;
   std::string input_;
-  std::string output_;
-  bool delivering_ = false;
-  bool faulted_ = false;
+  bool has_fault_ = false;
 };
 
 }  // namespace instep::wireup

@@ -1,7 +1,5 @@
 // Serves PMI-1 and PMI-2 to each of a node's ranks, over a socket of its own.
-#include <map>
 
-#include "wireup/pmi/server.h"
 #include "wireup/services/message_socket.h"
 #include "wireup/services/wireups.h"
 
@@ -20,30 +18,31 @@ class PmiService final : public Wireup {
 
   Attachment attach(RankId rank) override {
     os::Link link = os::socket_to_child();
-    sockets_[rank] = MessageSocket::open(
-        loop_, std::move(link.ours),
-        {[this, rank](std::string_view bytes) { server_.handle(rank, pmi::decode(bytes)); },
-         [this, rank](const Error& error) { host_.misbehaved(rank, error); }});
+    sockets_.try_emplace(
+        rank, loop_, std::move(link.ours),
+        MessageSocket::Handlers{
+            [this, rank](std::string_view bytes) { server_.handle(rank, pmi::decode(bytes)); },
+            [this, rank](const Error& error) { host_.misbehaved(rank, error); }});
     return {server_.variables(rank), link.theirs.release()};
   }
 
   void detach(RankId rank) override {
     const auto entry = sockets_.extract(rank);
     if (!entry) return;
-    entry.mapped()->finish();
+    entry.mapped().drain();
     server_.leave(rank);
   }
 
  private:
   void send(RankId rank, const pmi::Message& reply) {
     const auto found = sockets_.find(rank);
-    if (found != sockets_.end()) found->second->send(pmi::encode(reply));
+    if (found != sockets_.end()) found->second.send_bytes(pmi::encode(reply));
   }
 
   os::EventLoop& loop_;
   WireupHost& host_;
   pmi::Server server_;
-  std::map<RankId, std::shared_ptr<MessageSocket>> sockets_;
+  std::map<RankId, MessageSocket> sockets_;
 };
 
 }  // namespace

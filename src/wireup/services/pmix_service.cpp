@@ -1,15 +1,45 @@
 // Serves PMIx to a node's ranks, through the module that holds libpmix.
 #include <dlfcn.h>
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <unistd.h>
 
 #include "model/family_traits.h"
-#include "os/host.h"
 #include "os/installation.h"
-#include "wireup/pmix/server.h"
-#include "wireup/services/quick_acks.h"
+#include "os/own_process.h"
+#include "os/signals.h"
 #include "wireup/services/wireups.h"
 
 namespace instep::wireup {
 namespace {
+
+class QuickAcks {
+ public:
+  explicit QuickAcks(os::EventLoop& loop)
+      : arrivals_(loop, {os::signal_for_input()}, [](const os::Signal& signal) {
+          os::set_option(signal.descriptor, IPPROTO_TCP, TCP_QUICKACK, 1);
+        }) {}
+
+  // Call it when a client has connected.
+  static void watch_new_sockets() {
+    for (const int descriptor : os::own_descriptors()) {
+      sockaddr_in peer{};
+      socklen_t length = sizeof peer;
+      const int flags = fcntl(descriptor, F_GETFL);
+      if ((flags & O_ASYNC) != 0 ||
+          getpeername(descriptor, reinterpret_cast<sockaddr*>(&peer), &length) != 0 ||
+          peer.sin_family != AF_INET || peer.sin_addr.s_addr != htonl(INADDR_LOOPBACK))
+        continue;
+      fcntl(descriptor, F_SETOWN, getpid());
+      fcntl(descriptor, F_SETSIG, os::signal_for_input());
+      fcntl(descriptor, F_SETFL, flags | O_ASYNC);
+    }
+  }
+
+ private:
+  os::SignalWatch arrivals_;
+};
 
 void check_pmix(const std::string& failure) {
   if (failure.empty()) return;

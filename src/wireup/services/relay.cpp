@@ -11,18 +11,22 @@ class PmiRelay final : public Wireup {
       : tap_(std::move(tap)) {
     const auto from_rank = [this](std::string_view message) {
       const pmi::PmiTap::Passage passage = tap_.from_rank(message);
-      server_->send(passage.to_server);
-      rank_->send(passage.to_rank);
+      server_->send_bytes(passage.to_server);
+      rank_->send_bytes(passage.to_rank);
     };
-    rank_ = MessageSocket::open(loop, std::move(pair_.ours),
-        {from_rank, [this, &host](const Error& error) { host.misbehaved(id_, error); }, [this] { server_->close(); }});
-    server_ = MessageSocket::open(
+    rank_.emplace(loop, std::move(pair_.ours),
+                  MessageSocket::Handlers{
+                      from_rank, [this, &host](const Error& error) { host.misbehaved(id_, error); },
+                      [this](int /*code*/) { server_->close(); }});
+    server_.emplace(
         loop, std::move(server),
-        {[this](std::string_view message) { rank_->send(tap_.from_server(message)); },
-         [this, &host](const Error&) {
-           host.misbehaved(id_, Error("got a malformed reply from its PMI server", "use --route=native"));
-         },
-         [this] { rank_->finish(); }});
+        MessageSocket::Handlers{
+            [this](std::string_view message) { rank_->send_bytes(tap_.from_server(message)); },
+            [this, &host](const Error&) {
+              host.misbehaved(
+                  id_, Error("got a malformed reply from its PMI server", "use --route=native"));
+            },
+            [this](int /*code*/) { rank_->drain(); }});
   }
 
   Attachment attach(RankId rank) override {
@@ -32,7 +36,7 @@ class PmiRelay final : public Wireup {
 
   // A child that the rank left behind may hold the socket.
   void detach(RankId /*rank*/) override {
-    rank_->finish();
+    rank_->drain();
     server_->close();
   }
 
@@ -40,8 +44,8 @@ class PmiRelay final : public Wireup {
   pmi::PmiTap tap_;
   RankId id_;
   os::Link pair_ = os::socket_to_child();
-  std::shared_ptr<MessageSocket> rank_;
-  std::shared_ptr<MessageSocket> server_;
+  std::optional<MessageSocket> rank_;
+  std::optional<MessageSocket> server_;
 };
 
 }  // namespace

@@ -2,8 +2,6 @@
 // The loop and the host must outlive each.
 #pragma once
 
-#include <memory>
-
 #include "model/launch_spec.h"
 #include "os/event_loop.h"
 #include "wireup/pmi/pmi_tap.h"
@@ -12,7 +10,8 @@
 
 namespace instep::wireup {
 
-std::unique_ptr<Wireup> serve_pmi(os::EventLoop& loop, WireupHost& host, pmi::ServerSettings settings);
+std::unique_ptr<Wireup> serve_pmi(os::EventLoop& loop, WireupHost& host,
+                                  pmi::ServerSettings settings);
 
 // Loads the MPI library's own libpmix, if it has one, in place of ours. Call it before anything
 // loads hwloc, so that it gets the one that it was built with.

@@ -6,7 +6,8 @@
 #include <cstdlib>
 
 #include "binding/binding.h"
-#include "os/topology.h"
+#include "hardware/topology.h"
+#include "os/own_process.h"
 
 namespace instep::agent {
 namespace {
@@ -29,7 +30,7 @@ class SyntheticNode : public testing::Test {
 };
 
 TEST_F(SyntheticNode, IsReadInLogicalOrder) {
-  const Topology topology = os::load_topology();
+  const Topology topology = hardware::load_topology();
   ASSERT_EQ(topology.threads.size(), 16U);
   EXPECT_EQ(topology.threads[11], (Topology::Thread{13, {11, 5, -1, -1, 2, 2, 1, 0}, 2}));
   EXPECT_EQ(std::getenv("HWLOC_PLUGINS_PATH"), nullptr);
@@ -37,7 +38,7 @@ TEST_F(SyntheticNode, IsReadInLogicalOrder) {
 
 TEST_F(SyntheticNode, WithoutCoresOrPackagesStillHasThem) {
   describe("pu:3");
-  const Topology topology = os::load_topology();
+  const Topology topology = hardware::load_topology();
   EXPECT_EQ(binding::count_parts(topology, Level::core), 3);
   EXPECT_EQ(binding::count_parts(topology, Level::numa), 1);
   EXPECT_EQ(binding::count_parts(topology, Level::package), 1);
@@ -93,7 +94,7 @@ TEST(RealNode, SpawnedRanksTakeTheIdlestCore) {
   Binder binder(assignment, allowed);
   std::vector<CpuSet> taken;
   CpuSet all;
-  for (int core = 0; core < os::count_cores(allowed); ++core) {
+  for (int core = 0; core < hardware::count_cores(allowed); ++core) {
     taken.push_back(binder.place_spawned().cpus);
     all.insert(all.end(), taken.back().begin(), taken.back().end());
   }
@@ -103,10 +104,10 @@ TEST(RealNode, SpawnedRanksTakeTheIdlestCore) {
 }
 
 TEST(RealNode, HwlocAndSysfsAgreeOnTheCores) {
-  const Topology topology = os::load_topology();
+  const Topology topology = hardware::load_topology();
   CpuSet cpus;
   for (const auto& thread : topology.threads) cpus.push_back(thread.cpu);
-  EXPECT_EQ(os::count_cores(cpus), binding::count_parts(topology, Level::core));
+  EXPECT_EQ(hardware::count_cores(cpus), binding::count_parts(topology, Level::core));
   EXPECT_THAT(os::allowed_cpus(), testing::IsSubsetOf(cpus));
 }
 

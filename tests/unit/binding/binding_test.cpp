@@ -6,8 +6,8 @@
 #include <random>
 #include <set>
 
-#include "binding/binding_parts.h"
-#include "binding/binding_report.h"
+#include "binding/parts.h"
+#include "binding/report.h"
 #include "model/error.h"
 #include "model/text.h"
 

@@ -7,8 +7,6 @@
 
 #include "binding/gpu_matching.h"
 #include "binding/node_picture.h"
-#include "binding/rank_gpus.h"
-#include "binding/shares_near_gpus.h"
 #include "binding/shares_of_node.h"
 #include "binding/visible_gpus.h"
 #include "machines.h"

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "binding/binding_parts.h"
+#include "binding/parts.h"
 #include "model/text.h"
 
 // Nodes shaped like well-known machines.

@@ -1,4 +1,4 @@
-#include "mpirun/cli/size_checks.h"
+#include "mpirun/cli/text_file.h"
 
 #include "launcher.h"
 #include "model/limits.h"

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "mpi/families.h"
-#include "mpirun/doctor/doctor_survey.h"
+#include "diagnose/doctor/doctor.h"
 
 namespace instep::doctor {
 namespace {

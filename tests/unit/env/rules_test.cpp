@@ -1,9 +1,8 @@
-#include "env/rules.h"
+#include "mpi/env/rules.h"
 
 #include <gmock/gmock.h>
 
-#include "env/gpu_choice.h"
-#include "env/rank_environment.h"
+#include "mpi/env/rank_environment.h"
 #include "model/error.h"
 #include "model/text.h"
 

@@ -1,4 +1,4 @@
-#include "mpirun/explain/display.h"
+#include "mpirun/explain/explain.h"
 
 #include <gmock/gmock.h>
 

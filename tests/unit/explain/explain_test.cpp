@@ -13,7 +13,7 @@ using testing::Not;
 
 TEST(Explain, ShowsDecisionsSettingsChangesAndCpus) {
   Facts facts;
-  facts.settings.route = {Route::srun, "/etc/instep.conf:3"};
+  facts.settings.given["route"] = {"srun", "/etc/instep.conf:3"};
   Plan plan = drawn_plan({3, 1, 0, 0}, 8, 2);
   plan.decisions = {{"passed over", "native", "one node"}, {"passed over", "vendor", "not needed"}};
   plan.environment.changes = {

@@ -1,4 +1,4 @@
-#include "mpirun/explain/plan_json.h"
+#include "mpirun/explain/explain.h"
 
 #include <gmock/gmock.h>
 

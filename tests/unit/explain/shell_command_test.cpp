@@ -1,4 +1,4 @@
-#include "mpirun/explain/shell_command.h"
+#include "mpirun/explain/explain.h"
 
 #include <gmock/gmock.h>
 

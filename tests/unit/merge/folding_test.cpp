@@ -1,10 +1,9 @@
-#include "stacks/merge/folding.h"
+#include "diagnose/stacks/merge/folding.h"
 
 #include <gmock/gmock.h>
 
+#include "diagnose/stacks/merge/names.h"
 #include "model/text.h"
-#include "stacks/merge/core_pattern.h"
-#include "stacks/merge/names.h"
 
 namespace instep::stacks {
 namespace {
@@ -82,10 +81,10 @@ TEST(Folding, AThreadInAnMpiCallStandsForAMainThreadInNone) {
   const Frames progress = stack_of("libopen-pal.so:progress libc.so.6:poll");
   const Frames receiving = stack_of("worker libmpi.so.40:PMPI_Recv");
   const Frames waiting = stack_of("main libmpi.so.40:PMPI_Wait");
-  EXPECT_EQ(names_of(telling_stack({joining, progress})), "main > pthread_join");
-  EXPECT_EQ(names_of(telling_stack({joining, progress, receiving})), "worker > MPI_Recv");
-  EXPECT_EQ(names_of(telling_stack({waiting, receiving})), "main > MPI_Wait");
-  EXPECT_EQ(names_of(telling_stack({})), "");
+  EXPECT_EQ(names_of(representative_stack({joining, progress})), "main > pthread_join");
+  EXPECT_EQ(names_of(representative_stack({joining, progress, receiving})), "worker > MPI_Recv");
+  EXPECT_EQ(names_of(representative_stack({waiting, receiving})), "main > MPI_Wait");
+  EXPECT_EQ(names_of(representative_stack({})), "");
 }
 
 TEST(Folding, AScriptsFramesReplaceTheInterpreters) {
@@ -93,19 +92,6 @@ TEST(Folding, AScriptsFramesReplaceTheInterpreters) {
   EXPECT_EQ(names_of(with_script(native, stack_of("<module> gather"))),
             "<module> > gather > MPI_Recv");
   EXPECT_EQ(with_script(native, {}), native);
-}
-
-TEST(CorePattern, BecomesAGlobOrAHandler) {
-  const auto glob = [](const char* pattern, bool uses_pid) {
-    return core_destination(pattern, uses_pid, 42, "/run[1]").glob;
-  };
-  EXPECT_EQ(glob("core\n", false), "/run\\[1]/core");
-  EXPECT_EQ(glob("core\n", true), "/run\\[1]/core.42");
-  EXPECT_EQ(glob("/cores/%e.%p.%%\n", true), "/cores/*.42.%");
-  EXPECT_EQ(glob("/cores/x%", false), "/cores/x");
-  const auto piped = core_destination("|/usr/lib/apport %p %s\n", false, 42, "/");
-  EXPECT_EQ(piped.handler, "/usr/lib/apport");
-  EXPECT_EQ(piped.glob, "");
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "stacks/merge/hang.h"
+#include "diagnose/stacks/merge/hang.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <random>
 
-#include "stacks/merge/folding.h"
+#include "diagnose/stacks/merge/folding.h"
 
 namespace instep::stacks {
 namespace {

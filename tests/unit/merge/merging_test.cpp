@@ -1,4 +1,4 @@
-#include "stacks/merge/merging.h"
+#include "diagnose/stacks/merge/merging.h"
 
 #include <gmock/gmock.h>
 

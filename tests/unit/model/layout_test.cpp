@@ -4,7 +4,6 @@
 
 #include <random>
 
-#include "model/shares.h"
 
 namespace instep {
 namespace {

@@ -1,4 +1,4 @@
-#include "mpi/java.h"
+#include "mpi/launchers.h"
 
 #include <gtest/gtest.h>
 

@@ -3,7 +3,6 @@
 #include <gmock/gmock.h>
 #include <unistd.h>
 
-#include "os/query.h"
 
 namespace instep::os {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "mpi/families.h"
 #include "planning.h"
-#include "quirks/quirks.h"
+#include "mpi/workarounds.h"
 #include "slurm/configuration.h"
 
 namespace instep::plan {
@@ -66,13 +66,13 @@ TEST_F(Planning, AWorkaroundIsExplainedAndCanBeTurnedOff) {
   in_job({{2, 2}, {2, 2}, {2, 2}});
   EXPECT_THAT(make_plan(facts).decisions, Contains(Field(&Decision::choice, "ring_fence")));
   EXPECT_THAT(command(), HasSubstr("SLURM_PMIX_FENCE=ring"));
-  for (const quirks::Row& row : quirks::rows()) {
+  for (const workarounds::Row& row : workarounds::rows()) {
     facts.settings.workarounds[std::string(row.name)] = {false, "site.conf:1"};
   }
   const Plan plan = make_plan(facts);
   EXPECT_THAT(plan.decisions, Contains(Field(&Decision::choice, "ring_fence is off")));
   EXPECT_THAT(command(), Not(HasSubstr("PMIX")));
-  EXPECT_EQ(plan.spec.quirks, 0U);
+  EXPECT_EQ(plan.spec.workarounds, 0U);
 }
 
 TEST_F(Planning, NoRingOfTwoWhereSlurmMayMixUpItsNodes) {

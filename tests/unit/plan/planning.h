@@ -3,8 +3,8 @@
 #include <gmock/gmock.h>
 
 #include "model/error.h"
-#include "mpirun/explain/shell_command.h"
-#include "mpirun/plan/make_plan.h"
+#include "mpirun/explain/explain.h"
+#include "mpirun/plan/plan.h"
 
 namespace instep::plan {
 

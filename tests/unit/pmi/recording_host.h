@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "model/overloaded.h"
-#include "model/wireup_service.h"
 #include "wireup/coordinator/coordinator.h"
+#include "wireup/coordinator/service.h"
 
 namespace instep {
 
@@ -28,11 +28,12 @@ class RecordingHost : public WireupHost {
  public:
   explicit RecordingHost(const std::vector<Program>& programs)
       : world(world_on_one_node(programs)),
-        coordinator_({[this](const auto&, wireup::Message order) { orders_.push_back(order); },
-                      [this](auto delay, auto work) { timers.emplace(delay.count(), work); },
-                      {},
-                      [](const std::string&) {}},
-                     world, {9}) {
+        coordinator_(
+            {[this](const auto&, wireup::Message order) { orders_.push_back(std::move(order)); },
+             [this](auto delay, auto work) { timers.emplace(delay.count(), work); },
+             {},
+             [](const std::string&) {}},
+            world, {9}) {
     coordinator_.agent_joined(0);
   }
 

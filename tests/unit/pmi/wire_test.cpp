@@ -54,7 +54,7 @@ TEST(PmiWire, TheLimitOnLengthIsExact) {
 }
 
 TEST(PmiWire, AnExcerptIsOneShortLine) {
-  EXPECT_EQ(excerpt("a\n\x1b"), R"("a\n\x1b")");
+  EXPECT_EQ(excerpt("a\n\x1b"), R"($'a\x0a\x1b')");
   EXPECT_LT(excerpt(std::string(9999, 'x')).size(), 50U);
 }
 

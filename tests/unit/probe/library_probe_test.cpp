@@ -11,9 +11,10 @@
 #include "model/text.h"
 #include "mpi/families.h"
 #include "mpirun/probe/linked_libraries.h"
-#include "mpirun/probe/plugin_probe.h"
+#include "mpirun/probe/slurm_probe.h"
 #include "os/files.h"
 #include "os/installation.h"
+#include "os/own_process.h"
 
 namespace instep::probe {
 namespace {

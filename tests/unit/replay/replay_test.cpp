@@ -8,7 +8,7 @@
 
 #include "model/text.h"
 #include "mpirun/cli/option.h"
-#include "mpirun/replay/report.h"
+#include "site/replay/report.h"
 
 namespace instep::replay {
 namespace {

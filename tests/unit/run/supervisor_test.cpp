@@ -318,7 +318,7 @@ TEST_F(TwoNodes, ANodeThatSlurmHoldsForFailedIsNamedWithTheLossOfAnother) {
   supervisor->agent_lost(0, 0);
   supervisor->hear_sruns_line("srun: error: Node failure on n2\n");
   supervisor->agent_lost(1, 0);
-  EXPECT_THAT(supervisor->verdict().outcome.advice, HasSubstr("Slurm says that n2 has failed"));
+  EXPECT_THAT(supervisor->conclusion().outcome.advice, HasSubstr("Slurm says that n2 has failed"));
 }
 
 TEST_F(TwoNodes, AfterAFailureASlowReaderStillGetsItsLines) {

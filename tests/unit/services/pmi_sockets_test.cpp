@@ -75,7 +75,8 @@ TEST_F(PmiSockets, GarbageIsReportedOnce) {
   await_report();
   say(ranks[0], "again\n");
   service->detach({0, 0});
-  EXPECT_THAT(host.reports, testing::ElementsAre(R"(sent a malformed PMI message, "hello\n" 0.0)"));
+  EXPECT_THAT(host.reports,
+              testing::ElementsAre(R"(sent a malformed PMI message, $'hello\x0a' 0.0)"));
 }
 
 TEST_F(PmiSockets, ARankThatReadsNoRepliesIsHeldBackAndOthersAreServed) {

@@ -4,7 +4,7 @@
 #include <iterator>
 
 #include "../cli/launcher.h"
-#include "quirks/quirks.h"
+#include "mpi/workarounds.h"
 
 namespace instep::cli {
 namespace {

@@ -2,7 +2,6 @@
 
 #include <gmock/gmock.h>
 
-#include "slurm/node_table.h"
 #include "slurm/srun_messages.h"
 
 namespace instep::slurm {

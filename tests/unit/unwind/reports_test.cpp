@@ -1,4 +1,4 @@
-#include "stacks/unwind/reports.h"
+#include "diagnose/stacks/unwind/reports.h"
 
 #include <gmock/gmock.h>
 #include <poll.h>
@@ -11,10 +11,10 @@
 #include <fstream>
 #include <thread>
 
+#include "diagnose/stacks/capture/stack_snapshot.h"
+#include "diagnose/stacks/unwind/python_frames.h"
 #include "os/files.h"
 #include "os/process.h"
-#include "os/stack_snapshot.h"
-#include "stacks/unwind/python_frames.h"
 
 namespace instep::unwind {
 namespace {
@@ -36,7 +36,7 @@ class Specimen {
   }
 
   void await_state(char state) const {
-    while (os::find_working_process(pid).state != state) std::this_thread::sleep_for(1ms);
+    while (stacks::find_working_process(pid).state != state) std::this_thread::sleep_for(1ms);
   }
 
   bool still_runs() { return os::write_all(input_.ours.get(), "e") && next_letter() == 'e'; }
@@ -49,7 +49,7 @@ class Specimen {
   }
 
   StackGroup look(std::chrono::milliseconds patience = 30s) const {
-    const RankSnapshot rank{0, 5, os::take_snapshots({pid}, false, patience).at(0)};
+    const RankSnapshot rank{0, 5, stacks::take_snapshots({pid}, false, patience).at(0)};
     return merge_snapshots({rank}, "n1", {}).groups.at(0);
   }
 
@@ -193,6 +193,19 @@ TEST(PythonFrames, AreThoseOfTheMainThreadOrNone) {
   EXPECT_THAT(frames_if("echo Permission Denied; exit 1"), testing::IsEmpty());
   EXPECT_THAT(frames_if("echo '[{'"), testing::IsEmpty());
   std::filesystem::remove_all(directory);
+}
+
+TEST(CorePattern, BecomesAGlobOrAHandler) {
+  const auto glob = [](const char* pattern, bool uses_pid) {
+    return core_destination(pattern, uses_pid, 42, "/run[1]").glob;
+  };
+  EXPECT_EQ(glob("core\n", false), "/run\\[1]/core");
+  EXPECT_EQ(glob("core\n", true), "/run\\[1]/core.42");
+  EXPECT_EQ(glob("/cores/%e.%p.%%\n", true), "/cores/*.42.%");
+  EXPECT_EQ(glob("/cores/x%", false), "/cores/x");
+  const auto piped = core_destination("|/usr/lib/apport %p %s\n", false, 42, "/");
+  EXPECT_EQ(piped.handler, "/usr/lib/apport");
+  EXPECT_EQ(piped.glob, "");
 }
 
 }  // namespace
