@@ -36,15 +36,12 @@ int dispatch(std::string_view called_as, const std::vector<std::string>& argumen
       called_as == "instep" && first != nullptr && first->topic == cli::Topic::instep;
   if (site::is_bypassed(environment) && !is_for_instep)
     site::bypass(called_as, arguments, environment, record);
-  if (first != nullptr && first->is("--summarize-record")) {
+  if (first != nullptr && first->is("--summarize-record --make-prefix")) {
     record.discard();
-    return site::summarize_record({arguments.begin() + 1, arguments.end()});
+    const std::vector<std::string> paths(arguments.begin() + 1, arguments.end());
+    return first->is("--make-prefix") ? make_prefix(paths) : site::summarize_record(paths);
   }
 
-  if (first != nullptr && first->is("--make-prefix")) {
-    record.discard();
-    return make_prefix({arguments.begin() + 1, arguments.end()});
-  }
   record.reason = "the command line";
   const cli::CommandLine line = cli::scan(called_as, arguments, environment, reporter.reader());
   reporter.note(line);

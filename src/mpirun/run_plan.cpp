@@ -28,11 +28,10 @@ class RefusalWait {
     }
     const int limit = std::min(facts.request.end.timeout_seconds.value_or(longest), longest);
     const int pause = std::min(1 + waited_ / 4, limit - waited_);
-    if (waited_ >= silent && !std::exchange(has_spoken_, true)) {
-      if (!facts.request.quiet)
-        os::print_note("Slurm refuses a step of job " + facts.job->job_id +
-                       ", as it does after a restart or while a node is silent; trying again for " +
-                       counted(limit - waited_, "second"));
+    if (waited_ >= silent && !std::exchange(has_spoken_, true) && !facts.request.quiet) {
+      os::print_note("Slurm refuses a step of job " + facts.job->job_id +
+                     ", as it does after a restart or while a node is silent; trying again for " +
+                     counted(limit - waited_, "second"));
     }
     os::trace("srun's refusal may pass; trying again in " + counted(pause, "second"));
     std::this_thread::sleep_for(std::chrono::seconds(pause));
@@ -48,18 +47,10 @@ class RefusalWait {
   bool has_spoken_ = false;
 };
 
-// Why srun made no step, if the ranks can run here without one and nobody has asked for more.
-std::optional<std::string> reason_to_run_in_place(const Facts& facts, const Plan& plan,
-                                                  std::string_view said) {
-  const Settings& settings = facts.settings;
-  if (!plan::is_all_here(facts, plan) ||
-      settings.route.value.value_or(Route::native) != Route::native ||
-      !settings.srun_arguments.empty()) {
-    return std::nullopt;
-  }
-  return slurm::is_at_step_limit(said)
-             ? std::optional<std::string>("the job has reached Slurm's MaxStepCount")
-             : std::nullopt;
+// Whether the ranks can run here without a step, and nobody has asked for more.
+bool can_run_in_place(const Facts& facts, const Plan& plan) {
+  return plan::is_all_here(facts, plan) && facts.settings.srun_arguments.empty() &&
+         facts.settings.route.value.value_or(Route::native) == Route::native;
 }
 
 // A mistake in the site's file must not stop a whole cluster. But a line that Slurm understands and
@@ -84,8 +75,10 @@ bool learn_from(const run::LaunchResult& result, const Plan& plan, Facts& facts,
   if (is_on(plan.spec, Workaround::step_retry) && wait.waits_out(result.held_messages, facts))
     return true;
   if (drop_invalid_site_arguments(facts.settings, result.held_messages)) return true;
-  facts.slurm.trouble = reason_to_run_in_place(facts, plan, result.held_messages).value_or("");
-  return !facts.slurm.trouble.empty();
+  const bool runs_in_place =
+      can_run_in_place(facts, plan) && slurm::is_at_step_limit(result.held_messages);
+  facts.slurm.trouble = runs_in_place ? "the job has reached Slurm's MaxStepCount" : "";
+  return runs_in_place;
 }
 
 }  // namespace

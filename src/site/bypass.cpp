@@ -16,15 +16,14 @@ namespace instep::site {
 namespace {
 
 bool is_launcher_itself(const std::string& path) {
-  const std::string file = probe::real_path(path);
-  return mpi::library_of_launcher(base_name(file)).family != Family::none;
+  return mpi::library_of_launcher(base_name(probe::real_path(path))).family != Family::none;
 }
 
 std::string note_of(int pid) { return fmt::format("wrappers-{}-{}", pid, os::start_time_of(pid)); }
 
 std::string line_of(const std::string& path) { return "\n" + probe::real_path(path) + "\n"; }
 
-// Beyond a launcher the notes are another launch's, in a rank of which we run.
+// Stops at a launcher: the notes above it belong to an outer launch, which runs us as a rank.
 std::string wrappers_so_far() {
   for (int pid = getpid(); pid > 0 && !is_launcher_itself(fmt::format("/proc/{}/exe", pid));
        pid = os::parent_of(pid)) {
@@ -65,7 +64,7 @@ MpiLibrary library_in_program(std::string_view called_as, const std::vector<std:
   }
 }
 
-// Hydra's lineage start each other's programs.
+// The launchers that come from Hydra can start each other's programs.
 bool cannot_start(const MpiLibrary& launchers, const MpiLibrary& programs) {
   return launchers.family != Family::none && !mpi::same_launcher(launchers, programs) &&
          (is_open_mpi(launchers.family) || is_open_mpi(programs.family));

@@ -81,6 +81,28 @@ void note_changes(const Facts& facts, const Plan& plan, SiteRecord::Observation&
   if (!seen.removed.empty()) seen.changes.emplace_back("variables");
 }
 
+// A message with _ for each word that could have come from one of these texts, and for each number.
+std::string without_words_of(const std::vector<std::string>& texts, std::string_view message) {
+  constexpr std::string_view separators = " \t\r\n:;,=/.'\"()[]";
+  std::set<std::string_view> theirs;
+  for (const std::string& text : texts) {
+    for (const std::string_view word : split(text, separators)) theirs.insert(word);
+  }
+  std::string masked;
+  const char* done = message.data();
+  for (const std::string_view word : split(message, separators)) {
+    const bool is_plain =
+        word.find_first_not_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ-_") ==
+        std::string_view::npos;
+    const bool is_option = word.starts_with('-') && word.find_first_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ",
+                                                                       2) == std::string_view::npos;
+    masked.append(done, word.data())
+        .append(is_plain && (is_option || !theirs.contains(word)) ? word : "_");
+    done = word.data() + word.size();
+  }
+  return masked.append(done, message.data() + message.size());
+}
+
 bool is_pipe(const std::string& path) {
   const bool is_stream = path.starts_with("/dev/std") || path.starts_with("/dev/fd/") ||
                          path.starts_with("/proc/self/");
@@ -224,14 +246,12 @@ void observe(const std::string& called_as, const std::vector<std::string>& argum
              const Settings& site, const Environment& environment) {
   std::vector<std::string> argv = arguments;
   const std::vector<cli::GivenOption> own = cli::take_own_options(called_as, argv);
-  const auto has = [&](std::string_view names) {
-    return std::ranges::any_of(own, [&](const auto& given) { return given.option->is(names); });
-  };
-  if (has("--explain --dry-run --doctor"))
+  if (cli::has_option(own, "--explain --dry-run --doctor"))
     os::print_warning(
         "in observe mode the library's launcher runs each launch, and this is what instep would "
         "do");
-  if (has("--dry-run --doctor --replay --self-test --stacks --list-ranks --summarize-record"))
+  if (cli::has_option(
+          own, "--dry-run --doctor --replay --self-test --stacks --list-ranks --summarize-record"))
     return;
 
   const auto launcher = next_on_path(called_as, environment);
@@ -252,7 +272,7 @@ void observe(const std::string& called_as, const std::vector<std::string>& argum
   if (adopts_orphans == 0 && is_first)
     os::run_detached([&] { record_observation(called_as, arguments, site, environment); }, {});
 
-  // Hydra's lineage look for their helpers beside the first of their name on PATH, which is instep.
+  // These launchers look for their helpers beside the first of their name on PATH, which is instep.
   const std::string file = std::filesystem::path(probe::real_path(*launcher)).filename();
   const bool needs_path = file.starts_with("mpiexec.") || file == "mpirun_rsh";
   argv.insert(argv.begin(), needs_path ? *launcher : called_as);

@@ -25,11 +25,6 @@ std::string field(std::string_view value) {
   return text.find_first_of(" \t") == std::string::npos ? text : '"' + text + '"';
 }
 
-template <typename Words>
-std::string list_field(const Words& words) {
-  return field(join(words, ","));
-}
-
 // One file for each user and host, since appending over NFS is not atomic.
 void append_to_record(const std::string& directory, const std::string& line) {
   std::string path = fmt::format("{}/{}.{}", directory, getuid(), os::host_name());
@@ -48,30 +43,6 @@ void append_to_record(const std::string& directory, const std::string& line) {
 }
 
 }  // namespace
-
-std::string without_words_of(const std::vector<std::string>& texts, std::string_view message) {
-  constexpr std::string_view separators = " \t\r\n:;,=/.'\"()[]";
-  std::set<std::string_view> theirs;
-  for (const std::string& text : texts) {
-    for (const std::string_view word : split(text, separators)) theirs.insert(word);
-  }
-  std::string masked;
-  const char* done = message.data();
-  for (const std::string_view word : split(message, separators)) {
-    const bool is_plain =
-        word.find_first_not_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ-_") ==
-        std::string_view::npos;
-    const bool is_option = word.starts_with('-') && word.find_first_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ",
-                                                                       2) == std::string_view::npos;
-    masked.append(done, word.data())
-        .append(is_plain && (is_option || !theirs.contains(word)) ? word : "_");
-    done = word.data() + word.size();
-  }
-  return masked.append(done, message.data() + message.size());
-}
-
-SiteRecord::SiteRecord(const Settings& site, const Environment& environment)
-    : site_(site), environment_(environment) {}
 
 void SiteRecord::note(const Plan& plan) {
   route = name_of(plan.route);
@@ -92,12 +63,12 @@ void SiteRecord::write(std::optional<int> status) {
       field(lookup(environment_, "SLURM_JOB_ID").value_or("")), getuid(), name_of(library.family),
       field(route), ranks, status ? std::to_string(*status) : "none", outcome, field(step), nodes,
       status ? fmt::format("{:.3f}", duration.count()) : "none", field(base_name(program)),
-      field(library.version), field(reason), list_field(causes));
+      field(library.version), field(reason), field(join(causes, ",")));
   if (const auto& seen = observation) {
     line += fmt::format(" would={} changes={} launchers_ranks={} removed={} options={}",
-                        seen->would, list_field(seen->changes),
+                        seen->would, field(join(seen->changes, ",")),
                         seen->launchers_ranks > 0 ? std::to_string(seen->launchers_ranks) : "none",
-                        list_field(seen->removed), list_field(seen->options));
+                        field(join(seen->removed, ",")), field(join(seen->options, ",")));
   }
   const std::time_t now = std::time(nullptr);
   char time[32];

@@ -11,7 +11,8 @@ namespace instep::site {
 // may hold secrets, so none of them is logged.
 class SiteRecord {
  public:
-  SiteRecord(const Settings& site, const Environment& environment);
+  SiteRecord(const Settings& site, const Environment& environment)
+      : site_(site), environment_(environment) {}
 
   struct Observation {
     std::string would = "unknown";  // or "launch", "refuse" or "bypass"
@@ -47,9 +48,6 @@ class SiteRecord {
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   bool is_written_ = false;
 };
-
-// A message with _ for each word that could have come from one of these texts, and for each number.
-std::string without_words_of(const std::vector<std::string>& texts, std::string_view message);
 
 // Prints what the lines of the site's record add up to. They are in these files and folders, or
 // with none on standard input, among any other text.

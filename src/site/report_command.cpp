@@ -55,7 +55,7 @@ void Reporter::write(const Error* refusal, bool has_plan) {
   report.prefix = os::installation_prefix();
   if (!report.facts.invocation.empty()) report.launcher = report.facts.invocation.front();
   replay::Replay whole = replay::replay(report);
-  // One that is located quotes the line or a file, and the replay finds it again by itself.
+  // A LocatedError quotes the line or a file, and the replay finds it again by itself.
   if (refusal != nullptr &&
       (met_unreadable_file_ || dynamic_cast<const cli::LocatedError*>(refusal) == nullptr)) {
     const replay::Refusal found{refusal->what(), refusal->advice(), refusal->status(), has_plan};

@@ -25,8 +25,7 @@ class JobVariables {
   }
 
   std::vector<std::string> nodes() const {
-    return parsed(text("SLURM_JOB_NODELIST") ? "SLURM_JOB_NODELIST" : "SLURM_NODELIST",
-                  expand_hostlist);
+    return nodes(text("SLURM_JOB_NODELIST") ? "SLURM_JOB_NODELIST" : "SLURM_NODELIST");
   }
 
   std::vector<std::string> nodes(const std::string& name) const {
@@ -62,19 +61,9 @@ class JobVariables {
   std::string suffix_;
 };
 
-int count_components(const Environment& environment, const std::vector<JobRecord>& records) {
+int count_components(const Environment& environment) {
   constexpr int most_components = 1024;
-  if (!records.empty()) return static_cast<int>(records.size());
   return std::max(JobVariables(environment, {}).number("SLURM_HET_SIZE", most_components), 1);
-}
-
-JobVariables variables_of(const Environment& environment, int component, int components) {
-  return {environment, components > 1 ? std::optional(component) : std::nullopt};
-}
-
-bool variables_count_cpus(const JobVariables& variables, const std::vector<std::string>& nodes) {
-  return variables.counts("SLURM_JOB_CPUS_PER_NODE").size() == nodes.size() &&
-         variables.nodes() == nodes;
 }
 
 // What the record would say, for a dry run that has none, or a launch that does not ask.
@@ -95,9 +84,10 @@ JobRecord record_from(const JobVariables& variables, bool inside_step) {
 std::vector<int> cpus_on(const std::vector<std::string>& nodes, const JobVariables& variables,
                          const JobRecord& record) {
   // The variable is preferred: unlike the record, it leaves out threads that the job may not use.
-  if (!nodes.empty() && variables_count_cpus(variables, nodes)) {
+  if (!nodes.empty()) {
     auto cpus = variables.counts("SLURM_JOB_CPUS_PER_NODE");
-    if (*std::ranges::min_element(cpus) > 0) return cpus;
+    if (cpus.size() == nodes.size() && variables.nodes() == nodes && std::ranges::min(cpus) > 0)
+      return cpus;
   }
   if (record.shares.size() != nodes.size() || nodes.empty()) {
     throw Error(fmt::format("SLURM_JOB_CPUS_PER_NODE={} does not give the CPUs of the job's {}",
@@ -105,10 +95,7 @@ std::vector<int> cpus_on(const std::vector<std::string>& nodes, const JobVariabl
                             counted(nodes.size(), "node")),
                 std::string(advice_on_variables));
   }
-  std::vector<int> cpus;
-  cpus.reserve(nodes.size());
-  for (const std::string& node : nodes) cpus.push_back(record.shares.at(node).cpus);
-  return cpus;
+  return map_list(nodes, [&](const std::string& node) { return record.shares.at(node).cpus; });
 }
 
 // Slurm deals tasks to the nodes in turn while they have CPUs for them.
@@ -173,7 +160,7 @@ bool fits_record(const std::vector<int>& tasks, const std::vector<int>& cpus,
                     [&](int count, int room) { return count <= std::min(room, most); });
 }
 
-// The record sorts them by name. The variable has them as steps do, and as its lineage count them.
+// The record sorts them by name. The variable has the order of steps and of per-node counts.
 std::vector<std::string> nodes_in_slurms_order(const JobVariables& variables,
                                                const JobRecord& record) {
   std::vector<std::string> recorded = expand_hostlist(record.node_list);
@@ -225,8 +212,7 @@ void add_component(const JobVariables& variables, const JobRecord& record, Alloc
   component.task_resources = record.task_resources;
   for (std::size_t i = 0; i < names.size(); ++i) {
     const auto found = record.shares.find(names[i]);
-    const JobRecord::Share share =
-        found == record.shares.end() ? JobRecord::Share{} : found->second;
+    const auto share = found == record.shares.end() ? JobRecord::Share{} : found->second;
     job.nodes.push_back({std::move(names[i]), cpus[i], tasks[i], share.gpus,
                          static_cast<int>(job.components.size()), share.cpu_ids});
   }
@@ -270,15 +256,13 @@ bool is_inside_step(const Environment& environment, const std::optional<Enclosin
 }
 
 void describe_own_component(std::string_view node, Environment& environment) {
-  const int components = count_components(environment, {});
+  const int components = count_components(environment);
   for (int i = 0; components > 1 && i < components; ++i) {
     const JobVariables variables(environment, i);
-    const std::vector<std::string> nodes = variables.nodes();
-    if (std::ranges::find(nodes, node) == nodes.end()) continue;
+    if (!contains(variables.nodes(), node)) continue;
     for (const char* name : {"SLURM_CPUS_PER_TASK", "SLURM_NTASKS_PER_NODE", "SLURM_MEM_PER_NODE",
                              "SLURM_MEM_PER_CPU", "SLURM_MEM_PER_GPU"}) {
-      environment.erase(name);
-      if (const auto value = variables.text(name)) environment.emplace(name, *value);
+      assign(environment, name, std::optional<std::string>(variables.text(name)));
     }
     return;
   }
@@ -287,9 +271,9 @@ void describe_own_component(std::string_view node, Environment& environment) {
 Allocation read_allocation(const Environment& environment, const std::vector<JobRecord>& records,
                            bool inside_step) {
   Allocation job{job_id_of(environment).value_or(""), {}, {}, inside_step, !records.empty()};
-  const int components = count_components(environment, records);
+  const int components = records.empty() ? count_components(environment) : std::ssize(records);
   for (int i = 0; i < components; ++i) {
-    const JobVariables variables = variables_of(environment, i, components);
+    const JobVariables variables(environment, components > 1 ? std::optional(i) : std::nullopt);
     add_component(variables, records.empty() ? record_from(variables, inside_step) : records[i],
                   job);
   }

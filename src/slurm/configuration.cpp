@@ -1,7 +1,5 @@
 #include "slurm/configuration.h"
 
-#include <strings.h>
-
 #include <boost/algorithm/string/replace.hpp>
 #include <unordered_map>
 
@@ -31,9 +29,17 @@ std::string take_line(std::string_view& text) {
   return line;
 }
 
-std::string included_file(std::string_view name, const Configuration& configuration) {
-  return boost::replace_all_copy(std::string(name), "%c",
-                                 lower(lookup(configuration, "clustername").value_or("")));
+// Reads a line of Key=value words.
+void parse_assignments(std::string_view line, Configuration& fields) {
+  for (std::size_t equals = 0; (equals = line.find('=')) != std::string_view::npos;) {
+    const auto keys = split(line.substr(0, equals), blanks);
+    line.remove_prefix(std::min(line.find_first_not_of(blanks, equals + 1), line.size()));
+    const bool is_quoted = line.starts_with('"');
+    line.remove_prefix(is_quoted ? 1 : 0);
+    const std::string_view value = line.substr(0, line.find_first_of(is_quoted ? "\"" : blanks));
+    line.remove_prefix(std::min(value.size() + 1, line.size()));
+    if (keys.size() == 1) fields[lower(keys.front())] = value;
+  }
 }
 
 int threads_on_node(const Configuration& fields) {
@@ -62,24 +68,13 @@ void parse_configuration(std::string_view text, Configuration& configuration,
     const auto words = split(line, " \t\r=");
     const std::string first = words.size() < 2 ? "" : lower(words[0]);
     if (first == "include" && include) {
-      include(included_file(words[1], configuration));
+      const std::string cluster = lower(value_of(configuration, "clustername"));
+      include(boost::replace_all_copy(std::string(words[1]), "%c", cluster));
     } else if (first == "nodename") {
       configuration[first].append(line).push_back('\n');
     } else {
       parse_assignments(line, configuration);
     }
-  }
-}
-
-void parse_assignments(std::string_view line, Configuration& fields) {
-  for (std::size_t equals = 0; (equals = line.find('=')) != std::string_view::npos;) {
-    const auto keys = split(line.substr(0, equals), blanks);
-    line.remove_prefix(std::min(line.find_first_not_of(blanks, equals + 1), line.size()));
-    const bool is_quoted = line.starts_with('"');
-    line.remove_prefix(is_quoted ? 1 : 0);
-    const std::string_view value = line.substr(0, line.find_first_of(is_quoted ? "\"" : blanks));
-    line.remove_prefix(std::min(value.size() + 1, line.size()));
-    if (keys.size() == 1) fields[lower(keys.front())] = value;
   }
 }
 
@@ -132,7 +127,7 @@ void describe_nodes(const std::vector<std::string>& node_lines, Allocation& job)
   for (const std::string& line : node_lines) {
     Configuration fields = defaults;
     parse_assignments(line, fields);
-    if (strcasecmp(fields["nodename"].c_str(), "DEFAULT") == 0) {
+    if (lower(fields["nodename"]) == "default") {
       defaults = std::move(fields);
       continue;
     }

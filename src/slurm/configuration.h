@@ -13,9 +13,6 @@ using Configuration = Environment;
 void parse_configuration(std::string_view text, Configuration& configuration,
                          const std::function<void(const std::string&)>& include = {});
 
-// Reads a line of Key=value words.
-void parse_assignments(std::string_view line, Configuration& fields);
-
 // Fills in what Slurm's settings say of the site, whose version must be there already.
 void describe_site(const Configuration& configuration, SlurmSite& site);
 

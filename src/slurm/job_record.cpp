@@ -102,8 +102,7 @@ std::vector<JobRecord> parse_job_records(std::string_view text, std::string_view
   for (std::size_t i = 0; i < records.size(); ++i) {
     if (records[i].id == id || leaders[i] == id) wanted.push_back(std::move(records[i]));
   }
-  std::ranges::sort(
-      wanted, [](const JobRecord& a, const JobRecord& b) { return a.component < b.component; });
+  std::ranges::sort(wanted, {}, &JobRecord::component);
   return wanted;
 }
 

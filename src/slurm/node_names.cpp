@@ -3,15 +3,13 @@
 namespace instep::slurm {
 namespace {
 
-constexpr std::string_view decimal_digits = "0123456789";
-
 std::string folded_name(std::string_view name) {
   return lower(name.substr(0, name.size() - name.ends_with('.')));
 }
 
 // "n1" for "n1-ib0", "n1_opa" or "n1ib"; else empty.
 std::string_view without_network(std::string_view key) {
-  const std::string_view named = key.substr(0, key.find_last_not_of(decimal_digits) + 1);
+  const std::string_view named = key.substr(0, key.find_last_not_of("0123456789") + 1);
   const std::string_view stem =
       named.substr(0, named.find_last_not_of("abcdefghijklmnopqrstuvwxyz") + 1);
   if (stem == named) return {};

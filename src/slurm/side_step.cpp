@@ -22,13 +22,13 @@ std::vector<std::string> squeue_command(const std::string& job) {
 }
 
 std::vector<RunningJob> running_components(std::string_view listing, const std::string& job) {
+  const auto lines = split(listing, "\n");
   std::vector<std::vector<std::string_view>> rows;
-  for (const std::string_view line : split(listing, "\n")) {
+  for (const std::string_view line : lines) {
     if (auto row = split(line, " "); row.size() == 7 && row[0] == "job")
       rows.push_back(std::move(row));
   }
   if (rows.empty()) {
-    const auto lines = split(listing, "\n");
     throw Error(
         "squeue does not list job " + job + (lines.empty() ? "" : ": " + std::string(lines.back())),
         "squeue --me lists your jobs");

@@ -36,17 +36,12 @@ std::string list_or_file(const std::string& list, const std::string& as_file, Co
   return !list.empty() && list.size() <= longest_argument ? list : command.attach(as_file);
 }
 
-std::string name_nodes(const std::vector<std::string>& nodes, Command& command) {
-  std::string file;
-  for (const std::string& node : nodes) file += node + "\n";
-  return list_or_file(compress_hostlist(nodes), file, command);
-}
-
 std::vector<std::string> placement_options(const Step& step, const StepPart& part,
                                            Command& command) {
   std::vector<std::string> options = regular_distribution(step, part);
   if (!options.empty()) {
-    options.push_back("--nodelist=" + name_nodes(part.nodes, command));
+    const std::string file = join(part.nodes, "\n") + "\n";
+    options.push_back("--nodelist=" + list_or_file(compress_hostlist(part.nodes), file, command));
     return options;
   }
   std::string list;
@@ -78,16 +73,13 @@ std::string binding_option(int threads) {
 
 void add_part(const Step& step, const StepPart& part, Command& command) {
   std::vector<std::string>& argv = command.argv;
-  const auto add_number = [&](const char* option, long long number) {
-    argv.push_back(option + std::to_string(number));
-  };
-  if (part.component) add_number("--het-group=", *part.component);
-  std::vector<std::string> placement = placement_options(step, part, command);
+  if (part.component) argv.push_back("--het-group=" + std::to_string(*part.component));
+  const std::vector<std::string> placement = placement_options(step, part, command);
   // An arbitrary list gives the number of nodes, and newer releases refuse to be told it twice.
   if (placement.front() != arbitrary_distribution)
-    add_number("--nodes=", static_cast<long long>(part.nodes.size()));
-  add_number("--ntasks=", part.layout.size());
-  for (std::string& option : placement) argv.push_back(std::move(option));
+    argv.push_back("--nodes=" + std::to_string(part.nodes.size()));
+  argv.push_back("--ntasks=" + std::to_string(part.layout.size()));
+  append(argv, placement);
   if (part.overcommit) argv.emplace_back("--overcommit");
   argv.insert(argv.end(), {"--overlap", "--whole", "--mem=0"});
   if (step.is_supervised)

@@ -62,13 +62,11 @@ bool is_at_step_limit(std::string_view said) { return contains(said, "Step limit
 
 bool was_not_understood(std::string_view argument, std::string_view said) {
   const std::string name(argument.substr(0, argument.find('=')));
-  const std::string complaints[] = {"unrecognized option '" + name, "Invalid " + name + " ",
-                                    "Invalid numeric value \"" +
-                                        std::string(argument.substr(argument.find('=') + 1)) +
-                                        "\" for " + name,
-                                    "execve(): " + name + ": "};
-  return std::ranges::any_of(complaints,
-                             [&](const std::string& words) { return contains(said, words); }) ||
+  const std::string value(argument.substr(argument.find('=') + 1));
+  return contains(said, "unrecognized option '" + name) ||
+         contains(said, "Invalid " + name + " ") ||
+         contains(said, "Invalid numeric value \"" + value + "\" for " + name) ||
+         contains(said, "execve(): " + name + ": ") ||
          (name == "--gres" && contains(said, "Invalid generic resource"));
 }
 

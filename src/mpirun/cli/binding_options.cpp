@@ -40,16 +40,12 @@ std::vector<CpuSet> parse_cpu_sets(std::string_view text, std::string_view betwe
   return sets;
 }
 
-// Hydra can bind near a device, which takes its view of the PCI bus.
-bool names_a_device(std::string_view policy) {
-  const std::string kind = lower(policy.substr(0, policy.find_first_of(":0123456789")));
-  return is_among(kind, "pci gpu ib en eth hfi hsn");
-}
-
 void bind_to_policy(Draft& draft, std::string_view policy) {
-  if (!names_a_device(policy)) return settle_binding(draft, parse_binding(policy));
-  if (!draft.claim(the_binding, false)) return;
-  draft.hand_over(*draft.given, mpich_hydra);
+  // Hydra can bind near a device, which takes its view of the PCI bus.
+  const std::string kind = lower(policy.substr(0, policy.find_first_of(":0123456789")));
+  if (!is_among(kind, "pci gpu ib en eth hfi hsn"))
+    return settle_binding(draft, parse_binding(policy));
+  if (draft.claim(the_binding, false)) draft.hand_over(*draft.given, mpich_hydra);
 }
 
 void bind_by_cpu_bind(Draft& draft, Use given) {
@@ -81,11 +77,6 @@ void bind_memory(Draft& draft, Use given) {
   if (colon < text.size() - 1) policy.numa_nodes = parse_cpus(text.substr(colon + 1));
   draft.budget.spend(policy.numa_nodes.size());
   draft.settle("the memory policy", draft.request.binding.memory, policy);
-}
-
-void set_gpus_per_rank(Draft& draft, Use given) {
-  draft.settle("the GPUs of each rank", draft.request.binding.gpus_per_rank,
-               parse_number(given.values[0], 1, limits::gpus_per_node));
 }
 
 void set_gpus_in_order(Draft& draft, Use given) {
@@ -120,7 +111,10 @@ constexpr Option binding_table[] = {
   {"-membind", "POLICY", "Place memory: firsttouch, bind[:NODES] or interleave[:NODES]",
    bind_memory, Scope::launch, Offer::nothing, "none firsttouch bind interleave"},
   {"--gpus-per-rank", "N", "Give each rank N GPUs, and place it next to them",
-   set_gpus_per_rank},
+   [](Draft& d, Use u) {
+     d.settle("the GPUs of each rank", d.request.binding.gpus_per_rank,
+              parse_number(u.values[0], 1, limits::gpus_per_node));
+   }},
   {"-gpus-per-proc -g", "N", "Give each rank the next N of its node's GPUs, near or not",
    set_gpus_in_order},
 };

@@ -44,6 +44,12 @@ struct CommandLine {
   std::vector<GivenSegment> segments;
 };
 
+template <typename Visit>
+void for_each_option(const CommandLine& line, Visit visit) {
+  std::ranges::for_each(line.shared, visit);
+  for (const GivenSegment& segment : line.segments) std::ranges::for_each(segment.options, visit);
+}
+
 // `called_as` is the base name of argv[0], and `arguments` are the words after it.
 CommandLine scan(std::string_view called_as, const std::vector<std::string>& arguments,
                  const Environment& environment, const FileReader& read);

@@ -14,7 +14,6 @@ struct Claim {
   std::string by;
   std::size_t segment = 0;
 };
-using Claims = std::map<std::string, Claim, std::less<>>;
 
 // What has been said of one program, or of them all.
 struct ProgramDraft {
@@ -22,7 +21,7 @@ struct ProgramDraft {
   std::optional<Inheritance> inheritance;
   std::vector<HostEntry> listed_hosts;
   std::optional<HostFile> host_file;
-  Claims claims;
+  std::map<std::string, Claim, std::less<>> claims;
 };
 
 // The parts of a line's prefix. The dialect decides how they are written.
@@ -71,8 +70,6 @@ struct Draft {
   // Makes the option count for all programs if it is in the first segment.
   void widen_if_leading();
 
-  bool speaks_open_mpi() const { return is_open_mpi(dialect); }
-
   // Whether a stronger source has decided the matter.
   bool overridden(std::string_view matter) const;
 
@@ -89,8 +86,7 @@ struct Draft {
   // The number that a launcher would read in `text`, with a warning if that leaves something out.
   std::string_view number_in(std::string_view text);
 
-  // The same, as a count. None if it is not above 0, which to a launcher is as if it were not
-  // given.
+  // The same, as a count. None if it is not above 0, which launchers treat as not given.
   std::optional<int> count_in(std::string_view text, int most);
 
   // Does the work, or else warns. For a value that the launcher itself never checks.

@@ -9,8 +9,7 @@ void settle_timeout(Draft& draft, std::string_view text) {
 
 bool is_on(const Assignment& field) { return !field.value || parse_truth(*field.value); }
 
-using RuntimeOption = void (*)(Draft&, const Assignment&);
-constexpr Keyword<RuntimeOption> runtime_options[] = {
+constexpr Keyword<void (*)(Draft&, const Assignment&)> runtime_options[] = {
     {"error-nonzero-status abort-nonzero-status",
      [](Draft& d, const Assignment& field) { d.request.end.exit_status_counts = is_on(field); }},
     {"timeout",
@@ -32,8 +31,6 @@ constexpr Keyword<RuntimeOption> runtime_options[] = {
      "output-proctable",
      [](Draft& d, const Assignment&) { d.hand_over(*d.given, open_mpi); }},
 };
-
-void survive_failures(Draft& draft, Use) { draft.request.end.any_failure_ends_launch = false; }
 
 void set_summary_file(Draft& draft, Use given) {
   if (given.values[0].empty()) throw Error("the file's name is empty");
@@ -66,7 +63,8 @@ constexpr Option ending_table[] = {
   {"--summary-file", "FILE", "Write that summary to FILE as JSON",
    set_summary_file, Scope::launch, Offer::file},
   {"-disable-auto-cleanup -dac --enable-recovery --continuous --no-abort-on-failure", "",
-   "Let the other ranks run on when one fails", survive_failures},
+   "Let the other ranks run on when one fails",
+   [](Draft& d, Use) { d.request.end.any_failure_ends_launch = false; }},
   {"-print-all-exitcodes", "", "Print every rank's status at the end",
    [](Draft& d, Use) { d.request.end.print_all_statuses = true; }},
   {"--runtime-options --rtos", "LIST",

@@ -48,19 +48,21 @@ void set_prefixed(Draft& draft, std::string_view prefix, const std::string& key,
 void set_launcher_parameter(Draft& draft, const GivenOption& given, std::string_view prefix) {
   const std::string& key = given.values[0];
   const std::string value(unquoted(given.values[1]));
-  if (find_parameter(key) != nullptr) {
-    draft.parameters.push_back({nullptr, key, {value}, given.origin});
-    return;
-  }
-  set_prefixed(draft, prefix, key, value);
+  if (find_parameter(key) == nullptr) return set_prefixed(draft, prefix, key, value);
+  draft.parameters.push_back({nullptr, key, {value}, given.origin});
 }
 
-void settle_inheritance(Draft& draft, Inheritance::Mode mode, std::string_view names) {
+// With no value, the list of names is empty.
+template <Inheritance::Mode mode>
+void inherit(Draft& draft, Use given) {
   Inheritance inheritance{mode, {}};
-  for (const std::string_view name : split(names, ", ")) inheritance.names.emplace_back(name);
+  if (!given.values.empty()) append(inheritance.names, split(given.values[0], ", "));
   if (draft.dialect == Dialect::intel) draft.scope->inheritance = inheritance;  // the last counts
   draft.settle("which variables are inherited", draft.scope->inheritance, inheritance);
 }
+
+constexpr Handler inherit_only = inherit<Inheritance::Mode::only_names>;
+constexpr Handler inherit_all_but = inherit<Inheritance::Mode::all_but_names>;
 
 void extend_variable(Draft& draft, std::string_view name, std::string_view addition,
                      std::string_view separator, bool in_front) {
@@ -84,7 +86,6 @@ void withhold_variable(Draft& draft, Use given) {
   auto& inheritance = draft.scope->inheritance;
   if (!inheritance) inheritance = draft.common.inheritance.value_or(Inheritance{});
   const bool lists_kept = inheritance->mode == Inheritance::Mode::only_names;
-  if (!lists_kept) inheritance->mode = Inheritance::Mode::all_but_names;
   const std::string& pattern = given.values[0];
   const std::string stem = pattern.substr(0, pattern.find('*'));
   for (auto at = draft.environment.lower_bound(stem);
@@ -108,37 +109,16 @@ void export_variable(Draft& draft, Use given) {
 }
 
 void set_variable(Draft& draft, Use given) {
-  const Assignment variable = given.values.size() == 1
-                                  ? cut_assignment(given.values[0])
-                                  : Assignment{given.values[0], given.values[1]};
+  if (given.values.size() == 2) return add_variable(draft, given.values[0], given.values[1]);
+  const Assignment variable = cut_assignment(given.values[0]);
   add_variable(draft, variable.name, variable.value);
 }
 
 void set_parameter(Draft& draft, Use given) { set_launcher_parameter(draft, given, "OMPI_MCA_"); }
 
-void set_pmix_parameter(Draft& draft, Use given) {
-  set_prefixed(draft, "PMIX_MCA_", given.values[0], unquoted(given.values[1]));
-}
-
-void set_named_parameter(Draft& draft, std::string_view key, const std::string& value) {
-  set_prefixed(draft, "OMPI_MCA_", std::string(key), value);
-}
-
 void inherit_all(Draft& draft, Use) {
   // It is the default, and scripts give it beside a list.
   if (!draft.scope->inheritance) draft.scope->inheritance.emplace();
-}
-
-void inherit_none(Draft& draft, Use) {
-  settle_inheritance(draft, Inheritance::Mode::only_names, "");
-}
-
-void inherit_only(Draft& draft, Use given) {
-  settle_inheritance(draft, Inheritance::Mode::only_names, given.values[0]);
-}
-
-void inherit_all_but(Draft& draft, Use given) {
-  settle_inheritance(draft, Inheritance::Mode::all_but_names, given.values[0]);
 }
 
 void set_interface(Draft& draft, Use given) {
@@ -150,9 +130,7 @@ void add_tune_files(Draft& draft, Use given) {
   if (draft.dialect == Dialect::intel) {
     return add_variable(draft, "I_MPI_TUNING_BIN", given.values[0]);
   }
-  for (const std::string_view path : split(given.values[0], ",")) {
-    draft.tune_files.emplace_back(path);
-  }
+  append(draft.tune_files, split(given.values[0], ","));
 }
 
 // clang-format off
@@ -176,7 +154,8 @@ constexpr Option environment_table[] = {
   {"--gmca --gomca", "KEY VALUE", "Set OMPI_MCA_KEY for every program",
    set_parameter, Scope::launch, Offer::nothing, "", Arity::two},
   {"--pmixmca --gpmixmca", "KEY VALUE", "Set PMIX_MCA_KEY",
-   set_pmix_parameter, Scope::launch, Offer::nothing, "", Arity::two},
+   [](Draft& d, Use u) { set_prefixed(d, "PMIX_MCA_", u.values[0], unquoted(u.values[1])); },
+   Scope::launch, Offer::nothing, "", Arity::two},
   {"--prtemca", "KEY VALUE", "Set PRTE_MCA_KEY",
    [](Draft& d, Use u) { set_launcher_parameter(d, u, "PRTE_MCA_"); },
    Scope::launch, Offer::nothing, "", Arity::two},
@@ -193,15 +172,15 @@ constexpr Option environment_table[] = {
    inherit_all_but, Scope::program, Offer::variable},
   {"-genvexcl", "NAMES", "Keep these variables from every program",
    inherit_all_but, Scope::launch, Offer::variable},
-  {"-envnone", "", "Let the program inherit no variable", inherit_none, Scope::program},
-  {"-genvnone", "", "Let no program inherit a variable", inherit_none},
+  {"-envnone", "", "Let the program inherit no variable", inherit_only, Scope::program},
+  {"-genvnone", "", "Let no program inherit a variable", inherit_only},
   {"--torch-env", "", "Set RANK, WORLD_SIZE, MASTER_ADDR and the rest that torch.distributed reads"},
   {"-iface", "NAME", "Tell the library to use this network interface for TCP", set_interface},
   {"--initial-errhandler", "NAME", "Set Open MPI's initial error handler",
-   [](Draft& d, Use u) { set_named_parameter(d, "mpi_initial_errhandler", u.values[0]); },
+   [](Draft& d, Use u) { set_prefixed(d, "OMPI_MCA_", "mpi_initial_errhandler", u.values[0]); },
    Scope::launch, Offer::nothing, "mpi_errors_are_fatal mpi_errors_abort mpi_errors_return"},
   {"--stream-buffering", "MODE", "Set Open MPI's buffering of output: 0 none, 1 lines, 2 full",
-   [](Draft& d, Use u) { set_named_parameter(d, "ompi_stream_buffering", u.values[0]); },
+   [](Draft& d, Use u) { set_prefixed(d, "OMPI_MCA_", "ompi_stream_buffering", u.values[0]); },
    Scope::launch, Offer::nothing, "0 1 2"},
   {"--display-comm --display-comm-finalize", "", "Have Open MPI print its transports",
    display_transports},
@@ -209,7 +188,7 @@ constexpr Option environment_table[] = {
    [](Draft& d, Use) { extend_variable(d, "LD_PRELOAD", "libmpi_ilp64.so", ":", true); }},
   {"--memory-alloc-kinds", "KINDS", "Ask the library for these kinds of memory",
    [](Draft& d, Use u) {
-     set_named_parameter(d, "mpi_memory_alloc_kinds", u.values[0]);
+     set_prefixed(d, "OMPI_MCA_", "mpi_memory_alloc_kinds", u.values[0]);
      if (!is_open_mpi(d.library.family)) d.hand_over(u, mpich_hydra);
    }},
 };
@@ -220,12 +199,10 @@ constexpr Option environment_table[] = {
 constinit const Rows environment_rows = environment_table;
 
 void export_variable_list(Draft& draft, Use given) {
-  std::string_view delimiter =
-      lookup(draft.environment, "OMPI_MCA_mca_base_env_list_delimiter").value_or(";");
+  constexpr std::string_view name = "OMPI_MCA_mca_base_env_list_delimiter";
+  std::string_view delimiter = lookup(draft.environment, name).value_or(";");
   for (const Variable& variable : draft.common.segment.variables) {
-    if (variable.name == "OMPI_MCA_mca_base_env_list_delimiter" && variable.value) {
-      delimiter = *variable.value;
-    }
+    if (variable.name == name && variable.value) delimiter = *variable.value;
   }
   if (!draft.claim("mca_base_env_list", true)) return;
   draft.source = Source::implied;

@@ -38,13 +38,12 @@ std::string summary() {
              fmt::join(names, " "));
 }
 
-template <typename Filter>
-std::string option_list(std::string_view title, Filter wanted) {
+std::string option_list(const TopicText& topic, const Option* only_one = nullptr) {
   namespace po = boost::program_options;
   constexpr unsigned description_columns = 50;
-  po::options_description list(std::string(title), screen_columns, description_columns);
+  po::options_description list(std::string(topic.title), screen_columns, description_columns);
   for (const Option& option : options()) {
-    if (!wanted(option)) continue;
+    if (option.topic != topic.topic || (only_one != nullptr && &option != only_one)) continue;
     const auto spellings = split(option.spellings, " ");
     std::string name(spellings[0].substr(spellings[0].find_first_not_of('-')));
     if (name.size() == 1) name.insert(0, ",");
@@ -66,10 +65,6 @@ std::string option_list(std::string_view title, Filter wanted) {
   return text.str();
 }
 
-std::string topic_list(const TopicText& topic) {
-  return option_list(topic.title, [&](const Option& row) { return row.topic == topic.topic; });
-}
-
 }  // namespace
 
 std::string help_text(std::string_view subject) {
@@ -77,17 +72,16 @@ std::string help_text(std::string_view subject) {
   const std::string name = lower(subject);
   if (name == "all") {
     std::string text = std::string(usage) + "Every option takes one dash or two.\n";
-    for (const TopicText& topic : topics()) text += "\n" + topic_list(topic);
+    for (const TopicText& topic : topics()) text += "\n" + option_list(topic);
     return text;
   }
   std::vector<std::string_view> names{"all"};
   for (const TopicText& topic : topics()) {
-    if (topic.name == name) return topic_list(topic);
+    if (topic.name == name) return option_list(topic);
     names.push_back(topic.name);
   }
   if (const Option* option = find_option(subject)) {
-    return option_list(topics()[static_cast<std::size_t>(option->topic)].title,
-                       [&](const Option& row) { return &row == option; });
+    return option_list(topics()[static_cast<std::size_t>(option->topic)], option);
   }
   throw Error("there is no help on " + shown(subject), unknown_keyword(subject, names).advice());
 }

@@ -10,9 +10,6 @@ namespace {
 // Stands for Open MPI's `host:*` until the mentions are settled.
 constexpr int all_slots = -1;
 
-constexpr std::string_view host_line_advice =
-    "a line is HOST, HOST:COUNT or HOST slots=COUNT [max_slots=COUNT]";
-
 enum class HostField { slots, max_slots, binding, unused };
 constexpr Keyword<HostField> host_fields[] = {
     {"slots cpu count", HostField::slots},
@@ -114,20 +111,12 @@ void read_host_field(std::string_view word, HostEntry& entry) {
   const Assignment field = cut_assignment(word);
   if (!field.value) {
     throw Error(fmt::format("{} cannot follow a host name", shown(word)),
-                std::string(host_line_advice));
+                "a line is HOST, HOST:COUNT or HOST slots=COUNT [max_slots=COUNT]");
   }
-  switch (parse_keyword(field.name, host_fields)) {
-    case HostField::slots:
-      entry.slots = parse_slots(*field.value);
-      break;
-    case HostField::max_slots:
-      entry.max_slots = parse_slots(*field.value);
-      break;
-    case HostField::binding:
-      throw BindingOfHost(entry.origin + ": " + shown(word));
-    case HostField::unused:
-      break;
-  }
+  const HostField kind = parse_keyword(field.name, host_fields);
+  if (kind == HostField::binding) throw BindingOfHost(entry.origin + ": " + shown(word));
+  if (kind == HostField::slots) entry.slots = parse_slots(*field.value);
+  if (kind == HostField::max_slots) entry.max_slots = parse_slots(*field.value);
 }
 
 void add_slots(std::optional<int>& sum, std::optional<int> more, const HostEntry& entry) {
@@ -182,14 +171,13 @@ std::vector<HostEntry> parse_host_file(const std::string& path, std::string_view
                                        Dialect dialect, ListBudget& budget) {
   check_size_of_hosts(text);
   std::vector<HostEntry> mentions;
-  const bool is_open_mpis = is_open_mpi(dialect);
   const auto read_line = [&](std::string_view line, const std::string& origin) {
     const std::string closed = closed_up(line);
     const auto words = split(closed, " ");
     HostEntry entry{.origin = origin};
     for (std::size_t at = 1; at < words.size(); ++at) {
       // Open MPI passes over bare words, such as those of Grid Engine's files.
-      if (!is_open_mpis || contains(words[at], '=')) read_host_field(words[at], entry);
+      if (!is_open_mpi(dialect) || contains(words[at], '=')) read_host_field(words[at], entry);
     }
     if (entry.max_slots && entry.slots > entry.max_slots) {
       throw Error(fmt::format("slots={} is above max_slots={}", *entry.slots, *entry.max_slots));

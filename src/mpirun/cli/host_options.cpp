@@ -43,7 +43,7 @@ void load_host_file(Draft& draft, const std::string& path, bool fixes_placement)
 
 HostRule rule_for(const Draft& draft, const HostFile* file) {
   if (draft.sequential) return HostRule::sequential;
-  if (draft.speaks_open_mpi()) return file ? HostRule::open_mpi_file : HostRule::open_mpi_list;
+  if (is_open_mpi(draft.dialect)) return file ? HostRule::open_mpi_file : HostRule::open_mpi_list;
   const bool is_set = draft.dialect == Dialect::intel && !(file && file->fixes_placement);
   return is_set ? HostRule::as_set : HostRule::in_order;
 }
@@ -91,19 +91,6 @@ void add_program_hosts(Draft& draft, Use given) {
   add_launch_hosts(draft, given);
 }
 
-void read_host_file(Draft& draft, Use given) { load_host_file(draft, given.values[0], false); }
-
-void read_machine_file(Draft& draft, Use given) { load_host_file(draft, given.values[0], true); }
-
-void read_default_host_file(Draft& draft, Use given) {
-  if (given.values[0] == "none") return;
-  draft.parameters.push_back({nullptr, "orte_default_hostfile", given.values, given.origin});
-}
-
-void read_machine(Draft& draft, Use given) {
-  (draft.dialect == Dialect::intel ? read_machine_file : add_launch_hosts)(draft, given);
-}
-
 void read_rank_file(Draft& draft, Use given) {
   const std::string& path = given.values[0];
   const bool is_repeat = draft.rank_file && draft.rank_file->path == path;
@@ -125,14 +112,18 @@ constexpr Option host_table[] = {
    add_program_hosts, Scope::program, Offer::host},
   {"-hosts -hostlist -machines -machinelist -hosts-group", "HOSTS",
    "Run on these hosts", add_launch_hosts, Scope::leading, Offer::host},
-  {"--hostfile -f", "FILE",
-   "Run on the hosts in FILE", read_host_file, Scope::leading, Offer::file},
+  {"--hostfile -f", "FILE", "Run on the hosts in FILE",
+   [](Draft& d, Use u) { load_host_file(d, u.values[0], false); }, Scope::leading, Offer::file},
   {"--machinefile", "FILE", "The same as --hostfile, but under Intel MPI each line places ranks",
-   read_machine_file, Scope::leading, Offer::file},
+   [](Draft& d, Use u) { load_host_file(d, u.values[0], true); }, Scope::leading, Offer::file},
   {"-machine", "HOSTS", "The same as -hosts, but under Intel MPI the same as --machinefile",
-   read_machine, Scope::leading, Offer::host},
+   [](Draft& d, Use u) {
+     d.act_as(d.dialect == Dialect::intel ? "--machinefile" : "-hosts", u.values);
+   }, Scope::leading, Offer::host},
   {"--default-hostfile", "FILE", "Run on the hosts in FILE if no others are named",
-   read_default_host_file, Scope::launch, Offer::file},
+   [](Draft& d, Use u) {
+     d.parameters.push_back({nullptr, "orte_default_hostfile", u.values, u.origin});
+   }, Scope::launch, Offer::file},
   {"--rankfile -rf", "FILE", "Take each rank's host and cores from FILE",
    read_rank_file, Scope::launch, Offer::file},
   {"--nolocal -skip-launch-node", "", "Start no rank on this host",
@@ -152,10 +143,7 @@ void finish_remote_shell(Draft& draft) {
   // Open MPI takes several, as in "ssh : rsh", and tries the first.
   const std::string shell = draft.remote_shell.substr(0, draft.remote_shell.find(':'));
   const std::string command = !trim(shell).empty() ? shell : kind == "rsh" ? kind : "ssh";
-  for (const std::string& part : {command, draft.remote_shell_arguments}) {
-    for (const std::string_view word : split(part, " \t"))
-      draft.request.remote_shell.emplace_back(word);
-  }
+  append(draft.request.remote_shell, split(command + " " + draft.remote_shell_arguments, " \t"));
 }
 
 void finish_hosts(Draft& draft) {

@@ -1,4 +1,4 @@
-
+#include <cstring>
 
 #include "model/family_traits.h"
 #include "mpi/parameter_files.h"
@@ -141,14 +141,12 @@ void apply_variables(Draft& draft) {
       row.meaning == "--hostfile" ? apply() : draft.unless_unreadable(apply);
     }
   }
-  if ((only(draft.library.family) & intel_mpi) != 0) bind_by_pin_variables(draft);
+  if (draft.library.family == Family::intel) bind_by_pin_variables(draft);
   if (!is_open_mpi(draft.library.family)) return;
-  for (const std::string_view prefix : {"OMPI_MCA_", "PRTE_MCA_"}) {
-    for (auto at = draft.environment.lower_bound(prefix);
-         at != draft.environment.end() && at->first.starts_with(prefix); ++at) {
-      if (const ImpliedOption* row = find_parameter(at->first.substr(prefix.size()))) {
-        apply_setting(draft, *row, {nullptr, at->first, {at->second}, ""}, Source::environment);
-      }
+  for (const auto& [name, value] : draft.environment) {
+    if (!starts_with_any(name, "OMPI_MCA_ PRTE_MCA_")) continue;
+    if (const ImpliedOption* row = find_parameter(name.substr(std::strlen("OMPI_MCA_")))) {
+      apply_setting(draft, *row, {nullptr, name, {value}, ""}, Source::environment);
     }
   }
 }
@@ -178,9 +176,8 @@ void apply_tune_file(Draft& draft, const std::string& path) {
 
 // The library reads the other parameters from this file itself.
 void read_parameter_file(Draft& draft, const std::string& path) {
-  const auto text = draft.read(path);
-  if (!text) return;
-  for_each_line(path, *text, [&](std::string_view line, const std::string& origin) {
+  const std::string text = draft.read(path).value_or("");
+  for_each_line(path, text, [&](std::string_view line, const std::string& origin) {
     const Assignment setting = cut_assignment(without_comment(line));
     const std::string key(trim(setting.name));
     if (!setting.value || find_parameter(key) == nullptr) return;
@@ -193,9 +190,8 @@ void read_parameter_file(Draft& draft, const std::string& path) {
 }
 
 void apply_hydra_defaults(Draft& draft, const std::string& path) {
-  const auto text = draft.read(path);
-  if (!text) return;
-  for_each_line(path, *text, [&](std::string_view line, const std::string& origin) {
+  const std::string text = draft.read(path).value_or("");
+  for_each_line(path, text, [&](std::string_view line, const std::string& origin) {
     for (const GivenOption& given : scan_options(words_of(line, Quotes::group), origin)) {
       apply_option(draft, given, Source::user_file);
     }

@@ -1,7 +1,6 @@
 // Intel MPI's -binding, and its I_MPI_PIN* variables.
 
 #include <charconv>
-#include <set>
 
 #include "mpirun/cli/draft.h"
 
@@ -59,8 +58,7 @@ void read_pin_list(const Draft&, std::string_view text, Binding& binding) {
   for (const int cpu : parse_cpus(text)) binding.cpus_by_local_rank.push_back({cpu});
 }
 
-using PinField = void (*)(const Draft&, std::string_view, Binding&);
-constexpr Keyword<PinField> pin_fields[] = {
+constexpr Keyword<void (*)(const Draft&, std::string_view, Binding&)> pin_fields[] = {
     {"pin", [](const Draft&, std::string_view on,
                Binding& binding) { binding.unbound = !parse_truth(on); }},
     {"domain", read_pin_domain},
@@ -78,16 +76,14 @@ constexpr Keyword<PinField> pin_fields[] = {
      }},
 };
 
-// Each says whether instep can follow the value.
-using PinVariable = bool (*)(const Draft&, const std::string& value, Binding&);
-
 bool keeps_neighbours_together(std::string_view order) {
   return is_among(order, "compact bunch range platform");
 }
 
 struct PinRow {
   std::string_view names;  // after I_MPI_PIN
-  PinVariable follow;
+  // Says whether instep can follow the value.
+  bool (*follow)(const Draft&, const std::string& value, Binding&);
 };
 
 // In the order in which they are applied.
@@ -119,39 +115,17 @@ constexpr PinRow pin_rows[] = {
 
 constexpr std::string_view pin_stem = "I_MPI_PIN";
 
-// The pinning variables that have a value, whether exported or given on the command line.
-std::set<std::string> pin_variables(const Draft& draft) {
-  std::set<std::string> names;
-  for (auto at = draft.environment.lower_bound(pin_stem);
-       at != draft.environment.end() && at->first.starts_with(pin_stem); ++at) {
-    names.insert(at->first);
-  }
-  const auto add_from = [&](const ProgramDraft& program) {
-    for (const Variable& variable : program.segment.variables) {
-      if (variable.name.starts_with(pin_stem)) names.insert(variable.name);
-    }
-  };
-  add_from(draft.common);
-  if (!draft.programs.empty()) add_from(draft.programs.front());
-  std::erase_if(names, [&](const std::string& name) {
-    return trim(draft.variable(name).value_or("")).empty();
-  });
-  return names;
-}
-
 // The first variable that instep cannot follow, if there is one.
-std::optional<std::string> read_pin_variables(const Draft& draft, std::set<std::string> names,
-                                              Binding& binding) {
+std::optional<std::string> read_pin_variables(const Draft& draft, Binding& binding) {
   std::string name(pin_stem);
+  const auto value = [&] { return lower(trim(draft.variable(name).value_or(""))); };
   try {
-    binding.unbound = names.erase(name) > 0 && !parse_truth(draft.variable(name).value_or(""));
+    binding.unbound = !value().empty() && !parse_truth(value());
     if (binding.unbound) return std::nullopt;
     for (const PinRow& row : pin_rows) {
       for (const std::string_view ending : split(row.names, " ")) {
         name = std::string(pin_stem).append(ending);
-        if (names.erase(name) == 0) continue;
-        if (!row.follow(draft, lower(trim(draft.variable(name).value_or(""))), binding))
-          return name;
+        if (!value().empty() && !row.follow(draft, value(), binding)) return name;
       }
     }
   } catch (const Error&) {
@@ -190,13 +164,12 @@ void bind_by_pin_variables(Draft& draft) {
   draft.scope = &draft.common;
   if (draft.overridden("the binding")) return;
   check_later_programs(draft);
-  const std::set<std::string> names = pin_variables(draft);
   Binding wanted{.overload_allowed = true, .if_supported = true};
-  if (const auto name = read_pin_variables(draft, names, wanted)) {
+  if (const auto name = read_pin_variables(draft, wanted)) {
     draft.hand_over({nullptr, *name, {std::string(draft.variable(*name).value_or(""))}, ""},
                     intel_mpi);
   } else if (wanted.chooses_cpus()) {
-    const GivenOption given{.spelling = *names.begin()};
+    const GivenOption given{.spelling = std::string(pin_stem)};
     draft.given = &given;
     settle_binding(draft, wanted.unbound ? Binding{.unbound = true} : wanted);
     draft.given = nullptr;

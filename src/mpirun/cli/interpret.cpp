@@ -16,8 +16,8 @@ bool adds_up(const Option& option) {
 
 // Of an option that is given twice, launchers take the last. Open MPI 5 takes a program's first
 // count and directory, and MPICH's refuses the pair.
-std::vector<const GivenOption*> without_repeats(const std::vector<GivenOption>& all,
-                                                Dialect dialect) {
+void apply_options(const std::vector<GivenOption>& all, Draft& draft, std::string_view wanted) {
+  const Dialect dialect = draft.dialect;
   std::map<std::pair<const Option*, bool>, const GivenOption*> winners;
   const auto key = [](const GivenOption& given) {
     return std::pair(given.option, given.origin.empty());
@@ -28,42 +28,23 @@ std::vector<const GivenOption*> without_repeats(const std::vector<GivenOption>& 
     const bool first_wins = dialect == Dialect::openmpi5 && given.option->scope == Scope::program;
     if (winner == nullptr || !first_wins) winner = &given;
   }
-  std::vector<const GivenOption*> kept;
   for (const GivenOption& given : all) {
     const auto winner = winners.find(key(given));
-    if (winner == winners.end() || winner->second == &given) kept.push_back(&given);
+    if (winner != winners.end() && winner->second != &given) continue;
+    if (!wanted.empty() && !given.option->is(wanted)) continue;
+    apply_option(draft, given, given.origin.empty() ? Source::command_line : Source::app_file);
   }
-  return kept;
 }
 
-// Before anything else, since the rest of such a line is not for us to judge.
-void look_for_hand_over(const CommandLine& line, const Draft& draft) {
-  const auto look_in = [&](const std::vector<GivenOption>& all) {
-    for (const GivenOption& given : all) {
-      check_spelling(given, draft.dialect);
-      if (given.option->topic == Topic::vendor) draft.hand_over(given, given.option->families);
-    }
-  };
-  look_in(line.shared);
-  for (const GivenSegment& segment : line.segments) look_in(segment.options);
-}
-
-template <typename Filter>
-void apply_command_line(const CommandLine& line, Draft& draft, Filter wanted) {
-  const auto apply_all = [&](const std::vector<GivenOption>& all) {
-    for (const GivenOption* given : without_repeats(all, draft.dialect)) {
-      if (!wanted(*given->option)) continue;
-      apply_option(draft, *given, given->origin.empty() ? Source::command_line : Source::app_file);
-    }
-  };
-  apply_all(line.shared);
+// If `wanted` names any options, the others are skipped.
+void apply_command_line(const CommandLine& line, Draft& draft, std::string_view wanted = "") {
+  apply_options(line.shared, draft, wanted);
   draft.programs.reserve(line.segments.size());
   for (const GivenSegment& segment : line.segments) {
     draft.programs.emplace_back().segment.argv = segment.argv;
     draft.in_segment = true;
-    draft.segment_has_count = std::ranges::any_of(
-        segment.options, [](const GivenOption& given) { return given.option->is("-n"); });
-    apply_all(segment.options);
+    draft.segment_has_count = has_option(segment.options, "-n");
+    apply_options(segment.options, draft, wanted);
     draft.programs.back().claims.clear();
   }
 }
@@ -113,11 +94,16 @@ void finish_programs(Draft& draft) {
   }
 }
 
-// Before the hosts, which may take seconds to read.
-void check_counts(const CommandLine& line, const Draft& empty) {
-  Draft draft{empty.dialect, empty.library, empty.environment, empty.read};
-  apply_command_line(line, draft, [](const Option& option) { return option.is("-n"); });
+// What the line says of its programs by the `wanted` options alone.
+std::vector<Segment> read_programs(const CommandLine& line, Dialect dialect,
+                                   std::string_view wanted) {
+  const MpiLibrary unknown;
+  const Environment nothing;
+  const FileReader no_files;
+  Draft draft{dialect, unknown, nothing, no_files};
+  apply_command_line(line, draft, wanted);
   finish_programs(draft);
+  return std::move(draft.request.segments);
 }
 
 }  // namespace
@@ -134,24 +120,21 @@ Dialect dialect_of(std::string_view called_as, const MpiLibrary& library) {
 }
 
 std::vector<Segment> programs_of(const CommandLine& line) {
-  const MpiLibrary unknown;
-  const Environment nothing;
-  const FileReader no_files;
-  Draft draft{dialect_of(line.called_as, unknown), unknown, nothing, no_files};
-  apply_command_line(line, draft, [](const Option& option) {
-    return option.is("--wdir -gwdir --path -gpath --prefix -x -env -genv");
-  });
-  finish_programs(draft);
-  return std::move(draft.request.segments);
+  return read_programs(line, dialect_of(line.called_as, {}),
+                       "--wdir -gwdir --path -gpath --prefix -x -env -genv");
 }
 
 Request interpret(const CommandLine& line, Dialect dialect, const MpiLibrary& library,
                   const Environment& environment, const FileReader& read) {
   Draft draft{dialect, library, environment, read};
   draft.request.dialect = dialect;
-  look_for_hand_over(line, draft);
-  check_counts(line, draft);
-  apply_command_line(line, draft, [](const Option&) { return true; });
+  // First, since the rest of a line that is handed over is not for us to judge.
+  for_each_option(line, [&](const GivenOption& given) {
+    check_spelling(given, dialect);
+    if (given.option->topic == Topic::vendor) draft.hand_over(given, given.option->families);
+  });
+  read_programs(line, dialect, "-n");  // checks the counts before the hosts, which may take seconds
+  apply_command_line(line, draft);
   apply_implied_options(draft);
   finish_programs(draft);
   finish_hosts(draft);

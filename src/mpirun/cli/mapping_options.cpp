@@ -99,9 +99,7 @@ std::vector<std::string_view> map_fields(std::string_view policy) {
   std::vector<std::string_view> fields;
   for (const std::string_view piece : split(policy, ":")) {
     const std::string name = lower(cut_assignment(piece).name);
-    for (const auto field : split(piece, name == "pe-list" || name == "file" ? "" : ",")) {
-      fields.push_back(field);
-    }
+    append(fields, split(piece, name == "pe-list" || name == "file" ? "" : ","));
   }
   return fields;
 }
@@ -140,21 +138,11 @@ MapPolicy read_map_policy(Draft& draft, std::string_view text) {
   return policy;
 }
 
-void map_by_file(Draft& draft, const MapPolicy& policy) {
-  const bool is_rank_file = policy.kind == MapKind::rank_file;
-  if (!policy.file.empty()) {
-    draft.act_as(is_rank_file ? "--rankfile" : "--hostfile", {policy.file});
-  } else if (is_rank_file && !draft.rank_file) {
-    throw Error("no rank file is named", "write it as rankfile:file=PATH");
-  }
-}
-
 void map_by_policy(Draft& draft, std::string_view text) {
   const MapPolicy policy = read_map_policy(draft, text);
   if (!policy.kind || policy.kind == MapKind::cpu_list || draft.overridden(the_mapping)) return;
   const bool is_pattern = policy.kind == MapKind::pattern;
   if (is_pattern && draft.overridden(the_ranks_per_node)) return;
-  const bool is_per_node = is_pattern && policy.parts.level == Level::node;
 
   Mapping::Order order = policy.span ? Mapping::Order::balanced : Mapping::Order::fill;
   if (policy.kind == MapKind::node) order = Mapping::Order::by_node;
@@ -168,12 +156,14 @@ void map_by_policy(Draft& draft, std::string_view text) {
   draft.sequential = sequential;
   draft.maps_by_slot = policy.kind == MapKind::slot || policy.kind == MapKind::node;
 
-  if (is_per_node) {
+  if (is_pattern && policy.parts.level == Level::node) {
     settle_per_node(draft, policy.parts.count, false);
   } else if (is_pattern) {
     draft.settle("the ranks on each part", request.binding.ranks_per_part, policy.parts);
-  } else if (sequential || policy.kind == MapKind::rank_file) {
-    map_by_file(draft, policy);
+  } else if ((sequential || policy.kind == MapKind::rank_file) && !policy.file.empty()) {
+    draft.act_as(sequential ? "--hostfile" : "--rankfile", {policy.file});
+  } else if (policy.kind == MapKind::rank_file && !draft.rank_file) {
+    throw Error("no rank file is named", "write it as rankfile:file=PATH");
   } else if (policy.kind == MapKind::distance) {
     draft.hand_over(*draft.given, open_mpi);
   }
@@ -294,7 +284,7 @@ constinit const Rows mapping_rows = mapping_table;
 
 // Under Open MPI, a policy that names no part of a node still orders the ranks within it.
 void finish_mapping(Draft& draft) {
-  if (!draft.speaks_open_mpi()) return;
+  if (!is_open_mpi(draft.dialect)) return;
   const Mapping& mapping = draft.request.mapping;
   Binding& binding = draft.request.binding;
   const bool maps_parts = binding.map_by || binding.ranks_per_part;

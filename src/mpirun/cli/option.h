@@ -85,6 +85,12 @@ std::span<const TopicText> topics();
 // By any spelling and with any dashes; in any case if it has more than one letter.
 const Option* find_option(std::string_view spelling);
 
+// Whether any of the options has one of these names, which spaces separate.
+inline bool has_option(const std::vector<GivenOption>& all, std::string_view names) {
+  return std::ranges::any_of(all,
+                             [&](const GivenOption& given) { return given.option->is(names); });
+}
+
 // The option as a message shows it: "app.txt:3: -np four".
 std::string describe(const GivenOption& given);
 

@@ -1,4 +1,4 @@
-
+#include <boost/algorithm/string/replace.hpp>
 
 #include "mpirun/cli/draft.h"
 
@@ -10,17 +10,11 @@ using Tag = LineLabel::Tag;
 // What Open MPI 5 calls a world.
 constexpr std::string_view world_name = "prterun-%H-%L@%j";
 
-std::string as_literal_pattern(std::string_view text) {
-  std::string pattern;
-  for (const char c : text) pattern.append(c == '%' ? 2 : 1, c);
-  return pattern;
-}
-
 // Hydra's escapes are ours too, but Intel's %t is the time of day.
 std::string from_hydra_pattern(std::string_view text, Dialect dialect) {
   std::string pattern(text);
   for (auto at = pattern.find('%'); at != std::string::npos; at = pattern.find('%', at + 2)) {
-    if (std::string_view("rgpht%").find(pattern[at + 1]) == std::string_view::npos) {
+    if (!contains("rgpht%", pattern[at + 1])) {
       throw Error(fmt::format("{} is not an escape", shown(pattern.substr(at, 2))),
                   "use %r (rank), %g (world), %p (node's index), %h (host), %t (time) or %%");
     }
@@ -56,7 +50,7 @@ void settle_files(Draft& draft, std::string_view text, bool as_tree) {
   if (text.empty()) throw Error("the file's name is empty");
   const std::string_view world = draft.dialect == Dialect::openmpi5 ? world_name : "%j";
   const char separator = as_tree ? '/' : '.';
-  std::string stem = as_literal_pattern(text) + separator;
+  std::string stem = boost::replace_all_copy(std::string(text), "%", "%%") + separator;
   if (names_world) stem.append(world) += separator;
   stem += as_tree ? "rank.%R/std" : "%R.";
   settle_file(draft, draft.request.console.out, stem + "out", to_console);
@@ -69,8 +63,7 @@ void settle_tag(Draft& draft, Tag tag) {
   }
 }
 
-using Direct = void (*)(Draft&, std::string_view value);
-constexpr Keyword<Direct> output_directives[] = {
+constexpr Keyword<void (*)(Draft&, std::string_view value)> output_directives[] = {
     {"tag", [](Draft& d, std::string_view) { settle_tag(d, Tag::world_and_rank); }},
     {"tag-detailed", [](Draft& d, std::string_view) { settle_tag(d, Tag::detailed); }},
     {"tag-fullname", [](Draft& d, std::string_view) { settle_tag(d, Tag::full_name); }},
@@ -118,10 +111,6 @@ void set_prefix_pattern(Draft& draft, std::string_view pattern) {
                from_hydra_pattern(pattern, draft.dialect));
 }
 
-void set_output_filename(Draft& draft, Use given) {
-  settle_files(draft, given.values[0], draft.dialect != Dialect::openmpi5);
-}
-
 void set_output_directives(Draft& draft, Use given) {
   for (const std::string_view piece : split(given.values[0], ",")) {
     const Assignment directive = cut_assignment(piece);
@@ -131,14 +120,8 @@ void set_output_directives(Draft& draft, Use given) {
   }
 }
 
-void set_out_pattern(Draft& draft, Use given) {
-  settle_file(draft, draft.request.console.out, from_hydra_pattern(given.values[0], draft.dialect),
-              false);
-}
-
-void set_err_pattern(Draft& draft, Use given) {
-  settle_file(draft, draft.request.console.err, from_hydra_pattern(given.values[0], draft.dialect),
-              false);
+void set_file_pattern(Draft& draft, StreamFormat& stream, std::string_view pattern) {
+  settle_file(draft, stream, from_hydra_pattern(pattern, draft.dialect), false);
 }
 
 void set_only_rank(Draft& draft, Use given) {
@@ -179,16 +162,19 @@ constexpr Option output_table[] = {
   {"--merge-stderr-to-stdout", "", "Send the ranks' errors to standard output",
    [](Draft& d, Use) { d.request.console.merge_err_into_out = true; }},
   {"--output-filename", "NAME", "Copy each rank's output to files under NAME; NAME:nocopy moves it",
-   set_output_filename, Scope::launch, Offer::file},
+   [](Draft& d, Use u) { settle_files(d, u.values[0], d.dialect != Dialect::openmpi5); },
+   Scope::launch, Offer::file},
   {"--output-directory", "DIR", "Copy each rank's output to a directory under DIR",
    [](Draft& d, Use u) { settle_files(d, u.values[0], true); }, Scope::launch, Offer::directory},
   {"--output", "LIST", "Format the output as Open MPI 5 does: tag, timestamp, dir=DIR, file=NAME",
    set_output_directives, Scope::launch, Offer::nothing,
    "tag tag-detailed tag-fullname rank timestamp merge-stderr-to-stdout"},
   {"-outfile-pattern -outfile", "PATTERN", "Write standard output to the files that PATTERN names",
-   set_out_pattern, Scope::launch, Offer::file},
+   [](Draft& d, Use u) { set_file_pattern(d, d.request.console.out, u.values[0]); },
+   Scope::launch, Offer::file},
   {"-errfile-pattern -errfile", "PATTERN", "Write standard error to the files that PATTERN names",
-   set_err_pattern, Scope::launch, Offer::file},
+   [](Draft& d, Use u) { set_file_pattern(d, d.request.console.err, u.values[0]); },
+   Scope::launch, Offer::file},
   {"-output-from", "RANK", "Show the output of this rank only", set_only_rank},
   {"--report-bindings", "", "Print each rank's CPUs on standard error", report_bindings},
   {"--display-map --display-devel-map --display-diffable-map", "", "Print where the ranks go",

@@ -25,13 +25,7 @@ void set_directory(Draft& draft, Use given) {
 }
 
 void add_search_path(Draft& draft, Use given) {
-  for (const std::string_view directory : split(given.values[0], ":")) {
-    draft.scope->segment.search_path.emplace_back(directory);
-  }
-}
-
-void set_prefix(Draft& draft, Use given) {
-  draft.settle("the prefix", draft.scope->segment.prefix, given.values[0]);
+  append(draft.scope->segment.search_path, split(given.values[0], ":"));
 }
 
 void set_umask(Draft& draft, Use given) {
@@ -69,7 +63,8 @@ constexpr Option program_table[] = {
   {"-gpath", "DIRS", "Look for every program in DIRS before PATH",
    add_search_path, Scope::launch, Offer::directory},
   {"--prefix", "DIR", "Put DIR/bin and DIR/lib first on PATH and LD_LIBRARY_PATH",
-   set_prefix, Scope::leading, Offer::directory},
+   [](Draft& d, Use u) { d.settle("the prefix", d.scope->segment.prefix, u.values[0]); },
+   Scope::leading, Offer::directory},
   {"-umask", "MASK", "Give the program this octal umask", set_umask, Scope::program},
   {"-usize", "N", "Set MPI_UNIVERSE_SIZE; SYSTEM and INFINITE leave it at the job's slots",
    set_universe_size, Scope::launch, Offer::nothing, "SYSTEM INFINITE"},

@@ -9,38 +9,7 @@
 namespace instep::cli {
 namespace {
 
-bool names_app_file(const GivenOption& given) {
-  return given.option->is("--app -configfile -config");
-}
-
-void move_options(std::vector<GivenOption>& from, std::vector<GivenOption>& to) {
-  std::move(from.begin(), from.end(), std::back_inserter(to));
-  from.clear();
-}
-
-// mpirun_rsh [OPTIONS] [HOST...] [NAME=value...] PROGRAM: hosts are there if no file names them and
-// there is a word for each rank before the program.
-GivenSegment scan_rsh(Words words, const FileReader& read) {
-  GivenSegment segment{take_options(words, "", true), {}};
-  long long count = 0;
-  bool has_hosts = false;
-  for (const GivenOption& given : segment.options) {
-    if (given.option->is("-n")) count = to_integer(given.values[0]).value_or(0);
-    has_hosts |= given.option->topic == Topic::hosts && given.option->offer != Offer::nothing;
-  }
-  const auto could_be_host = [](const std::string& word) {
-    return !word.starts_with('-') && word.find_first_of("/=") == std::string::npos;
-  };
-  if (!has_hosts && count > 0 && count < std::ssize(words) &&
-      std::all_of(words.begin(), words.begin() + count, could_be_host)) {
-    const std::string list = join(words.first(count), ",");
-    segment.options.push_back({find_option("-hosts"), "the host list", {list}, ""});
-    words = words.subspan(count);
-  }
-  take_assignments(words, "", read, segment.options);
-  segment.argv.assign(words.begin(), words.end());
-  return segment;
-}
+constexpr std::string_view app_file_options = "--app -configfile -config";
 
 Error missing_program(const GivenSegment& segment) {
   if (segment.options.empty() || segment.options.back().values.empty()) {
@@ -74,15 +43,13 @@ void read_app_file(const GivenOption& naming, const FileReader& read, CommandLin
     words.clear();
     for (; at < line.segments.size(); ++at) {
       GivenSegment& segment = line.segments[at];
-      const auto& given = segment.options;
-      if (std::ranges::any_of(given, names_app_file)) {
+      if (has_option(segment.options, app_file_options)) {
         throw Error("one app file cannot name another");
       }
       if (!segment.argv.empty()) continue;
-      const bool has_count =
-          std::ranges::any_of(given, [](const GivenOption& g) { return g.option->is("-n"); });
-      if (has_count || at + 1 < line.segments.size()) throw missing_program(segment);
-      move_options(segment.options, line.shared);
+      if (has_option(segment.options, "-n") || at + 1 < line.segments.size())
+        throw missing_program(segment);
+      append(line.shared, segment.options);
       line.segments.pop_back();
     }
   };
@@ -102,22 +69,20 @@ void read_app_file(const GivenOption& naming, const FileReader& read, CommandLin
 
 void expand_app_file(CommandLine& line, const FileReader& read) {
   std::optional<GivenOption> naming;
-  for (const GivenSegment& segment : line.segments) {
-    for (const GivenOption& given : segment.options) {
-      if (!names_app_file(given)) continue;
-      if (naming) {
-        throw Error(fmt::format("{} contradicts {}", describe(given), describe(*naming)),
-                    "a launch has one app file");
-      }
-      naming = given;
+  for_each_option(line, [&](const GivenOption& given) {
+    if (!given.option->is(app_file_options)) return;
+    if (naming) {
+      throw Error(fmt::format("{} contradicts {}", describe(given), describe(*naming)),
+                  "a launch has one app file");
     }
-  }
+    naming = given;
+  });
   if (!naming) return;
   std::vector<GivenSegment> typed = std::exchange(line.segments, {});
   const bool has_program =
       std::ranges::any_of(typed, [](const GivenSegment& s) { return !s.argv.empty(); });
   if (!has_program) {
-    for (GivenSegment& segment : typed) move_options(segment.options, line.shared);
+    for (GivenSegment& segment : typed) append(line.shared, segment.options);
   }
   read_app_file(*naming, read, line);
   if (has_program && !line.segments.empty()) {
@@ -180,14 +145,16 @@ void note_action(const GivenOption& given, CommandLine& line) {
   const std::string value = given.values.empty() ? "" : given.values[0];
   if (given.option->is("--explain")) {
     line.explain = true;
+  } else if (given.option->is("--topology --report --replay") && value.empty()) {
+    throw Error(describe(given) + ": the file's name is empty");
   } else if (given.option->is("--topology")) {
-    if (value.empty()) throw Error(describe(given) + ": the file's name is empty");
     line.explain = true;
     line.topology_file = value;
-  } else if (given.option->is("--report --replay")) {
-    if (value.empty()) throw Error(describe(given) + ": the file's name is empty");
-    (given.option->is("--report") ? line.report_file : line.replay_file) = value;
-    if (given.option->is("--replay")) action = Action::dry_run;
+  } else if (given.option->is("--report")) {
+    line.report_file = value;
+  } else if (given.option->is("--replay")) {
+    line.replay_file = value;
+    action = Action::dry_run;
   } else if (given.option->is("--dry-run")) {
     locating_errors([&] { return given.spelling; },
                     [&] { action = parse_keyword(value.empty() ? "text" : value, formats); });
@@ -228,13 +195,6 @@ bool has_bypassing_option(const CommandLine& line) {
          });
 }
 
-void note_actions(CommandLine& line) {
-  for (const GivenOption& given : line.shared) note_action(given, line);
-  for (const GivenSegment& segment : line.segments) {
-    for (const GivenOption& given : segment.options) note_action(given, line);
-  }
-}
-
 }  // namespace
 
 CommandLine scan(std::string_view called_as, const std::vector<std::string>& arguments,
@@ -246,12 +206,12 @@ CommandLine scan(std::string_view called_as, const std::vector<std::string>& arg
     scan_segments(arguments, "", read, line.segments);
   }
   expand_app_file(line, read);
-  note_actions(line);
+  for_each_option(line, [&](const GivenOption& given) { note_action(given, line); });
 
   const bool needs_program =
       line.action < Action::doctor && line.replay_file.empty() && !has_bypassing_option(line);
   if (!needs_program && line.segments.size() == 1 && line.segments[0].argv.empty()) {
-    move_options(line.segments[0].options, line.shared);
+    append(line.shared, line.segments[0].options);
     line.segments.clear();
   }
   check_inspection(line);

@@ -1,5 +1,7 @@
 #include "mpirun/cli/scanner.h"
 
+#include <boost/algorithm/string/replace.hpp>
+
 #include "mpirun/cli/option.h"
 #include "mpirun/cli/text_file.h"
 #include "mpirun/cli/values.h"
@@ -8,27 +10,16 @@ namespace instep::cli {
 namespace {
 
 // What word processors and web pages make of a hyphen: U+2010 to U+2015, and the minus sign.
-constexpr std::string_view long_dashes[] = {"\u2010", "\u2011", "\u2012", "\u2013",
-                                            "\u2014", "\u2015", "\u2212"};
-
-std::string with_plain_dashes(std::string_view word) {
-  std::string plain;
-  while (!word.empty()) {
-    const auto* dash =
-        std::ranges::find_if(long_dashes, [&](std::string_view d) { return word.starts_with(d); });
-    const bool is_dash = dash != std::end(long_dashes);
-    plain += is_dash ? '-' : word[0];
-    word.remove_prefix(is_dash ? dash->size() : 1);
-  }
-  return plain;
-}
+constexpr std::string_view long_dashes = "\u2010 \u2011 \u2012 \u2013 \u2014 \u2015 \u2212";
 
 bool looks_like_option(std::string_view word) {
-  return word.size() > 1 && with_plain_dashes(word.substr(0, 3)).starts_with('-');
+  return word.size() > 1 && (word[0] == '-' || starts_with_any(word, long_dashes));
 }
 
 Error unknown_option(std::string_view spelling) {
-  if (const std::string plain = with_plain_dashes(spelling); plain != spelling) {
+  std::string plain(spelling);
+  for (const std::string_view dash : split(long_dashes, " ")) boost::replace_all(plain, dash, "-");
+  if (plain != spelling) {
     return Error(fmt::format("{} has a long dash, as pasted from a document", shown(spelling)),
                  fmt::format("type it with a plain hyphen: {}", shown(plain)));
   }
@@ -42,9 +33,7 @@ Error unknown_option(std::string_view spelling) {
                                    shown(spelling.substr(digit))));
   }
   std::vector<std::string_view> known;
-  for (const Option& option : options()) {
-    for (const std::string_view name : split(option.spellings, " ")) known.push_back(name);
-  }
+  for (const Option& option : options()) append(known, split(option.spellings, " "));
   const auto guess = nearest(spelling, known);
   return Error(what, (guess ? fmt::format("did you mean {}? --help all lists every option", *guess)
                             : "--help all lists every option; --srun-arg passes one to srun") +
@@ -157,6 +146,34 @@ bool is_path_of_program(Words words, const std::vector<GivenOption>& options,
   });
 }
 
+std::vector<GivenOption> take_options(Words& words, const std::string& origin,
+                                      bool is_mpirun_rsh = false) {
+  std::vector<GivenOption> taken;
+  while (!words.empty() && looks_like_option(words.front())) {
+    if (words.front() == "--") {
+      words = words.subspan(1);
+      break;
+    }
+    if (is_mpirun_rsh && words.front() == "-rsh") {  // Intel's option of that name has a value
+      words = words.subspan(1);
+    } else {
+      taken.push_back(take_option(words, origin));
+    }
+  }
+  return taken;
+}
+
+// Takes NAME=value words off the front, as options that set them.
+void take_assignments(Words& words, const std::string& origin, const FileReader& read,
+                      std::vector<GivenOption>& options) {
+  for (; !words.empty(); words = words.subspan(1)) {
+    const Assignment variable = cut_assignment(words.front());
+    if (!variable.value || !is_variable_name(variable.name)) return;
+    if (is_path_of_program(words, options, read)) return;
+    options.push_back({find_option("-env"), "-env", {words.front()}, origin});
+  }
+}
+
 // The line's arguments, less the options for which `drops` is true. It may change their values.
 template <typename Drops>
 std::vector<std::string> arguments_without(const CommandLine& line, Drops drops) {
@@ -225,36 +242,33 @@ void check_spelling(const GivenOption& given, Dialect dialect) {
   if (find_loosely(given.spelling, dialect) != given.option) throw unknown_option(given.spelling);
 }
 
-std::vector<GivenOption> take_options(Words& words, const std::string& origin, bool is_mpirun_rsh) {
-  std::vector<GivenOption> taken;
-  while (!words.empty() && looks_like_option(words.front())) {
-    if (words.front() == "--") {
-      words = words.subspan(1);
-      break;
-    }
-    if (is_mpirun_rsh && words.front() == "-rsh") {  // Intel's option of that name has a value
-      words = words.subspan(1);
-    } else {
-      taken.push_back(take_option(words, origin));
-    }
-  }
-  return taken;
-}
-
 std::vector<GivenOption> scan_options(Words words, const std::string& origin) {
   auto taken = take_options(words, origin);
   if (!words.empty()) throw Error(fmt::format("{} is not an option", shown(words.front())));
   return taken;
 }
 
-void take_assignments(Words& words, const std::string& origin, const FileReader& read,
-                      std::vector<GivenOption>& options) {
-  for (; !words.empty(); words = words.subspan(1)) {
-    const Assignment variable = cut_assignment(words.front());
-    if (!variable.value || !is_variable_name(variable.name)) return;
-    if (is_path_of_program(words, options, read)) return;
-    options.push_back({find_option("-env"), "-env", {words.front()}, origin});
+// It has hosts if no file names them and there is a word for each rank before the program.
+GivenSegment scan_rsh(Words words, const FileReader& read) {
+  GivenSegment segment{take_options(words, "", true), {}};
+  long long count = 0;
+  bool has_hosts = false;
+  for (const GivenOption& given : segment.options) {
+    if (given.option->is("-n")) count = to_integer(given.values[0]).value_or(0);
+    has_hosts |= given.option->topic == Topic::hosts && given.option->offer != Offer::nothing;
   }
+  const auto could_be_host = [](const std::string& word) {
+    return !word.starts_with('-') && word.find_first_of("/=") == std::string::npos;
+  };
+  if (!has_hosts && count > 0 && count < std::ssize(words) &&
+      std::all_of(words.begin(), words.begin() + count, could_be_host)) {
+    const std::string list = join(words.first(count), ",");
+    segment.options.push_back({find_option("-hosts"), "the host list", {list}, ""});
+    words = words.subspan(count);
+  }
+  take_assignments(words, "", read, segment.options);
+  segment.argv.assign(words.begin(), words.end());
+  return segment;
 }
 
 void scan_segments(Words words, const std::string& origin, const FileReader& read,

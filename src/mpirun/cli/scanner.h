@@ -22,16 +22,11 @@ struct LinePart {
 // Unlike scan(), it takes any line, and reads no file.
 std::vector<LinePart> cut_line(std::string_view called_as, Words words);
 
-// Takes the options off the front of `words`. `origin` is empty for the command line.
-std::vector<GivenOption> take_options(Words& words, const std::string& origin,
-                                      bool is_mpirun_rsh = false);
-
-// The same, where nothing else may follow.
+// Words that must all be options. `origin` is empty for the command line.
 std::vector<GivenOption> scan_options(Words words, const std::string& origin);
 
-// Takes NAME=value words off the front, as options that set them.
-void take_assignments(Words& words, const std::string& origin, const FileReader& read,
-                      std::vector<GivenOption>& options);
+// mpirun_rsh [OPTIONS] [HOST...] [NAME=value...] PROGRAM
+GivenSegment scan_rsh(Words words, const FileReader& read);
 
 // Appends the segments between lone colons. One may have no program.
 void scan_segments(Words words, const std::string& origin, const FileReader& read,

@@ -60,12 +60,6 @@ std::uint64_t hash_of_host(std::string_view name) {
   return hash;
 }
 
-void check_node_count(std::vector<std::uint64_t> hashes) {
-  std::ranges::sort(hashes);
-  if (std::unique(hashes.begin(), hashes.end()) - hashes.begin() > limits::nodes)
-    throw Error(fmt::format("the hosts are past the limit of {} nodes", limits::nodes));
-}
-
 // A fault in a range is the parser's to report, with its line.
 std::size_t names_in_range(std::string_view range) {
   try {
@@ -104,7 +98,9 @@ void check_size_of_hosts(std::string_view text) {
     if (!is_range) return add(name);
     if (names_in_range(name) > 0) slurm::for_each_in_hostlist(name, add);
   });
-  check_node_count(std::move(hashes));
+  sort_unique(hashes);
+  if (std::ssize(hashes) > limits::nodes)
+    throw Error(fmt::format("the hosts are past the limit of {} nodes", limits::nodes));
 }
 
 void check_size_of_rank_file(std::string_view text) {

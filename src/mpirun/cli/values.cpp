@@ -155,8 +155,7 @@ Assignment cut_assignment(std::string_view text) {
   return {text.substr(0, sign), text.substr(sign + 1)};
 }
 
-std::optional<std::size_t> match_keyword(std::string_view word,
-                                         const std::vector<std::string_view>& keywords) {
+std::size_t match_keyword(std::string_view word, const std::vector<std::string_view>& keywords) {
   const std::string typed = lower(word);
   std::vector<std::size_t> begun;
   for (std::size_t index = 0; index < keywords.size() && !typed.empty(); ++index) {
@@ -165,15 +164,13 @@ std::optional<std::size_t> match_keyword(std::string_view word,
       if (spelling.starts_with(typed)) begun.push_back(index);
     }
   }
-  if (begun.empty() || begun.front() != begun.back()) return std::nullopt;
+  if (begun.empty() || begun.front() != begun.back()) throw unknown_keyword(word, keywords);
   return begun.front();
 }
 
 Error unknown_keyword(std::string_view word, const std::vector<std::string_view>& keywords) {
-  std::vector<std::string_view> usual;
-  for (const std::string_view spellings : keywords) {
-    usual.push_back(spellings.substr(0, spellings.find(' ')));
-  }
+  const auto usual =
+      map_list(keywords, [](std::string_view all) { return all.substr(0, all.find(' ')); });
   const auto guess = nearest(word, usual);
   return Error(fmt::format("{} is not known here", shown(word)),
                fmt::format("{}the choices are {}",

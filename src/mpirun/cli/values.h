@@ -46,16 +46,12 @@ struct Keyword {
 };
 
 // The position of the keyword that `word` is, in any case, or else of the only one that it begins.
-std::optional<std::size_t> match_keyword(std::string_view word,
-                                         const std::vector<std::string_view>& keywords);
+std::size_t match_keyword(std::string_view word, const std::vector<std::string_view>& keywords);
 Error unknown_keyword(std::string_view word, const std::vector<std::string_view>& keywords);
 
 template <typename Meaning, std::size_t count>
 Meaning parse_keyword(std::string_view word, const Keyword<Meaning> (&keywords)[count]) {
-  std::vector<std::string_view> spellings;
-  for (const auto& keyword : keywords) spellings.push_back(keyword.spellings);
-  if (const auto found = match_keyword(word, spellings)) return keywords[*found].meaning;
-  throw unknown_keyword(word, spellings);
+  return keywords[match_keyword(word, map_list(keywords, &Keyword<Meaning>::spellings))].meaning;
 }
 
 // An Error that already says where the fault is.

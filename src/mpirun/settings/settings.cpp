@@ -185,126 +185,107 @@ const SettingKey* find_key(Text SettingKey::*column, Text name) {
   return name.empty() || row == std::end(setting_table) ? nullptr : row;
 }
 
-// The values that files, variables and options give, added from the weakest source on.
-class Sources {
- public:
-  // A mistake in the site's file must not stop a whole cluster, so its faults are warnings.
-  void add_file(const std::string& path, Text text, bool is_site) {
-    for_each_line(path, text, [&](Text line, Origin origin) {
-      const auto add = [&] {
-        locating_errors([&] { return origin; }, [&] { add_line(line, origin, is_site); });
-      };
-      if (!is_site) return add();
-      const int before = values_added_;
-      or_warn("the line is ignored", add);
-      // A misspelt key must not turn instep on for everybody.
-      if (values_added_ == before && lower(without_comment(line)).ends_with("observe"))
-        add_line("mode = observe", origin, true);
-    });
+template <typename Work>
+void or_warn(Settings& settings, Text consequence, Work work) {
+  try {
+    work();
+  } catch (const Error& fault) {
+    const std::string advice = fault.advice().empty() ? "" : " (" + fault.advice() + ")";
+    settings.warnings.push_back(fmt::format("{}{}; {}", fault.what(), advice, consequence));
   }
+}
 
-  // The file that a variable names, if it names one; else the installed one.
-  void add_site_file(const std::string& named, const std::string& prefix, const FileReader& read) {
-    const std::vector<std::string> installed{prefix + "/etc/instep.conf", "/etc/instep.conf"};
-    for (const std::string& path : named.empty() ? installed : std::vector{named}) {
-      try {
-        const auto text = read(path);
-        if (!text) continue;
-        add_file(path, *text, true);
-      } catch (const Error& fault) {
-        settings_.site_trouble = fault.what();
-        settings_.warnings.push_back(settings_.site_trouble + "; the site's settings are ignored");
-      }
-      settings_.site_file = path;
-      return;
-    }
-    if (!named.empty())
-      settings_.warnings.push_back(fmt::format("the site's file {} does not exist", shown(named)));
+// A trial comes first, so that a list with one bad word has no effect at all.
+void add_value(Settings& settings, const SettingKey& row, Text text, Origin origin) {
+  Settings trial;
+  row.set(trial, text, origin);
+  row.set(settings, text, origin);
+  if (!row.is_repeatable) settings.given[std::string(row.key)] = {std::string(text), origin};
+}
+
+// False if its key is retired or unknown.
+bool add_line(Settings& settings, Text line, Origin origin, bool is_site) {
+  const auto [name, text] = cut_assignment(without_comment(line));
+  if (!text) throw Error(shown(line) + " is not a setting", "write it as key = value");
+  const Text typed = trim(name);
+  const std::string key = boost::replace_all_copy(lower(typed), "-", "_");
+  if (is_among(key, retired_keys)) return false;
+  const SettingKey* row = find_key(&SettingKey::key, key);
+  if (row == nullptr) {
+    // One file may serve several releases.
+    auto known = map_list(setting_table, &SettingKey::key);
+    settings.warnings.push_back(passed_over(origin, "key", typed, known));
+    return false;
   }
+  if (row->variable.empty() && !is_site)
+    throw Error(fmt::format("only the site's file may set {}", row->key));
+  const Text value = unquoted(trim(*text));
+  if (value.empty()) throw Error(fmt::format("{} has no value", row->key));
+  add_value(settings, *row, value, origin);
+  return true;
+}
 
-  void add_users_file(const Environment& environment, const FileReader& read) {
-    std::string path = value_of(environment, "XDG_CONFIG_HOME");
-    if (path.empty() && !value_of(environment, "HOME").empty())
-      path = value_of(environment, "HOME") + "/.config";
-    if (path.empty()) return;
-    std::optional<std::string> text;
-    or_warn("your settings are ignored", [&] { text = read(path += "/instep/instep.conf"); });
-    if (text) add_file(path, *text, false);
-  }
+// A mistake in the site's file must not stop a whole cluster, so its faults are warnings.
+void add_site_line(Settings& settings, Text line, Origin origin) {
+  bool is_added = false;
+  const auto add = [&] { is_added = add_line(settings, line, origin, true); };
+  or_warn(settings, "the line is ignored", [&] { locating_errors([&] { return origin; }, add); });
+  // A misspelt key must not turn instep on for everybody.
+  if (!is_added && lower(without_comment(line)).ends_with("observe"))
+    add_line(settings, "mode = observe", origin, true);
+}
 
-  void add_variables(const Environment& environment) {
-    for (const SettingKey& row : setting_table) {
-      const Text value = trim(lookup(environment, row.variable).value_or(""));
-      if (value.empty() || row.variable.empty()) continue;
-      const std::string origin(row.variable);
-      for (const std::string& word :
-           row.is_repeatable ? words_of(value, Quotes::group) : std::vector{std::string(value)})
-        locating_errors([&] { return origin; }, [&] { add(row, word, origin); });
-    }
-  }
-
-  // Debian's mpirun.openmpi and mpiexec.mpich say which MPI they are for.
-  void add_name(const std::string& called_as) {
-    if (called_as.ends_with(".openmpi") || called_as.ends_with(".mpich"))
-      add(*find_key(&SettingKey::key, "library"), called_as.substr(called_as.find('.') + 1),
-          called_as);
-  }
-
-  void add_options(const std::vector<GivenOption>& all) {
-    for (const GivenOption& given : all) {
-      const SettingKey* row = find_key(&SettingKey::option, given.option->name());
-      if (row == nullptr) continue;
-      const std::string origin = given.origin.empty() ? std::string(row->option) : given.origin;
-      locating_errors(
-          [&] { return describe(given); },
-          [&] { add(*row, given.values.empty() ? "yes" : Text(given.values[0]), origin); });
-    }
-  }
-
-  Settings settle() { return std::move(settings_); }
-
- private:
-  // A trial comes first, so that a list with one bad word has no effect at all.
-  void add(const SettingKey& row, Text text, Origin origin) {
-    Settings trial;
-    row.set(trial, text, origin);
-    row.set(settings_, text, origin);
-    if (!row.is_repeatable) settings_.given[std::string(row.key)] = {std::string(text), origin};
-    ++values_added_;
-  }
-
-  void add_line(Text line, Origin origin, bool is_site) {
-    const auto [name, text] = cut_assignment(without_comment(line));
-    if (!text) throw Error(shown(line) + " is not a setting", "write it as key = value");
-    const Text typed = trim(name);
-    const std::string key = boost::replace_all_copy(lower(typed), "-", "_");
-    if (is_among(key, retired_keys)) return;
-    const SettingKey* row = find_key(&SettingKey::key, key);
-    if (row == nullptr) {
-      // One file may serve several releases.
-      auto known = map_list(setting_table, &SettingKey::key);
-      return settings_.warnings.push_back(passed_over(origin, "key", typed, known));
-    }
-    if (row->variable.empty() && !is_site)
-      throw Error(fmt::format("only the site's file may set {}", row->key));
-    const Text value = unquoted(trim(*text));
-    if (value.empty()) throw Error(fmt::format("{} has no value", row->key));
-    add(*row, value, origin);
-  }
-
-  template <typename Work>
-  void or_warn(Text consequence, Work work) {
+// The file that a variable names, if it names one; else the installed one.
+Settings from_site(const std::string& named, const std::string& prefix, const FileReader& read) {
+  Settings settings;
+  const std::vector<std::string> installed{prefix + "/etc/instep.conf", "/etc/instep.conf"};
+  for (const std::string& path : named.empty() ? installed : std::vector{named}) {
     try {
-      work();
+      const auto text = read(path);
+      if (!text) continue;
+      for_each_line(path, *text, [&](Text line, Origin at) { add_site_line(settings, line, at); });
     } catch (const Error& fault) {
-      const std::string advice = fault.advice().empty() ? "" : " (" + fault.advice() + ")";
-      settings_.warnings.push_back(fmt::format("{}{}; {}", fault.what(), advice, consequence));
+      settings.site_trouble = fault.what();
+      settings.warnings.push_back(settings.site_trouble + "; the site's settings are ignored");
     }
+    settings.site_file = path;
+    return settings;
   }
+  if (!named.empty())
+    settings.warnings.push_back(fmt::format("the site's file {} does not exist", shown(named)));
+  return settings;
+}
 
-  int values_added_ = 0;
-  Settings settings_;
-};
+void add_users_file(Settings& settings, const Environment& environment, const FileReader& read) {
+  std::string path = value_of(environment, "XDG_CONFIG_HOME");
+  if (path.empty() && !value_of(environment, "HOME").empty())
+    path = value_of(environment, "HOME") + "/.config";
+  if (path.empty()) return;
+  path += "/instep/instep.conf";
+  std::string text;
+  or_warn(settings, "your settings are ignored", [&] { text = read(path).value_or(""); });
+  for_each_line(path, text, [&](Text line, Origin at) { add_line(settings, line, at, false); });
+}
+
+void add_variables(Settings& settings, const Environment& environment) {
+  for (const SettingKey& row : setting_table) {
+    const Text value = trim(lookup(environment, row.variable).value_or(""));
+    if (value.empty() || row.variable.empty()) continue;
+    const std::string origin(row.variable);
+    for (const std::string& word :
+         row.is_repeatable ? words_of(value, Quotes::group) : std::vector{std::string(value)})
+      locating_errors([&] { return origin; }, [&] { add_value(settings, row, word, origin); });
+  }
+}
+
+void add_option(Settings& settings, const GivenOption& given) {
+  const SettingKey* row = find_key(&SettingKey::option, given.option->name());
+  if (row == nullptr) return;
+  const std::string origin = given.origin.empty() ? std::string(row->option) : given.origin;
+  const Text value = given.values.empty() ? "yes" : Text(given.values[0]);
+  locating_errors([&] { return describe(given); },
+                  [&] { add_value(settings, *row, value, origin); });
+}
 
 }  // namespace
 
@@ -312,35 +293,32 @@ std::span<const SettingKey> setting_keys() { return setting_table; }
 
 Settings read_settings(const CommandLine& line, const Environment& environment,
                        const std::string& installation_prefix, const FileReader& read) {
-  Sources sources;
-  sources.add_site_file(value_of(environment, "INSTEP_SITE_CONFIG"), installation_prefix, read);
-  sources.add_users_file(environment, read);
-  sources.add_variables(environment);
-  sources.add_name(line.called_as);
-  sources.add_options(line.shared);
-  for (const GivenSegment& segment : line.segments) sources.add_options(segment.options);
-  return sources.settle();
+  // From the weakest source to the strongest.
+  Settings settings =
+      from_site(value_of(environment, "INSTEP_SITE_CONFIG"), installation_prefix, read);
+  add_users_file(settings, environment, read);
+  add_variables(settings, environment);
+  // Debian's mpirun.openmpi and mpiexec.mpich say which MPI they are for.
+  if (const std::string& name = line.called_as;
+      name.ends_with(".openmpi") || name.ends_with(".mpich"))
+    add_value(settings, *find_key(&SettingKey::key, "library"), name.substr(name.find('.') + 1),
+              name);
+  for_each_option(line, [&](const GivenOption& given) { add_option(settings, given); });
+  return settings;
 }
 
 Settings read_site_file(const std::string& path, std::string_view text) {
-  Sources sources;
-  sources.add_site_file(path, "", [&](const std::string&) { return std::string(text); });
-  return sources.settle();
+  return from_site(path, "", [&](const std::string&) { return std::string(text); });
 }
 
 Settings read_site_settings(const Environment& environment, const std::string& installation_prefix,
                             const FileReader& read) {
-  const auto read_file = [&](const std::string& named) {
-    Sources sources;
-    sources.add_site_file(named, installation_prefix, read);
-    return sources.settle();
-  };
   const std::string named = value_of(environment, "INSTEP_SITE_CONFIG");
-  Settings settings = read_file(named);
-  // It may say so, and a fault must not turn instep on for everybody.
+  Settings settings = from_site(named, installation_prefix, read);
+  // A file that cannot be read may ask for observe mode, so it must not turn instep on.
   settings.observes.value |= !settings.site_trouble.empty();
   if (named.empty()) return settings;
-  const Settings installed = read_file("");
+  const Settings installed = from_site("", installation_prefix, read);
   settings.syslog.value |= installed.syslog.value;
   if (!installed.record_directory.value.empty())
     settings.record_directory = installed.record_directory;

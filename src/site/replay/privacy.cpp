@@ -52,7 +52,7 @@ std::string name_alone(Text word) {
   return end == Text::npos ? std::string(word) : std::string(word.substr(0, end + 1)) + placeholder;
 }
 
-// As a file's reader takes them.
+// Quoted so that words_of() reads the same words back.
 std::string joined(Words words) {
   for (std::string& word : words) {
     const char mark = !contains(word, '"') ? '"' : '\'';
@@ -177,7 +177,7 @@ class Redactor {
     for (auto& [name, value] : report_.facts.environment) value = kept_variable(name, value);
   }
 
-  // Word for word.
+  // Gives one word for each of `words`.
   Words kept_line(const Words& words, Text called_as) {
     Words kept;
     bool is_lost = false;  // after an unknown option, a word may be its value
@@ -283,7 +283,7 @@ class Redactor {
     return value && cli::is_variable_name(usual) ? key + " = " + placeholder : placeholder;
   }
 
-  // A rank file's line, or one that the reader of host files takes. Open MPI's passes over words.
+  // A rank file's line, or one that the reader of host files takes. Open MPI skips extra words.
   std::string kept_host_line(Text line) const {
     if (lower(line.substr(0, 5)) == "rank " || line.starts_with("rank\t")) return std::string(line);
     for (const Text part : {line, line.substr(0, line.find_first_of(blanks))}) {

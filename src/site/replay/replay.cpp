@@ -5,32 +5,26 @@
 #include "site/replay/report.h"
 
 namespace instep::replay {
-namespace {
-
-void read_line_and_settings(const Report& report, Facts& facts) {
-  const cli::FileReader read = [&](const std::string& path) {
-    return std::optional<std::string>(lookup(report.files, path));
-  };
-  const cli::CommandLine line =
-      cli::scan(report.command.front(), {report.command.begin() + 1, report.command.end()},
-                facts.environment, read);
-  if (line.segments.empty() && line.action > cli::Action::dry_run_json)
-    throw Error("the report's command is not a launch");
-  facts.settings = settings::read_settings(line, facts.environment, report.prefix, read);
-  facts.request = settings::read_request(line, facts, read);
-  facts.invocation = cli::arguments_to_launch(line);
-  facts.invocation.insert(facts.invocation.begin(), report.launcher);
-}
-
-}  // namespace
 
 Replay replay(const Report& report) {
   Replay result{report.facts, {}, {}, report.refusal};
   if (report.refusal && !report.refusal->follows_plan) return result;
+  Facts& facts = result.facts;
   try {
-    read_line_and_settings(report, result.facts);
-    Plan plan = plan::make_plan(result.facts);
-    result.explanation = explain::explain(result.facts, plan, false);
+    const cli::FileReader read = [&](const std::string& path) {
+      return std::optional<std::string>(lookup(report.files, path));
+    };
+    const cli::CommandLine line =
+        cli::scan(report.command.front(), {report.command.begin() + 1, report.command.end()},
+                  facts.environment, read);
+    if (line.segments.empty() && line.action > cli::Action::dry_run_json)
+      throw Error("the report's command is not a launch");
+    facts.settings = settings::read_settings(line, facts.environment, report.prefix, read);
+    facts.request = settings::read_request(line, facts, read);
+    facts.invocation = cli::arguments_to_launch(line);
+    facts.invocation.insert(facts.invocation.begin(), report.launcher);
+    Plan plan = plan::make_plan(facts);
+    result.explanation = explain::explain(facts, plan, false);
     result.plan = std::move(plan);
   } catch (const Error& error) {
     result.refusal = {error.what(), error.advice(), error.status()};
