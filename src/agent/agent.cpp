@@ -21,11 +21,9 @@ void Agent::admitted(RankId id, bool is_watched) {
 
 int Agent::started(RankId id, int pid) {
   ranks_[id].pid = pid;
-  const auto step = to_integer(value_of(assignment_.environment, "SLURM_STEP_ID"));
-  actions_.report(report::Started{id, pid,
-                                  id.world == 0 && has_step(assignment_.spec.agent_start) && step
-                                      ? static_cast<int>(*step)
-                                      : -1});
+  const bool is_in_step = id.world == 0 && has_step(assignment_.spec.agent_start);
+  const int step = to_int(value_of(assignment_.environment, "SLURM_STEP_ID"), -1);
+  actions_.report(report::Started{id, pid, is_in_step ? step : -1});
   return killing_ ? SIGKILL : ending_signal_;
 }
 

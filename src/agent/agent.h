@@ -94,8 +94,7 @@ class Agent {
   Actions& actions_;
   const Assignment& assignment_;
   std::map<RankId, Rank> ranks_;
-  std::size_t
-      tasks_;  // on the srun route; on the native route, an order says when no more ranks come
+  std::size_t tasks_;  // 0 on the native route, where an order says when no more ranks come
   bool expects_ranks_ = true;
   std::map<int, std::set<std::optional<RankId>>> twins_;  // by signal: the tasks that have had it
   int running_ = 0;

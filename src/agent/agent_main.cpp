@@ -4,19 +4,20 @@
 
 #include "agent/node.h"
 #include "channel/connect/uplink.h"
+#include "os/local_socket.h"
 #include "os/own_process.h"
 #include "rank/find_agent.h"
 
 namespace instep::agent {
 namespace {
 
-os::Descriptor listen_for_helpers(const Assignment& assignment) {
-  if (assignment.contact.start == AgentStart::by_task) {
+os::Descriptor listen_for_helpers(const channel::ContactInfo& contact,
+                                  const Environment& environment) {
+  if (contact.start == AgentStart::by_task) {
     fcntl(rank::inherited_listener, F_SETFD, FD_CLOEXEC);
     return os::Descriptor(rank::inherited_listener);
   }
-  os::Descriptor listener =
-      os::listen_locally(rank::socket_of_agent(assignment.contact, assignment.environment));
+  os::Descriptor listener = os::listen_locally(contact.agent_socket(contact.own_node(environment)));
   if (!listener) throw os::system_error("listen for the ranks' helpers on " + os::host_name());
   return listener;
 }
@@ -26,7 +27,7 @@ class AgentProcess {
  public:
   explicit AgentProcess(Assignment assignment)
       : assignment_(std::move(assignment)),
-        listener_(listen_for_helpers(assignment_)),
+        listener_(listen_for_helpers(assignment_.contact, assignment_.environment)),
         launcher_(loop_, assignment_.contact,
                   {[this](std::string_view bytes) { hear(bytes); },
                    [this](int /*code*/) {
@@ -34,8 +35,7 @@ class AgentProcess {
                    }}) {}
 
   Ending run() {
-    const std::string& name = assignment_.contact.node;
-    launcher_.join({name.empty() ? channel::node_name_in(assignment_.environment) : name},
+    launcher_.join({assignment_.contact.own_node(assignment_.environment)},
                    assignment_.environment);
     while (!node_ && launcher_->is_open()) loop_.run_once();
     if (!node_) throw Error("lost mpirun before the ranks on " + os::host_name() + " began");
@@ -75,6 +75,8 @@ class AgentProcess {
   }
 
   void send(const channel::Report& report) {
+    if (!std::holds_alternative<channel::report::Text>(report))
+      channel::trace_message("sends", report, "to mpirun");
     if (const auto* pipe = std::get_if<channel::report::Pipe>(&report)) {
       std::vector<os::Descriptor> copy;
       copy.emplace_back(fcntl(pipe->descriptor, F_DUPFD_CLOEXEC, 0));

@@ -9,18 +9,10 @@
 namespace instep::agent {
 namespace {
 
-using binding::asks_to_bind;
-
 bool wants_near_memory(const MemoryPolicy& memory) {
   using Kind = MemoryPolicy::Kind;
   return (memory.kind == Kind::bind || memory.kind == Kind::interleave) &&
          memory.numa_nodes.empty();
-}
-
-std::vector<int> numa_nodes_near(const binding::Threads& threads) {
-  auto nodes = map_list(threads, &Topology::Thread::numa_node);
-  sort_unique(nodes);
-  return nodes;
 }
 
 }  // namespace
@@ -41,9 +33,8 @@ bool Binder::lacks_promised_cpus() const {
 }
 
 bool Binder::needs_topology(int ranks) const {
-  const Binding& binding = spec_.binding;
-  if (asks_to_bind(binding) || binding.report != Binding::Report::none ||
-      wants_near_memory(binding.memory) || binding.gpus_per_rank > 0) {
+  if (binding::asks_to_bind(spec_.binding) || reports() ||
+      wants_near_memory(spec_.binding.memory) || spec_.binding.gpus_per_rank > 0) {
     return true;
   }
   if (lacks_promised_cpus()) return false;
@@ -54,8 +45,7 @@ bool Binder::needs_topology(int ranks) const {
 
 void Binder::look_at_node() {
   if (topology_) return;
-  const bool seeks_gpus =
-      spec_.binding.gpus_per_rank > 0 || spec_.binding.report != Binding::Report::none;
+  const bool seeks_gpus = spec_.binding.gpus_per_rank > 0 || reports();
   topology_ =
       hardware::load_topology(seeks_gpus ? hardware::Devices::gpus : hardware::Devices::none);
   if (!topology_->is_this_node) allowed_ = binding::cpus_of(topology_->threads);
@@ -68,8 +58,10 @@ RankPlacement Binder::complete(CpuSet cpus) {
   if (cpus.empty() && of_job_.size() < allowed_.size()) cpus = binding::cpus_of(of_job_);
   RankPlacement placement{std::move(cpus), spec_.binding.memory};
   if (topology_ && wants_near_memory(placement.memory)) {
-    placement.memory.numa_nodes = numa_nodes_near(binding::threads_among(
-        topology_->threads, placement.cpus.empty() ? allowed_ : placement.cpus));
+    const binding::Threads threads = binding::threads_among(
+        topology_->threads, placement.cpus.empty() ? allowed_ : placement.cpus);
+    placement.memory.numa_nodes = map_list(threads, &Topology::Thread::numa_node);
+    sort_unique(placement.memory.numa_nodes);
   }
   return placement;
 }
@@ -82,16 +74,14 @@ PlacedRanks Binder::place(const std::vector<int>& ranks,
     look_at_node();
     on_node = binding::bind_node(*topology_, allowed_, spec_, node_, ranks, environment_of);
     placed.warning = on_node.warning;
-    if (spec_.binding.report != Binding::Report::none) {
+    if (reports()) {
       placed.picture = binding::draw_node_binding(node_.name, *topology_, on_node);
     }
   }
-  std::vector<CpuSet> chosen;
   for (std::size_t i = 0; i < ranks.size(); ++i) {
     RankPlacement& placement = placed.placements.emplace_back(complete(on_node.by_rank[i].cpus));
-    chosen.push_back(on_node.by_rank[i].cpus);
     if (!topology_) continue;
-    if (spec_.binding.report != Binding::Report::none) {
+    if (reports()) {
       const bool is_confined = allowed_.size() < topology_->threads.size();
       const bool shows_allowed =
           placement.cpus.empty() && is_confined && !spec_.binding.chooses_cpus();
@@ -102,13 +92,14 @@ PlacedRanks Binder::place(const std::vector<int>& ranks,
     if (!topology_->is_this_node) placement = {.report = std::move(placement.report)};
     placement.gpus = on_node.by_rank[i].gpus;
   }
+  const std::vector<CpuSet> chosen = map_list(on_node.by_rank, &binding::RankBinding::cpus);
   if (topology_) placed.localities = binding::localities(*topology_, ranks, chosen);
   return placed;
 }
 
 std::vector<Locality> Binder::locate(const std::vector<int>& ranks,
                                      const std::vector<CpuSet>& cpus) const {
-  if (!topology_ || !(spec_.binds_shares || asks_to_bind(spec_.binding))) return {};
+  if (!topology_ || !binds()) return {};
   return binding::localities(*topology_, ranks, cpus);
 }
 
@@ -128,18 +119,16 @@ void Binder::show_gpus(const RankPlacement& placement, Environment& environment)
 }
 
 RankPlacement Binder::place_spawned() {
-  const bool binds = spec_.binds_shares || asks_to_bind(spec_.binding);
-  if (!lacks_promised_cpus() && (binds || spec_.in_job)) look_at_node();
+  if (!lacks_promised_cpus() && (binds() || spec_.in_job)) look_at_node();
   if (!topology_ || !topology_->is_this_node) return {};
-  if (!binds || of_job_.empty()) return complete({});
+  if (!binds() || of_job_.empty()) return complete({});
   const auto load = [&](const binding::Threads& core) {
     int ranks = 0;
     for (const Topology::Thread& thread : core) ranks = std::max(ranks, ranks_on_cpu_[thread.cpu]);
     return ranks;
   };
   const std::vector<binding::Threads> cores = binding::parts_of(of_job_, Level::core);
-  return complete(binding::cpus_of(*std::ranges::min_element(
-      cores, [&](const auto& a, const auto& b) { return load(a) < load(b); })));
+  return complete(binding::cpus_of(*std::ranges::min_element(cores, {}, load)));
 }
 
 void Binder::vacate(const CpuSet& cpus) {

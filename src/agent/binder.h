@@ -43,6 +43,8 @@ class Binder {
   void vacate(const CpuSet& cpus);
 
  private:
+  bool binds() const { return spec_.binds_shares || binding::asks_to_bind(spec_.binding); }
+  bool reports() const { return spec_.binding.report != Binding::Report::none; }
   bool lacks_promised_cpus() const;
   bool needs_topology(int ranks) const;
   void look_at_node();

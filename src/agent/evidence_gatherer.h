@@ -2,9 +2,7 @@
 // healthy launch.
 #pragma once
 
-#include <fcntl.h>
 #include <sched.h>
-#include <unistd.h>
 
 #include "agent/inspector.h"
 #include "diagnose/causes/node_state.h"
@@ -26,27 +24,24 @@ inline std::vector<int> family_of(int pid) {
 
 class EvidenceGatherer {
  public:
-  EvidenceGatherer(const Assignment& assignment, Inspector& inspector, RunningRanks running,
-                   Send send)
-      : assignment_(assignment),
+  EvidenceGatherer(NodeContext& context, Inspector& inspector)
+      : context_(context),
         inspector_(inspector),
-        running_(std::move(running)),
-        send_(std::move(send)),
-
-        reserve_(assignment.memory.limit_bytes > 0 ? reserve_bytes : 0) {}
+        reserve_(context.assignment.memory.limit_bytes > 0 ? reserve_bytes : 0) {}
 
   // Of a rank's process, or of one that it has started. Without a rank, it must still be there.
   void on_crash(RankId rank, TracedCrash crash) { crashes_[rank] = std::move(crash); }
 
   void on_crash(TracedCrash crash) {
-    for (const RunningRank& rank : running_()) {
+    for (const RunningRank& rank : context_.running_ranks()) {
       if (contains(family_of(rank.pid), crash.process.pid))
         return on_crash(rank.id, std::move(crash));
     }
   }
 
   void on_ended(const channel::report::Ended& ended) {
-    if (ended.ending.signal == SIGKILL && running_().empty()) reserve_ = std::vector<char>();
+    if (ended.ending.signal == SIGKILL && context_.running_ranks().empty())
+      reserve_ = std::vector<char>();
     const int status = ended.ending.status();
     if (status == 0 || ended.after_order || std::exchange(has_seen_failure_, true)) return;
     // A child's crash is the rank's only if the rank passed its status on, as a shell does.
@@ -55,7 +50,7 @@ class EvidenceGatherer {
         ended.ending.code != exit_status::signal_base + seen.fault.signal)
       seen = {};
     if (seen.process.pid == 0) seen.process.pid = ended.pid;
-    const std::vector<Program>& programs = assignment_.spec.programs;
+    const std::vector<Program>& programs = context_.spec.programs;
     gather({{.crash = Crash{ended.rank, seen.process.pid, ended.ending.dumped_core, seen.fault}},
             seen.process,
             programs[ended.rank.world > 0 ? 0 : program_of(programs, ended.rank.rank)].directory});
@@ -68,7 +63,7 @@ class EvidenceGatherer {
   // All that the running ranks have written so far, to files as well as to streams.
   long long written_bytes() const {
     long long bytes = 0;
-    for (const RunningRank& rank : running_()) {
+    for (const RunningRank& rank : context_.running_ranks()) {
       for (const int pid : family_of(rank.pid)) {
         const std::string counters = os::process_file(pid, "io");
         // "rchar: N wchar: N", with those of the children that it has waited for.
@@ -85,17 +80,18 @@ class EvidenceGatherer {
   void gather(EvidenceRequest request) {
     has_gathered_ = true;
     NodeEvidence& evidence = request.evidence;
-    evidence.node = assignment_.node.name;
+    evidence.node = context_.node.name;
     evidence.memory = diagnose::memory_of_group();
-    evidence.memory.kills -= assignment_.memory.kills;
+    evidence.memory.kills -= context_.assignment.memory.kills;
     describe_ranks(evidence);
     // There may be no room for another process.
-    if (evidence.memory.kills > 0 && request.crashed.threads.empty()) return send_(evidence);
-    const LaunchSpec& spec = assignment_.spec;
+    if (evidence.memory.kills > 0 && request.crashed.threads.empty())
+      return context_.send(evidence);
+    const LaunchSpec& spec = context_.spec;
     const Program& program = spec.programs.front();
     evidence.file_systems = {
         {"/dev/shm"},
-        {std::string(lookup(assignment_.environment, "TMPDIR").value_or("/tmp"))},
+        {std::string(lookup(context_.assignment.environment, "TMPDIR").value_or("/tmp"))},
         {program.directory}};
     if (!spec.library_path.empty()) evidence.files.push_back({spec.library_path});
     if (const std::string& name = program.argv.front();
@@ -106,13 +102,14 @@ class EvidenceGatherer {
     inspector_.run_unwinder(
         request, wait_for_files, [this, evidence](const Inspector::Unwound& read) {
           --gathering_;
-          send_(read.trouble.empty() ? channel::decode<NodeEvidence>(read.bytes) : evidence);
+          context_.send(read.trouble.empty() ? channel::decode<NodeEvidence>(read.bytes)
+                                             : evidence);
         });
   }
 
   void describe_ranks(NodeEvidence& evidence) const {
     cpu_set_t used{};
-    for (const RunningRank& rank : running_()) {
+    for (const RunningRank& rank : context_.running_ranks()) {
       ++evidence.running_ranks;
       for (const int pid : family_of(rank.pid)) {
         for (const int thread : os::threads_of(pid)) {
@@ -129,11 +126,8 @@ class EvidenceGatherer {
     evidence.cpus = CPU_COUNT(&used);
   }
 
-  const Assignment& assignment_;
+  NodeContext& context_;
   Inspector& inspector_;
-  RunningRanks running_;
-  Send send_;
-
   std::vector<char> reserve_;
   std::map<RankId, TracedCrash> crashes_;
   int gathering_ = 0;

@@ -49,41 +49,31 @@ std::optional<Warning> check_locked_memory(const std::string& node) {
 
 }  // namespace
 
-ExecBuilder::ExecBuilder(const Assignment& assignment, Leftovers& leftovers, Send send)
-    : assignment_(assignment),
-      send_(std::move(send)),
-      binder_(assignment, os::allowed_cpus()),
-      state_(state_for_ranks(assignment.spec.caller)),
-      library_settings_(assignment, leftovers, send_) {
-  if (const auto warning = check_locked_memory(assignment.node.name)) send_(*warning);
+ExecBuilder::ExecBuilder(NodeContext& context)
+    : context_(context),
+      binder_(context.assignment, os::allowed_cpus()),
+      state_(state_for_ranks(context.spec.caller)),
+      library_settings_(context) {
+  if (const auto warning = check_locked_memory(context.node.name)) context.send(*warning);
 }
 
-void ExecBuilder::place_launched(const Environment& given) {
-  const auto environment_of = [&](const Program& program) {
-    return env::program_environment(launch_environment(given), program);
-  };
-  placed_ = binder_.place(assignment_.spec.layout.ranks_on(assignment_.node.index), environment_of);
-  if (!placed_.warning.empty()) send_(Warning{"binding", placed_.warning});
-  if (!placed_.picture.empty()) send_(channel::report::Text{placed_.picture});
-}
-
-Environment ExecBuilder::launch_environment(Environment given) const {
-  const LaunchSpec& spec = assignment_.spec;
+Environment ExecBuilder::environment_of(const Program& program, Environment given) const {
+  const LaunchSpec& spec = context_.spec;
   for (const Variable& variable : spec.restored) assign(given, variable.name, variable.value);
-  for (const Variable& own : assignment_.node.restored) given[own.name] = own.value.value_or("");
-  if (spec.in_job) slurm::describe_own_component(assignment_.node.name, given);
-  return given;
+  for (const Variable& own : context_.node.restored) given[own.name] = own.value.value_or("");
+  if (spec.in_job) slurm::describe_own_component(context_.node.name, given);
+  return env::program_environment(given, program);
 }
 
 channel::ExecSpec ExecBuilder::compose(const std::vector<Program>& world,
                                        const env::RankPosition& position, Environment given,
                                        const RankPlacement& placement) {
-  const LaunchSpec& spec = assignment_.spec;
-  const std::string& node = assignment_.node.name;
+  const LaunchSpec& spec = context_.spec;
+  const std::string& node = context_.node.name;
   const Program& program = world[program_of(world, position.rank)];
-  Environment environment = env::program_environment(launch_environment(std::move(given)), program);
+  Environment environment = environment_of(program, std::move(given));
   environment.erase(channel_variable);
-  environment[launch_id_variable] = assignment_.contact.launch;
+  environment[launch_id_variable] = context_.assignment.contact.launch;
   env::add_rank_variables(spec, world, position, environment);
   if (spec.gpus_in_order) env::split_gpus(*spec.gpus_in_order, position, environment);
   binder_.show_gpus(placement, environment);
@@ -93,8 +83,9 @@ channel::ExecSpec ExecBuilder::compose(const std::vector<Program>& world,
   if (program.may_lack_directory && access((here.directory + "/.").c_str(), X_OK) != 0) {
     const std::string home(lookup(environment, "HOME").value_or("/"));
     here.directory = access(home.c_str(), X_OK) == 0 ? home : "/";
-    send_(Warning{"directory", node + " lacks the directory " + quote(program.directory) +
-                                   ", so the ranks there start in " + quote(here.directory)});
+    context_.send(Warning{"directory", node + " lacks the directory " + quote(program.directory) +
+                                           ", so the ranks there start in " +
+                                           quote(here.directory)});
   }
   if (environment.contains("PWD")) environment["PWD"] = here.directory;
 
@@ -113,32 +104,36 @@ channel::ExecSpec ExecBuilder::compose(const std::vector<Program>& world,
   // In a job the ranks stay in the step's group, which is all that proctrack/pgid suspends.
   exec.own_group = !spec.in_job;
   for (const char* variable : {"OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"}) {
-    const auto warning = check_threads(exec, assignment_.node, position.local_size, variable);
-    if (warning && !std::exchange(has_warned_of_threads_, true)) send_(*warning);
+    const auto warning = check_threads(exec, context_.node, position.local_size, variable);
+    if (warning && !std::exchange(has_warned_of_threads_, true)) context_.send(*warning);
   }
   exec.agent = getpid();
   exec.node = node;
-  if (!placement.report.empty()) send_(channel::report::Text{placement.report});
+  if (!placement.report.empty()) context_.send(channel::report::Text{placement.report});
   return exec;
 }
 
 channel::ExecSpec ExecBuilder::for_launched(int rank, Environment given) {
-  const LaunchSpec& spec = assignment_.spec;
-  if (placed_.ranks.empty()) place_launched(given);
-  const PlacedRanks& node = placed_;
+  const LaunchSpec& spec = context_.spec;
+  if (placed_.ranks.empty()) {
+    placed_ = binder_.place(spec.layout.ranks_on(context_.node.index),
+                            [&](const Program& program) { return environment_of(program, given); });
+    if (!placed_.warning.empty()) context_.send(Warning{"binding", placed_.warning});
+    if (!placed_.picture.empty()) context_.send(channel::report::Text{placed_.picture});
+  }
   const int local_rank =
-      static_cast<int>(std::ranges::lower_bound(node.ranks, rank) - node.ranks.begin());
+      static_cast<int>(std::ranges::lower_bound(placed_.ranks, rank) - placed_.ranks.begin());
   const env::RankPosition position{rank,
                                    spec.layout.size(),
                                    local_rank,
-                                   static_cast<int>(node.ranks.size()),
+                                   static_cast<int>(placed_.ranks.size()),
                                    local_rank,
-                                   assignment_.node.position,
-                                   assignment_.node.nodes};
+                                   context_.node.position,
+                                   context_.node.nodes};
   channel::ExecSpec exec =
-      compose(spec.programs, position, std::move(given), node.placements[local_rank]);
+      compose(spec.programs, position, std::move(given), placed_.placements[local_rank]);
   if (spec.in_job && !ranks_are_tasks(spec.agent_start))
-    env::describe_as_task(position, node.ranks, exec.environment);
+    env::describe_as_task(position, placed_.ranks, exec.environment);
   if (spec.sets_torch_variables)
     env::describe_to_torch(position, spec.first_host, master_port_, exec.environment);
   return exec;
@@ -157,8 +152,8 @@ channel::ExecSpec ExecBuilder::for_spawned(const LocalWorld& local, int local_ra
                                    local.first_node_rank + local_rank,
                                    nodes_before(local.node),
                                    nodes_before(std::ssize(counts))};
-  channel::ExecSpec exec =
-      compose(local.world.programs, position, assignment_.environment, binder_.place_spawned());
+  channel::ExecSpec exec = compose(local.world.programs, position, context_.assignment.environment,
+                                   binder_.place_spawned());
   env::describe_as_no_task(exec.environment);
   return exec;
 }

@@ -4,14 +4,13 @@
 
 #include "agent/binder.h"
 #include "agent/library_settings.h"
-#include "channel/helper_messages.h"
 #include "mpi/env/rank_environment.h"
 
 namespace instep::agent {
 
 class ExecBuilder {
  public:
-  ExecBuilder(const Assignment& assignment, Leftovers& leftovers, Send send);
+  explicit ExecBuilder(NodeContext& context);
 
   // `given` has the variables of the rank's task, or else the agent's.
   channel::ExecSpec for_launched(int rank, Environment given);
@@ -24,18 +23,16 @@ class ExecBuilder {
 
   // With --torch-env, rank 0's node chooses the port, and no rank starts before it is known.
   bool awaits_master_port() const {
-    return assignment_.spec.sets_torch_variables && master_port_ == 0;
+    return context_.spec.sets_torch_variables && master_port_ == 0;
   }
   void set_master_port(int port) { master_port_ = port; }
 
  private:
-  void place_launched(const Environment& given);
-  Environment launch_environment(Environment given) const;
+  Environment environment_of(const Program& program, Environment given) const;
   channel::ExecSpec compose(const std::vector<Program>& world, const env::RankPosition& position,
                             Environment given, const RankPlacement& placement);
 
-  const Assignment& assignment_;
-  Send send_;
+  NodeContext& context_;
   Binder binder_;
   CallerState state_;
   LibrarySettings library_settings_;

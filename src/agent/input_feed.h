@@ -1,16 +1,13 @@
 #pragma once
 
-#include "model/world.h"
-#include "os/event_loop.h"
+#include "agent/node_context.h"
 
 namespace instep::agent {
 
 // Copies the launch's standard input to the node's ranks that read it.
 class InputFeed {
  public:
-  // `taken` is told how many bytes the slowest reader has taken in all, or -1 if none is left.
-  InputFeed(os::EventLoop& loop, std::function<void(long long)> taken)
-      : loop_(loop), taken_(std::move(taken)) {}
+  explicit InputFeed(NodeContext& context) : context_(context) {}
 
   void add_reader(RankId rank, os::Descriptor pipe) {
     if (!has_ended_) readers_[rank].pipe = std::move(pipe);
@@ -48,12 +45,12 @@ class InputFeed {
       flush(reader);
       tell_progress();
     };
-    loop_.on_writable(reader.pipe.get(),
-                      reader.backlog.empty() ? os::EventLoop::Callback() : resume);
+    context_.loop.on_writable(reader.pipe.get(),
+                              reader.backlog.empty() ? os::EventLoop::Callback() : resume);
   }
 
   void close(Reader& reader) {
-    loop_.forget(reader.pipe.get());
+    context_.loop.forget(reader.pipe.get());
     reader = {};
   }
 
@@ -63,11 +60,11 @@ class InputFeed {
       const long long own = fed_ - std::ssize(reader.backlog);
       if (reader.pipe) taken = taken < 0 ? own : std::min(taken, own);
     }
-    if (!has_ended_ && std::exchange(told_, taken) != taken) taken_(taken);
+    if (!has_ended_ && std::exchange(told_, taken) != taken)
+      context_.send(channel::report::InputTaken{taken});
   }
 
-  os::EventLoop& loop_;
-  std::function<void(long long)> taken_;
+  NodeContext& context_;
   std::map<RankId, Reader> readers_;
   long long fed_ = 0;
   long long told_ = 0;

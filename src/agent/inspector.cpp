@@ -19,11 +19,11 @@ RankProcess describe_process(RankId id, const std::string& node, const ProcessSn
 }  // namespace
 
 void Inspector::ask(const StackQuery& query, Reply reply) {
-  const std::vector<RunningRank> ranks = running_();
+  const std::vector<RunningRank> ranks = context_.running_ranks();
   std::vector<RankProcess> processes;
   for (const RunningRank& rank : query.processes ? ranks : std::vector<RunningRank>()) {
     processes.push_back(
-        describe_process(rank.id, assignment_.node.name, stacks::find_working_process(rank.pid)));
+        describe_process(rank.id, context_.node.name, stacks::find_working_process(rank.pid)));
   }
   if (!query.stacks || ranks.empty()) return reply({.processes = std::move(processes)});
   replies_.emplace_back([processes, reply = std::move(reply)](StackReport answer) {
@@ -46,7 +46,7 @@ void Inspector::look() {
   const int look = ++looks_;
   std::vector<RankId> children;
   std::vector<int> pids;
-  for (const auto& [id, pid, parent] : running_()) {
+  for (const auto& [id, pid, parent] : context_.running_ranks()) {
     if (parent == nullptr) {
       children.push_back(id);
       pids.push_back(pid);
@@ -56,12 +56,11 @@ void Inspector::look() {
     snapshots_[id].push_back({.pid = pid, .trouble = "no stack: its helper did not answer"});
     parent->connection->send(channel::ToHelper(channel::Look{}));
   }
-  std::vector<ProcessSnapshot> taken =
-      stacks::take_snapshots(pids, assignment_.spec.traces_crashes);
+  std::vector<ProcessSnapshot> taken = stacks::take_snapshots(pids, context_.spec.traces_crashes);
   for (std::size_t i = 0; i < taken.size(); ++i)
     snapshots_[children[i]].push_back(std::move(taken[i]));
   if (awaited_.empty()) return on_looked();
-  loop_.after(wait_for_helpers, [this, look] {
+  context_.loop.after(wait_for_helpers, [this, look] {
     if (look == looks_ && !awaited_.empty()) unwind_snapshots();
   });
 }
@@ -75,7 +74,7 @@ void Inspector::hear(RankId id, ProcessSnapshot snapshot) {
 void Inspector::on_looked() {
   if (pauses_.empty()) return unwind_snapshots();
   is_pausing_ = true;
-  loop_.after(pauses_.back(), [this, last = looks_] {
+  context_.loop.after(pauses_.back(), [this, last = looks_] {
     if (last == looks_) look();
   });
   pauses_.pop_back();
@@ -84,7 +83,7 @@ void Inspector::on_looked() {
 void Inspector::unwind_snapshots() {
   awaited_.clear();
   pauses_.clear();
-  NodeSnapshot node{assignment_.node.name};
+  NodeSnapshot node{context_.node.name};
   std::vector<RankProcess> processes;
   for (auto& [id, looks] : std::exchange(snapshots_, {})) {
     ProcessSnapshot process = std::move(looks.back());
@@ -116,14 +115,14 @@ void Inspector::run_unwinder(const UnwindRequest& request, std::chrono::seconds 
   };
   try {
     unwinders_.try_emplace(
-        run, loop_, children_, Command{{os::private_file("instep-unwind")}},
-        assignment_.environment,
+        run, context_.loop, context_.children, Command{{os::private_file("instep-unwind")}},
+        context_.assignment.environment,
         os::Subprocess::Options{.own_group = false, .input = channel::encode(request)},
         os::Subprocess::Handlers{.ended = ended});
   } catch (const Error& error) {
     return done({.trouble = error.what()});
   }
-  loop_.after(patience, [this, run, done] {
+  context_.loop.after(patience, [this, run, done] {
     if (unwinders_.erase(run) > 0) done({.trouble = "the program's files were not read in time"});
   });
 }

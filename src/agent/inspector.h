@@ -1,7 +1,6 @@
 #pragma once
 
-#include "agent/agent.h"
-#include "agent/helper_server.h"
+#include "agent/node_context.h"
 #include "os/subprocess.h"
 
 namespace instep::agent {
@@ -16,9 +15,7 @@ class Inspector {
   };
   using Reply = std::function<void(const StackReport&)>;
 
-  Inspector(os::EventLoop& loop, os::Children& children, const Assignment& assignment,
-            RunningRanks running)
-      : loop_(loop), children_(children), assignment_(assignment), running_(std::move(running)) {}
+  explicit Inspector(NodeContext& context) : context_(context) {}
 
   // Replies once, and in bounded time. Questions that overlap share their looks, and the shortest
   // watch holds.
@@ -36,10 +33,7 @@ class Inspector {
   void on_looked();
   void unwind_snapshots();
 
-  os::EventLoop& loop_;
-  os::Children& children_;
-  const Assignment& assignment_;
-  RunningRanks running_;
+  NodeContext& context_;
   std::vector<Reply> replies_;
   std::map<RankId, std::vector<ProcessSnapshot>> snapshots_;
   std::vector<std::chrono::milliseconds> pauses_;  // before each look that is yet to come

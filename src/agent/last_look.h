@@ -3,22 +3,14 @@
 
 #include <fcntl.h>
 
-#include "agent/agent.h"
+#include "agent/inspector.h"
 #include "diagnose/stacks/merge/hang.h"
-#include "os/event_loop.h"
 
 namespace instep::agent {
 
 class LastLook {
  public:
-  using TakeStacks =
-      std::function<void(const StackQuery&, std::function<void(const StackReport&)>)>;
-
-  LastLook(os::EventLoop& loop, const Assignment& assignment, TakeStacks take_stacks, Send send)
-      : loop_(loop),
-        assignment_(assignment),
-        take_stacks_(std::move(take_stacks)),
-        send_(std::move(send)) {}
+  LastLook(NodeContext& context, Inspector& inspector) : context_(context), inspector_(inspector) {}
 
   void hear(const channel::order::Silence& order) { silence_ = order; }
   void launcher_lost() { has_launcher_ = false; }
@@ -31,10 +23,10 @@ class LastLook {
       return held_.empty() ? signal() : held_.push_back(std::move(signal));
     is_busy_ = true;
     held_.push_back(std::move(signal));
-    loop_.after(std::chrono::seconds(1), [this] { release(); });
-    take_stacks_({.stacks = true, .watch_milliseconds = 300}, [this](const StackReport& stacks) {
+    context_.loop.after(std::chrono::seconds(1), [this] { release(); });
+    inspector_.ask({.stacks = true, .watch_milliseconds = 300}, [this](const StackReport& stacks) {
       is_busy_ = false;
-      has_launcher_ ? send_(channel::report::Answer{channel::last_look_ticket, stacks})
+      has_launcher_ ? context_.send(channel::report::Answer{channel::last_look_ticket, stacks})
                     : append_to_log(stacks);
       release();
     });
@@ -49,7 +41,7 @@ class LastLook {
   // itself. Only a node that has all the ranks can give a verdict.
   void append_to_log(const StackReport& stacks) const {
     constexpr int most_nodes = 16;
-    const NodeSpec& node = assignment_.node;
+    const NodeSpec& node = context_.node;
     if (node.position >= most_nodes || stacks.groups.empty()) return;
     const os::Descriptor log(open(silence_.log.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
     os::write_all(
@@ -60,10 +52,8 @@ class LastLook {
             stacks, node.nodes == 1 ? stacks::judge_hang(stacks.groups) : stacks::HangVerdict{}));
   }
 
-  os::EventLoop& loop_;
-  const Assignment& assignment_;
-  TakeStacks take_stacks_;
-  Send send_;
+  NodeContext& context_;
+  Inspector& inspector_;
   channel::order::Silence silence_;
   std::vector<std::function<void()>> held_;
   bool has_launcher_ = true;

@@ -11,15 +11,6 @@
 
 namespace instep::agent {
 
-// How the names start of the files in /dev/shm that a world's library removes only in MPI_Finalize.
-// `store` is the name of the world's PMI store.
-// MPICH, from version 5, names them by the store's 32-bit FNV-1a hash.
-inline std::vector<std::string> shared_memory_prefixes(std::string_view store) {
-  std::uint32_t hash = 2166136261U;
-  for (const char byte : store) hash = (hash ^ static_cast<unsigned char>(byte)) * 16777619U;
-  return {fmt::format("mpich_shm_{:x}_", hash), fmt::format("mpich_vci_{:x}_", hash)};
-}
-
 // The files in memory that a launch would leave on the node if its ranks are killed.
 class Leftovers : boost::noncopyable {
  public:
@@ -55,9 +46,15 @@ class Leftovers : boost::noncopyable {
   // A PMI store that the node's ranks use.
   void note_store(const std::string& name) { stores_.insert(name); }
 
-  // Not all the ranks have finalized, so the files that are named after the stores are still there.
+  // Not all the ranks have reached MPI_Finalize, where the library removes a store's files. MPICH,
+  // from version 5, names them by the store's 32-bit FNV-1a hash.
   void note_unfinalized_ranks() {
-    for (const std::string& store : stores_) append(prefixes_, shared_memory_prefixes(store));
+    for (const std::string& store : stores_) {
+      std::uint32_t hash = 2166136261U;
+      for (const char byte : store) hash = (hash ^ static_cast<unsigned char>(byte)) * 16777619U;
+      prefixes_.push_back(fmt::format("mpich_shm_{:x}_", hash));
+      prefixes_.push_back(fmt::format("mpich_vci_{:x}_", hash));
+    }
   }
 
  private:

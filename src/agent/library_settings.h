@@ -1,7 +1,7 @@
 // The variables that a node adds for the MPI library, because of facts about that node.
 #pragma once
 
-#include "agent/leftovers.h"
+#include "agent/node_context.h"
 #include "hardware/fabric.h"
 #include "model/family_traits.h"
 #include "mpi/env/rules.h"
@@ -14,15 +14,14 @@ namespace instep::agent {
 
 class LibrarySettings {
  public:
-  LibrarySettings(const Assignment& assignment, Leftovers& leftovers, Send send)
-      : assignment_(assignment), leftovers_(leftovers), send_(std::move(send)) {
-    if (assignment.spec.skips_probes) devices_ = hardware::node_devices();
-    if (assignment.node.nodes < 2) return;
+  explicit LibrarySettings(NodeContext& context) : context_(context) {
+    if (context.spec.skips_probes) devices_ = hardware::node_devices();
+    if (context.node.nodes < 2) return;
     network_.interfaces = os::network_interfaces();
-    awaits_duplicates_ = is_on(assignment.spec, Workaround::dead_ends) &&
+    awaits_duplicates_ = is_on(context.spec, Workaround::dead_ends) &&
                          network_.interfaces.size() > 1 &&
-                         !assignment.spec.layout.ranks_on(assignment.node.index).empty();
-    send_(channel::report::Addresses{network_.interfaces, awaits_duplicates_});
+                         !context.spec.layout.ranks_on(context.node.index).empty();
+    context_.send(channel::report::Addresses{network_.interfaces, awaits_duplicates_});
   }
 
   // Whether no rank may start until mpirun has compared the nodes' addresses.
@@ -41,13 +40,12 @@ class LibrarySettings {
   void add_to(Environment& environment, const std::string& directory) {
     for (const Variable& undoing : env::undoing_of_node_variables(environment))
       assign(environment, undoing.name, undoing.value);
-    if (network_.duplicates.empty() && !assignment_.spec.skips_probes) return;
+    if (network_.duplicates.empty() && !context_.spec.skips_probes) return;
     const Environment settings = with_files(environment, directory);
-    mpi::InterfaceChoice choice =
-        mpi::choose_interfaces(network_, assignment_.spec.family, settings);
+    mpi::InterfaceChoice choice = mpi::choose_interfaces(network_, context_.spec.family, settings);
     if (!choice.left_out.empty())
       explain("keeps MPI off " + choice.left_out + ", since another node has the same address");
-    if (assignment_.spec.skips_probes) skip_probes(settings, choice.variables);
+    if (context_.spec.skips_probes) skip_probes(settings, choice.variables);
     for (const auto& [name, value] : choice.variables)
       env::set_for_this_node(environment, name, value);
   }
@@ -57,7 +55,7 @@ class LibrarySettings {
   Environment with_files(Environment environment, const std::string& directory) {
     const auto [entry, is_new] = from_files_.try_emplace(directory);
     if (is_new) {
-      std::vector<std::string> paths = assignment_.spec.settings_files;
+      std::vector<std::string> paths = context_.spec.settings_files;
       paths.push_back(directory + "/ucx.conf");
       for (const std::string& path : paths) {
         const auto text = os::try_read_file(path);
@@ -71,8 +69,8 @@ class LibrarySettings {
 
   void skip_probes(const Environment& settings, Environment& chosen) {
     // Open MPI always has that file. If it is elsewhere, a variable would override what it says.
-    if (is_open_mpi(assignment_.spec.family) && !has_sites_file_) return;
-    for (mpi::SkippedProbe& probe : mpi::probes_to_skip(assignment_.spec, devices_, settings)) {
+    if (is_open_mpi(context_.spec.family) && !has_sites_file_) return;
+    for (mpi::SkippedProbe& probe : mpi::probes_to_skip(context_.spec, devices_, settings)) {
       if (probe.value.empty()) probe.value = providers_without_fabric(settings);
       if (probe.value.empty()) continue;
       chosen[probe.variable] = probe.value;
@@ -83,10 +81,10 @@ class LibrarySettings {
   // A directory of links to the others. Empty if the one for TCP is not where it is expected.
   std::string providers_without_fabric(const Environment& settings) {
     namespace fs = std::filesystem;
-    const fs::path links = leftovers_.directory() + "/providers";
+    const fs::path links = context_.leftovers.directory() + "/providers";
     std::error_code exists_already;
     if (fs::create_directory(links, exists_already)) {
-      const std::string beside_library = fs::path(assignment_.spec.library_path).parent_path();
+      const std::string beside_library = fs::path(context_.spec.library_path).parent_path();
       for (const fs::path folder :
            split(lookup(settings, "FI_PROVIDER_PATH").value_or(beside_library), ":")) {
         for (const std::string& name : os::list_directory(folder)) {
@@ -101,13 +99,11 @@ class LibrarySettings {
   void explain(const std::string& news) {
     if (!explained_.insert(news).second) return;
     os::trace(news);
-    if (assignment_.spec.explains)
-      send_(channel::report::Text{"instep: " + assignment_.node.name + " " + news + "\n"});
+    if (context_.spec.explains)
+      context_.send(channel::report::Text{"instep: " + context_.node.name + " " + news + "\n"});
   }
 
-  const Assignment& assignment_;
-  Leftovers& leftovers_;
-  Send send_;
+  NodeContext& context_;
   mpi::NodeNetwork network_;
   NodeDevices devices_;
   bool awaits_duplicates_ = false;

@@ -1,50 +1,30 @@
 #include "agent/node.h"
 
-#include <climits>
-
 #include "model/overloaded.h"
 #include "mpi/wrappers.h"
+#include "os/local_socket.h"
 
 namespace instep::agent {
 
 namespace order = channel::order;
 namespace says = channel::from_helper;
+
 Node::Node(os::EventLoop& loop, const Assignment& assignment, os::Descriptor listener, Send send)
-    : loop_(loop),
-      assignment_(assignment),
-      send_([send = std::move(send)](const channel::Report& report) {
-        if (!std::holds_alternative<channel::report::Text>(report))
-          channel::trace_message("sends", report, "to mpirun");
-        send(report);
-      }),
-      children_(loop),
-      leftovers_(assignment),
-      agent_(*this, assignment),
-      builder_(assignment, leftovers_, send_),
-      helpers_(loop, std::move(listener),
-               {[this](HelperLink& helper, channel::FromHelper&& message) {
-                  hear(helper, std::move(message));
-                },
-                [this](HelperLink& helper) {
-                  if (helper.rank) ranks_.helper_lost(*helper.rank);
-                }}),
-      inspector_(loop, children_, assignment, [this] { return ranks_.running(); }),
-      evidence_(
-          assignment, inspector_, [this] { return ranks_.running(); }, send_),
-      transport_(
-          loop, assignment, [this] { return ranks_.running(); }, send_),
-      ranks_(loop, children_, assignment, agent_, builder_.binder(), send_),
+    : context_{loop, assignment, std::move(send), [this] { return ranks_.running(); }},
+      listener_(std::move(listener)),
       signals_(loop, os::signals_for_ranks(),
                [this](const os::Signal& signal) { on_signal(signal); }) {
   if (assignment.contact.start == AgentStart::as_task)
     parent_.emplace(loop, [this] { on_step_daemon_lost(); });
+  loop.on_readable(listener_.get(), [this] { accept_helpers(); });
 }
 
 Node::~Node() {
+  context_.loop.forget(listener_.get());
   if (agent_.running() > 0) {
     for (const int pid : processes()) kill(pid, SIGKILL);
   }
-  if (agent_.has_unfinalized_ranks()) leftovers_.note_unfinalized_ranks();
+  if (agent_.has_unfinalized_ranks()) context_.leftovers.note_unfinalized_ranks();
 }
 
 void Node::attempt(const std::function<void()>& work) {
@@ -64,24 +44,14 @@ void Node::start_when_ready(const std::function<void()>& work) {
 }
 
 void Node::start() {
-  const LaunchSpec& spec = assignment_.spec;
-  if (builder_.awaits_master_port() && spec.layout.node_of(0) == assignment_.node.index)
-    attempt([&] { send_(order::MasterPort{os::reserve_port(port_reservation_)}); });
+  const LaunchSpec& spec = context_.spec;
+  if (builder_.awaits_master_port() && spec.layout.node_of(0) == context_.node.index)
+    attempt([&] { context_.send(order::MasterPort{os::reserve_port(port_reservation_)}); });
   if (ranks_are_tasks(spec.agent_start)) return;
   start_when_ready([&] {
     worlds_.prepare({0, spec.programs, spec.layout, spec.oversubscribed});
     worlds_.start(0);
   });
-}
-
-void Node::prepare(const wireup::Prepare& order) {
-  wireup::Reply reply{order.ticket};
-  try {
-    worlds_.prepare(order.world);
-  } catch (const Error& error) {
-    reply = {.ticket = order.ticket, .ok = false, .data = error.what()};
-  }
-  send_(wireup::Message(reply));
 }
 
 void Node::hear(const wireup::Message& message) {
@@ -90,10 +60,18 @@ void Node::hear(const wireup::Message& message) {
                  [this](const wireup::Fetch& fetch) {
                    worlds_.serve(fetch.rank, [this, ticket = fetch.ticket](wireup::Reply reply) {
                      reply.ticket = ticket;
-                     send_(wireup::Message(std::move(reply)));
+                     context_.send(wireup::Message(std::move(reply)));
                    });
                  },
-                 [this](const wireup::Prepare& order) { prepare(order); },
+                 [this](const wireup::Prepare& order) {
+                   wireup::Reply reply{order.ticket};
+                   try {
+                     worlds_.prepare(order.world);
+                   } catch (const Error& error) {
+                     reply = {.ticket = order.ticket, .ok = false, .data = error.what()};
+                   }
+                   context_.send(wireup::Message(reply));
+                 },
                  [this](const wireup::Commit& order) {
                    order.starts ? start_when_ready([this, order] { worlds_.start(order.world); })
                                 : worlds_.drop(order.world);
@@ -112,7 +90,7 @@ void Node::handle(const channel::Order& order) {
           [this](const order::Credit& credit) { ranks_.add_credit(credit.is_err, credit.bytes); },
           [this](const order::Signal& signal) { handle_signal(signal); },
           [this](const order::Terminate& terminate) {
-            leftovers_.note_segments_being_set_up(processes());
+            context_.leftovers.note_segments_being_set_up(processes());
             pass_on(terminate.is_from_outside ? terminate.signal : 0,
                     [this, terminate] { agent_.terminate(terminate); });
           },
@@ -127,10 +105,14 @@ void Node::handle(const channel::Order& order) {
           },
           [this](const order::Silence& silence) { last_look_.hear(silence); },
           [this](const wireup::Message& message) { hear(message); },
-          [this](const order::QueryStacks& query) { answer(query); },
+          [this](const order::QueryStacks& asked) {
+            inspector_.ask(asked.query, [this, ticket = asked.ticket](const StackReport& ranks) {
+              context_.send(channel::report::Answer{ticket, ranks});
+            });
+          },
           [this](const order::Gather&) { evidence_.on_request(); },
           [this](const order::Poll&) {
-            send_(channel::report::Progress{evidence_.written_bytes()});
+            context_.send(channel::report::Progress{evidence_.written_bytes()});
           },
           [](const order::Setup&) {},
           [](const order::Begin&) {},
@@ -141,7 +123,7 @@ void Node::handle(const channel::Order& order) {
 void Node::handle_signal(const order::Signal& order) {
   if (order.may_have_twin) agent_.expect_twin(order.number);
   if (!order.is_for_debuggers) return signal_ranks(order.number);
-  const std::vector<Program>& programs = assignment_.spec.programs;
+  const std::vector<Program>& programs = context_.spec.programs;
   for (const RunningRank& rank : ranks_.running()) {
     if (rank.id.world == 0 &&
         mpi::is_interactive_debugger(programs[program_of(programs, rank.id.rank)].argv))
@@ -150,38 +132,20 @@ void Node::handle_signal(const order::Signal& order) {
 }
 
 void Node::report(const channel::Report& report) {
-  send_(report);
+  context_.send(report);
   if (const auto* ended = std::get_if<channel::report::Ended>(&report)) evidence_.on_ended(*ended);
   if (std::holds_alternative<channel::report::Initialized>(report)) transport_.start();
 }
 
-void Node::answer(const order::QueryStacks& order) {
-  inspector_.ask(order.query, [this, ticket = order.ticket](const StackReport& ranks) {
-    send_(channel::report::Answer{ticket, ranks});
-  });
-}
-
-void Node::answer(HelperLink& asker, const StackQuery& query) {
-  inspector_.ask(query, [this, &asker](const StackReport& ranks) {
-    const LaunchSpec& spec = assignment_.spec;
-    asker.connection->send(
-        NodeAnswer{assignment_.node.name,
-                   {assignment_.contact.launch, quote(spec.programs.front().argv),
-                    spec.layout.size(), ranks}});
-  });
-}
-
 void Node::launcher_lost() {
-  ranks_.hand_over_busy_pipes(false);
-  for (const bool is_err : {false, true}) ranks_.add_credit(is_err, LLONG_MAX / 2);
-  ranks_.feed_input({});
+  ranks_.launcher_lost();
   last_look_.launcher_lost();
   agent_.launcher_lost();
 }
 
 std::vector<int> Node::processes() {
   std::set<int> spared = inspector_.processes();
-  for (const HelperLink& helper : helpers_.links()) {
+  for (const HelperLink& helper : helpers_) {
     if (helper.connection->is_open()) spared.insert(helper.pid);
   }
   return ranks_.processes(spared);
@@ -191,14 +155,37 @@ void Node::signal_ranks(int number) {
   for (const int pid : processes()) kill(pid, number);
 }
 
+void Node::accept_helpers() {
+  while (os::Descriptor socket = os::accept_locally(listener_.get())) {
+    HelperLink& helper = helpers_.emplace_back();
+    helper.pid = os::peer_process(socket.get());
+    const auto heard = [this, &helper](std::string_view bytes) {
+      hear(helper, channel::decode<channel::FromHelper>(bytes));
+    };
+    const auto gone = [this, &helper](int /*code*/) {
+      if (helper.rank) ranks_.helper_lost(*helper.rank);
+    };
+    helper.connection.emplace(context_.loop, std::move(socket), channel::longest_report,
+                              channel::Connection::Handlers{heard, gone});
+  }
+}
+
 void Node::hear(HelperLink& helper, channel::FromHelper&& message) {
   channel::trace_message("gets", message, "from a helper");
   if (auto* arrival = std::get_if<says::Arrival>(&message)) {
-    if (!ranks_are_tasks(assignment_.spec.agent_start)) throw channel::Malformed();
+    if (!ranks_are_tasks(context_.spec.agent_start)) throw channel::Malformed();
     return start_when_ready(
         [this, &helper, task = std::move(arrival->environment)] { tasks_.start(helper, task); });
   }
-  if (const auto* query = std::get_if<StackQuery>(&message)) return answer(helper, *query);
+  if (const auto* query = std::get_if<StackQuery>(&message)) {
+    return inspector_.ask(*query, [this, &helper](const StackReport& ranks) {
+      const LaunchSpec& spec = context_.spec;
+      helper.connection->send(
+          NodeAnswer{context_.node.name,
+                     {context_.assignment.contact.launch, quote(spec.programs.front().argv),
+                      spec.layout.size(), ranks}});
+    });
+  }
   if (!helper.rank) return;
   const RankId rank = *helper.rank;
   std::visit(Overloaded{
@@ -225,17 +212,17 @@ void Node::pass_on(int number, const std::function<void()>& signal) {
 }
 
 void Node::on_step_daemon_lost() {
-  agent_.lost("lost " + assignment_.node.name + ": its slurmstepd has died",
+  agent_.lost("lost " + context_.node.name + ": its slurmstepd has died",
               "the log of its slurmd may say why");
 }
 
 // Only a task's signals are meant for the ranks. Whoever reaches any other agent reaches the
 // helpers or the launcher too.
 void Node::on_signal(const os::Signal& signal) {
-  if (assignment_.contact.start != AgentStart::as_task) {
+  const AgentStart start = context_.assignment.contact.start;
+  if (start != AgentStart::as_task) {
     // In place, the ranks have whatever signal of Slurm's we get.
-    const bool is_in_place =
-        assignment_.spec.in_job && assignment_.contact.start == AgentStart::as_child;
+    const bool is_in_place = context_.spec.in_job && start == AgentStart::as_child;
     agent_.signalled(signal.number, is_in_place && os::process_is_slurms(signal.sender));
   } else if (!os::is_from_own_group(signal) &&
              agent_.signalled(signal.number, signal.sender == getppid())) {
@@ -249,7 +236,10 @@ bool Node::has_finished() {
 }
 
 Ending Node::leave() {
-  for (HelperLink& helper : helpers_.links()) helper.release(agent_.ending_of(helper.rank));
+  for (HelperLink& helper : helpers_) {
+    helper.connection->send(channel::ToHelper(channel::Release{agent_.ending_of(helper.rank)}));
+    helper.connection->close();
+  }
   return agent_.ending_of(std::nullopt);
 }
 

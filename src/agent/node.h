@@ -1,5 +1,7 @@
 #pragma once
 
+#include <list>
+
 #include "agent/evidence_gatherer.h"
 #include "agent/last_look.h"
 #include "agent/task_starter.h"
@@ -29,7 +31,7 @@ class Node final : private Agent::Actions {
  private:
   void report(const channel::Report& report) override;
   void after(std::chrono::milliseconds delay, std::function<void()> callback) override {
-    loop_.after(delay, std::move(callback));
+    context_.loop.after(delay, std::move(callback));
   }
   void signal_ranks(int number) override;
   bool has_processes() override { return !processes().empty(); }
@@ -38,38 +40,33 @@ class Node final : private Agent::Actions {
   void close_streams_when_dry() override { ranks_.close_streams_when_dry(); }
 
   std::vector<int> processes();
+  void accept_helpers();
   void hear(HelperLink& helper, channel::FromHelper&& message);
   void hear(const wireup::Message& message);
-  void prepare(const wireup::Prepare& order);
   // Now, or once the ranks' variables are known. Not if the launch is ending by then.
   void start_when_ready(const std::function<void()>& work);
 
-  void answer(const channel::order::QueryStacks& order);
-  void answer(HelperLink& asker, const StackQuery& query);
   void handle_signal(const channel::order::Signal& order);
   void pass_on(int number, const std::function<void()>& signal);
   void on_step_daemon_lost();
   void on_signal(const os::Signal& signal);
   void attempt(const std::function<void()>& work);
 
-  os::EventLoop& loop_;
-  const Assignment& assignment_;
-  Send send_;
-  os::Children children_;
-  Leftovers leftovers_;
-  Agent agent_;
-  ExecBuilder builder_;
-  HelperServer helpers_;
-  Inspector inspector_;
-  LastLook last_look_{loop_, assignment_, std::bind_front(&Inspector::ask, &inspector_), send_};
-  EvidenceGatherer evidence_;
-  stacks::CrashTracer tracer_{children_,
+  NodeContext context_;
+  Agent agent_{*this, context_.assignment};
+  ExecBuilder builder_{context_};
+  os::Descriptor listener_;
+  std::list<HelperLink> helpers_;
+  Inspector inspector_{context_};
+  LastLook last_look_{context_, inspector_};
+  EvidenceGatherer evidence_{context_, inspector_};
+  stacks::CrashTracer tracer_{context_.children,
                               [this](TracedCrash crash) { evidence_.on_crash(std::move(crash)); }};
-  TransportWatch transport_;
-  Ranks ranks_;
-  WireupClient client_{assignment_, agent_, send_};
-  WorldStarter worlds_{loop_, assignment_, client_, builder_, ranks_, leftovers_};
-  TaskStarter tasks_{loop_, assignment_, client_, builder_, ranks_, leftovers_};
+  TransportWatch transport_{context_};
+  Ranks ranks_{context_, agent_, builder_.binder()};
+  WireupClient client_{context_, agent_};
+  WorldStarter worlds_{context_, client_, builder_, ranks_};
+  TaskStarter tasks_{context_, client_, builder_, ranks_};
   std::vector<std::function<void()>> held_;  // until the ranks' variables are known
   os::Descriptor port_reservation_;
   os::SignalWatch signals_;

@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <climits>
+
 #include "diagnose/causes/node_state.h"
 #include "model/family_traits.h"
 #include "os/streams.h"
@@ -23,24 +25,24 @@ int oom_score_under(long long limit_bytes) {
 
 }  // namespace
 
-Ranks::Ranks(os::EventLoop& loop, os::Children& children, const Assignment& assignment,
-             Agent& agent, Binder& binder, const Send& send)
-    : loop_(loop),
-      children_(children),
-      assignment_(assignment),
+Ranks::Ranks(NodeContext& context, Agent& agent, Binder& binder)
+    : context_(context),
       agent_(agent),
       binder_(binder),
-      send_(send),
-      out_(assignment.node.output_window, send, [this](RankId id) { check_helper(id); }),
-      err_(assignment.node.output_window, send),
-      input_(loop, [send](long long bytes) { send(channel::report::InputTaken{bytes}); }),
-      memory_(assignment.memory) {
-  hand_over_busy_pipes(assignment.is_beside_mpirun);
+      out_(context.node.output_window, context.send, [this](RankId id) { check_helper(id); }),
+      err_(context.node.output_window, context.send) {
+  out_.hand_over_busy_pipes(context.assignment.is_beside_mpirun);
+}
+
+void Ranks::launcher_lost() {
+  out_.hand_over_busy_pipes(false);
+  for (const bool is_err : {false, true}) add_credit(is_err, LLONG_MAX / 2);
+  input_.feed({});
 }
 
 std::vector<os::Descriptor> Ranks::open_streams(RankId id, Rank& rank,
                                                 channel::ExecSpec& exec) const {
-  const LaunchSpec& spec = assignment_.spec;
+  const LaunchSpec& spec = context_.spec;
   std::vector<os::Descriptor> theirs;
   const auto give = [&](int target, os::Link link) {
     if (target < pmi_descriptor) rank.pipes[target] = std::move(link.ours);
@@ -80,8 +82,8 @@ void Ranks::start(Start start) {
   rank.helper = start.helper;
   if (os::is_tracing())
     os::trace("starts rank " + std::to_string(id.rank) + ": " + quote(start.exec.argv));
-  start.exec.starts_stopped = assignment_.spec.ranks_start_stopped && id.world == 0;
-  start.exec.is_traced = assignment_.spec.traces_crashes;
+  start.exec.starts_stopped = context_.spec.ranks_start_stopped && id.world == 0;
+  start.exec.is_traced = context_.spec.traces_crashes;
   start.exec.oom_score = oom_score_under(memory_.limit_bytes);
   rank.start_time = os::EventLoop::Clock::now();
   try {
@@ -100,8 +102,8 @@ void Ranks::start(Start start) {
   if (rank.helper != nullptr) rank.helper->rank = id;
   agent_.admitted(id, !rank.wireups.empty());
   if (helpers_are_parents()) return;
-  children_.watch(rank.pid,
-                  [this, id](const os::Reaped& child) { ended(id, child.ending, child.use); });
+  context_.children.watch(
+      rank.pid, [this, id](const os::Reaped& child) { ended(id, child.ending, child.use); });
   started(id, rank.pid);
 }
 
@@ -111,10 +113,10 @@ void Ranks::started(RankId id, int pid) {
   if (const int missed = agent_.started(id, pid)) signal_rank(id, missed);
   if (os::Descriptor& pipe = rank.pipes[STDIN_FILENO]) input_.add_reader(id, std::move(pipe));
   if (os::Descriptor& pipe = rank.pipes[STDOUT_FILENO]) {
-    rank.out.emplace(loop_, out_, std::move(pipe), channel::report::Output{id, pid, false});
+    rank.out.emplace(context_.loop, out_, std::move(pipe), channel::report::Output{id, pid, false});
   }
   if (os::Descriptor& pipe = rank.pipes[STDERR_FILENO]) {
-    rank.err.emplace(loop_, err_, std::move(pipe), channel::report::Output{id, pid, true});
+    rank.err.emplace(context_.loop, err_, std::move(pipe), channel::report::Output{id, pid, true});
   }
 }
 
@@ -122,10 +124,10 @@ void Ranks::started(RankId id, int pid) {
 void Ranks::check_helper(RankId id) {
   const HelperLink* helper = ranks_.at(id).helper;
   if (helper == nullptr) return;
-  os::if_left_stopped(loop_, helper->pid, [this, id, pid = helper->pid] {
-    send_(channel::report::Warning{
+  os::if_left_stopped(context_.loop, helper->pid, [this, id, pid = helper->pid] {
+    context_.send(channel::report::Warning{
         "", os::stop_warning("the helper of rank " + std::to_string(id.rank), pid,
-                             assignment_.node.name)});
+                             context_.node.name)});
   });
 }
 
@@ -154,8 +156,8 @@ void Ranks::ended(RankId id, const Ending& ending, ResourceUse use) {
 }
 
 void Ranks::helper_lost(RankId id) {
-  if (!is_running(id)) return;
-  const std::string lost = "lost rank " + std::to_string(id.rank) + " on " + assignment_.node.name;
+  if (ranks_.at(id).has_ended) return;
+  const std::string lost = "lost rank " + std::to_string(id.rank) + " on " + context_.node.name;
   if (diagnose::memory_of_group().kills == memory_.kills) {
     agent_.lost(lost + ": its helper, instep-rank, was killed", "");
   }
@@ -168,7 +170,7 @@ std::vector<int> Ranks::processes(const std::set<int>& spared) const {
   for (const auto& [id, rank] : ranks_) {
     if (rank.pid != 0 && !rank.has_ended) found.push_back(rank.pid);
     if (rank.pid == 0 || !helpers_are_parents() || !rank.helper->connection->is_open()) continue;
-    for (const int pid : os::descendants_of(rank.helper->pid, {getpid()})) found.push_back(pid);
+    append(found, os::descendants_of(rank.helper->pid, {getpid()}));
   }
   sort_unique(found);
   return found;

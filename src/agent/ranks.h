@@ -1,10 +1,8 @@
 #pragma once
 
 #include "agent/binder.h"
-#include "agent/helper_server.h"
 #include "agent/input_feed.h"
 #include "channel/output_reader.h"
-#include "os/children.h"
 
 namespace instep::agent {
 
@@ -20,8 +18,7 @@ class Ranks {
     HelperLink* helper = nullptr;   // its task
   };
 
-  Ranks(os::EventLoop& loop, os::Children& children, const Assignment& assignment, Agent& agent,
-        Binder& binder, const Send& send);
+  Ranks(NodeContext& context, Agent& agent, Binder& binder);
 
   // Throws Error, having started nothing.
   void start(Start start);
@@ -33,8 +30,8 @@ class Ranks {
   void helper_lost(RankId id);
 
   void add_credit(bool is_err, long long bytes) { (is_err ? err_ : out_).add_credit(bytes); }
-  void hand_over_busy_pipes(bool is_on) { out_.hand_over_busy_pipes(is_on); }
   void feed_input(std::string_view bytes) { input_.feed(bytes); }
+  void launcher_lost();
 
   // The ranks and all that they have started, outside the branches that begin at `spared`.
   std::vector<int> processes(const std::set<int>& spared) const;
@@ -47,8 +44,6 @@ class Ranks {
   void settle();
   bool has_open_streams() const { return !unsettled_.empty(); }
   void close_streams_when_dry();
-
-  bool is_running(RankId id) const { return ranks_.contains(id) && !ranks_.at(id).has_ended; }
 
  private:
   struct Rank {
@@ -67,20 +62,17 @@ class Ranks {
   std::vector<os::Descriptor> open_streams(RankId id, Rank& rank, channel::ExecSpec& exec) const;
   void retire(RankId id, Rank& rank);
   void check_helper(RankId id);
-  bool helpers_are_parents() const { return ranks_are_tasks(assignment_.spec.agent_start); }
+  bool helpers_are_parents() const { return ranks_are_tasks(context_.spec.agent_start); }
 
-  os::EventLoop& loop_;
-  os::Children& children_;
-  const Assignment& assignment_;
+  NodeContext& context_;
   Agent& agent_;
   Binder& binder_;
-  Send send_;
   channel::OutputWindow out_;
   channel::OutputWindow err_;
-  InputFeed input_;
+  InputFeed input_{context_};
   std::map<RankId, Rank> ranks_;
-  std::set<RankId> unsettled_;  // ended, with a stream still open
-  GroupMemory memory_;          // with the kills that are accounted for
+  std::set<RankId> unsettled_;                       // ended, with a stream still open
+  GroupMemory memory_ = context_.assignment.memory;  // with the kills that are accounted for
 };
 
 }  // namespace instep::agent

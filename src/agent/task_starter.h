@@ -11,19 +11,14 @@ namespace instep::agent {
 
 class TaskStarter {
  public:
-  TaskStarter(os::EventLoop& loop, const Assignment& assignment, WireupClient& client,
-              ExecBuilder& builder, Ranks& ranks, Leftovers& leftovers)
-      : loop_(loop),
-        assignment_(assignment),
-        client_(client),
-        builder_(builder),
-        ranks_(ranks),
-        leftovers_(leftovers) {}
+  TaskStarter(NodeContext& context, WireupClient& client, ExecBuilder& builder, Ranks& ranks)
+      : context_(context), client_(client), builder_(builder), ranks_(ranks) {}
 
   // `task` has the variables that Slurm gave the helper. Throws Error.
   void start(HelperLink& helper, Environment task) {
     const int rank = rank_of(task);
-    if (const auto store = lookup(task, "PMI_JOBID")) leftovers_.note_store(std::string(*store));
+    if (const auto store = lookup(task, "PMI_JOBID"))
+      context_.leftovers.note_store(std::string(*store));
     Ranks::Start start{{0, rank}, builder_.for_launched(rank, std::move(task))};
     start.helper = &helper;
     // Only the pmi2 plugin gives a task a socket. A rank talks to the PMIx plugin by itself.
@@ -37,15 +32,15 @@ class TaskStarter {
 
  private:
   int rank_of(const Environment& task) const {
-    const Layout& layout = assignment_.spec.layout;
+    const Layout& layout = context_.spec.layout;
     const long long rank = to_integer(value_of(task, "SLURM_PROCID")).value_or(-1);
     if (rank < 0 || rank >= layout.size()) {
       throw Error(
           "SLURM_PROCID does not name one of the launch's " + counted(layout.size(), "rank"),
           "an srun argument of the site's or yours may have changed the number of tasks");
     }
-    if (layout.node_of(static_cast<int>(rank)) != assignment_.node.index) {
-      throw Error("Slurm put rank " + std::to_string(rank) + " on " + assignment_.node.name +
+    if (layout.node_of(static_cast<int>(rank)) != context_.node.index) {
+      throw Error("Slurm put rank " + std::to_string(rank) + " on " + context_.node.name +
                       ", which is not where the plan has it",
                   "an srun argument of the site's or yours may have changed the distribution; see "
                   "--dry-run");
@@ -54,22 +49,21 @@ class TaskStarter {
   }
 
   std::unique_ptr<Wireup> relay(int rank, os::Descriptor plugin) {
-    const LaunchSpec& spec = assignment_.spec;
+    const LaunchSpec& spec = context_.spec;
     const auto rounds =
         traits_of(spec.family).needs_whole_map ? pmi::Rounds::all : pmi::Rounds::one_if_too_long;
     if (!mapping_) mapping_ = pmi::process_mapping(spec.layout, rounds);
     const pmi::SlurmPlugin slurm{
         static_cast<int>(program_of(spec.programs, rank)), spec.universe_size, *mapping_,
         is_on(spec, Workaround::pmi2_answers), is_on(spec, Workaround::pmi2_line_length)};
-    return wireup::relay_pmi(loop_, client_, std::move(plugin), {client_, {0, rank}, slurm});
+    return wireup::relay_pmi(context_.loop, client_, std::move(plugin),
+                             {client_, {0, rank}, slurm});
   }
 
-  os::EventLoop& loop_;
-  const Assignment& assignment_;
+  NodeContext& context_;
   WireupClient& client_;
   ExecBuilder& builder_;
   Ranks& ranks_;
-  Leftovers& leftovers_;
   std::optional<std::optional<std::string>> mapping_;  // made once
 };
 

@@ -1,31 +1,23 @@
-#pragma once
-
-#include "diagnose/stacks/capture/stack_snapshot.h"
-#include "hardware/fabric.h"
-#include "os/process_tree.h"
-
 // For --summary, looks from outside at the ranks' connections to other nodes. It looks only on a
 // node that has a port, and only for two minutes.
+#pragma once
 
-#include "agent/agent.h"
-#include "os/event_loop.h"
+#include "agent/node_context.h"
+#include "diagnose/stacks/capture/stack_snapshot.h"
+#include "hardware/fabric.h"
 
 namespace instep::agent {
 
 class TransportWatch {
  public:
-  TransportWatch(os::EventLoop& loop, const Assignment& assignment, RunningRanks running, Send send)
-      : loop_(loop),
-        assignment_(assignment),
-        running_(std::move(running)),
-        send_(std::move(send)) {}
+  explicit TransportWatch(NodeContext& context) : context_(context) {}
 
   // The node's first rank has called MPI_Init.
   void start() {
-    if (!assignment_.spec.watches_transport || assignment_.node.nodes < 2) return;
+    if (!context_.spec.watches_transport || context_.node.nodes < 2) return;
     told_.ports = hardware::fabric_ports();
     if (told_.ports.empty()) return;
-    send_(told_);
+    context_.send(told_);
     look({});
   }
 
@@ -33,7 +25,7 @@ class TransportWatch {
   void look(std::chrono::milliseconds elapsed) {
     // A node's first and last ranks are the likeliest to have neighbours on another.
     constexpr long at_each_end = 4;
-    std::vector<RunningRank> ranks = running_();
+    std::vector<RunningRank> ranks = context_.running_ranks();
     if (std::ssize(ranks) > 2 * at_each_end)
       ranks.erase(ranks.begin() + at_each_end, ranks.end() - at_each_end);
     std::set<std::string> files;
@@ -45,16 +37,13 @@ class TransportWatch {
     NodeTraffic now{told_.ports,
                     std::ranges::any_of(files, hardware::is_fabric_device),
                     {links.begin(), links.end()}};
-    if (now != told_) send_(told_ = std::move(now));
+    if (now != told_) context_.send(told_ = std::move(now));
     if (elapsed > std::chrono::minutes(2)) return;
     const std::chrono::milliseconds pause = std::max(elapsed / 10, std::chrono::milliseconds(50));
-    loop_.after(pause, [this, then = elapsed + pause] { look(then); });
+    context_.loop.after(pause, [this, then = elapsed + pause] { look(then); });
   }
 
-  os::EventLoop& loop_;
-  const Assignment& assignment_;
-  RunningRanks running_;
-  Send send_;
+  NodeContext& context_;
   NodeTraffic told_;
 };
 

@@ -2,8 +2,7 @@
 // services' requests to mpirun's coordinator.
 #pragma once
 
-#include "agent/agent.h"
-#include "channel/codec.h"
+#include "agent/node_context.h"
 #include "model/family_traits.h"
 #include "mpi/env/open_mpi_variables.h"
 
@@ -11,8 +10,7 @@ namespace instep::agent {
 
 class WireupClient final : public WireupHost {
  public:
-  WireupClient(const Assignment& assignment, Agent& agent, Send send)
-      : assignment_(assignment), agent_(agent), send_(std::move(send)) {}
+  WireupClient(NodeContext& context, Agent& agent) : context_(context), agent_(agent) {}
 
   void initialized(RankId rank) override { agent_.initialized(rank); }
   void finalized(RankId rank) override { agent_.finalized(rank); }
@@ -20,12 +18,12 @@ class WireupClient final : public WireupHost {
 
   void misbehaved(RankId rank, const Error& error) override {
     agent_.failed(
-        Error(fmt::format("rank {} on {} {}", rank.rank, assignment_.node.name, error.what()),
+        Error(fmt::format("rank {} on {} {}", rank.rank, context_.node.name, error.what()),
               error.advice()));
   }
 
   void show_help(const HelpMessage& help) override {
-    send_(HelpMessage{gathers_help_ ? help.topic : "", help.text});
+    context_.send(HelpMessage{gathers_help_ ? help.topic : "", help.text});
   }
 
   void ask(wireup::Message request, OnReply on_reply) override {
@@ -38,7 +36,7 @@ class WireupClient final : public WireupHost {
         },
         request);
     waiting_[ticket] = std::move(on_reply);
-    send_(channel::Report(std::move(request)));
+    context_.send(channel::Report(std::move(request)));
   }
 
   void hear(const wireup::Reply& reply) {
@@ -47,8 +45,8 @@ class WireupClient final : public WireupHost {
 
   // Adds what tells Open MPI who started it. `takes_help`: its PMIx server is ours.
   void name_launcher(Environment& environment, bool takes_help) {
-    const LaunchSpec& spec = assignment_.spec;
-    const std::string& launch = assignment_.contact.launch;
+    const LaunchSpec& spec = context_.spec;
+    const std::string& launch = context_.assignment.contact.launch;
     gathers_help_ &= to_bool(value_of(environment, "OMPI_MCA_orte_base_help_aggregate")) != false;
     if (!gathers_help_) environment.emplace("OMPI_MCA_opal_base_help_aggregate", "0");
     const bool has_pmix = offers(spec.protocol, Protocol::pmix);
@@ -69,9 +67,8 @@ class WireupClient final : public WireupHost {
     return fmt::format("{} {}", collective, ++rounds_[collective]);
   }
 
-  const Assignment& assignment_;
+  NodeContext& context_;
   Agent& agent_;
-  Send send_;
   std::map<std::string, OnReply> waiting_;   // by ticket
   std::map<std::string, long long> rounds_;  // by collective
   long long last_ticket_ = 0;

@@ -1,7 +1,5 @@
 #include "channel/codec.h"
 
-#include <boost/algorithm/hex.hpp>
-
 namespace instep::channel {
 namespace {
 
@@ -67,16 +65,6 @@ void Reader::take(Layout& layout) {
       throw Malformed();
     }
     layout.append(run);
-  }
-}
-
-std::string to_hex(std::string_view bytes) { return boost::algorithm::hex(std::string(bytes)); }
-
-std::string from_hex(std::string_view text) {
-  try {
-    return boost::algorithm::unhex(std::string(text));
-  } catch (const boost::algorithm::hex_decode_error&) {
-    throw Malformed();
   }
 }
 

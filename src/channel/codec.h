@@ -157,8 +157,4 @@ T decode(std::string_view bytes) {
   return value;
 }
 
-// For where only text can go: a variable or a name.
-std::string to_hex(std::string_view bytes);
-std::string from_hex(std::string_view text);
-
 }  // namespace instep::channel

@@ -132,7 +132,7 @@ void Connection::watch_link(std::chrono::seconds patience, std::function<void()>
   link_ = std::make_shared<LinkWatch>(
       loop_, socket_.get(), patience,
       LinkWatch::Handlers{std::move(silent), [this] { flush(); }, [this] { end(ETIMEDOUT); }});
-  link_->start();
+  link_->look_now_and_then();
 }
 
 bool Connection::has_delivered() const {

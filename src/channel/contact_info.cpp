@@ -1,5 +1,6 @@
 #include "channel/contact_info.h"
 
+#include <boost/algorithm/hex.hpp>
 #include <boost/uuid/name_generator_sha1.hpp>
 #include <boost/uuid/uuid_io.hpp>
 
@@ -19,6 +20,10 @@ std::string unguessable_name(const ContactInfo& contact, std::string_view place)
 
 std::string agent_sockets_of(const std::string& job) { return "instep/" + job + "/"; }
 
+std::string ContactInfo::own_node(const Environment& environment) const {
+  return node.empty() ? node_name_in(environment) : node;
+}
+
 std::string ContactInfo::launcher_socket() const {
   return "instep-launcher/" + unguessable_name(*this, "/");
 }
@@ -36,7 +41,7 @@ std::string ContactInfo::in_time() const {
 }
 
 std::string to_text(const ContactInfo& contact) {
-  return INSTEP_VERSION ":" + to_hex(encode(contact));
+  return INSTEP_VERSION ":" + boost::algorithm::hex(encode(contact));
 }
 
 ContactInfo contact_in(const Environment& environment) {
@@ -53,7 +58,11 @@ ContactInfo contact_in(const Environment& environment) {
                     " has instep " INSTEP_VERSION ", and mpirun is instep " + quote(version),
                 "install the same version at the same path on every node");
   }
-  return decode<ContactInfo>(from_hex(text->substr(colon + 1)));
+  try {
+    return decode<ContactInfo>(boost::algorithm::unhex(std::string(text->substr(colon + 1))));
+  } catch (const boost::algorithm::hex_decode_error&) {
+    throw Malformed();
+  }
 }
 
 std::string node_name_in(const Environment& environment) {

@@ -17,6 +17,9 @@ struct ContactInfo {
   std::string key;                 // which both ends of a link between hosts prove that they hold
   std::string salt;                // a secret too, from which the local sockets' names are made
 
+  // What the agent calls its node.
+  std::string own_node(const Environment& environment) const;
+
   // Every user can list the names of local sockets, but cannot tell from one what another will be.
   // `place` tells apart the nodes that share a network namespace.
   std::string launcher_socket() const;

@@ -1,14 +1,6 @@
 #include "channel/frames.h"
 
-#include <boost/endian/conversion.hpp>
-
 namespace instep::channel {
-
-void seal_frame(std::string& stream, std::size_t start) {
-  boost::endian::store_little_u32(
-      reinterpret_cast<unsigned char*>(&stream[start]),
-      static_cast<std::uint32_t>(stream.size() - start - frame_header_bytes));
-}
 
 // As far as `start` shows.
 std::size_t FrameCutter::frame_bytes(std::string_view start) const {

@@ -1,21 +1,22 @@
 // A frame is a message, after its length in four bytes with the lowest first.
 #pragma once
 
+#include <boost/endian/conversion.hpp>
+
 #include "channel/codec.h"
 
 namespace instep::channel {
 
 constexpr std::size_t frame_header_bytes = 4;
 
-// Fills in the length of the frame that begins at `start` and runs to the end.
-void seal_frame(std::string& stream, std::size_t start);
-
 template <typename Message>
 void append_frame(std::string& stream, const Message& message) {
   const std::size_t start = stream.size();
   stream.append(frame_header_bytes, '\0');
   Writer(stream).each(message);
-  seal_frame(stream, start);
+  boost::endian::store_little_u32(
+      reinterpret_cast<unsigned char*>(&stream[start]),
+      static_cast<std::uint32_t>(stream.size() - start - frame_header_bytes));
 }
 
 // Cuts a stream into messages, and keeps only what it has of an unfinished one.

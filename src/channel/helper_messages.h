@@ -66,8 +66,7 @@ struct Orphaned {};
 
 }  // namespace from_helper
 
-// An StackQuery comes from `instep --stacks`, on the same socket, and is answered with a
-// NodeAnswer.
+// A StackQuery comes from `instep --stacks`, on the same socket, and gets a NodeAnswer.
 using FromHelper = std::variant<from_helper::Arrival, from_helper::Started, from_helper::NotStarted,
                                 from_helper::Ended, from_helper::Signalled, from_helper::Orphaned,
                                 ProcessSnapshot, TracedCrash, StackQuery>;

@@ -13,13 +13,6 @@ namespace {
 
 constexpr int idle_seconds = 10;
 
-// Has the kernel probe the link while it is idle.
-void probe_link(int socket) {
-  os::set_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
-  os::set_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, idle_seconds);
-  os::set_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, 1);
-}
-
 // After an outage of that length. Zero: never. A reader that takes nothing counts as one.
 // The kernel counts from the last answer, which may be a probe older than the outage.
 void end_link_after(int socket, std::chrono::seconds outage) {
@@ -48,7 +41,9 @@ LinkState state_of_link(int socket) {
 LinkWatch::LinkWatch(os::EventLoop& loop, int socket, std::chrono::seconds patience,
                      Handlers handlers)
     : loop_(loop), socket_(socket), patience_(patience), handlers_(std::move(handlers)) {
-  probe_link(socket_);
+  os::set_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
+  os::set_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, idle_seconds);
+  os::set_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, 1);
   leave_to_kernel();
 }
 
@@ -68,6 +63,7 @@ bool LinkWatch::may_write() {
 
 // At the same moments for all links, so that thousands of them cost one waking.
 void LinkWatch::look_now_and_then() {
+  if (!handlers_.silent) return;
   constexpr std::chrono::milliseconds period = std::chrono::seconds(15);
   const auto now =
       std::chrono::ceil<std::chrono::milliseconds>(os::EventLoop::Clock::now().time_since_epoch());

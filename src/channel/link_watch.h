@@ -29,16 +29,14 @@ class LinkWatch : public std::enable_shared_from_this<LinkWatch> {
   // A `patience` of zero has no end. Must be owned by a shared_ptr.
   LinkWatch(os::EventLoop& loop, int socket, std::chrono::seconds patience, Handlers handlers);
 
-  void start() {
-    if (handlers_.silent) look_now_and_then();
-  }
+  // For as long as there is a `silent` handler to call.
+  void look_now_and_then();
 
   // Ask before each write. Bytes that wait with us go out as soon as the link is back, whereas the
   // kernel would try them ever more seldom.
   bool may_write();
 
  private:
-  void look_now_and_then();
   void look_soon();
   void look();
   void leave_to_kernel();

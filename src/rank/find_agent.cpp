@@ -14,8 +14,7 @@ namespace instep::rank {
 namespace {
 
 int start_agent(const os::Descriptor& listener, const Environment& environment) {
-  const std::string& helper = os::own_executable();
-  const std::string path = directory_of(helper) + "/instep-agent";
+  const std::string path = directory_of(os::own_executable()) + "/instep-agent";
   os::ProcessSpec spec{path, {path}, &environment, {-1, -1, -1, listener.get()}};
   spec.prepare = []() -> const char* {
     os::block_all_signals();
@@ -26,14 +25,8 @@ int start_agent(const os::Descriptor& listener, const Environment& environment) 
 
 }  // namespace
 
-std::string socket_of_agent(const channel::ContactInfo& contact, const Environment& environment) {
-  return contact.agent_socket(contact.node.empty() ? channel::node_name_in(environment)
-                                                   : contact.node);
-}
-
 FoundAgent find_agent(const channel::ContactInfo& contact, const Environment& environment) {
-  using std::chrono::milliseconds;
-  const std::string name = socket_of_agent(contact, environment);
+  const std::string name = contact.agent_socket(contact.own_node(environment));
   constexpr int most_tries = 100;
   FoundAgent found;
   for (int tries = 0; tries < most_tries; ++tries) {
@@ -44,7 +37,7 @@ FoundAgent find_agent(const channel::ContactInfo& contact, const Environment& en
       found.child = start_agent(listener, environment);
       return found;
     }
-    std::this_thread::sleep_for(milliseconds(1 + tries / 4));
+    std::this_thread::sleep_for(std::chrono::milliseconds(1 + tries / 4));
   }
   throw Error("cannot reach instep's agent on " + os::host_name(), "it may have ended");
 }

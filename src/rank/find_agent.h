@@ -9,9 +9,6 @@ namespace instep::rank {
 // The agent's descriptor for the socket that its first helper made.
 constexpr int inherited_listener = 3;
 
-// The name of the socket on which this node's agent meets the helpers.
-std::string socket_of_agent(const channel::ContactInfo& contact, const Environment& environment);
-
 struct FoundAgent {
   os::Descriptor socket;
   int child = 0;  // the agent's process id, if we started it

@@ -68,13 +68,12 @@ class Helper {
 
   void start(const channel::ExecSpec& exec) {
     try {
-      const int pid = start_rank(exec, agent_.take_descriptors());
-      rank_ = pid;
+      rank_ = start_rank(exec, agent_.take_descriptors());
       is_traced_ = exec.is_traced;
-      children_.watch(pid, [this](const os::Reaped& rank) {
+      children_.watch(rank_, [this](const os::Reaped& rank) {
         say(says::Ended{rank.ending, rank.use});
       });
-      say(says::Started{pid});
+      say(says::Started{rank_});
     } catch (const Error& error) {
       say(says::NotStarted{error.status(), error.what(), error.advice()});
     }

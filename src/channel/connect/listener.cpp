@@ -2,6 +2,7 @@
 
 #include <sys/random.h>
 
+#include <boost/algorithm/hex.hpp>
 #include <cerrno>
 
 #include "channel/connect/tls.h"
@@ -23,7 +24,7 @@ std::string random_bytes(std::size_t count) {
 
 Listener::Listener(os::EventLoop& loop, ContactInfo contact, Handlers handlers)
     : loop_(loop), contact_(std::move(contact)), handlers_(std::move(handlers)) {
-  contact_.launch = to_hex(random_bytes(8));
+  contact_.launch = boost::algorithm::hex(random_bytes(8));
   contact_.key = random_bytes(32);
   contact_.salt = random_bytes(16);
   local_ = os::listen_locally(contact_.launcher_socket());
@@ -77,7 +78,6 @@ void Listener::take_call(os::Descriptor socket, std::unique_ptr<Cipher> cipher) 
                              if (caller.handlers) caller.handlers->ended(code);
                            }});
   if (!cipher) return;
-  caller.is_remote = true;
   caller.connection->secure(std::move(cipher));
   latest_.push_back(std::prev(callers_.end()));
   if (latest_.size() <= most_strangers) return;

@@ -15,7 +15,6 @@ class Listener : boost::noncopyable {
  public:
   // Once admitted, it lives as long as the Listener.
   struct Caller {
-    bool is_remote = false;
     std::optional<Connection> connection;
     std::optional<Connection::Handlers> handlers;  // none: a stranger
   };

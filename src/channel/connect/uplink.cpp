@@ -74,12 +74,16 @@ void Uplink::join(const Hello& hello, const Environment& environment) {
 
 // Returns 0 if we were admitted, and otherwise errno's code.
 int Uplink::call(os::Descriptor socket, std::unique_ptr<Cipher> cipher, const Hello& hello) {
-  connection_.emplace(loop_, std::move(socket), longest_order,
-                      Connection::Handlers{[this](std::string_view bytes) { hear(bytes); },
-                                           [this](int code) {
-                                             end_code_ = code;
-                                             if (welcome_) handlers_.ended(code);
-                                           }});
+  const auto heard = [this](std::string_view bytes) {
+    if (welcome_) return handlers_.message(bytes);
+    welcome_ = decode<Welcome>(bytes);
+    if (!contact_.encrypts_reports) connection_->send_in_clear();
+  };
+  const auto ended = [this](int code) {
+    end_code_ = code;
+    if (welcome_) handlers_.ended(code);
+  };
+  connection_.emplace(loop_, std::move(socket), longest_order, Connection::Handlers{heard, ended});
   connection_->watch_link(seconds(contact_.patience_seconds));
   if (cipher) connection_->secure(std::move(cipher));
   connection_->send(hello);
@@ -87,12 +91,6 @@ int Uplink::call(os::Descriptor socket, std::unique_ptr<Cipher> cipher, const He
   if (!welcome_) return end_code_ != 0 ? end_code_ : ECONNRESET;
   if (!welcome_->is_admitted) throw Error("mpirun does not expect a call from " + hello.node);
   return 0;
-}
-
-void Uplink::hear(std::string_view bytes) {
-  if (welcome_) return handlers_.message(bytes);
-  welcome_ = decode<Welcome>(bytes);
-  if (!contact_.encrypts_reports) connection_->send_in_clear();
 }
 
 }  // namespace instep::channel

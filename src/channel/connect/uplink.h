@@ -20,7 +20,6 @@ class Uplink {
 
  private:
   int call(os::Descriptor socket, std::unique_ptr<Cipher> cipher, const Hello& hello);
-  void hear(std::string_view bytes);
 
   os::EventLoop& loop_;
   const ContactInfo& contact_;

@@ -25,9 +25,10 @@ class AgentRoster {
     }
   }
 
-  void expect(int agent) { move(agent, State::awaited); }
-  void forget(int agent) { move(agent, State::unused); }
-  void join(int agent) { move(agent, State::open); }
+  void move(int agent, State state) {
+    --counts_[static_cast<int>(std::exchange(entries_[agent].state, state))];
+    ++counts_[static_cast<int>(state)];
+  }
 
   // Returns the ranks whose end was not heard.
   std::vector<RankId> close(int agent) {
@@ -58,10 +59,10 @@ class AgentRoster {
   int running_ranks() const { return running_ranks_; }
 
   // As a host list.
-  std::string nodes_that_are(std::initializer_list<State> states) const {
+  std::string nodes_that_are(State state) const {
     std::vector<std::string> names;
     for (const Entry& entry : entries_) {
-      if (contains(states, entry.state)) names.push_back(entry.node);
+      if (entry.state == state) names.push_back(entry.node);
     }
     return slurm::compress_hostlist(names);
   }
@@ -72,11 +73,6 @@ class AgentRoster {
     State state = State::unused;
     std::vector<RankId> running;
   };
-
-  void move(int agent, State state) {
-    --counts_[static_cast<int>(std::exchange(entries_[agent].state, state))];
-    ++counts_[static_cast<int>(state)];
-  }
 
   std::vector<Entry> entries_;
   int counts_[4] = {};

@@ -3,16 +3,6 @@
 #include "slurm/hostlist.h"
 
 namespace instep::run {
-namespace {
-
-// Without the secrets and the port, which the Listener adds.
-channel::ContactInfo make_contact(const Facts& facts) {
-  return {.job = facts.job ? facts.job->job_id : "",
-          .patience_seconds = facts.slurm.slurmd_timeout_seconds,
-          .encrypts_reports = facts.slurm.uses_tls};
-}
-
-}  // namespace
 
 AgentServer::AgentServer(os::EventLoop& loop, const Facts& facts, const Plan& plan,
                          Handlers handlers)
@@ -20,10 +10,11 @@ AgentServer::AgentServer(os::EventLoop& loop, const Facts& facts, const Plan& pl
       facts_(facts),
       handlers_(std::move(handlers)),
       size_(plan.spec.layout.size()),
-      listener_(
-          loop, make_contact(facts),
-          {[this](Caller& caller, const channel::Hello& hello) { greet_agent(caller, hello); },
-           handlers_.refused}),
+      listener_(loop,
+                {.job = facts.job ? facts.job->job_id : "",
+                 .patience_seconds = facts.slurm.slurmd_timeout_seconds,
+                 .encrypts_reports = facts.slurm.uses_tls},
+                {std::bind_front(&AgentServer::greet_agent, this), handlers_.refused}),
       setup_(channel::share(channel::Order(channel::order::Setup{plan.spec}))),
       nodes_(node_specs(facts, plan)),
       agents_(plan.nodes.size()) {
@@ -42,7 +33,7 @@ void AgentServer::stop_expecting(int agent) {
   if (awaited_.empty()) listener_.close_port();
 }
 
-void AgentServer::greet_agent(Caller& caller, const channel::Hello& hello) {
+void AgentServer::greet_agent(channel::Listener::Caller& caller, const channel::Hello& hello) {
   const auto node = awaited_.extract(hello.node);
   if (!node) return;
   const int agent = node.mapped();

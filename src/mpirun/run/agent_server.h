@@ -36,9 +36,7 @@ class AgentServer {
   os::Descriptor take_descriptor(int agent) { return agents_[agent]->take_descriptor(); }
 
  private:
-  using Caller = channel::Listener::Caller;
-
-  void greet_agent(Caller& caller, const channel::Hello& hello);
+  void greet_agent(channel::Listener::Caller& caller, const channel::Hello& hello);
   void hear(int agent, channel::Report report);
   void warn_of_silence(int agent);
 

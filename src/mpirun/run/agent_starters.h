@@ -15,11 +15,6 @@
 #include "os/own_process.h"
 #include "os/subprocess.h"
 
-// scancel --signal and sbatch --signal reach only a job's steps. So ranks that run in place have a
-// step beside them, whose one task tells mpirun of each signal.
-
-#include "os/subprocess.h"
-
 namespace instep::run {
 
 // Keeps one thread of a child from running, while the others go on. SIGCONT does not release it.
@@ -157,6 +152,8 @@ class AgentStarters {
   std::list<Running> running_;
 };
 
+// scancel --signal and sbatch --signal reach only a job's steps. So ranks that run in place have a
+// step beside them, whose one task tells mpirun of each signal.
 class SignalStep {
  public:
   // Runs the loop until the task listens, srun has failed, or a short while has passed.

@@ -1,4 +1,3 @@
-
 #include "mpirun/run/launch.h"
 
 // The MPIR Process Acquisition Interface fixes these names and types. mpirun/mpir.symbols keeps
@@ -16,7 +15,7 @@ MPIR_PROCDESC* MPIR_proctable = nullptr;
 int MPIR_proctable_size = 0;
 volatile int MPIR_being_debugged = 0;
 volatile int MPIR_debug_state = 0;
-// These two speak by being there: we are no rank, and ranks need no debugger to release them.
+// Only their presence counts: we are no rank, and ranks need no debugger to release them.
 int MPIR_i_am_starter = 1;
 int MPIR_partial_attach_ok = 1;
 

@@ -4,8 +4,7 @@
 
 #include <set>
 
-#include "channel/messages.h"
-#include "os/event_loop.h"
+#include "mpirun/run/agent_server.h"
 #include "os/streams.h"
 
 namespace instep::run {
@@ -28,19 +27,17 @@ inline int count_readers(std::vector<RankRange> ranges, int ranks) {
 // slowest than a window. It begins when all the readers have started.
 class InputPump {
  public:
-  using Send = std::function<void(const std::vector<int>& agents, const channel::Order&)>;
-
-  InputPump(os::EventLoop& loop, const LaunchSpec& spec, Send send)
+  InputPump(os::EventLoop& loop, const LaunchSpec& spec, AgentServer& server)
       : loop_(loop),
         spec_(spec),
-        send_(std::move(send)),
+        server_(server),
         unstarted_readers_(count_readers(spec.input_ranks, spec.layout.size())) {}
 
   void observe(int agent, const channel::report::Started& started) {
     if (spec_.slurm_takes_input || started.rank.world > 0 ||
         !contains(spec_.input_ranks, started.rank.rank))
       return;
-    if (ended_) return send_({agent}, channel::order::Input{});
+    if (ended_) return server_.order(agent, channel::order::Input{});
     if (taken_by_agent_.emplace(agent, -1).second) agents_.push_back(agent);
     --unstarted_readers_;
     observe(agent, channel::report::InputTaken{0});
@@ -58,7 +55,7 @@ class InputPump {
   // Tells the ranks that no more will come.
   void stop() {
     loop_.on_readable(STDIN_FILENO, {});
-    if (!std::exchange(ended_, true)) send_(agents_, channel::order::Input{});
+    if (!std::exchange(ended_, true)) server_.order(agents_, channel::order::Input{});
   }
 
  private:
@@ -84,13 +81,13 @@ class InputPump {
     if (!count) return;
     if (*count == 0) return stop();
     sent_ += static_cast<long long>(*count);
-    send_(agents_, channel::order::Input{{buffer, *count}});
+    server_.order(agents_, channel::order::Input{{buffer, *count}});
     adjust();
   }
 
   os::EventLoop& loop_;
   const LaunchSpec& spec_;
-  Send send_;
+  AgentServer& server_;
   int unstarted_readers_ = 0;
   std::vector<int> agents_;
   std::map<int, long long> taken_by_agent_;  // -1: its readers have gone

@@ -17,27 +17,17 @@
 namespace instep::run {
 namespace {
 
-// Shows one of Open MPI's help messages for each topic and counts the rest, as its launcher does.
-class HelpMessages {
- public:
-  bool is_first(const std::string& topic) { return topic.empty() || ++counts_[topic] == 1; }
-
-  // Lines about those that were not shown; empty if all were.
-  std::string account() const {
-    std::string text;
-    for (const auto& [topic, count] : counts_) {
-      if (count == 1) continue;
-      text +=
-          std::to_string(count - 1) + (count == 2 ? " more process has" : " more processes have");
-      text += " sent help message " + printable(topic) + "\n";
-    }
-    if (text.empty()) return text;
-    return text + "Set MCA parameter \"orte_base_help_aggregate\" to 0 to see all of them\n";
+// Only the first of Open MPI's help messages on each topic is shown, as under its own launcher.
+std::string describe_unshown_help(const std::map<std::string, int>& count_by_topic) {
+  std::string text;
+  for (const auto& [topic, count] : count_by_topic) {
+    if (count == 1) continue;
+    text += std::to_string(count - 1) + (count == 2 ? " more process has" : " more processes have");
+    text += " sent help message " + printable(topic) + "\n";
   }
-
- private:
-  std::map<std::string, int> counts_;
-};
+  if (text.empty()) return text;
+  return text + "Set MCA parameter \"orte_base_help_aggregate\" to 0 to see all of them\n";
+}
 
 namespace report = channel::report;
 
@@ -119,16 +109,8 @@ class Launch final : private Supervisor::Actions {
   RankOutput ranks_output_;
   InputPump input_;
   RankMonitor monitor_;
-  HelpMessages help_;
-
-  AgentStarters starters_{
-      loop_,
-      children_,
-      facts_,
-      plan_,
-      {[this](const Starter& starter) { supervisor_.starter_began(starter); },
-       [this](bool is_err, std::string_view line) { on_step_line(is_err, line); },
-       [this](const Starter& starter, int status) { on_starter_ended(starter, status); }}};
+  std::map<std::string, int> help_counts_;  // by topic
+  AgentStarters starters_;
   std::optional<wireup::Coordinator> coordinator_;  // on the native route
   std::optional<SuspensionWatch> suspension_;
   std::optional<SignalStep> signal_step_;
@@ -182,21 +164,16 @@ Launch::Launch(const Facts& facts, const Plan& plan)
              monitor_.hear(agent, report);
            },
            [this] { return output_.backlog(false) + output_.backlog(true) < most_backlog; }}),
-      input_(loop_, plan.spec,
-             [this](const std::vector<int>& agents, const channel::Order& order) {
-               server_.order(agents, order);
-             }),
-      monitor_(loop_, children_, facts, plan,
+      input_(loop_, plan.spec, server_),
+      monitor_(loop_, children_, facts, plan, supervisor_,
                {[this](const channel::Order& order) { order_all(order); },
                 [this](std::string_view text) {
                   pass_on(true, (output_.is_in_line() ? "\n" : "") + std::string(text));
-                },
-                [this] { return supervisor_.clock().is_suspended(); },
-                [this] {
-                  supervisor_.time_out(
-                      Error("ending the launch, because it hangs and the setting on_hang is end"),
-                      false);
-                }}) {
+                }}),
+      starters_(loop_, children_, facts, plan,
+                {std::bind_front(&Supervisor::starter_began, &supervisor_),
+                 std::bind_front(&Launch::on_step_line, this),
+                 std::bind_front(&Launch::on_starter_ended, this)}) {
   os::block_input_output_signals();
   os::redirect_trace([this](const std::string& line) { output_.write({}, true, line); });
 }
@@ -222,15 +199,10 @@ void Launch::start_coordinator() {
     const bool is_in_reach = !facts_.job || plan_.step || node.ranks > 0;
     slots.push_back(!is_in_reach ? 0 : node.spawn_slots > 0 ? node.spawn_slots : node.ranks);
   }
-  coordinator_.emplace(
-      wireup::Coordinator::Actions{send,
-                                   [this](auto delay, auto callback) {
-                                     supervisor_.clock().after(delay, std::move(callback));
-                                   },
-                                   start_agents,
-                                   [this](const std::string& text) { say("warning: " + text, {}); },
-                                   find_node},
-      World{0, plan_.spec.programs, plan_.spec.layout}, slots);
+  const auto after = std::bind_front(&RunningClock::after, &supervisor_.clock());
+  const auto warn = [this](const std::string& text) { say("warning: " + text, {}); };
+  coordinator_.emplace(wireup::Coordinator::Actions{send, after, start_agents, warn, find_node},
+                       World{0, plan_.spec.programs, plan_.spec.layout}, slots);
 }
 
 void Launch::start_agents() {
@@ -287,7 +259,8 @@ void Launch::on_report(int agent, channel::Report& report) {
                  [&](const report::InputTaken& taken) { input_.observe(agent, taken); },
                  [&](const report::Text& text) { pass_on(true, text.text); },
                  [&](const HelpMessage& help) {
-                   if (help_.is_first(help.topic)) pass_on(true, help.text);
+                   if (help.topic.empty() || ++help_counts_[help.topic] == 1)
+                     pass_on(true, help.text);
                  },
                  [](const auto& /*not about the streams*/) {},
              },
@@ -351,7 +324,7 @@ void Launch::flush_to_the_end() {
 
 LaunchResult Launch::conclude() {
   ranks_output_.flush();
-  pass_on(true, help_.account());
+  pass_on(true, describe_unshown_help(help_counts_));
   if (facts_.request.end.print_all_statuses) say(supervisor_.policy().describe_statuses(), {});
   // A write may yet fail, and then that is the outcome.
   if (supervisor_.policy().outcome().status == 0) flush_to_the_end();

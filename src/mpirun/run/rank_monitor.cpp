@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include <ctime>
 #include <filesystem>
 
 #include "channel/contact_info.h"
@@ -39,7 +38,7 @@ std::string executable_of(const Program& program, const Environment& environment
 }  // namespace
 
 RankMonitor::RankMonitor(os::EventLoop& loop, os::Children& children, const Facts& facts,
-                         const Plan& plan, Handlers handlers)
+                         const Plan& plan, Supervisor& supervisor, Handlers handlers)
     : loop_(loop),
       job_query_(loop, children, facts.environment),
       facts_(facts),
@@ -53,9 +52,15 @@ RankMonitor::RankMonitor(os::EventLoop& loop, os::Children& children, const Fact
                       stacks);
                 }}),
       hangs_(facts.settings,
-             {std::bind_front(&os::EventLoop::after, &loop), handlers_.is_suspended,
+             {std::bind_front(&os::EventLoop::after, &loop),
+              [&supervisor] { return supervisor.clock().is_suspended(); },
               std::bind_front(&stacks::StackQueries::ask, &queries_), handlers_.write_error,
-              std::bind_front(&RankMonitor::expect_last_look, this), handlers_.end_hung_launch}),
+              std::bind_front(&RankMonitor::expect_last_look, this),
+              [&supervisor] {
+                supervisor.time_out(
+                    Error("ending the launch, because it hangs and the setting on_hang is end"),
+                    false);
+              }}),
       listener_(os::listen_locally(channel::inspection_socket(std::to_string(getpid())))) {
   if (listener_) loop.on_readable(listener_.get(), [this] { accept_askers(); });
   if (const std::string& path = facts.request.end.summary_file; !path.empty()) {
@@ -94,7 +99,7 @@ void RankMonitor::hear(int agent, const channel::Report& report) {
   std::visit(Overloaded{
                  [&](const says::Started& started) { on_started(agent, started); },
                  [&](const says::Ended& ended) {
-                   if (!keeps_usage()) return;
+                   if (!facts_.request.end.print_summary && !summary_file_) return;
                    are_independent_ &= ended.never_initialized;
                    usage_.push_back({ended.rank.world, ended.rank.rank, plan_.nodes[agent].name,
                                      ended.ending.status(), ended.use});
@@ -129,8 +134,7 @@ void RankMonitor::on_started(int agent, const channel::report::Started& started)
 // At once, since Slurm kills what is left of a batch script as soon as its shell has died.
 void RankMonitor::signalled(int number) {
   if (number == SIGTSTP || number == SIGCONT) return;
-  // Any other signal may have begun a checkpoint, as with sbatch --signal, so the ranks are left
-  // be.
+  // Any other signal may have begun a checkpoint (sbatch --signal), which must not be disturbed.
   const auto taken = time_limit_.stop();
   if (!taken || number != SIGTERM || !hangs_.is_silent()) return;
   hangs_.show("job " + facts_.job->job_id + " is at its time limit; this is where the ranks were " +
@@ -152,13 +156,12 @@ diagnose::LaunchUsage RankMonitor::usage_of_launch(const Conclusion& conclusion)
       conclusion.outcome.status,
       (os::EventLoop::Clock::now() - start_time_) / std::chrono::microseconds(1),
       plan_.spec.layout.size(),
-      {},
+      map_list(plan_.nodes, holding_of),
       usage_,
       are_independent_,
       conclusion.outcome.message,
       conclusion.causes};
   if (nodes_in_mpi_ > 1) launch.transport = transports_.transport();
-  for (const PlannedNode& node : plan_.nodes) launch.nodes.push_back(holding_of(node));
   return launch;
 }
 
@@ -176,12 +179,6 @@ bool RankMonitor::write_summary_file(const Conclusion& conclusion) {
   handlers_.write_error(os::format_message(
       os::system_error("write the summary to " + quote(facts_.request.end.summary_file)).what()));
   return false;
-}
-
-long long RankMonitor::now() { return std::time(nullptr); }
-
-void RankMonitor::after(std::chrono::seconds delay, std::function<void()> callback) {
-  loop_.after(delay, std::move(callback));
 }
 
 void RankMonitor::ask_end_time(std::function<void(std::optional<long long>)> reply) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ctime>
 #include <list>
 
 #include "channel/connection.h"
@@ -19,13 +20,11 @@ class RankMonitor final : private stacks::TimeLimitWatch::Actions {
   struct Handlers {
     std::function<void(const channel::Order&)> order_all;
     std::function<void(std::string_view)> write_error;
-    std::function<bool()> is_suspended;
-    std::function<void()> end_hung_launch;
   };
 
   // Throws Error if the summary's file cannot be written.
   RankMonitor(os::EventLoop& loop, os::Children& children, const Facts& facts, const Plan& plan,
-              Handlers handlers);
+              Supervisor& supervisor, Handlers handlers);
 
   void agent_joined(int agent) { queries_.agent_joined(agent); }
   void agent_lost(int agent, bool is_killed) {
@@ -45,8 +44,10 @@ class RankMonitor final : private stacks::TimeLimitWatch::Actions {
   bool write_summary_file(const Conclusion& conclusion);
 
  private:
-  long long now() override;
-  void after(std::chrono::seconds delay, std::function<void()> callback) override;
+  long long now() override { return std::time(nullptr); }
+  void after(std::chrono::seconds delay, std::function<void()> callback) override {
+    loop_.after(delay, std::move(callback));
+  }
   void ask_end_time(std::function<void(std::optional<long long>)> reply) override;
   void take_stacks(std::function<void(const StackReport&)> reply) override;
 
@@ -54,7 +55,6 @@ class RankMonitor final : private stacks::TimeLimitWatch::Actions {
   void accept_askers();
   void on_started(int agent, const channel::report::Started& started);
   diagnose::LaunchUsage usage_of_launch(const Conclusion& conclusion) const;
-  bool keeps_usage() const { return facts_.request.end.print_summary || summary_file_; }
 
   os::EventLoop& loop_;
   probe::JobQuery job_query_;

@@ -5,11 +5,8 @@
 #include <list>
 
 #include "channel/output_reader.h"
-#include "mpirun/plan/plan.h"
 #include "mpirun/run/line_assembler.h"
 #include "mpirun/run/line_formatter.h"
-#include "mpirun/run/output_writer.h"
-#include "os/own_process.h"
 
 namespace instep::run {
 
@@ -25,11 +22,7 @@ class RankOutput {
              OutputWriter& writer, Handlers handlers)
       : loop_(loop),
         handlers_(std::move(handlers)),
-        lines_(facts.request.console,
-               {plan.spec.layout.size(), getpid(), os::host_name(), os::microseconds_now},
-               [&writer](const std::string& file, bool is_err, std::string_view bytes) {
-                 writer.write(file, is_err, bytes);
-               }),
+        lines_(facts.request.console, plan, writer),
         worth_granting_(window / 4),
         owed_(plan.nodes.size()),
         pipes_window_(1 << 20, [this](const channel::Report& report) {
@@ -41,20 +34,14 @@ class RankOutput {
           handlers_.read(local_agent_, report);
         }) {
     const LineAssembler::Actions actions{
-        [this](int agent, const auto& output) { lines_.observe(output, origins_[agent]); },
-        [&loop](auto delay, auto callback) { loop.after(delay, std::move(callback)); },
-        handlers_.is_flowing};
+        [this](int agent, const auto& output) { lines_.observe(agent, output); },
+        std::bind_front(&os::EventLoop::after, &loop), handlers_.is_flowing};
     assemblers_.resize(os::are_same_file(STDOUT_FILENO, STDERR_FILENO) ? 1 : 2,
                        LineAssembler(actions));
-    int position = 0;
-    for (const PlannedNode& node : plan.nodes) {
-      origins_.push_back({node.name, position});
-      position += node.ranks > 0 ? 1 : 0;
-    }
   }
 
   void observe(int agent, const channel::report::Started& started) {
-    lines_.observe(started, origins_[agent]);
+    lines_.observe(agent, started);
   }
 
   void observe(int agent, const channel::report::Output& output) {
@@ -104,7 +91,6 @@ class RankOutput {
   os::EventLoop& loop_;
   Handlers handlers_;
   LineFormatter lines_;
-  std::vector<Origin> origins_;
   std::vector<LineAssembler> assemblers_;  // one for each stream, unless both go to one place
   long long worth_granting_;
   std::vector<std::array<long long, 2>> owed_;  // credit, by agent and stream

@@ -56,17 +56,16 @@ Supervisor::Supervisor(Actions& actions, const Facts& facts, const Plan& plan)
     : actions_(actions),
       facts_(facts),
       plan_(plan),
-      clock_([&actions](auto delay, auto callback) { actions.after(delay, std::move(callback)); }),
+      clock_(std::bind_front(&Actions::after, &actions)),
       policy_(facts.request.end, plan.endings, plan.spec.layout.size()),
       incidents_(facts),
       agents_(plan.nodes),
-      signals_(
-          plan.spec,
-          {[&actions](const channel::Order& order) { actions.order_all(order); },
-           [&actions](auto delay, auto callback) { actions.after(delay, std::move(callback)); },
-           [this](bool suspended) { set_suspended(suspended); },
-           [&actions] { actions.stop_self(); },
-           [this](int number, bool ranks_have_it) { interrupt(number, ranks_have_it); }}),
+      signals_(plan.spec,
+               {[&actions](const channel::Order& order) { actions.order_all(order); },
+                std::bind_front(&Actions::after, &actions),
+                [this](bool suspended) { set_suspended(suspended); },
+                [&actions] { actions.stop_self(); },
+                [this](int number, bool ranks_have_it) { interrupt(number, ranks_have_it); }}),
       unknown_addresses_(agents_.count(AgentState::awaited)) {}
 
 bool Supervisor::enter(Phase phase) {
@@ -76,7 +75,7 @@ bool Supervisor::enter(Phase phase) {
 }
 
 bool Supervisor::has_finished() const {
-  return phase_ == Phase::abandoned || (agents_.count(AgentState::open) == 0 && starters_ == 0);
+  return phase_ == Phase::abandoned || (have_agents_left() && starters_ == 0);
 }
 
 void Supervisor::set_suspended(bool suspended) {
@@ -97,14 +96,14 @@ void Supervisor::start() {
     if (agents_.count(AgentState::awaited) == 0 || is_ending() || starters_ == 0) return;
     actions_.say((has_step(plan_.spec.agent_start) ? "waiting for Slurm to start the step on "
                                                    : "waiting for the launch to start on ") +
-                     agents_.nodes_that_are({AgentState::awaited}),
+                     agents_.nodes_that_are(AgentState::awaited),
                  {});
     clock_.after(overdue_start - slow_start, [this] { is_overdue_ = true; });
   });
 }
 
 void Supervisor::agent_joined(int agent) {
-  agents_.join(agent);
+  agents_.move(agent, AgentState::open);
   enter(Phase::running);
   if (master_port_) actions_.order(agent, *master_port_);
   if (terminate_) actions_.order(agent, *terminate_);
@@ -159,12 +158,10 @@ void Supervisor::compare_addresses(int agent, const report::Addresses& report) {
   addresses_.add(plan_.nodes[agent].name, report.interfaces);
   if (report.waits) awaiting_duplicates_.push_back(agent);
   if (--unknown_addresses_ > 0) return;
-  order::Duplicates duplicates;
-  for (const DuplicateAddress& each : addresses_.duplicates())
-    duplicates.addresses.push_back(each.address);
+  const std::vector<DuplicateAddress> found = addresses_.duplicates();
+  const order::Duplicates duplicates{map_list(found, &DuplicateAddress::address)};
   for (const int waiter : awaiting_duplicates_) actions_.order(waiter, duplicates);
-  if (awaiting_duplicates_.empty() && !facts_.library.is_unused)
-    incidents_.note_duplicates(addresses_.duplicates());
+  if (awaiting_duplicates_.empty() && !facts_.library.is_unused) incidents_.note_duplicates(found);
 }
 
 void Supervisor::watch_for_stall(int quiet_seconds, long long activity) {
@@ -288,7 +285,7 @@ void Supervisor::give_up_step() {
 
 void Supervisor::starter_began(const Starter& starter) {
   ++starters_;
-  for (const int agent : starter.agents) agents_.expect(agent);
+  for (const int agent : starter.agents) agents_.move(agent, AgentState::awaited);
 }
 
 bool Supervisor::starter_ended(const Starter& starter, int status) {
@@ -296,7 +293,7 @@ bool Supervisor::starter_ended(const Starter& starter, int status) {
   const bool none_came = std::ranges::all_of(
       starter.agents, [&](int agent) { return agents_.state_of(agent) == AgentState::awaited; });
   if (starter.is_for_spawn && none_came) {
-    for (const int agent : starter.agents) agents_.forget(agent);
+    for (const int agent : starter.agents) agents_.move(agent, AgentState::unused);
     return true;
   }
   // An agent that has called no longer needs its ssh.
@@ -366,8 +363,7 @@ void Supervisor::signalled(int number, SignalRouter::Sender sender) {
   // Once the launch is ending, a debugger no longer keeps the terminal's interrupt for itself.
   if (number == SIGINT && is_ending()) return interrupt(number, true);
   // With no agent there, the step's copy of a signal cannot be waited for.
-  if (SignalRouter::is_slurm(sender) && agents_.count(AgentState::open) == 0)
-    sender = SignalRouter::Sender::slurm;
+  if (SignalRouter::is_slurm(sender) && have_agents_left()) sender = SignalRouter::Sender::slurm;
   signals_.mpirun_signalled(number, sender);
 }
 
@@ -542,7 +538,7 @@ void Supervisor::give_up_on_the_silent(long long activity) {
   if (agents_.count(AgentState::open) > 0) {
     policy_.cut_short();
     const std::string what =
-        "no answer from " + agents_.nodes_that_are({AgentState::open}) +
+        "no answer from " + agents_.nodes_that_are(AgentState::open) +
         (agents_.running_ranks() > 0 ? ", where ranks may still run" : ", so output may be lost");
     const char* advice = actions_.have_orders_arrived()
                              ? "the node is up: instep-agent there is stopped, or it or a rank is "

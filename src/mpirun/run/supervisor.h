@@ -85,7 +85,6 @@ class Supervisor {
   // The outcome, with its causes in its words.
   Conclusion conclusion() const;
 
-  Phase phase() const { return phase_; }
   bool is_ending() const { return phase_ >= Phase::terminating; }
   // The number of the launch's step; -1 if it has none.
   int step() const { return step_; }

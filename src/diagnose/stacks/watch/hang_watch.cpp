@@ -47,9 +47,8 @@ bool HangWatch::is_silent() const { return silence_ >= std::min(long_silence, ag
 
 // Counting in ticks leaves out a suspension. They are long in a silence, so that mpirun sleeps.
 void HangWatch::tick() {
-  const int period = settings_.hang_check_seconds.value.value_or(0);
-  tick_seconds_ = period > 0 || silence_ == 0 ? 1 : 10 - static_cast<int>(silence_ % 10);
-  actions_.after(std::chrono::seconds(tick_seconds_), [this, period, own = ++ticks_begun_] {
+  tick_seconds_ = period() > 0 || silence_ == 0 ? 1 : 10 - static_cast<int>(silence_ % 10);
+  actions_.after(std::chrono::seconds(tick_seconds_), [this, own = ++ticks_begun_] {
     if (is_stopped_ || own != ticks_begun_) return;
     if (actions_.is_suspended()) return tick();
     age_ += tick_seconds_;
@@ -57,36 +56,34 @@ void HangWatch::tick() {
     const bool follows_exception = exception_ && silence_ == next_look_after_exception_;
     // The other ranks may compute for long before they wait for the one that has left.
     if (follows_exception) next_look_after_exception_ += std::min(silence_, 600LL);
-    if (follows_exception || (period > 0 && silence_ % period == 0)) check();
+    if (follows_exception || (period() > 0 && silence_ % period() == 0)) check();
     tick();
   });
 }
 
 void HangWatch::check() {
   if (std::exchange(is_looking_, true)) return;
-  const int period = settings_.hang_check_seconds.value.value_or(0);
-  const bool is_asked = period > 0 && silence_ >= period;
+  const bool is_asked = period() > 0 && silence_ >= period();
   const bool may_end = is_asked && settings_.hang_ends_launch.value;
   // A launch is ended only on a longer look, which one large message does not outlast.
-  const int seconds = may_end ? std::clamp(period, 3, 30) : 3;
-  actions_.take_stacks({.stacks = true, .watch_milliseconds = 1000 * seconds},
-                       [=, this, before = silence_](const StackReport& stacks) {
-                         is_looking_ = false;
-                         if (is_stopped_ || silence_ < before) return;
-                         // A program may print a traceback and go on.
-                         if (exception_ && !has_left(stacks.groups, *exception_))
-                           exception_.reset();
-                         if (!exception_) traceback_column_.reset();
-                         const auto [kind, text] = judge_hang(stacks.groups, exception_);
-                         const bool is_stuck = kind == Hang::left_early || kind == Hang::deadlock;
-                         if (!is_stuck && !(is_asked && kind == Hang::waiting)) return;
-                         if (reported_.insert(text).second)
-                           show("no rank has printed anything for " + counted(before, "second") +
-                                    "; this is where they are",
-                                stacks);
-                         if (is_stuck && may_end) actions_.end_launch();
-                         if (is_stuck && !is_asked) next_look_after_exception_ = 0;
-                       });
+  const int seconds = may_end ? std::clamp(period(), 3, 30) : 3;
+  const StackQuery query{.stacks = true, .watch_milliseconds = 1000 * seconds};
+  actions_.take_stacks(query, [=, this, before = silence_](const StackReport& stacks) {
+    is_looking_ = false;
+    if (is_stopped_ || silence_ < before) return;
+    // A program may print a traceback and go on.
+    if (exception_ && !has_left(stacks.groups, *exception_)) exception_.reset();
+    if (!exception_) traceback_column_.reset();
+    const auto [kind, text] = judge_hang(stacks.groups, exception_);
+    const bool is_stuck = kind == Hang::left_early || kind == Hang::deadlock;
+    if (!is_stuck && !(is_asked && kind == Hang::waiting)) return;
+    if (reported_.insert(text).second)
+      show("no rank has printed anything for " + counted(before, "second") +
+               "; this is where they are",
+           stacks);
+    if (is_stuck && may_end) actions_.end_launch();
+    if (is_stuck && !is_asked) next_look_after_exception_ = 0;
+  });
 }
 
 void HangWatch::show(const std::string& heading, const StackReport& stacks) {

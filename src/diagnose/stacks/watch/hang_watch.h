@@ -38,6 +38,7 @@ class HangWatch {
   Hang verdict() const { return is_silent() ? verdict_ : Hang::working; }
 
  private:
+  int period() const { return settings_.hang_check_seconds.value.value_or(0); }
   void tick();
   void read_traceback(RankId rank, std::string_view text);
   void check();

@@ -24,8 +24,7 @@ class StackQueries {
   void agent_left(int agent, bool is_lost = false) {
     has_lost_agent_ |= is_lost;
     agents_.erase(agent);
-    std::vector<int> tickets;
-    for (const auto& open : open_) tickets.push_back(open.first);
+    const auto tickets = map_list(open_, [](const auto& open) { return open.first; });
     for (const int ticket : tickets) hear(agent, {ticket});
   }
 
