@@ -14,7 +14,7 @@
 namespace instep::hardware {
 namespace {
 
-constexpr std::string_view adapters = "/sys/class/infiniband/";
+constexpr const char* adapters = "/sys/class/infiniband/";
 
 // The text after the number in a line such as "4: ACTIVE", or else the whole line.
 std::string sysfs_word(const std::string& path) {
@@ -23,17 +23,11 @@ std::string sysfs_word(const std::string& path) {
   return parts.empty() ? "" : std::string(parts.back().substr(parts.back().starts_with(' ')));
 }
 
-std::string folder_of(const FabricPort& port) {
-  const std::size_t colon = port.name.rfind(':');
-  return std::string(adapters) + port.name.substr(0, colon) + "/ports/" +
-         port.name.substr(colon + 1);
-}
-
 std::string kind_of(const std::string& adapter, const std::string& link_layer) {
   if (adapter.starts_with("hfi1") || adapter.starts_with("opa")) return "Omni-Path";
   if (link_layer == "InfiniBand") return link_layer;
   if (link_layer != "Ethernet") return "RDMA";
-  return sysfs_word(std::string(adapters) + adapter + "/node_type") == "RNIC" ? "iWARP" : "RoCE";
+  return sysfs_word(adapters + adapter + "/node_type") == "RNIC" ? "iWARP" : "RoCE";
 }
 
 // An IPv6 socket shows an IPv4 address behind a prefix.
@@ -47,11 +41,10 @@ std::string address_in(std::string_view endpoint) {
 
 FabricPorts fabric_ports() {
   FabricPorts ports;
-  for (const std::string& adapter : os::list_directory(std::string(adapters))) {
-    for (const std::string& number :
-         os::list_directory(std::string(adapters) + adapter + "/ports")) {
+  for (const std::string& adapter : os::list_directory(adapters)) {
+    for (const std::string& number : os::list_directory(adapters + adapter + "/ports")) {
       FabricPort& port = ports.emplace_back(FabricPort{adapter + ":" + number});
-      const std::string folder = folder_of(port);
+      const std::string folder = fmt::format("{}{}/ports/{}", adapters, adapter, number);
       port.kind = kind_of(adapter, sysfs_word(folder + "/link_layer"));
       port.state = sysfs_word(folder + "/state");
       const std::string rate = sysfs_word(folder + "/rate");
@@ -74,11 +67,11 @@ NodeDevices node_devices(const std::string& root) {
   const std::vector<std::string> files = os::list_directory(root + "/dev");
   if (classes.empty() || files.empty()) return {};
   const auto has = [&](std::string_view class_names, std::string_view file_starts) {
-    return std::ranges::any_of(classes,
-                               [&](const std::string& name) {
-                                 return is_among(name, class_names) &&
-                                        !os::list_directory(root + "/sys/class/" + name).empty();
-                               }) ||
+    const auto is_used_class = [&](const std::string& name) {
+      return is_among(name, class_names) &&
+             !os::list_directory(root + "/sys/class/" + name).empty();
+    };
+    return std::ranges::any_of(classes, is_used_class) ||
            std::ranges::any_of(files,
                                [&](auto& name) { return starts_with_any(name, file_starts); });
   };

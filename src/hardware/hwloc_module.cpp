@@ -11,9 +11,7 @@
 
 namespace {
 
-using instep::Gpu;
-using instep::Level;
-using instep::Topology;
+using namespace instep;
 
 // By Level.
 constexpr hwloc_obj_type_t types[] = {HWLOC_OBJ_PU,      HWLOC_OBJ_CORE,    HWLOC_OBJ_L1CACHE,
@@ -136,7 +134,7 @@ bool instep_write_topology(const char* path) {
   return written;
 }
 
-bool instep_read_topology(const char* xml, bool with_gpus, Topology& node) {
+bool instep_read_topology(const char* xml, bool with_gpus, instep::Topology& node) {
   hwloc_topology_t topology = new_topology();
   if (topology == nullptr) return false;
   hwloc_topology_set_flags(topology, flags);

@@ -6,7 +6,6 @@
 
 #include "hardware/gpu_drivers.h"
 #include "hardware/hwloc_module.h"
-#include "model/lists.h"
 #include "model/text.h"
 #include "os/descriptor.h"
 #include "os/files.h"
@@ -74,7 +73,7 @@ int count_cores(const CpuSet& cpus) {
   if (os::try_read_file(directory + "smt/active") == "0\n") return static_cast<int>(cpus.size());
   std::set<std::string> cores;
   for (const int cpu : cpus) {
-    const std::string name = std::string("cpu").append(std::to_string(cpu));
+    const std::string name = fmt::format("cpu{}", cpu);
     cores.insert(
         os::try_read_file(directory + name + "/topology/thread_siblings_list").value_or(name));
   }

@@ -34,8 +34,6 @@ bool leads_on(GElf_Word step) { return step > 0 && step < 1 << 20; }
 
 }  // namespace
 
-void ElfFile::Closer::operator()(Elf* elf) const { elf_end(elf); }
-
 std::optional<ElfFile> ElfFile::open(const std::string& path) {
   // Without O_NONBLOCK, a named pipe would hold us here.
   const Descriptor descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
@@ -45,7 +43,7 @@ std::optional<ElfFile> ElfFile::open(const std::string& path) {
   }
   elf_version(EV_CURRENT);
   ElfFile file;
-  file.elf_.reset(elf_begin(descriptor.get(), ELF_C_READ_MMAP, nullptr));
+  file.elf_.reset(elf_begin(descriptor.get(), ELF_C_READ_MMAP, nullptr), elf_end);
   GElf_Ehdr header;
   if (gelf_getehdr(file.elf_.get(), &header) == nullptr) return std::nullopt;
   std::size_t size = 0;

@@ -39,14 +39,10 @@ class ElfFile {
   std::string_view section(std::string_view name) const;
 
  private:
-  struct Closer {
-    void operator()(Elf* elf) const;
-  };
-
   ElfFile() = default;
   std::string_view section_bytes(std::size_t index) const;
 
-  std::unique_ptr<Elf, Closer> elf_;
+  std::shared_ptr<Elf> elf_;
   std::string_view image_;
   int architecture_ = 0;
 };

@@ -7,7 +7,6 @@
 #include <cerrno>
 
 #include "model/lists.h"
-#include "model/text.h"
 
 namespace instep::os {
 

@@ -10,7 +10,6 @@
 #include <filesystem>
 
 #include "model/limits.h"
-#include "model/lists.h"
 #include "model/text.h"
 #include "os/descriptor.h"
 

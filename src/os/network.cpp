@@ -16,7 +16,6 @@
 #include "model/lists.h"
 #include "os/files.h"
 #include "os/local_socket.h"
-#include "os/network.h"
 
 namespace instep::os {
 namespace {
@@ -59,8 +58,8 @@ std::vector<NetworkInterface> network_interfaces(bool with_local) {
                     NI_NUMERICHOST) != 0 ||
         !(with_local || (is_outward && !std::string_view(address).starts_with("fe80:"))))
       continue;
-    const std::string name(each->ifa_name,
-                           std::strcspn(each->ifa_name, ":"));  // without an alias's label
+    // Without an alias's label.
+    const std::string name(each->ifa_name, std::strcspn(each->ifa_name, ":"));
     auto entry = std::ranges::find(all, name, &NetworkInterface::name);
     if (entry == all.end()) entry = all.insert(entry, {name});
     entry->addresses.emplace_back(address);

@@ -1,8 +1,5 @@
 #include "os/own_process.h"
 
-#include <ifaddrs.h>
-#include <malloc.h>
-#include <netdb.h>
 #include <sched.h>
 #include <sys/personality.h>
 #include <sys/resource.h>
@@ -106,6 +103,7 @@ bool bind_to_cpus(const KernelMask& cpus) noexcept {
   return cpus.empty() ||
          syscall(SYS_sched_setaffinity, 0, cpus.size() * sizeof cpus[0], cpus.data()) == 0;
 }
+
 CpuSet allowed_cpus() {
   std::vector<unsigned long> mask(limits::cpus_per_node / ULONG_WIDTH + 1);
   if (sched_getaffinity(0, mask.size() * sizeof mask[0],

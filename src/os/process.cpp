@@ -97,8 +97,6 @@ struct ChildFailure {
 };
 
 struct ImageHandler : process::extend::handler {
-  ImageHandler(Image& to_start, ChildFailure& report) : image(to_start), failure(report) {}
-
   template <typename Executor>
   void on_setup(Executor& executor) const {
     executor.exe = image.path();
@@ -146,7 +144,7 @@ int start_process(const ProcessSpec& spec) {
   Image image(spec);
   ChildFailure failure;
   std::error_code fork_error;
-  process::child child(ImageHandler(image, failure), process::posix::use_vfork, fork_error);
+  process::child child(ImageHandler{{}, image, failure}, process::posix::use_vfork, fork_error);
   child.detach();
   // Boost reports a failed exec as a failure of its own, and forgets the child.
   if (failure.code != 0) {

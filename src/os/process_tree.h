@@ -68,4 +68,9 @@ const Mapping* mapping_at(const MemoryMap& map, std::uint64_t address);
 // The number that `text` starts with, with or without "0x".
 std::uint64_t hexadecimal(std::string_view text);
 
+// Of a line such as SigCgt in /proc/PID/status. Signal N is bit N - 1.
+inline std::uint64_t signal_mask(std::string_view status, const std::string& name) {
+  return hexadecimal(status_value(status, name));
+}
+
 }  // namespace instep::os

@@ -21,8 +21,7 @@ std::string find_program(const Program& program, const Environment& environment,
   std::vector<std::string> directories;
   if (!is_path) {
     directories = program.search_path;
-    for (std::string& directory : path_directories(environment))
-      directories.push_back(std::move(directory));
+    append(directories, path_directories(environment));
   }
   directories.emplace_back();
   std::string unusable;

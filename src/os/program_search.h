@@ -1,4 +1,3 @@
-// Finds the file that a launch's program stands for on this node.
 #pragma once
 
 #include "model/world.h"

@@ -2,8 +2,6 @@
 
 #include <boost/core/noncopyable.hpp>
 
-// Signals as events of the loop.
-
 #include "os/event_loop.h"
 
 namespace instep::os {

@@ -1,10 +1,7 @@
 #include "os/subprocess.h"
 
-#include <fcntl.h>
 #include <sys/prctl.h>
-#include <unistd.h>
 
-#include "model/lists.h"
 #include "model/text.h"
 #include "os/files.h"
 #include "os/report.h"
@@ -27,18 +24,18 @@ Subprocess::Subprocess(EventLoop& loop, Children& children, const Command& comma
       children_(children),
       handlers_(std::move(handlers)),
       signal_when_left_(options.signal_when_left) {
-  Link link = options.keeps_input_open
-                  ? pipe_to_child()
-                  : Link{{}, options.input.empty() ? open_null() : memory_file(options.input)};
-  input_ = std::move(link.ours);
-  const Descriptor& input = link.theirs;
+  Link in = options.keeps_input_open
+                ? pipe_to_child()
+                : Link{{}, options.input.empty() ? open_null() : memory_file(options.input)};
+  input_ = std::move(in.ours);
   Link out = pipe_from_child();
   Link err = pipe_from_child();
-  ProcessSpec spec{path_of_program(command.argv.front(), environment),
-                   command.argv,
-                   &environment,
-                   {options.reads_our_input ? -1 : input.get(), out.theirs.get(), err.theirs.get()},
-                   options.own_group};
+  ProcessSpec spec{
+      path_of_program(command.argv.front(), environment),
+      command.argv,
+      &environment,
+      {options.reads_our_input ? -1 : in.theirs.get(), out.theirs.get(), err.theirs.get()},
+      options.own_group};
   std::vector<Descriptor> files;
   for (const std::string& text : command.files) {
     spec.descriptors.push_back(files.emplace_back(memory_file(text)).get());

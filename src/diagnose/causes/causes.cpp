@@ -7,6 +7,12 @@
 namespace instep::diagnose {
 namespace {
 
+using Finding = std::optional<Cause>;
+
+Finding found(std::string text, std::string remedy, bool is_headline = false) {
+  return Cause{"", std::move(text), std::move(remedy), is_headline};
+}
+
 // "AMD EPYC 7763 (sse4_2 avx avx2)"
 std::string cpu_text(const NodeEvidence& node) {
   return fmt::format("{} ({})", node.cpu, fmt::join(node.cpu_features, " "));
@@ -56,14 +62,14 @@ constexpr Trait node_traits[] = {
 };
 
 // None unless it differs from all the others, and they agree.
-std::optional<Cause> judge_odd_node(const Incident& incident) {
+Finding odd_node(const Incident& incident) {
   if (incident.failed_nodes.size() != 1) return {};
   const NodeEvidence* odd = nullptr;
   std::vector<const NodeEvidence*> others;
   for (const NodeEvidence& node : incident.nodes) {
     if (node.cpu.empty()) continue;
-    node.node == incident.failed_nodes.front() ? static_cast<void>(odd = &node)
-                                               : others.push_back(&node);
+    if (node.node == incident.failed_nodes.front()) odd = &node;
+    if (&node != odd) others.push_back(&node);
   }
   if (odd == nullptr || others.empty()) return {};
   std::string text;
@@ -76,15 +82,8 @@ std::optional<Cause> judge_odd_node(const Incident& incident) {
     text += fmt::format("\nit has {}, and they have {}", trait.describe(*odd), usual);
   }
   if (text.empty()) return {};
-  return Cause{"",
-               "ranks failed only on " + odd->node + ", which differs from the other nodes" + text,
-               "possibly that is the cause; if so, submit with --exclude=" + odd->node};
-}
-
-using Finding = std::optional<Cause>;
-
-Finding found(std::string text, std::string remedy, bool is_headline = false) {
-  return Cause{"", std::move(text), std::move(remedy), is_headline};
+  return found("ranks failed only on " + odd->node + ", which differs from the other nodes" + text,
+               "possibly that is the cause; if so, submit with --exclude=" + odd->node);
 }
 
 // Of the node where the first failure was. Empty if it gave none.
@@ -109,31 +108,27 @@ bool is_full(const FileSystemUse& use) {
          use.free_bytes <= std::min(use.size_bytes / 100, 1LL << 20);
 }
 
-// Any program may exit with such a status, so only the signal itself is proof.
-std::string possibly(const Incident& incident) { return incident.signal == 0 ? "possibly " : ""; }
+const char* time_limit_remedy(Hang hang) {
+  if (hang == Hang::working) return "ask for more with --time, or for a warning with --signal";
+  return hang == Hang::unknown
+             ? "the ranks had been silent; instep --stacks shows whether a running job hangs"
+             : "the ranks were not moving, as their stacks above show, so more time may not help";
+}
 
 // Slurm's plugins also cancel a step that has lost a rank, but with SIGKILL and no reason.
 Finding slurm_ended_job(const Incident& incident) {
-  const std::pair<std::string_view, std::string_view> reasons[] = {
-      {"TIME LIMIT",
-       incident.hang == Hang::working
-           ? "it reached its time limit\nask for more with --time, or for a warning with --signal"
-       : incident.hang == Hang::unknown ? "it reached its time limit\nthe ranks had been silent; "
-                                          "instep --stacks shows whether a running job hangs"
-                                        : "it reached its time limit\nthe ranks were not moving, "
-                                          "as their stacks above show, so more time may not help"},
-      {"PREEMPTION", "it was preempted\nsubmit it again, or with --requeue"},
-      {"JOB REQUEUE", "it was requeued\nit will start again"},
-      {"NODE FAILURE", "a node failed\nsinfo -R names the node"}};
+  const std::tuple<const char*, const char*, const char*> reasons[] = {
+      {"TIME LIMIT", "it reached its time limit", time_limit_remedy(incident.hang)},
+      {"PREEMPTION", "it was preempted", "submit it again, or with --requeue"},
+      {"JOB REQUEUE", "it was requeued", "it will start again"},
+      {"NODE FAILURE", "a node failed", "sinfo -R names the node"}};
   if (!ended_by(incident, SIGTERM) && !ended_by(incident, SIGKILL) && !ended_by(incident, SIGHUP) &&
       !incident.is_loss) {
     return {};
   }
-  const std::string start = "Slurm ended job " + incident.job + ": ";
-  for (const auto& [words, meaning] : reasons) {
-    if (!contains(incident.slurm_cancellation, words)) continue;
-    const auto lines = split(meaning, "\n");
-    return found(start + std::string(lines[0]), std::string(lines[1]), true);
+  for (const auto& [words, text, remedy] : reasons) {
+    if (contains(incident.slurm_cancellation, words))
+      return found("Slurm ended job " + incident.job + ": " + text, remedy, true);
   }
   const bool is_cancelled = !incident.slurm_cancellation.empty();
   if (!incident.slurm_sent_sigterm && !(is_cancelled && incident.signal == SIGTERM)) return {};
@@ -241,15 +236,17 @@ Finding two_libraries(const Incident& incident) {
 }
 
 Finding resource_limit(const Incident& incident) {
+  // Any program may exit with such a status, so only the signal itself is proof.
+  const std::string possibly = incident.signal == 0 ? "possibly " : "";
   if (ended_by(incident, SIGXCPU) && incident.cpu_time_limit) {
-    return found(possibly(incident) + fmt::format("it used up its limit of {} s of CPU time",
-                                                  *incident.cpu_time_limit),
+    return found(fmt::format("{}it used up its limit of {} s of CPU time", possibly,
+                             *incident.cpu_time_limit),
                  "run ulimit -t unlimited before mpirun");
   }
   if (!ended_by(incident, SIGXFSZ) || !incident.file_size_limit) return {};
-  return found(possibly(incident) + "it wrote a file past its limit of " +
-                   bytes_text(*incident.file_size_limit),
-               "run ulimit -f unlimited before mpirun");
+  return found(
+      possibly + "it wrote a file past its limit of " + bytes_text(*incident.file_size_limit),
+      "run ulimit -f unlimited before mpirun");
 }
 
 Finding stopped_process(const Incident& incident) {
@@ -309,7 +306,7 @@ constexpr CauseRow cause_table[] = {
     {"shortened_file", shortened_file},       {"illegal_instruction", illegal_instruction},
     {"resource_limit", resource_limit},       {"stopped_process", stopped_process},
     {"too_many_threads", too_many_threads},   {"odd_port", odd_port},
-    {"two_libraries", two_libraries},         {"odd_node", judge_odd_node},
+    {"two_libraries", two_libraries},         {"odd_node", odd_node},
     {"duplicate_address", duplicate_address},
 };
 

@@ -35,7 +35,7 @@ std::vector<Segment> programs_to_check(std::vector<Segment> programs,
 }
 
 Finding fault_of(const char* topic, const Error& error) {
-  return {Finding::Grade::fault, topic, error.what(),
+  return {Grade::fault, topic, error.what(),
           error.advice().empty() ? "correct that, and try again" : error.advice()};
 }
 
@@ -60,100 +60,81 @@ Findings examine_settings_file(const std::string& path, const std::string& site_
   } catch (const Error& error) {
     findings.push_back(fault_of("settings", error));
   }
-  if (findings.empty()) findings.push_back({Finding::Grade::ok, "settings", quote(path)});
+  if (findings.empty()) findings.push_back({Grade::ok, "settings", quote(path)});
   return findings;
 }
 
-// Each check's Error becomes a finding, so that one run shows all that is wrong.
-class Examination {
- public:
-  Examination(const cli::CommandLine& line, const Environment& environment) : line_(line) {
-    facts_.environment = environment;
+Findings examine_environment(const Environment& environment, const std::vector<ExtraRule>& rules) {
+  Findings findings;
+  for (const char* name : {"mpirun", "mpiexec"}) {
+    const auto found = os::find_on_path(name, environment);
+    findings.push_back(judge_path(name, found, found && probe::is_instep(*found),
+                                  os::installation_prefix() + "/libexec/instep"));
   }
+  // A bare name is left to the dynamic loader's search.
+  const std::string pmi = value_of(environment, "I_MPI_PMI_LIBRARY");
+  const bool pmi_exists = !contains(pmi, '/') || access(pmi.c_str(), R_OK) == 0;
+  append(findings, judge_variables(environment, rules, pmi_exists));
+  return findings;
+}
 
-  Findings run(const std::string& site_file) {
-    const Environment& environment = facts_.environment;
-    bool can_plan = check("settings", [&] {
-      facts_.settings =
-          settings::read_settings(line_, environment, os::installation_prefix(), os::read_file);
-    });
-    check("Slurm", [&] { examine_slurm(); });
-    append(findings_, judge_settings(facts_.settings, facts_.slurm, environment));
-    if (!site_file.empty()) append(findings_, examine_access(site_file, false));
-    can_plan &= check("job", [&] { examine_job(); });
-    can_plan &= check("library", [&] { examine_library(); });
-    examine_environment();
-    if (can_plan && !programs_.empty()) check("launch", [&] { examine_launch(); });
-    check("nodes", [&] {
-      append(findings_, examine_nodes(facts_, programs_to_check(programs_, environment)));
-    });
-    return findings_;
+Finding examine_launch(const cli::CommandLine& line, const Facts& known) {
+  Facts facts;
+  probe::gather_facts(line, known.settings, known.environment, os::read_file, facts);
+  const Plan plan = plan::make_plan(facts);
+  if (plan.vendor) {
+    return {Grade::warning, "launch", plan.decisions.back().reason,
+            "that launcher runs the line without instep"};
   }
+  return {Grade::ok, "launch",
+          fmt::format("{} by the {} route", counted(plan.spec.layout.size(), "rank"),
+                      name_of(plan.route))};
+}
 
- private:
-  template <typename Step>
-  bool check(const char* topic, Step step) {
+Findings examine_everything(const cli::CommandLine& line, const std::string& site_file,
+                            const Environment& environment) {
+  Findings findings;
+  // Each check's Error becomes a finding, so that one run shows all that is wrong.
+  const auto check = [&](const char* topic, const auto& step) {
     try {
       step();
       return true;
     } catch (const Error& error) {
-      findings_.push_back(fault_of(topic, error));
+      findings.push_back(fault_of(topic, error));
       return false;
     }
-  }
-
-  void examine_slurm() {
-    facts_.slurm = probe::probe_slurm_site(facts_.environment);
-    append(findings_, judge_slurm(facts_.slurm, facts_.environment.contains("SLURM_JOB_ID")));
-  }
-
-  void examine_job() {
-    facts_.job = probe::JobProbe(facts_.environment, probe::JobProbe::Need::record).result();
-    append(findings_, Findings{{Finding::Grade::ok, "job",
-                                facts_.job ? plan::describe_room(facts_)
-                                           : "there is no job, so only this host is checked"}});
-  }
-
-  void examine_library() {
-    programs_ = cli::programs_of(line_);
-    facts_.library =
-        probe::find_library(programs_, facts_.settings.library.value, facts_.environment);
-    facts_.vendor_launcher = probe::find_vendor_launcher(facts_.library, facts_.environment);
-    append(findings_, Findings{judge_library(facts_)});
-  }
-
-  void examine_environment() {
-    for (const char* name : {"mpirun", "mpiexec"}) {
-      const auto found = os::find_on_path(name, facts_.environment);
-      append(findings_, Findings{judge_path(name, found, found && probe::is_instep(*found),
-                                            os::installation_prefix() + "/libexec/instep")});
-    }
-    // A bare name is left to the dynamic loader's search.
-    const std::string pmi = value_of(facts_.environment, "I_MPI_PMI_LIBRARY");
-    append(findings_, judge_variables(facts_.environment, facts_.settings.environment_rules,
-                                      !contains(pmi, '/') || access(pmi.c_str(), R_OK) == 0));
-  }
-
-  void examine_launch() {
-    Facts facts;
-    probe::gather_facts(line_, facts_.settings, facts_.environment, os::read_file, facts);
-    const Plan plan = plan::make_plan(facts);
-    if (plan.vendor) {
-      return append(findings_,
-                    Findings{{Finding::Grade::warning, "launch", plan.decisions.back().reason,
-                              "that launcher runs the line without instep"}});
-    }
-    append(findings_,
-           Findings{{Finding::Grade::ok, "launch",
-                     fmt::format("{} by the {} route", counted(plan.spec.layout.size(), "rank"),
-                                 name_of(plan.route))}});
-  }
-
-  const cli::CommandLine& line_;
-  Facts facts_;
-  std::vector<Segment> programs_;
-  Findings findings_;
-};
+  };
+  Facts facts{.environment = environment};
+  bool can_plan = check("settings", [&] {
+    facts.settings =
+        settings::read_settings(line, environment, os::installation_prefix(), os::read_file);
+  });
+  check("Slurm", [&] {
+    facts.slurm = probe::probe_slurm_site(environment);
+    append(findings, judge_slurm(facts.slurm, environment.contains("SLURM_JOB_ID")));
+  });
+  append(findings, judge_settings(facts.settings, facts.slurm, environment));
+  if (!site_file.empty()) append(findings, examine_access(site_file, false));
+  can_plan &= check("job", [&] {
+    facts.job = probe::JobProbe(environment, probe::JobProbe::Need::record).result();
+    findings.push_back(
+        {Grade::ok, "job",
+         facts.job ? plan::describe_room(facts) : "there is no job, so only this host is checked"});
+  });
+  std::vector<Segment> programs;
+  can_plan &= check("library", [&] {
+    programs = cli::programs_of(line);
+    facts.library = probe::find_library(programs, facts.settings.library.value, environment);
+    facts.vendor_launcher = probe::find_vendor_launcher(facts.library, environment);
+    findings.push_back(judge_library(facts));
+  });
+  append(findings, examine_environment(environment, facts.settings.environment_rules));
+  if (can_plan && !programs.empty())
+    check("launch", [&] { findings.push_back(examine_launch(line, facts)); });
+  check("nodes",
+        [&] { append(findings, examine_nodes(facts, programs_to_check(programs, environment))); });
+  return findings;
+}
 
 }  // namespace
 
@@ -162,10 +143,9 @@ int examine(const cli::CommandLine& line, const std::string& site_file,
   const Findings findings =
       names_settings_file(line)
           ? examine_settings_file(line.segments[0].argv[0], site_file, environment)
-          : Examination(line, environment).run(site_file);
+          : examine_everything(line, site_file, environment);
   os::print(format_findings(findings));
-  const auto is_fault = [](const Finding& each) { return each.grade == Finding::Grade::fault; };
-  return std::ranges::any_of(findings, is_fault) ? 1 : 0;
+  return std::ranges::count(findings, Grade::fault, &Finding::grade) > 0 ? 1 : 0;
 }
 
 }  // namespace instep::doctor

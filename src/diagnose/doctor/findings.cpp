@@ -7,8 +7,6 @@
 namespace instep::doctor {
 namespace {
 
-using Grade = Finding::Grade;
-
 // The first release with srun --overlap.
 constexpr SlurmVersion oldest_slurm{20, 11};
 
@@ -46,11 +44,6 @@ Finding judge_tracker(const std::string& tracker) {
   return {Grade::warning, "tracker",
           "under proctrack/" + tracker + ", a process that detaches escapes suspend and clean-up",
           "an administrator can set ProctrackType=proctrack/cgroup"};
-}
-
-// "a,^b": Open MPI takes a list to include, or ^ and a list to exclude.
-bool mixes_selection(std::string_view name, std::string_view value) {
-  return name.starts_with("OMPI_MCA_") && contains(value, ",^");
 }
 
 }  // namespace
@@ -107,8 +100,7 @@ Findings judge_variables(const Environment& environment, const std::vector<Extra
   const std::vector<EnvironmentChange> made = env::clean(environment, launch, rules);
   std::map<std::pair<std::string, bool>, std::vector<std::string>> strays;
   for (const EnvironmentChange& change : env::clean(environment, launch, {})) {
-    const bool kept =
-        std::ranges::none_of(made, [&](const auto& other) { return other.name == change.name; });
+    const bool kept = std::ranges::count(made, change.name, &EnvironmentChange::name) == 0;
     strays[{change.reason, kept}].push_back(change.name);
   }
   for (const auto& [verdict, names] : strays) {
@@ -128,7 +120,8 @@ Findings judge_variables(const Environment& environment, const std::vector<Extra
                         "unset it; instep sets it when it is needed"});
   }
   for (const auto& [name, value] : environment) {
-    if (!mixes_selection(name, value)) continue;
+    // "a,^b": Open MPI takes a list to include, or ^ and a list to exclude.
+    if (!name.starts_with("OMPI_MCA_") || !contains(value, ",^")) continue;
     findings.push_back(
         {Grade::fault, "variables",
          name + "=" + quote(value) + " has a ^ inside its list, which Open MPI refuses",

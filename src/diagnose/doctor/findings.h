@@ -17,6 +17,7 @@ struct Finding {
   std::string fix;  // given unless ok
 };
 
+using Grade = Finding::Grade;
 using Findings = std::vector<Finding>;
 
 Findings judge_slurm(const SlurmSite& site, bool in_job);

@@ -65,14 +65,14 @@ Findings survey_reach(probe::NodeSurvey& survey) {
   Findings findings;
   for (const auto& [unreached, callers] : callers_by_unreached) {
     const std::string who = slurm::compress_hostlist(callers);
+    if (unreached.empty()) {
+      findings.push_back({Grade::ok, "network", who + ": the other nodes can be reached"});
+      continue;
+    }
     findings.push_back(
-        unreached.empty()
-            ? Finding{Finding::Grade::ok, "network", who + ": the other nodes can be reached"}
-            : Finding{Finding::Grade::fault, "network",
-                      who + ": no address of " + slurm::compress_hostlist(unreached) +
-                          " can be reached",
-                      "an administrator must open all TCP ports between the nodes, or fix the "
-                      "routing"});
+        {Grade::fault, "network",
+         who + ": no address of " + slurm::compress_hostlist(unreached) + " can be reached",
+         "an administrator must open all TCP ports between the nodes, or fix the routing"});
   }
   return findings;
 }

@@ -9,7 +9,7 @@ Findings judge_settings(const Settings& settings, const SlurmSite& slurm,
                         const Environment& environment) {
   Findings findings;
   const auto fault = [&](std::string what, std::string fix) {
-    findings.push_back({Finding::Grade::fault, "settings", std::move(what), std::move(fix)});
+    findings.push_back({Grade::fault, "settings", std::move(what), std::move(fix)});
   };
   for (const std::string& warning : settings.warnings) fault(warning, "");
   if (slurm.srun.empty()) return findings;
@@ -50,14 +50,12 @@ Findings examine_access(const std::string& path, bool is_draft) {
       if ((mode & right) != 0) continue;
       // The group may well be all who use instep.
       const bool for_group = (mode & right << 3) != 0;
-      return {
-          {for_group || (is_draft && !is_file) ? Finding::Grade::warning : Finding::Grade::fault,
-           "settings",
-           fmt::format("{} cannot {} {}, and so get observe mode",
-                       for_group ? "users outside its group" : "ordinary users",
-                       is_file ? "read" : "enter", quote(part.string())),
-           fmt::format("see that it exists, and run: chmod go+{} {}", is_file ? 'r' : 'x',
-                       quote(part.string()))}};
+      return {{for_group || (is_draft && !is_file) ? Grade::warning : Grade::fault, "settings",
+               fmt::format("{} cannot {} {}, and so get observe mode",
+                           for_group ? "users outside its group" : "ordinary users",
+                           is_file ? "read" : "enter", quote(part.string())),
+               fmt::format("see that it exists, and run: chmod go+{} {}", is_file ? 'r' : 'x',
+                           quote(part.string()))}};
     }
   }
   return {};

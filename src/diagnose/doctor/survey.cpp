@@ -41,9 +41,7 @@ Finding examine_locked_memory(const FabricPorts& ports) {
 
 Finding examine_ports(const FabricPorts& ports) {
   if (ports.empty()) return {ok, "RDMA", "there is no RDMA device"};
-  std::vector<std::string> states;
-  for (const FabricPort& port : ports) states.push_back(describe_port(port));
-  const std::string what = join(states, "; ");
+  const std::string what = join(map_list(ports, describe_port), "; ");
   if (active_port(ports) == nullptr)
     return {warning, "RDMA", what, "if it is meant to be used, tell an administrator"};
   const std::string trouble = hardware::fabric_device_trouble();

@@ -10,6 +10,7 @@ namespace instep::self_test {
 namespace {
 
 using Fields = std::map<std::string_view, std::string_view>;
+using RanksByNode = std::map<std::string_view, std::vector<Fields>>;
 
 Mark pass_if(bool is_right, std::string detail) {
   return {is_right ? Mark::Kind::passed : Mark::Kind::failed, std::move(detail)};
@@ -42,6 +43,11 @@ std::string ending_of(const Trial& trial) {
   return trial.status ? "status " + std::to_string(*trial.status) : "it hung";
 }
 
+Mark start_up_time(const Trial& trial) {
+  if (count_lines(trial.out, "rank") == 0) return skip("no rank started");
+  return pass_if(true, fmt::format("{:.2f} s", trial.seconds));
+}
+
 Mark check_world(const Site& site, const Trial& trial) {
   const std::vector<Fields> ranks = lines_of(trial.out, "rank");
   if (ranks.empty()) return pass_if(false, "no rank started: " + ending_of(trial));
@@ -55,15 +61,15 @@ Mark check_world(const Site& site, const Trial& trial) {
 }
 
 // For the checks that need every rank's description.
-template <Mark (*judge)(const Site&, std::map<std::string_view, std::vector<Fields>>&)>
+template <Mark (*judge)(const Site&, RanksByNode&)>
 Mark by_node(const Site& site, const Trial& trial) {
   if (check_world(site, trial).kind != Mark::Kind::passed) return skip("the world is wrong");
-  std::map<std::string_view, std::vector<Fields>> nodes;
+  RanksByNode nodes;
   for (Fields& rank : lines_of(trial.out, "rank")) nodes[rank["host"]].push_back(rank);
   return judge(site, nodes);
 }
 
-Mark check_binding(const Site& /*site*/, std::map<std::string_view, std::vector<Fields>>& nodes) {
+Mark check_binding(const Site& /*site*/, RanksByNode& nodes) {
   bool are_apart = true;
   for (auto& [node, ranks] : nodes) {
     std::set<std::string_view> cpus;
@@ -82,7 +88,7 @@ Mark check_binding(const Site& /*site*/, std::map<std::string_view, std::vector<
   return pass_if(true, are_apart ? "each rank has its own CPUs" : "the ranks share CPUs");
 }
 
-Mark check_gpus(const Site& site, std::map<std::string_view, std::vector<Fields>>& nodes) {
+Mark check_gpus(const Site& site, RanksByNode& nodes) {
   if (!site.job || !site.has_gpus) return skip("the job has no GPUs; add --gpus-per-node");
   for (const JobNode& node : site.job->nodes) {
     for (const Fields& rank : nodes[node.name]) {
@@ -93,7 +99,7 @@ Mark check_gpus(const Site& site, std::map<std::string_view, std::vector<Fields>
   return pass_if(true, "each rank sees its node's GPUs");
 }
 
-Mark check_transport(const Site& /*site*/, std::map<std::string_view, std::vector<Fields>>& nodes) {
+Mark check_transport(const Site& /*site*/, RanksByNode& nodes) {
   if (nodes.size() < 2) return skip("the ranks are on one node");
   bool has_device = true;
   for (const auto& [node, ranks] : nodes) {
@@ -104,7 +110,7 @@ Mark check_transport(const Site& /*site*/, std::map<std::string_view, std::vecto
   return pass_if(true, has_device ? "the fabric's device is open" : "TCP, and there is no fabric");
 }
 
-Mark check_accounting(const Site& site, std::map<std::string_view, std::vector<Fields>>& nodes) {
+Mark check_accounting(const Site& site, RanksByNode& nodes) {
   if (!site.job) return skip("there is no job");
   int outside = 0;
   for (const auto& [node, ranks] : nodes) {
@@ -148,9 +154,9 @@ Mark check_signals(const Site& site, const Trial& trial) {
 
 Mark check_stacks(const Site& site, const Trial& trial) {
   if (!trial.stacks) return skip(site.job ? "this launcher shows no stacks" : "there is no job");
-  if (trial.stacks->find("ptrace_scope") != std::string::npos) return skip("Yama forbids ptrace");
-  const bool has_frames = trial.stacks->find("wait_for_the_test") != std::string::npos &&
-                          trial.stacks->find("no answer") == std::string::npos;
+  if (contains(*trial.stacks, "ptrace_scope")) return skip("Yama forbids ptrace");
+  const bool has_frames =
+      contains(*trial.stacks, "wait_for_the_test") && !contains(*trial.stacks, "no answer");
   return pass_if(has_frames, has_frames ? "every rank was found"
                                         : trial.stacks->substr(0, trial.stacks->find('\n')));
 }
@@ -167,6 +173,12 @@ Mark check_spawn(const Site& site, const Trial& trial) {
   const long long size = number_in(lines[0], "merged");
   return pass_if(size == site.ranks, fmt::format("a world of {}", size));
 }
+
+struct Check {
+  std::string_view name;
+  std::string_view stage;
+  Mark (*judge)(const Site&, const Trial&);
+};
 
 constexpr Check check_table[] = {
     {"world", "start", check_world},
@@ -187,7 +199,18 @@ constexpr Check check_table[] = {
 
 }  // namespace
 
-std::span<const Check> checks() { return check_table; }
+std::vector<Row> judge_stage(std::string_view stage, const Site& site, const Trial& ours,
+                             const Trial& theirs) {
+  constexpr std::size_t longest_message = 2000;
+  std::vector<Row> rows;
+  if (stage == "start") rows.push_back({"start-up", start_up_time(ours), start_up_time(theirs)});
+  for (const Check& check : check_table) {
+    if (check.stage == stage)
+      rows.push_back({std::string(check.name), check.judge(site, ours), check.judge(site, theirs),
+                      ours.err.substr(0, longest_message)});
+  }
+  return rows;
+}
 
 int count_lines(std::string_view text, std::string_view name) {
   return static_cast<int>(lines_of(text, name).size());

@@ -25,7 +25,7 @@ std::string ask_slurm(const std::vector<std::string>& argv, const Environment& e
 
 // Resuming a job that runs changes nothing, and Slurm checks the right first.
 bool may_suspend(const std::string& job, const Environment& environment) {
-  return ask_slurm({"scontrol", "resume", job}, environment).find("denied") == std::string::npos;
+  return !contains(ask_slurm({"scontrol", "resume", job}, environment), "denied");
 }
 
 void suspend_briefly(const std::string& job, const Environment& environment) {

@@ -1,5 +1,3 @@
-// Lays the rows out.
-
 #include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
 

@@ -91,26 +91,6 @@ Site describe_site(const Environment& environment, bool has_submitter) {
   return site;
 }
 
-std::vector<Row> judge_stage(std::string_view stage, const Site& site, const Trial& ours,
-                             const Trial& theirs) {
-  std::vector<Row> rows;
-  if (stage == "start") {
-    const auto time = [](const Trial& trial) {
-      return count_lines(trial.out, "rank") == 0
-                 ? Mark{Mark::Kind::skipped, "no rank started"}
-                 : Mark{Mark::Kind::passed, fmt::format("{:.2f} s", trial.seconds)};
-    };
-    rows.push_back({"start-up", time(ours), time(theirs)});
-  }
-  for (const Check& check : checks()) {
-    constexpr std::size_t longest_message = 2000;
-    if (check.stage == stage)
-      rows.push_back({std::string(check.name), check.judge(site, ours), check.judge(site, theirs),
-                      ours.err.substr(0, longest_message)});
-  }
-  return rows;
-}
-
 int compare_launchers(const std::string& directory, const Options& options,
                       const Environment& environment) {
   const Site site = describe_site(environment, !options.built_in.empty());

@@ -1,8 +1,6 @@
 // The self-test's checks: each judges what one launch of its program showed.
 #pragma once
 
-#include <span>
-
 #include "model/allocation.h"
 #include "model/environment.h"
 
@@ -35,14 +33,6 @@ struct Mark {
   std::string detail;
 };
 
-struct Check {
-  std::string_view name;
-  std::string_view stage;
-  Mark (*judge)(const Site&, const Trial&);
-};
-
-std::span<const Check> checks();
-
 // The lines that begin with "NAME=".
 int count_lines(std::string_view text, std::string_view name);
 
@@ -57,6 +47,9 @@ struct Row {
     return ours.kind == Mark::Kind::failed && theirs.kind != Mark::Kind::failed;
   }
 };
+
+std::vector<Row> judge_stage(std::string_view stage, const Site& site, const Trial& ours,
+                             const Trial& theirs);
 
 std::string table_of(const std::vector<Row>& rows, std::string_view their_name);
 std::string junit_of(const std::vector<Row>& rows);

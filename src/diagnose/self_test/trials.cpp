@@ -14,9 +14,6 @@ Trial run_trial(const Launcher& launcher, std::string_view stage, const Site& si
   const bool spawns = stage == "spawn";
   const std::string input(stage == "streams" ? input_bytes : 0, 'x');
   const auto start = os::EventLoop::Clock::now();
-  const auto elapsed = [&] {
-    return std::chrono::duration<double>(os::EventLoop::Clock::now() - start).count();
-  };
   Trial trial;
   os::EventLoop loop;
   os::Children children(loop);
@@ -35,7 +32,7 @@ Trial run_trial(const Launcher& launcher, std::string_view stage, const Site& si
 
   if (stage == "start") {
     const bool came_up = wait_for("rank", site.ranks, seconds(60)) || trial.status;
-    trial.seconds = elapsed();
+    trial.seconds = std::chrono::duration<double>(os::EventLoop::Clock::now() - start).count();
     if (came_up) patience = std::max(patience, seconds(8 + 3 * static_cast<int>(trial.seconds)));
   } else if (stage == "hold" && wait_for("ready", site.ranks, patience)) {
     if (launcher.has_stacks && site.job) {

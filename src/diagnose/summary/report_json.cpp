@@ -1,7 +1,5 @@
 #include "diagnose/summary/report_json.h"
 
-#include <tuple>
-
 #include "diagnose/stacks/merge/merging.h"
 #include "model/json.h"
 
@@ -117,9 +115,7 @@ std::string summary_json(const LaunchUsage& launch) {
   report["waste"] = json_list(summary.waste, waste_json);
   report["nodes"] = json_list(launch.nodes, holding_json);
   std::vector<RankUsage> ranks = launch.ranks;
-  std::ranges::sort(ranks, [](const RankUsage& a, const RankUsage& b) {
-    return std::tie(a.world, a.rank) < std::tie(b.world, b.rank);
-  });
+  std::ranges::sort(ranks, {}, [](const RankUsage& rank) { return RankId{rank.world, rank.rank}; });
   report["ranks"] = json_list(ranks, usage_json);
   return json_text(report);
 }

@@ -32,13 +32,11 @@ const RankUsage& least_by(const std::vector<RankUsage>& ranks, Measure measure) 
 }
 
 Summary::Extremes extremes_of(const std::vector<RankUsage>& ranks) {
-  std::vector<long long> peaks;
-  for (const RankUsage& rank : ranks) peaks.push_back(rank.use.peak_bytes);
+  auto peaks = map_list(ranks, [](const RankUsage& rank) { return rank.use.peak_bytes; });
   std::ranges::sort(peaks);
   return {least_by(ranks, [](const ResourceUse& use) { return use.peak_bytes; }),
           least_by(ranks, [](const ResourceUse& use) { return -use.peak_bytes; }),
           (peaks[(peaks.size() - 1) / 2] + peaks[peaks.size() / 2]) / 2,
-
           least_by(ranks, busy_cpus)};
 }
 
@@ -159,8 +157,7 @@ std::string summary_text(const LaunchUsage& launch) {
                                100 * busy_cpus(ends->idlest.use)));
   }
   if (const auto& transport = launch.transport) line("network", transport->text);
-  const auto seen =
-      std::ranges::count_if(launch.ranks, [](const RankUsage& rank) { return rank.world == 0; });
+  const auto seen = std::ranges::count(launch.ranks, 0, &RankUsage::world);
   if (seen < launch.size)
     line("missing", "there are no figures for " + counted(launch.size - seen, "rank"));
   for (const Waste& waste : summary.waste) line("waste", waste.text);

@@ -68,13 +68,15 @@ void Coordinator::close_if_over() {
 }
 
 bool Coordinator::hear(int agent, Message message) {
+  if (const auto* spawn = std::get_if<Spawn>(&message); spawn && !is_rank(spawn->parent))
+    return false;
   return std::visit(
       [&](auto& each) {
         if constexpr (requires { this->handle(agent, each); }) {
-          return this->handle(agent, each);
-        } else {
-          return false;
+          this->handle(agent, each);
+          return true;
         }
+        return false;
       },
       message);
 }
@@ -130,14 +132,13 @@ bool Coordinator::has_living_member(const Collective& collective, int agent) con
   });
 }
 
-bool Coordinator::handle(int agent, Enter& request) {
+void Coordinator::handle(int agent, Enter& request) {
   const auto [entry, is_new] = collectives_.try_emplace(request.ticket);
   Collective& collective = entry->second;
   if (is_new) {
     if (!std::ranges::all_of(request.members, [&](RankId member) { return exists(member); })) {
       collectives_.erase(entry);
-      answer({agent, request.ticket}, {.ok = false});
-      return true;
+      return answer({agent, request.ticket}, {.ok = false});
     }
     collective.members = std::move(request.members);
     collective.agents = agents_with(collective.members);
@@ -152,12 +153,10 @@ bool Coordinator::handle(int agent, Enter& request) {
   if (collective.awaited.erase(agent) == 0) {
     // Its members have all died since they entered, so the collective has been failed without it.
     if (is_new) collectives_.erase(entry);
-    answer({agent, request.ticket}, {.ok = false});
-    return true;
+    return answer({agent, request.ticket}, {.ok = false});
   }
   collective.data += request.data;
   complete_collective(request.ticket);
-  return true;
 }
 
 void Coordinator::complete_collective(const std::string& ticket) {
@@ -181,40 +180,33 @@ void Coordinator::give_up_on_the_dead(int agent) {
 
 // Direct modex and names.
 
-bool Coordinator::handle(int agent, const Fetch& request) {
+void Coordinator::handle(int agent, const Fetch& request) {
   const Asker asker{agent, request.ticket};
-  const bool is_rank = exists(request.rank) && request.rank.rank != whole_world;
-  const int owner = is_rank ? worlds_[request.rank.world].layout.node_of(request.rank.rank) : -1;
-  if (owner < 0 || nodes_[owner].state == State::lost) {
-    answer(asker, {.ok = false});
-    return true;
-  }
+  if (!is_rank(request.rank)) return answer(asker, {.ok = false});
+  const int owner = worlds_[request.rank.world].layout.node_of(request.rank.rank);
+  if (nodes_[owner].state == State::lost) return answer(asker, {.ok = false});
   const std::string ticket = std::to_string(++last_ticket_);
   fetches_[ticket] = {asker, owner};
   send(owner, Fetch{ticket, request.rank});
-  return true;
 }
 
-bool Coordinator::handle(int agent, Reply& reply) {
+void Coordinator::handle(int agent, Reply& reply) {
   if (const auto fetch = fetches_.extract(reply.ticket)) {
     answer(fetch.mapped().asker, std::move(reply));
   } else if (spawns_.contains(reply.ticket)) {
     hear_of_spawn(reply.ticket, agent, reply.ok ? "" : reply.data);
   }
-  return true;
 }
 
-bool Coordinator::handle(int agent, const Publish& request) {
+void Coordinator::handle(int agent, const Publish& request) {
   answer({agent, request.ticket}, {.ok = names_.publish(request)});
-  return true;
 }
 
-bool Coordinator::handle(int agent, const Unpublish& request) {
+void Coordinator::handle(int agent, const Unpublish& request) {
   answer({agent, request.ticket}, {.ok = names_.unpublish(request) || request.keys.empty()});
-  return true;
 }
 
-bool Coordinator::handle(int agent, const Lookup& request) {
+void Coordinator::handle(int agent, const Lookup& request) {
   const int waiting =
       names_.look_up(request, [this, asker = Asker{agent, request.ticket}](const auto& found) {
         answer(asker, {.ok = !found.empty(), .names = found});
@@ -222,31 +214,24 @@ bool Coordinator::handle(int agent, const Lookup& request) {
   if (waiting != 0 && request.timeout_seconds > 0)
     actions_.after(std::chrono::seconds(request.timeout_seconds),
                    [this, waiting] { names_.expire(waiting); });
-  return true;
 }
 
 // Spawning. Every agent learns of the new world before any of its ranks starts.
 
-bool Coordinator::handle(int agent, Spawn& request) {
-  if (!exists(request.parent) || request.parent.rank == whole_world) return false;
+void Coordinator::handle(int agent, Spawn& request) {
   const Asker asker{agent, request.ticket};
-  if (is_stopped_ || is_closed_) {
-    answer(asker, {.ok = false});
-    return true;
-  }
+  if (is_stopped_ || is_closed_) return answer(asker, {.ok = false});
   const std::vector<Program>& parents = worlds_[request.parent.world].programs;
   for (Program& program : request.programs)
     program = inherit_from(parents[program_of(parents, request.parent.rank)], std::move(program));
-  std::vector<NodeRoom> room;
-  for (const Node& node : nodes_) room.push_back(node.room);
   try {
-    Layout layout = place_spawned(request.programs, room, actions_.find_node);
+    Layout layout =
+        place_spawned(request.programs, map_list(nodes_, &Node::room), actions_.find_node);
     begin_spawn(asker, {static_cast<int>(worlds_.size()), std::move(request.programs),
                         std::move(layout), false, request.parent, std::move(request.preset)});
   } catch (const Error& error) {
     refuse_spawn(asker, error.what());
   }
-  return true;
 }
 
 void Coordinator::begin_spawn(const Asker& asker, World world) {

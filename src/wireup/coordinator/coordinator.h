@@ -67,15 +67,16 @@ class Coordinator {
     int owner = 0;
   };
 
-  bool handle(int agent, Enter& request);
-  bool handle(int agent, const Fetch& request);
-  bool handle(int agent, const Publish& request);
-  bool handle(int agent, const Unpublish& request);
-  bool handle(int agent, const Lookup& request);
-  bool handle(int agent, Spawn& request);
-  bool handle(int agent, Reply& reply);
+  void handle(int agent, Enter& request);
+  void handle(int agent, const Fetch& request);
+  void handle(int agent, const Publish& request);
+  void handle(int agent, const Unpublish& request);
+  void handle(int agent, const Lookup& request);
+  void handle(int agent, Spawn& request);
+  void handle(int agent, Reply& reply);
 
   bool exists(RankId rank) const;
+  bool is_rank(RankId rank) const { return exists(rank) && rank.rank != whole_world; }
   std::vector<int> agents_with(const std::vector<RankId>& members) const;
   bool has_living_member(const Collective& collective, int agent) const;
   void complete_collective(const std::string& ticket);

@@ -27,10 +27,6 @@ std::optional<std::string_view> stored(const Store& store, std::string_view key)
   return found->second;
 }
 
-std::string_view service_of(const Message& request) {
-  return request.text(request.version == Version::one ? "service" : "name");
-}
-
 // PMI 1.2 adds barriers among some of the ranks, which MPICH 5 may ask for.
 Message init_reply(const Message& request) {
   const bool pmi2 = request.number("pmi_version") >= 2;
@@ -118,7 +114,7 @@ std::optional<Message> Server::answer(RankId rank, const Message& request) {
       host_.initialized(rank);
       return init_reply(request);
     case Command::full_init:
-      return full_init(rank, request);
+      return full_init(state, rank, request);
     case Command::limits:
       return success(request, {{"kvsname_max", "256"},
                                {"keylen_max", "64"},
@@ -142,20 +138,20 @@ std::optional<Message> Server::answer(RankId rank, const Message& request) {
     case Command::job_attribute:
       return get(rank, request);
     case Command::barrier:
-      enter_barrier(rank, request);
+      enter_barrier(state, rank, request);
       return std::nullopt;
     case Command::put_node_attribute:
-      put_node_attribute(rank, request);
+      put_node_attribute(state, rank, request);
       return success(request);
     case Command::node_attribute:
-      return node_attribute(rank, request);
+      return node_attribute(state, rank, request);
     case Command::publish:
     case Command::unpublish:
     case Command::lookup:
       ask_about_name(rank, request);
       return std::nullopt;
     case Command::spawn:
-      spawn(rank, request);
+      spawn(state, rank, request);
       return std::nullopt;
     case Command::abort:
       host_.aborted(rank, abort_status(request));
@@ -172,8 +168,7 @@ std::optional<Message> Server::answer(RankId rank, const Message& request) {
               "use --route=vendor to run it under its library's own launcher");
 }
 
-Message Server::full_init(RankId rank, const Message& request) const {
-  const WorldState& state = worlds_.at(rank.world);
+Message Server::full_init(const WorldState& state, RankId rank, const Message& request) const {
   Fields fields{{"pmi-version", "2"},
                 {"pmi-subversion", "0"},
                 {"rank", std::to_string(rank.rank)},
@@ -202,7 +197,7 @@ Message Server::get(RankId rank, const Message& request) const {
 }
 
 void Server::ask_about_name(RankId rank, const Message& request) {
-  const std::string service(service_of(request));
+  const std::string service(request.text(request.version == Version::one ? "service" : "name"));
   const Command command = command_of(request);
   wireup::Message question = wireup::Lookup{"", {service}};
   if (command == Command::unpublish) question = wireup::Unpublish{"", rank, {service}};
@@ -221,8 +216,7 @@ void Server::ask_about_name(RankId rank, const Message& request) {
   });
 }
 
-void Server::enter_barrier(RankId rank, const Message& request) {
-  WorldState& state = worlds_.at(rank.world);
+void Server::enter_barrier(WorldState& state, RankId rank, const Message& request) {
   const std::string group(request.find("group").value_or("WORLD"));
   charge(state.bytes, weight(request));
   Waiters& waiters = state.barriers[group];
@@ -268,8 +262,7 @@ void Server::pass_barrier_on(WorldState& state, const std::string& group) {
   });
 }
 
-void Server::put_node_attribute(RankId rank, const Message& request) {
-  WorldState& state = worlds_.at(rank.world);
+void Server::put_node_attribute(WorldState& state, RankId rank, const Message& request) {
   put(state.bytes, state.node_attributes, request.text("key"), request.text("value"));
   const auto waiters = state.attribute_waiters.extract(std::string(request.text("key")));
   if (!waiters) return;
@@ -279,8 +272,8 @@ void Server::put_node_attribute(RankId rank, const Message& request) {
   }
 }
 
-std::optional<Message> Server::node_attribute(RankId rank, const Message& request) {
-  WorldState& state = worlds_.at(rank.world);
+std::optional<Message> Server::node_attribute(WorldState& state, RankId rank,
+                                              const Message& request) {
   const auto value = stored(state.node_attributes, request.text("key"));
   if (value || to_bool(request.find("wait").value_or("")) != true)
     return value_reply(request, value);
@@ -289,8 +282,7 @@ std::optional<Message> Server::node_attribute(RankId rank, const Message& reques
   return std::nullopt;
 }
 
-void Server::spawn(RankId rank, const Message& request) {
-  WorldState& state = worlds_.at(rank.world);
+void Server::spawn(WorldState& state, RankId rank, const Message& request) {
   charge(state.bytes, weight(request));
   state.partial_spawn_bytes[rank.rank] += weight(request);
   if (!read_spawn(request, state.partial_spawns[rank.rank])) return;
@@ -299,10 +291,9 @@ void Server::spawn(RankId rank, const Message& request) {
 
   host_.ask(wireup::Spawn{"", rank, std::move(whole.programs), std::move(whole.preset)},
             [this, rank, request](const wireup::Reply& reply) {
-              const Fields fields{{"jobid", name_of(reply.number)}};
-              send_(rank, !reply.ok ? failure(request, "spawn_failed")
-                                    : success(request,
-                                              request.version == Version::one ? Fields{} : fields));
+              if (!reply.ok) return send_(rank, failure(request, "spawn_failed"));
+              if (request.version == Version::one) return send_(rank, success(request));
+              send_(rank, success(request, {{"jobid", name_of(reply.number)}}));
             });
 }
 
@@ -313,8 +304,7 @@ void Server::put(std::size_t& account, Store& store, std::string_view key, std::
     throw Error(fmt::format("sent a PMI value of {} bytes, and the limit is {}", value.size(),
                             longest_value));
   }
-  const auto old = stored(store, key);
-  if (old) refund(account, weight(key, *old));
+  if (const auto old = stored(store, key)) refund(account, weight(key, *old));
   charge(account, weight(key, value));
   store[std::string(key)] = value;
 }

@@ -57,14 +57,14 @@ class Server {
 
   // None if the reply comes later, or never.
   std::optional<Message> answer(RankId rank, const Message& request);
-  Message full_init(RankId rank, const Message& request) const;
+  Message full_init(const WorldState& state, RankId rank, const Message& request) const;
   Message get(RankId rank, const Message& request) const;
   void ask_about_name(RankId rank, const Message& request);
-  void enter_barrier(RankId rank, const Message& request);
+  void enter_barrier(WorldState& state, RankId rank, const Message& request);
   void pass_barrier_on(WorldState& state, const std::string& group);
-  void put_node_attribute(RankId rank, const Message& request);
-  std::optional<Message> node_attribute(RankId rank, const Message& request);
-  void spawn(RankId rank, const Message& request);
+  void put_node_attribute(WorldState& state, RankId rank, const Message& request);
+  std::optional<Message> node_attribute(WorldState& state, RankId rank, const Message& request);
+  void spawn(WorldState& state, RankId rank, const Message& request);
 
   std::string name_of(int world) const;
   void put(std::size_t& account, Store& store, std::string_view key, std::string_view value);

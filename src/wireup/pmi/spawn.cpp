@@ -52,13 +52,15 @@ Program read_program(const Message& part, const SpawnNames& names) {
   return program;
 }
 
-void read_pmi2_programs(const Message& message, SpawnRequest& request) {
+// PMI-1 sends one program in a message, and PMI-2 all of them.
+std::vector<Message> part_for_each_program(const Message& message) {
+  if (message.version == Version::one) return {message};
   std::vector<Message> parts;
   for (const auto& field : message.fields) {
     if (field.first == names_in_pmi2.program) parts.push_back({message.version, message.command});
     if (!parts.empty()) parts.back().fields.push_back(field);
   }
-  for (const Message& part : parts) request.programs.push_back(read_program(part, names_in_pmi2));
+  return parts;
 }
 
 }  // namespace
@@ -69,11 +71,8 @@ bool read_spawn(const Message& message, SpawnRequest& request) {
   if (request.programs.empty()) {
     request.preset = numbered_pairs(message, names.preset_key, names.preset_value);
   }
-  if (pmi1) {
-    request.programs.push_back(read_program(message, names));
-  } else {
-    read_pmi2_programs(message, request);
-  }
+  for (const Message& part : part_for_each_program(message))
+    request.programs.push_back(read_program(part, names));
   const int have = static_cast<int>(request.programs.size());
   const int total = message.number(pmi1 ? "totspawns" : "ncmds");
   const int claimed = pmi1 ? message.number("spawnssofar") : total;

@@ -3,7 +3,6 @@
 #include <climits>
 
 #include "model/error.h"
-#include "model/lists.h"
 #include "model/text.h"
 
 namespace instep::pmi {

@@ -13,8 +13,7 @@ namespace instep::pmix {
 // Carries work from libpmix's threads to the event loop's.
 class HandOff : boost::noncopyable {
  public:
-  HandOff() : bell_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {}
-
+  HandOff() = default;
   ~HandOff() {
     if (bell_ >= 0) close(bell_);
   }
@@ -22,15 +21,14 @@ class HandOff : boost::noncopyable {
   // Readable while work is waiting; negative if it could not be made.
   int descriptor() const { return bell_; }
 
-  // on any thread
+  // On any thread.
   void post(std::function<void()> work) {
     const std::lock_guard lock(mutex_);
     if (queue_.empty()) eventfd_write(bell_, 1);
     queue_.push_back(std::move(work));
   }
 
-  // does all that was posted, in order
-  // One at a time, since work may come back into this, and the order must hold through that.
+  // Takes one piece of work at a time, so that the order holds even if that work calls run().
   void run() {
     for (std::unique_lock lock(mutex_); !queue_.empty(); lock.lock()) {
       const std::function<void()> work = std::move(queue_.front());
@@ -43,7 +41,7 @@ class HandOff : boost::noncopyable {
   }
 
  private:
-  int bell_;
+  int bell_ = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
   std::mutex mutex_;
   std::deque<std::function<void()>> queue_;
 };

@@ -13,14 +13,6 @@
 namespace instep::pmix {
 namespace {
 
-// While this lives, the process has the environment that libpmix and hwloc should start under.
-// They take their settings from nowhere else.
-class ServerEnvironment : boost::noncopyable {
- public:
-  explicit ServerEnvironment(const ServerSettings& settings);
-  ~ServerEnvironment();
-};
-
 // The user's own settings come first and so win: the ranks will have those too.
 constexpr const char* server_defaults[] = {
     // hwloc's plugins load graphics and OpenCL drivers.
@@ -46,7 +38,7 @@ std::vector<std::string> places_of_bundled_library() {
   const std::string bundle = std::filesystem::path(module.dli_fname).replace_filename("bundled");
   Dl_info library;
   if (dladdr(reinterpret_cast<void*>(&PMIx_Init), &library) == 0 ||
-      std::string_view(library.dli_fname).find("/bundled/") == std::string_view::npos)
+      !contains(std::string_view(library.dli_fname), "/bundled/"))
     return {};
   return {"PMIX_PKGLIBDIR=" + bundle + "/lib/pmix", "PMIX_PKGDATADIR=" + bundle + "/share/pmix",
           "PMIX_SYSCONFDIR=" + bundle + "/etc"};
@@ -57,25 +49,29 @@ std::vector<std::string> places_of_bundled_library() {
 std::vector<char*>* callers_entries = nullptr;
 std::vector<char*>* servers_entries = nullptr;
 
-ServerEnvironment::ServerEnvironment(const ServerSettings& settings) {
-  callers_entries = new std::vector<char*>;
-  servers_entries = new std::vector<char*>;
-  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
-    callers_entries->push_back(*entry);
-    if (!misleads_server(*entry)) servers_entries->push_back(*entry);
+// While this lives, the process has the environment that libpmix and hwloc should start under.
+// They take their settings from nowhere else.
+struct ServerEnvironment : boost::noncopyable {
+  explicit ServerEnvironment(const ServerSettings& settings) {
+    callers_entries = new std::vector<char*>;
+    servers_entries = new std::vector<char*>;
+    for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+      callers_entries->push_back(*entry);
+      if (!misleads_server(*entry)) servers_entries->push_back(*entry);
+    }
+    for (const char* entry : server_defaults) servers_entries->push_back(const_cast<char*>(entry));
+    if (!settings.keeps_security) servers_entries->push_back(const_cast<char*>(plain_security));
+    if (settings.packs_as_version_3)
+      servers_entries->push_back(const_cast<char*>("PMIX_MCA_bfrops=v3"));
+    static auto* const places = new std::vector<std::string>(places_of_bundled_library());
+    for (std::string& entry : *places) servers_entries->push_back(entry.data());
+    callers_entries->push_back(nullptr);
+    servers_entries->push_back(nullptr);
+    environ = servers_entries->data();
   }
-  for (const char* entry : server_defaults) servers_entries->push_back(const_cast<char*>(entry));
-  if (!settings.keeps_security) servers_entries->push_back(const_cast<char*>(plain_security));
-  if (settings.packs_as_version_3)
-    servers_entries->push_back(const_cast<char*>("PMIX_MCA_bfrops=v3"));
-  static auto* const places = new std::vector<std::string>(places_of_bundled_library());
-  for (std::string& entry : *places) servers_entries->push_back(entry.data());
-  callers_entries->push_back(nullptr);
-  servers_entries->push_back(nullptr);
-  environ = servers_entries->data();
-}
 
-ServerEnvironment::~ServerEnvironment() { environ = callers_entries->data(); }
+  ~ServerEnvironment() { environ = callers_entries->data(); }
+};
 
 std::string trouble(const char* call, pmix_status_t status) {
   if (status == PMIX_SUCCESS || status == PMIX_OPERATION_SUCCEEDED) return {};

@@ -50,11 +50,6 @@ Program read_program(const pmix_app_t& app, Infos job_info) {
   return program;
 }
 
-// The programs that a PMIx spawn asks for.
-std::vector<Program> read_programs(std::span<const pmix_app_t> apps, Infos job_info) {
-  return map_list(apps, [&](const pmix_app_t& app) { return read_program(app, job_info); });
-}
-
 // Open MPI 4 sends a file, a topic and a text, each after its length. What lies between them
 // depends on the build.
 std::optional<HelpMessage> unpack_help(std::string_view packed) {
@@ -86,8 +81,7 @@ RankId rank_of(const pmix_proc_t& process) {
 }
 
 std::vector<RankId> members_in(const pmix_proc_t* processes, std::size_t count) {
-  std::vector<RankId> members(count);
-  std::transform(processes, processes + count, members.begin(), rank_of);
+  std::vector<RankId> members = map_list(std::span(processes, count), rank_of);
   std::ranges::sort(members);
   return members;
 }
@@ -205,13 +199,14 @@ pmix_status_t on_lookup(const pmix_proc_t*, char** keys, const pmix_info_t* info
 pmix_status_t on_spawn(const pmix_proc_t* process, const pmix_info_t* info, size_t info_count,
                        const pmix_app_t* apps, size_t app_count, pmix_spawn_cbfunc_t done,
                        void* context) {
-  return ask(
-      wireup::Spawn{"", rank_of(*process), read_programs({apps, app_count}, {info, info_count})},
-      [done, context](const Reply& reply) {
-        pmix_proc_t child =
-            reply.ok ? process_of(the_inbox->launch_name, {reply.number}) : pmix_proc_t{};
-        done(reply.ok ? PMIX_SUCCESS : PMIX_ERR_JOB_FAILED_TO_LAUNCH, child.nspace, context);
-      });
+  wireup::Spawn request{"", rank_of(*process)};
+  for (const pmix_app_t& app : std::span(apps, app_count))
+    request.programs.push_back(read_program(app, {info, info_count}));
+  return ask(std::move(request), [done, context](const Reply& reply) {
+    pmix_proc_t child =
+        reply.ok ? process_of(the_inbox->launch_name, {reply.number}) : pmix_proc_t{};
+    done(reply.ok ? PMIX_SUCCESS : PMIX_ERR_JOB_FAILED_TO_LAUNCH, child.nspace, context);
+  });
 }
 
 // libpmix itself removes the files that ranks register, but only if this function exists.

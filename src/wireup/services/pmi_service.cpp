@@ -11,8 +11,10 @@ class PmiService final : public Wireup {
   PmiService(os::EventLoop& loop, WireupHost& host, pmi::ServerSettings settings)
       : loop_(loop),
         host_(host),
-        server_(host, std::move(settings),
-                [this](RankId rank, const pmi::Message& reply) { send(rank, reply); }) {}
+        server_(host, std::move(settings), [this](RankId rank, const pmi::Message& reply) {
+          const auto found = sockets_.find(rank);
+          if (found != sockets_.end()) found->second.send_bytes(pmi::encode(reply));
+        }) {}
 
   void add_world(const LocalWorld& local) override { server_.add_world(local); }
 
@@ -34,11 +36,6 @@ class PmiService final : public Wireup {
   }
 
  private:
-  void send(RankId rank, const pmi::Message& reply) {
-    const auto found = sockets_.find(rank);
-    if (found != sockets_.end()) found->second.send_bytes(pmi::encode(reply));
-  }
-
   os::EventLoop& loop_;
   WireupHost& host_;
   pmi::Server server_;

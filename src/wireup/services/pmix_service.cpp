@@ -14,32 +14,25 @@
 namespace instep::wireup {
 namespace {
 
-class QuickAcks {
- public:
-  explicit QuickAcks(os::EventLoop& loop)
-      : arrivals_(loop, {os::signal_for_input()}, [](const os::Signal& signal) {
-          os::set_option(signal.descriptor, IPPROTO_TCP, TCP_QUICKACK, 1);
-        }) {}
+void acknowledge_at_once(const os::Signal& arrival) {
+  os::set_option(arrival.descriptor, IPPROTO_TCP, TCP_QUICKACK, 1);
+}
 
-  // Call it when a client has connected.
-  static void watch_new_sockets() {
-    for (const int descriptor : os::own_descriptors()) {
-      sockaddr_in peer{};
-      socklen_t length = sizeof peer;
-      const int flags = fcntl(descriptor, F_GETFL);
-      if ((flags & O_ASYNC) != 0 ||
-          getpeername(descriptor, reinterpret_cast<sockaddr*>(&peer), &length) != 0 ||
-          peer.sin_family != AF_INET || peer.sin_addr.s_addr != htonl(INADDR_LOOPBACK))
-        continue;
-      fcntl(descriptor, F_SETOWN, getpid());
-      fcntl(descriptor, F_SETSIG, os::signal_for_input());
-      fcntl(descriptor, F_SETFL, flags | O_ASYNC);
-    }
+// Has libpmix's connections to the ranks raise a signal whenever data arrives.
+void watch_new_sockets() {
+  for (const int descriptor : os::own_descriptors()) {
+    sockaddr_in peer{};
+    socklen_t length = sizeof peer;
+    const int flags = fcntl(descriptor, F_GETFL);
+    if ((flags & O_ASYNC) != 0 ||
+        getpeername(descriptor, reinterpret_cast<sockaddr*>(&peer), &length) != 0 ||
+        peer.sin_family != AF_INET || peer.sin_addr.s_addr != htonl(INADDR_LOOPBACK))
+      continue;
+    fcntl(descriptor, F_SETOWN, getpid());
+    fcntl(descriptor, F_SETSIG, os::signal_for_input());
+    fcntl(descriptor, F_SETFL, flags | O_ASYNC);
   }
-
- private:
-  os::SignalWatch arrivals_;
-};
+}
 
 void check_pmix(const std::string& failure) {
   if (failure.empty()) return;
@@ -63,7 +56,7 @@ class PmixService final : public Wireup {
     check_pmix(server_->start(std::move(settings), after));
     loop_.on_readable(server_->descriptor(), [this] {
       server_->answer_calls();
-      if (server_->has_new_clients()) QuickAcks::watch_new_sockets();
+      if (server_->has_new_clients()) watch_new_sockets();
     });
     // Without both, each rank takes itself for a world of one.
     if (traits_of(spec.family).loads_pmi_library && spec.protocol == Protocol::pmix)
@@ -85,7 +78,7 @@ class PmixService final : public Wireup {
 
  private:
   os::EventLoop& loop_;
-  QuickAcks quick_acks_{loop_};
+  os::SignalWatch arrivals_{loop_, {os::signal_for_input()}, acknowledge_at_once};
   std::shared_ptr<pmix::Server> server_;
   Environment variables_;
 };

@@ -7,18 +7,10 @@
 #include <sys/uio.h>
 #include <sys/user.h>
 
-#include <array>
-
 #include "diagnose/stacks/capture/stack_snapshot.h"
 
 namespace instep::stacks {
 namespace {
-
-bool is_handled(std::string_view status, int number) {
-  return std::ranges::any_of(std::array{"SigCgt", "SigIgn"}, [&](const char* name) {
-    return (os::hexadecimal(os::status_value(status, name)) >> (number - 1) & 1U) != 0;
-  });
-}
 
 // The C library keeps a thread's own data at the top of its stack.
 std::uint64_t thread_pointer(int thread) {
@@ -97,7 +89,8 @@ void CrashTracer::on_crash_signal(int thread, int number) {
                    reinterpret_cast<std::uint64_t>(signal.si_addr),
                    signal.si_code};
   read_registers(seen.thread);
-  if (is_handled(status, number)) {
+  const auto handled = os::signal_mask(status, "SigCgt") | os::signal_mask(status, "SigIgn");
+  if ((handled >> (number - 1) & 1U) != 0) {
     if (signal.si_code > 0) handled_[thread] = std::move(seen);
     return;
   }

@@ -44,9 +44,9 @@ bool copy_from(int thread, unsigned long long address, void* to, std::size_t siz
 std::vector<iovec> unwritten_parts(int thread, const user_regs_struct& call) {
   msghdr message{};
   std::vector<iovec> parts;
-  const bool waits = ((call.orig_rax == SYS_sendto ? call.r10 : 0) & MSG_DONTWAIT) == 0;
-  if (static_cast<long long>(call.rax) <= 0 || !waits) return parts;
-  if (call.orig_rax == SYS_write || call.orig_rax == SYS_sendto) {
+  if (static_cast<long long>(call.rax) <= 0) return parts;
+  if (call.orig_rax == SYS_write ||
+      (call.orig_rax == SYS_sendto && (call.r10 & MSG_DONTWAIT) == 0)) {
     // NOLINTNEXTLINE(performance-no-int-to-ptr): as above.
     parts = {{reinterpret_cast<void*>(call.rsi), call.rdx}};
   } else if (call.orig_rax == SYS_writev) {
@@ -71,9 +71,7 @@ std::vector<iovec> unwritten_parts(int thread, const user_regs_struct& call) {
 // A signal ends a write early, so it must end ours too.
 bool has_signal(int thread) {
   const std::string status = os::process_file(thread, "status");
-  const auto mask = [&](const char* name) {
-    return os::hexadecimal(os::status_value(status, name));
-  };
+  const auto mask = [&](const char* name) { return os::signal_mask(status, name); };
   const auto harmless =
       1UL << (SIGCHLD - 1) | 1UL << (SIGWINCH - 1) | 1UL << (SIGCONT - 1) | mask("SigIgn");
   return os::status_value(status, "State") != "t" ||

@@ -212,16 +212,8 @@ void trace_in_own_thread(Tracer& tracer) {
   result.get() ? thread.detach() : thread.join();
 }
 
-void list_threads_of(ProcessSnapshot& process) {
-  process.threads.push_back({.id = process.pid});
-  for (const int id : os::threads_of(process.pid)) {
-    if (id != process.pid && process.threads.size() < most_threads)
-      process.threads.push_back({.id = id});
-  }
-}
-
 // The outer frames change seldom, so they are copied while the thread runs.
-void finish_snapshot(Tracee& tracee) {
+ProcessSnapshot finish_snapshot(Tracee& tracee) {
   ProcessSnapshot& process = tracee.snapshot;
   for (ThreadSnapshot& thread : process.threads) {
     if (thread.stack_pointer == 0) read_blocked_thread(tracee, thread, call_of(tracee, thread));
@@ -236,11 +228,12 @@ void finish_snapshot(Tracee& tracee) {
                           ? has_ended
                           : "no stack: it did not stop in time";
   }
+  return std::move(process);
 }
 
 }  // namespace
 
-void read_registers(ThreadSnapshot& thread) {
+void read_registers([[maybe_unused]] ThreadSnapshot& thread) {
 #if defined(__x86_64__) || defined(__aarch64__)
   user_regs_struct r{};
   iovec place{&r, sizeof r};
@@ -256,8 +249,6 @@ void read_registers(ThreadSnapshot& thread) {
   thread.registers.push_back(r.sp);
   thread.program_counter = r.pc;
   thread.stack_pointer = r.sp;
-#else
-  (void)thread;
 #endif
 }
 
@@ -303,15 +294,17 @@ std::vector<ProcessSnapshot> take_snapshots(const std::vector<int>& pids, bool a
   for (const int pid : pids) {
     Tracee& tracee = tracees.emplace_back(Tracee{find_working_process(pid)});
     read_regions(tracee);
-    list_threads_of(tracee.snapshot);
+    ProcessSnapshot& process = tracee.snapshot;
+    process.threads.push_back({.id = process.pid});
+    for (const int id : os::threads_of(process.pid)) {
+      if (id != process.pid && process.threads.size() < most_threads)
+        process.threads.push_back({.id = id});
+    }
   }
   Tracer tracer(tracees, PauseClock::now() + patience, are_ours);
   are_ours ? tracer.run() : trace_in_own_thread(tracer);
   std::vector<ProcessSnapshot> snapshots;
-  for (Tracee& tracee : tracees) {
-    finish_snapshot(tracee);
-    snapshots.push_back(std::move(tracee.snapshot));
-  }
+  for (Tracee& tracee : tracees) snapshots.push_back(finish_snapshot(tracee));
   return snapshots;
 }
 

@@ -54,8 +54,7 @@ void fold_pybind11(Frames& frames) {
 }
 
 void drop_startup(Frames& frames) {
-  const auto is_main = [](const Frame& frame) { return frame.function == "main"; };
-  auto first = std::ranges::find_if(frames, is_main);
+  auto first = std::ranges::find(frames, "main", &Frame::function);
   if (first == frames.end() && frames.size() > 2) {
     // A stripped program's _start comes before the C library's frames; a thread starts with them.
     const bool has_start = frames[1].function.starts_with("__libc_start");
@@ -107,12 +106,9 @@ void fold_recursion(Frames& frames) {
   Frames kept;
   for (Frame& frame : frames) {
     frame.recursive = !kept.empty() && kept.back().recursive;
-    if (!kept.empty() && kept.back() == frame) {
-      kept.back().recursive = true;
-    } else {
-      frame.recursive = false;
-      kept.push_back(std::move(frame));
-    }
+    const bool repeats = !kept.empty() && kept.back() == frame;
+    if (!repeats) kept.push_back(std::move(frame));
+    kept.back().recursive = repeats;
   }
   frames = std::move(kept);
 }

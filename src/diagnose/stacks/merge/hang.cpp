@@ -57,13 +57,6 @@ std::string places_text(const Groups& groups) {
   return groups.size() > most_lines ? text + "\nand more, as the stacks show" : text;
 }
 
-std::string exception_text(const PythonException& exception) {
-  return fmt::format(
-      "\nrank {} had raised {}\nRun the script with python -m mpi4py, so that an exception ends "
-      "every rank.",
-      exception.rank, exception.text);
-}
-
 // Ranks that are all in one collective call can complete it. Ranks that all receive cannot.
 bool is_mismatch(const Groups& waiting) {
   return waiting.size() > 1 || is_among(waiting.front().frames.back().function,
@@ -74,11 +67,11 @@ bool is_mismatch(const Groups& waiting) {
 }  // namespace
 
 bool has_left(const Groups& groups, const PythonException& exception) {
-  return std::ranges::any_of(sum_of(groups_at(Place::finished, groups)).ranks,
-                             [&](const RankSpan& span) {
-                               return span.world == exception.world &&
-                                      span.first <= exception.rank && exception.rank <= span.last;
-                             });
+  const StackGroup finished = sum_of(groups_at(Place::finished, groups));
+  return std::ranges::any_of(finished.ranks, [&](const RankSpan& span) {
+    return span.world == exception.world && span.first <= exception.rank &&
+           exception.rank <= span.last;
+  });
 }
 
 HangVerdict judge_hang(const Groups& groups, const std::optional<PythonException>& exception) {
@@ -104,11 +97,14 @@ HangVerdict judge_hang(const Groups& groups, const std::optional<PythonException
                 places_text(others)};
   }
   if (!finished.empty()) {
-    const bool is_raised = exception && has_left(groups, *exception);
-    return {Hang::left_early, ranks_text(sum_of(finished).ranks) +
-                                  " left early for MPI_Finalize, and the others still wait in MPI" +
-                                  places_text(waiting) +
-                                  (is_raised ? exception_text(*exception) : "")};
+    std::string text = ranks_text(sum_of(finished).ranks) +
+                       " left early for MPI_Finalize, and the others still wait in MPI" +
+                       places_text(waiting);
+    if (exception && has_left(groups, *exception)) {
+      text += fmt::format("\nrank {} had raised {}", exception->rank, exception->text) +
+              "\nRun the script with python -m mpi4py, so that an exception ends every rank.";
+    }
+    return {Hang::left_early, text};
   }
   if (is_mismatch(waiting))
     return {Hang::deadlock, "this is likely a deadlock: every rank waits in MPI for another" +

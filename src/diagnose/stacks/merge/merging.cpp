@@ -60,11 +60,8 @@ void add_members(StackGroup& group, const StackGroup& from) {
 
 void settle(StackGroup& group) {
   group.ranks = joined(std::move(group.ranks));
-  // By length first, so that n9 comes before n10.
-  std::ranges::sort(group.hosts, [](const auto& a, const auto& b) {
-    return a.size() != b.size() ? a.size() < b.size() : a < b;
-  });
-  group.hosts.erase(std::unique(group.hosts.begin(), group.hosts.end()), group.hosts.end());
+  sort_unique(group.hosts);
+  std::ranges::stable_sort(group.hosts, {}, &std::string::size);  // n9 before n10
 }
 
 void Merger::add(const StackGroup& group) {
@@ -92,9 +89,8 @@ StackReport Merger::result(int size, const std::string& absence) const {
   }
   if (auto gaps = gaps_in(std::move(present), size); !gaps.empty())
     all.groups.push_back({.trouble = absence, .ranks = std::move(gaps)});
-  std::ranges::stable_sort(all.groups, [](const auto& a, const auto& b) {
-    return count_ranks(a.ranks) > count_ranks(b.ranks);
-  });
+  std::ranges::stable_sort(all.groups, {},
+                           [](const auto& group) { return -count_ranks(group.ranks); });
   return all;
 }
 

@@ -45,13 +45,6 @@ std::string leaf_text(const Fork& groups) {
   return frame_text(least) + (last_line > least.line ? fmt::format("-{}", last_line) : "");
 }
 
-Branch sum_of(std::vector<Branch>::const_iterator first, std::vector<Branch>::const_iterator end) {
-  Branch sum{.text = fmt::format("({} other places)", end - first)};
-  for (; first != end; ++first) add_members(sum.members, first->members);
-  settle(sum.members);
-  return sum;
-}
-
 // What `groups` do below their first `depth` frames, which they share.
 std::vector<Branch> branches_of(const Fork& groups, std::size_t depth) {
   std::map<std::tuple<Frame, bool, std::string>, Fork> forks;
@@ -78,7 +71,10 @@ std::vector<Branch> branches_of(const Fork& groups, std::size_t depth) {
   if (branches.size() > largest_branches + smallest_branches + 1) {
     const auto first = branches.begin() + largest_branches;
     const auto end = branches.end() - smallest_branches;
-    *first = sum_of(first, end);
+    Branch others{.text = fmt::format("({} other places)", end - first)};
+    for (auto at = first; at != end; ++at) add_members(others.members, at->members);
+    settle(others.members);
+    *first = std::move(others);
     branches.erase(first + 1, end);
   }
   return branches;

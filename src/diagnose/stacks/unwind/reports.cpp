@@ -16,7 +16,7 @@ namespace {
 
 void append_literally(std::string& glob, std::string_view text) {
   for (const char c : text) {
-    if (std::string_view("*?[\\").find(c) != std::string_view::npos) glob += '\\';
+    if (contains(std::string_view("*?[\\"), c)) glob += '\\';
     glob += c;
   }
 }
@@ -36,6 +36,23 @@ std::vector<std::string> recent_files(const std::string& pattern) {
   }
   globfree(&found);
   return files;
+}
+
+CoreReport examine_core(int pid, const std::string& directory) {
+  const std::string pattern = os::try_read_file("/proc/sys/kernel/core_pattern").value_or("core");
+  const bool uses_pid =
+      os::try_read_file("/proc/sys/kernel/core_uses_pid").value_or("0\n") != "0\n";
+  const auto destination = core_destination(pattern, uses_pid, pid, directory);
+  CoreReport report{.handler = destination.handler,
+                    .pattern = pattern.substr(0, pattern.find('\n'))};
+  for (const std::string& file : recent_files(destination.glob)) {
+    if (auto frames = Unwinder().unwind_core(file, pid)) {
+      report.file = file;
+      report.frames = stacks::crash_frames(std::move(*frames));
+      break;
+    }
+  }
+  return report;
 }
 
 struct Sample {
@@ -73,9 +90,8 @@ Motion motion_of(Unwinder& unwinder, const RankSnapshot& rank, const Sample& las
     sleeps &= look.state != 'R';
     has_changed |= sample.variables != last.variables;
   }
-  return rank.earlier.empty()     ? Motion{}
-         : has_changed && !sleeps ? Motion{.busy = 1}
-                                  : Motion{.still = 1};
+  if (rank.earlier.empty()) return {};
+  return has_changed && !sleeps ? Motion{.busy = 1} : Motion{.still = 1};
 }
 
 }  // namespace
@@ -123,27 +139,6 @@ StackReport merge_snapshots(const std::vector<RankSnapshot>& ranks, const std::s
   }
   return merger.result();
 }
-
-namespace {
-
-CoreReport examine_core(int pid, const std::string& directory) {
-  const std::string pattern = os::try_read_file("/proc/sys/kernel/core_pattern").value_or("core");
-  const bool uses_pid =
-      os::try_read_file("/proc/sys/kernel/core_uses_pid").value_or("0\n") != "0\n";
-  const auto destination = core_destination(pattern, uses_pid, pid, directory);
-  CoreReport report{.handler = destination.handler,
-                    .pattern = pattern.substr(0, pattern.find('\n'))};
-  for (const std::string& file : recent_files(destination.glob)) {
-    if (auto frames = Unwinder().unwind_core(file, pid)) {
-      report.file = file;
-      report.frames = stacks::crash_frames(std::move(*frames));
-      break;
-    }
-  }
-  return report;
-}
-
-}  // namespace
 
 NodeEvidence complete_evidence(EvidenceRequest request) {
   NodeEvidence& evidence = request.evidence;

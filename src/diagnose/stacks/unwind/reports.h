@@ -2,8 +2,6 @@
 
 #include "diagnose/causes/evidence.h"
 
-// Where a core goes.
-
 namespace instep::unwind {
 
 struct CoreDestination {

@@ -5,7 +5,6 @@
 
 #include "channel/codec.h"
 #include "diagnose/stacks/unwind/reports.h"
-#include "model/overloaded.h"
 #include "os/own_process.h"
 #include "os/report.h"
 #include "os/signals.h"
@@ -17,15 +16,14 @@ int main() {
     os::block_all_signals();
     // libdw would wait for the network, from every node.
     unsetenv("DEBUGINFOD_URLS");
-    const std::string request(std::istreambuf_iterator<char>(std::cin), {});
-    os::print(std::visit(Overloaded{[](const NodeSnapshot& node) {
-                                      return channel::encode(unwind::merge_snapshots(
-                                          node.ranks, node.name, os::current_environment()));
-                                    },
-                                    [](const EvidenceRequest& asked) {
-                                      return channel::encode(unwind::complete_evidence(asked));
-                                    }},
-                         channel::decode<UnwindRequest>(request)));
+    const std::string input(std::istreambuf_iterator<char>(std::cin), {});
+    const auto request = channel::decode<UnwindRequest>(input);
+    if (const auto* node = std::get_if<NodeSnapshot>(&request)) {
+      os::print(channel::encode(
+          unwind::merge_snapshots(node->ranks, node->name, os::current_environment())));
+    } else {
+      os::print(channel::encode(unwind::complete_evidence(std::get<EvidenceRequest>(request))));
+    }
     return 0;
   });
 }

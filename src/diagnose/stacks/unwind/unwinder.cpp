@@ -187,10 +187,9 @@ constexpr Dwfl_Thread_Callbacks snapshot_callbacks{
             std::memcpy(word, &thread.top[offset], sizeof *word);
             return true;
           }
-          const auto& addresses = thread.addresses;
-          const auto at = std::ranges::lower_bound(addresses, address);
-          if (at == addresses.end() || *at != address) return false;
-          *word = thread.words.at(at - addresses.begin());
+          const auto at = std::ranges::lower_bound(thread.addresses, address);
+          if (at == thread.addresses.end() || *at != address) return false;
+          *word = thread.words.at(at - thread.addresses.begin());
           return true;
         },
     .set_initial_registers =
@@ -281,8 +280,7 @@ ThreadStack Unwinder::walk(Dwfl* session, const ThreadSnapshot& thread, bool wit
   std::vector<Frame> frames;
   std::vector<const Activation*> owners;  // of each frame, since inlined ones share one
   for (auto call = calls.rbegin(); call != calls.rend(); ++call) {
-    const std::vector<Frame>& here = frames_named(session, call->address);
-    append(frames, here);
+    append(frames, frames_named(session, call->address));
     owners.resize(frames.size(), &*call);
   }
   const std::size_t own = stacks::count_own_frames(frames);
