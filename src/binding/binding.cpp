@@ -1,7 +1,5 @@
 #include "binding/binding.h"
 
-#include <fmt/core.h>
-
 #include "binding/parts.h"
 #include "model/error.h"
 #include "model/lists.h"
@@ -74,9 +72,7 @@ Threads listed_threads(const Threads& threads, const Binding& binding) {
   const std::vector<Threads> cpus = parts_of(threads, level);
   Threads listed;
   for (const int number : binding.cpu_list) {
-    const Threads cpu =
-        numbered_part(cpus, number, level, "the CPU list", "the launch on this node");
-    append(listed, cpu);
+    append(listed, numbered_part(cpus, number, level, "the CPU list", "the launch on this node"));
   }
   return listed;
 }
@@ -100,7 +96,7 @@ bool follows_hydra(const Binding& binding, Dialect dialect) {
   const auto has_count = [](const std::optional<Parts>& parts) {
     return parts && parts->count > 1;
   };
-  return (!is_open_mpi(dialect)) || has_count(binding.bind_to) || has_count(binding.map_by);
+  return !is_open_mpi(dialect) || has_count(binding.bind_to) || has_count(binding.map_by);
 }
 
 std::vector<CpuSet> bind_or_throw(const Topology& topology, const CpuSet& allowed,

@@ -168,9 +168,7 @@ std::vector<RankGpus> choose_gpus(const Topology& topology, const std::vector<Cp
       cpus.push_back(cpus_by_rank[rank]);
     }
     const std::vector<int> order = order_of_preference(visible.gpus, 1LL * earlier_ranks * each);
-    std::vector<VisibleGpu> gpus;
-    gpus.reserve(order.size());
-    for (const int position : order) gpus.push_back(visible.gpus[position]);
+    const auto gpus = map_list(order, [&](int position) { return visible.gpus[position]; });
 
     const GpuMatch match = match_gpus(topology, cpus, gpus, each);
     for (std::size_t i = 0; i < group.size(); ++i) {

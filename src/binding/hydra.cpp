@@ -13,8 +13,7 @@ namespace {
 Threads run_of_parts(const std::vector<Threads>& parts, std::size_t first, std::size_t count) {
   Threads run;
   for (std::size_t i = 0; i < std::min(count, parts.size()); ++i) {
-    const Threads& part = parts[(first + i) % parts.size()];
-    append(run, part);
+    append(run, parts[(first + i) % parts.size()]);
   }
   return run;
 }
@@ -58,7 +57,7 @@ std::vector<CpuSet> bind_as_hydra(const Threads& threads, Parts bind_to, Parts m
     stops[i].parts = parts_of(run_of_parts(places, i * stride, stride), bind_to.level);
   }
   for (std::size_t turn = 0; std::ssize(bound) < ranks; ++turn) {
-    if (std::ranges::all_of(stops, [](const Stop& stop) { return stop.spent(); })) {
+    if (std::ranges::all_of(stops, &Stop::spent)) {
       for (Stop& stop : stops) stop.used %= stop.parts.size();
     }
     Stop& stop = stops[turn % stops.size()];

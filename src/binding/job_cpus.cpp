@@ -4,11 +4,11 @@ namespace instep::binding {
 namespace {
 
 // Slurm numbers a node's threads socket by socket and core by core, as hwloc orders them.
-Threads threads_numbered(const Topology& topology, std::string_view ids) {
+Threads threads_numbered(const std::vector<Threads>& cpus, std::string_view ids) {
   Threads threads;
   for (const int id : expand_ranges(ids)) {
-    if (id >= std::ssize(topology.threads)) return {};
-    threads.push_back(topology.threads[id]);
+    if (id >= std::ssize(cpus)) return {};
+    append(threads, cpus[id]);
   }
   return threads;
 }
@@ -28,25 +28,16 @@ Threads threads_given(const Topology& topology, const CpuSet& allowed, const Job
   if (job.node_threads > on_node) return {};
   const bool is_confined = std::ssize(usable) < on_node;
   // A node that Slurm knows by its cores alone has a number for each core.
-  const std::vector<Threads> cores = parts_of(topology.threads, Level::core);
-  Threads numbered;
-  if (job.node_threads == std::ssize(cores) && job.node_threads < on_node) {
-    Topology by_core;
-    for (const Threads& core : cores) by_core.threads.push_back(core.front());
-    for (const Topology::Thread& first : threads_numbered(by_core, job.ids)) {
-      const Threads& core = cores[first.part(Level::core)];
-      append(numbered, core);
-    }
-  } else {
-    numbered = threads_numbered(topology, job.ids);
-  }
+  const auto cores = std::ssize(parts_of(topology.threads, Level::core));
+  const Level level = job.node_threads == cores ? Level::core : Level::hwthread;
+  const Threads numbered = threads_numbered(parts_of(topology.threads, level), job.ids);
   // Where Slurm has confined the step to no more than the job has, its choice is the truth.
   const bool numbers_are_sure = !numbered.empty() && job.node_threads > 0;
   if (is_confined && (usable.size() <= numbered.size() ||
                       (!numbers_are_sure && fits_count(topology, usable, job)))) {
     return usable;
   }
-  if (job.ids.empty() && job.count >= std::ssize(cores) && job.count >= job.node_threads) {
+  if (job.ids.empty() && job.count >= cores && job.count >= job.node_threads) {
     return usable;
   }
   return threads_among(numbered, allowed);

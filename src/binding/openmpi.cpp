@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include <numeric>
 #include <span>
 
@@ -66,10 +64,7 @@ std::vector<Cpus> group_cpus(Cpus cpus, Level level) {
   return groups;
 }
 
-int least_load(Cpus cpus) {
-  return std::ranges::min_element(cpus, [](const Cpu& a, const Cpu& b) { return a.load < b.load; })
-      ->load;
-}
+int least_load(Cpus cpus) { return std::ranges::min_element(cpus, {}, &Cpu::load)->load; }
 
 bool has_room(Cpus cpus, std::size_t width, int load) {
   const auto is_free = [&](const Cpu& cpu) { return cpu.load <= load; };
@@ -113,14 +108,12 @@ std::vector<Claim> map_in_turn(Cpus node, const Policy& policy, int ranks) {
   std::vector<Claim> claims;
   for (std::size_t turn = 0; std::ssize(claims) < ranks;) {
     const int load = least_load(node);
-    Cpus chosen = node;
-    for (std::size_t tries = 0; tries < parts.size(); ++tries) {
+    std::optional<Cpus> chosen;
+    for (std::size_t tries = 0; !chosen && tries < parts.size(); ++tries) {
       const Cpus part = parts[turn++ % parts.size()];
-      if (!has_room(part, policy.width, load)) continue;
-      chosen = part;
-      break;
+      if (has_room(part, policy.width, load)) chosen = part;
     }
-    claims.push_back(claim_cpus(chosen, policy));
+    claims.push_back(claim_cpus(chosen.value_or(node), policy));
   }
   return claims;
 }
@@ -174,10 +167,8 @@ std::vector<CpuSet> bind_as_openmpi(const Threads& threads, const Binding& bindi
   }
   parts_of(threads, policy.map);  // throws if the node has none
   std::map<int, Threads> targets;
-  for (Threads& part : parts_of(threads, policy.bind)) {
-    const int number = part[0].part(policy.bind);
-    targets[number] = std::move(part);
-  }
+  for (const Threads& part : parts_of(threads, policy.bind))
+    targets[part[0].part(policy.bind)] = part;
   std::vector<Cpu> node;
   for (const Threads& cpu : parts_of(threads, policy.cpu)) node.push_back({cpu[0]});
 
@@ -203,10 +194,7 @@ std::vector<CpuSet> bind_as_openmpi(const Threads& threads, const Binding& bindi
   std::vector<CpuSet> bound;
   for (const Claim& claim : claims) {
     Threads own;
-    for (const Cpu* cpu : claim) {
-      const Threads& target = targets.at(cpu->first.part(policy.bind));
-      append(own, target);
-    }
+    for (const Cpu* cpu : claim) append(own, targets.at(cpu->first.part(policy.bind)));
     bound.push_back(cpus_of(own));
   }
   return bound;

@@ -10,6 +10,7 @@
 namespace instep::binding {
 namespace {
 
+// `socket 0[core 1[hwt 0-1]]: [../BB]`
 std::string describe_as_openmpi4(const Topology& topology, const CpuSet& cpus) {
   std::vector<std::string> cores;
   std::string picture;
@@ -32,6 +33,7 @@ std::string describe_as_openmpi4(const Topology& topology, const CpuSet& cpus) {
   return fmt::format("{}: {}", fmt::join(cores, ", "), picture);
 }
 
+// `package[0][core:L1]`
 std::string describe_as_openmpi5(const Topology& topology, const CpuSet& cpus, Level level) {
   std::vector<std::string> packages;
   for (const Threads& package : parts_of(threads_among(topology.threads, cpus), Level::package)) {
@@ -45,20 +47,16 @@ std::string describe_as_openmpi5(const Topology& topology, const CpuSet& cpus, L
 
 }  // namespace
 
-std::string describe_cpus(const Topology& topology, const CpuSet& cpus, const Binding& binding) {
-  return binding.report == Binding::Report::openmpi5
-             ? describe_as_openmpi5(topology, cpus, cpu_level(binding))
-             : describe_as_openmpi4(topology, cpus);
-}
-
 std::string report_binding(const Topology& topology, const CpuSet& cpus, const Binding& binding,
                            int rank, const std::string& host, int process_id) {
   const bool version5 = binding.report == Binding::Report::openmpi5;
-  const bool unbound = cpus.empty() || (!version5 && cpus == cpus_of(topology.threads));
+  std::string state = "is not bound (or bound to all available processors)";
+  if (!cpus.empty() && (version5 || cpus != cpus_of(topology.threads))) {
+    state = "bound to " + (version5 ? describe_as_openmpi5(topology, cpus, cpu_level(binding))
+                                    : describe_as_openmpi4(topology, cpus));
+  }
   return fmt::format("[{}:{:05}] {} {} {}\n", host, process_id, version5 ? "Rank" : "MCW rank",
-                     rank,
-                     unbound ? "is not bound (or bound to all available processors)"
-                             : "bound to " + describe_cpus(topology, cpus, binding));
+                     rank, state);
 }
 
 std::vector<Locality> localities(const Topology& topology, const std::vector<int>& ranks,

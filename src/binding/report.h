@@ -4,10 +4,6 @@
 
 namespace instep::binding {
 
-// CPUs as that version of Open MPI shows them: `socket 0[core 1[hwt 0-1]]: [../BB]`, or
-// `package[0][core:L1]`.
-std::string describe_cpus(const Topology& topology, const CpuSet& cpus, const Binding& binding);
-
 // The line that --report-bindings prints for a rank, with its newline. Empty `cpus`: unbound.
 std::string report_binding(const Topology& topology, const CpuSet& cpus, const Binding& binding,
                            int rank, const std::string& host, int process_id);

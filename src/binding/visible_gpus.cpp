@@ -102,17 +102,13 @@ VisibleGpus visible_to(const Runtime& runtime, const std::vector<Gpu>& devices,
 }
 
 VisibleGpus in_shortest_list(const Environment& environment) {
-  std::optional<std::vector<std::string_view>> shortest;
+  std::vector<std::vector<std::string_view>> lists;
   for (const char* name : every_list) {
-    const auto list = lookup(environment, name);
-    if (list && (!shortest || entries_of(*list).size() < shortest->size())) {
-      shortest = entries_of(*list);
-    }
+    if (const auto list = lookup(environment, name)) lists.push_back(entries_of(*list));
   }
-  VisibleGpus visible;
-  if (!shortest) return visible;
-  for (const std::string_view entry : *shortest) visible.gpus.push_back({std::string(entry)});
-  return visible;
+  if (lists.empty()) return {};
+  const auto shortest = std::ranges::min(lists, {}, [](auto& list) { return list.size(); });
+  return {.gpus = map_list(shortest, [](auto entry) { return VisibleGpu{std::string(entry)}; })};
 }
 
 }  // namespace

@@ -37,20 +37,11 @@ constexpr std::string_view plain_prefixes =
 constexpr std::string_view starter_prefixes =
     "exec fexecve posix_spawn system popen wordexp syscall dlopen dlmopen";
 
-// clang-format off
-constexpr std::string_view any_names[] = {
-    "libmpi.so", "libmpi.so.12", "libmpi.so.40", "libmpich.so.12", "libmpi.so.0",
-    "libmpi_abi.so.1"};
-constexpr std::string_view openmpi_sonames[] = {"libmpi.so.40", "libmpi.so", "libmpi_abi.so.1"};
-constexpr std::string_view mpich_sonames[] = {
-    "libmpi.so.12", "libmpich.so.12", "libmpi.so.0", "libmpi.so", "libmpi_abi.so.1"};
-// clang-format on
-
 const Symbol* find_symbol(const Binary& binary, std::string_view name, bool defined) {
-  const auto found = std::ranges::find_if(binary.symbols, [&](auto& symbol) {
-    return symbol.name == name && symbol.defined == defined;
-  });
-  return found == binary.symbols.end() ? nullptr : &*found;
+  for (const Symbol& symbol : binary.symbols) {
+    if (symbol.name == name && symbol.defined == defined) return &symbol;
+  }
+  return nullptr;
 }
 
 bool needs(const Binary& binary, std::string_view prefix) {
@@ -90,19 +81,18 @@ bool is_early_intel(const Binary& binary) {
 std::string_view version_in(const Binary& binary, const FamilyTraits& row) {
   if (const Symbol* symbol = find_symbol(binary, row.version_symbol, true)) return symbol->bytes;
   if (row.version_banner.empty()) return {};
-  const auto banner = search(binary.constants, row.version_banner);
-  if (banner == std::string_view::npos) {
-    // Older releases have the version inside the banner.
-    const std::string_view start = row.version_banner.substr(0, row.version_banner.find('%'));
-    for (auto at = search(binary.constants, start); at != std::string_view::npos;
-         at = search(binary.constants, start, at + 1)) {
-      const std::string_view rest = binary.constants.substr(at + start.size(), 64);
-      if (!rest.empty() && rest[0] >= '0' && rest[0] <= '9') return rest;
-    }
-    return {};
+  if (const auto at = search(binary.constants, row.version_banner); at != std::string_view::npos) {
+    const auto rest = binary.constants.substr(at + row.version_banner.size(), 64);
+    return rest.substr(std::min(rest.find_first_not_of(std::string_view("\n\0", 2)), rest.size()));
   }
-  const auto rest = binary.constants.substr(banner + row.version_banner.size(), 64);
-  return rest.substr(std::min(rest.find_first_not_of(std::string_view("\n\0", 2)), rest.size()));
+  // Older releases have the version inside the banner.
+  const std::string_view start = row.version_banner.substr(0, row.version_banner.find('%'));
+  for (auto at = search(binary.constants, start); at != std::string_view::npos;
+       at = search(binary.constants, start, at + 1)) {
+    const std::string_view rest = binary.constants.substr(at + start.size(), 64);
+    if (!rest.empty() && rest[0] >= '0' && rest[0] <= '9') return rest;
+  }
+  return {};
 }
 
 }  // namespace
@@ -126,11 +116,8 @@ bool is_crays(std::string_view path) {
 std::string why_too_old(const MpiLibrary& library) {
   const FamilyTraits& traits = traits_of(library.family);
   const auto numbers = split(library.version, ".");
-  const auto minor = numbers.size() < 2 ? 0 : to_integer(numbers[1]).value_or(0);
-  if (library.major_version == 0 ||
-      std::pair(library.major_version, static_cast<int>(minor)) >= traits.oldest) {
-    return {};
-  }
+  const std::pair version(library.major_version, numbers.size() < 2 ? 0 : to_int(numbers[1]));
+  if (library.major_version == 0 || version >= traits.oldest) return {};
   return fmt::format("{} before {}.{} can be wired up only by its own launcher", traits.title,
                      traits.oldest.first, traits.oldest.second);
 }
@@ -148,9 +135,7 @@ void set_version(MpiLibrary& library, std::string_view version) {
   constexpr std::string_view update = " Update ";
   if (const auto at = version.find_first_not_of("0123456789.");
       at != std::string_view::npos && version.substr(at).starts_with(update)) {
-    return set_version(
-        library,
-        std::string(version.substr(0, at)).append(".").append(version.substr(at + update.size())));
+    return set_version(library, std::string(version).replace(at, update.size(), "."));
   }
   version = version.substr(0, version.find_first_not_of("0123456789.abcpr"));
   const auto major = to_integer(version.substr(0, version.find('.')));
@@ -204,7 +189,7 @@ bool can_mix(const MpiLibrary& first, const MpiLibrary& second) {
 }
 
 Role role_of(std::string_view soname) {
-  soname.remove_prefix(soname.rfind('/') + 1);
+  soname = base_name(soname);
   if (starts_with_any(soname, mpi_prefixes)) return Role::mpi;
   if (starts_with_any(soname, wire_up_prefixes)) return Role::wire_up;
   return starts_with_any(soname, system_prefixes) ? Role::system : Role::other;
@@ -220,10 +205,13 @@ bool is_spawn_call(std::string_view symbol) {
   return lower(symbol.substr(0, 14)) == "mpi_comm_spawn";
 }
 
-std::span<const std::string_view> library_names(Family family) {
-  if (family == Family::none) return any_names;
-  if (is_open_mpi(family)) return openmpi_sonames;
-  return mpich_sonames;
+std::vector<std::string_view> library_names(Family family) {
+  if (family == Family::none) {
+    return {"libmpi.so",      "libmpi.so.12", "libmpi.so.40",
+            "libmpich.so.12", "libmpi.so.0",  "libmpi_abi.so.1"};
+  }
+  if (is_open_mpi(family)) return {"libmpi.so.40", "libmpi.so", "libmpi_abi.so.1"};
+  return {"libmpi.so.12", "libmpich.so.12", "libmpi.so.0", "libmpi.so", "libmpi_abi.so.1"};
 }
 
 std::string title_of(const MpiLibrary& library) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <span>
 
 #include "model/library.h"
 
@@ -57,7 +56,7 @@ bool starts_other_code(std::string_view symbol);
 bool is_spawn_call(std::string_view symbol);
 
 // The file names that MPI libraries go by, for where nothing names one. Family::none: any.
-std::span<const std::string_view> library_names(Family family);
+std::vector<std::string_view> library_names(Family family);
 
 // "Open MPI 4.1.4", "MPICH".
 std::string title_of(const MpiLibrary& library);

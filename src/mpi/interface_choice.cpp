@@ -5,27 +5,6 @@
 #include "model/text.h"
 
 namespace instep::mpi {
-namespace {
-
-enum class Form { all_others, with_rdma_ports, fastest };
-
-struct InterfaceRow {
-  std::string_view variable;
-  Form form;
-  std::string_view alternatives;  // the other variables that choose for this transport
-  bool only_open_mpi = false;
-};
-
-// Each is a list of what to use. A program that names its own then replaces ours, whereas Open MPI
-// would refuse that beside a list of what to leave out.
-constexpr InterfaceRow interface_rows[] = {
-    {"OMPI_MCA_btl_tcp_if_include", Form::all_others, "OMPI_MCA_btl_tcp_if_exclude", true},
-    {"UCX_NET_DEVICES", Form::with_rdma_ports, ""},
-    {"FI_TCP_IFACE", Form::fastest, "I_MPI_HYDRA_IFACE I_MPI_TCP_NETMASK"},
-    {"FI_SOCKETS_IFACE", Form::fastest, "I_MPI_HYDRA_IFACE I_MPI_TCP_NETMASK"},
-};
-
-}  // namespace
 
 InterfaceChoice choose_interfaces(const NodeNetwork& network, Family family,
                                   const Environment& settings) {
@@ -47,16 +26,22 @@ InterfaceChoice choose_interfaces(const NodeNetwork& network, Family family,
 
   std::vector<std::string> devices = network.rdma_ports;
   append(devices, others);
-  const std::string values[] = {join(others, ","), join(devices, ","), fastest->name};
   InterfaceChoice choice;
-  for (const InterfaceRow& row : interface_rows) {
+  // `alternatives` are the other variables that choose for this transport.
+  const auto choose = [&](const char* variable, const std::string& value,
+                          const char* alternatives) {
     const auto is_set = [&](std::string_view name) { return settings.contains(name); };
-    if ((row.only_open_mpi && !is_open_mpi(family)) || is_set(row.variable) ||
-        std::ranges::any_of(split(row.alternatives, " "), is_set))
-      continue;
-    choice.variables.emplace(row.variable, values[static_cast<int>(row.form)]);
+    if (is_set(variable) || std::ranges::any_of(split(alternatives, " "), is_set)) return;
+    choice.variables.emplace(variable, value);
     choice.left_out = join(left_out, ", ");
-  }
+  };
+  // Each is a list of what to use. A program that names its own then replaces ours, whereas Open
+  // MPI would refuse that beside a list of what to leave out.
+  if (is_open_mpi(family))
+    choose("OMPI_MCA_btl_tcp_if_include", join(others, ","), "OMPI_MCA_btl_tcp_if_exclude");
+  choose("UCX_NET_DEVICES", join(devices, ","), "");
+  choose("FI_TCP_IFACE", fastest->name, "I_MPI_HYDRA_IFACE I_MPI_TCP_NETMASK");
+  choose("FI_SOCKETS_IFACE", fastest->name, "I_MPI_HYDRA_IFACE I_MPI_TCP_NETMASK");
   // Or it would warn of each listed device that it has no transport for.
   if (choice.variables.contains("UCX_NET_DEVICES") && !settings.contains("UCX_WARN_INVALID_CONFIG"))
     choice.variables.emplace("UCX_WARN_INVALID_CONFIG", "n");

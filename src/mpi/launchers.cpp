@@ -7,45 +7,21 @@
 #include "mpi/families.h"
 
 namespace instep::mpi {
-namespace {
 
 // Debian installs several MPIs in /usr/bin, each with a suffix.
-constexpr std::string_view common_names[] = {"mpirun", "mpiexec"};
-constexpr std::string_view openmpi_names[] = {"mpirun.openmpi", "mpirun", "mpiexec", "orterun"};
-constexpr std::string_view hydra_names[] = {"mpiexec.hydra", "mpiexec", "mpirun"};
-
-struct LauncherRow {
-  std::string_view file_name;
-  Family family;
-  int major_version;
-};
-
-constexpr LauncherRow launcher_rows[] = {
-    {"orterun", Family::openmpi, 4},
-    {"prterun", Family::openmpi, 5},
-    {"prte", Family::openmpi, 5},
-    {"mpirun.openmpi", Family::openmpi, 0},
-    {"mpiexec.openmpi", Family::openmpi, 0},
-    {"mpiexec.hydra", Family::mpich, 0},
-    {"mpiexec.gforker", Family::mpich, 0},
-};
-
-}  // namespace
-
-std::span<const std::string_view> launcher_names(Family family) {
-  if (family == Family::none) return common_names;
-  if (is_open_mpi(family)) return openmpi_names;
-  return hydra_names;
+std::vector<std::string_view> launcher_names(Family family) {
+  if (family == Family::none) return {"mpirun", "mpiexec"};
+  if (is_open_mpi(family)) return {"mpirun.openmpi", "mpirun", "mpiexec", "orterun"};
+  return {"mpiexec.hydra", "mpiexec", "mpirun"};
 }
 
 MpiLibrary library_of_launcher(std::string_view file_name) {
-  for (const LauncherRow& row : launcher_rows) {
-    if (row.file_name != file_name) continue;
-    MpiLibrary library = typical(row.family);
-    library.major_version = row.major_version;
-    return library;
-  }
-  return {};
+  if (is_among(file_name, "mpiexec.hydra mpiexec.gforker")) return typical(Family::mpich);
+  if (!is_among(file_name, "orterun prterun prte mpirun.openmpi mpiexec.openmpi")) return {};
+  MpiLibrary library = typical(Family::openmpi);
+  if (file_name == "orterun") library.major_version = 4;
+  if (is_among(file_name, "prterun prte")) library.major_version = 5;
+  return library;
 }
 
 bool same_launcher(const MpiLibrary& ours, const MpiLibrary& theirs) {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <span>
-
 #include "model/environment.h"
 #include "model/library.h"
 
@@ -9,7 +7,7 @@ namespace instep::mpi {
 
 // The names to look for a family's launcher under, the least ambiguous first. For Family::none,
 // the names that any MPI's launcher has.
-std::span<const std::string_view> launcher_names(Family family);
+std::vector<std::string_view> launcher_names(Family family);
 
 // What a launcher's own file name, with links resolved, says about its library. Family::mpich
 // stands for all that use Hydra, and Family::none for a name that says nothing.

@@ -10,13 +10,10 @@ namespace {
 constexpr int until_dashes = -1;
 
 struct WrapperRow {
-  std::string_view name;
+  std::string_view names;
   std::string_view valued_options;  // those whose value may be the next word
   int operands = 0;                 // words before the command that are not options
 };
-
-constexpr std::string_view gdb_options =
-    "-ex -x -iex -ix -cd -d -s -tty -eval-command -command --ex --eval-command --command";
 
 constexpr WrapperRow wrapper_rows[] = {
     {"env", "-u --unset -C --chdir -a --argv0"},
@@ -25,23 +22,18 @@ constexpr WrapperRow wrapper_rows[] = {
     {"nice", "-n --adjustment"},
     {"ionice", "-c --class -n --classdata"},
     {"chrt", "-T -P -D", 1},
-    {"nohup", ""},
-    {"setsid", ""},
-    {"prlimit", "-o --output"},
+    {"nohup setsid unbuffer valgrind", ""},
+    {"prlimit heaptrack", "-o --output"},
     {"stdbuf", "-i -o -e --input --output --error"},
-    {"unbuffer", ""},
     {"taskset", "", 1},
     {"numactl",
      "-i -m -N -C -p -P --interleave --membind --cpunodebind --physcpubind --preferred "
      "--preferred-many"},
-    {"hwloc-bind", "", until_dashes},
+    {"hwloc-bind rocprofv3 vtune", "", until_dashes},
     {"likwid-pin", "-c -C -s -V"},
     {"likwid-perfctr", "-c -C -g -o -t -s -V"},
-    {"valgrind", ""},
-    {"heaptrack", "-o --output"},
-    {"gdb", gdb_options},
-    {"cuda-gdb", gdb_options},
-    {"rocgdb", gdb_options},
+    {"gdb cuda-gdb rocgdb",
+     "-ex -x -iex -ix -cd -d -s -tty -eval-command -command --ex --eval-command --command"},
     {"xterm", "-T -title -geometry -display -fa -fs -bg -fg"},
     {"strace", "-a -b -e -E -I -o -O -P -s -S -u -U -X"},
     {"ltrace", "-a -A -e -F -l -n -o -s -u -x"},
@@ -50,8 +42,6 @@ constexpr WrapperRow wrapper_rows[] = {
     {"ncu", "-o --export -k -c -s --set --metrics --section --target-processes"},
     {"compute-sanitizer", "--tool --log-file --leak-check"},
     {"rocprof", "-i -o -d -m --timestamp --basenames"},
-    {"rocprofv3", "", until_dashes},
-    {"vtune", "", until_dashes},
     {"hpcrun", "-e --event -o --output"},
     {"tau_exec", "-T"},
 };
@@ -74,7 +64,7 @@ std::optional<Wrapped> unwrap(const std::vector<std::string>& argv) {
   if (argv.empty()) return std::nullopt;
   const auto name = base_name(argv[0]);
   const auto* row =
-      std::ranges::find_if(wrapper_rows, [&](const WrapperRow& each) { return each.name == name; });
+      std::ranges::find_if(wrapper_rows, [&](auto& each) { return is_among(name, each.names); });
   if (row == std::end(wrapper_rows)) return std::nullopt;
 
   Wrapped wrapped;

@@ -14,34 +14,6 @@ constexpr std::string_view always_inherited =
     "MPI_LOCAL MPIR_CVAR_CH3_INTERFACE_HOSTNAME CUDA_VISIBLE_DEVICES ROCR_VISIBLE_DEVICES "
     "ZE_AFFINITY_MASK";
 
-constexpr unsigned bit_of(Family family) { return 1U << static_cast<unsigned>(family); }
-constexpr unsigned hydra_families =
-    bit_of(Family::mpich) | bit_of(Family::intel) | bit_of(Family::mvapich);
-
-struct RankVariable {
-  const char* name;
-  unsigned families;
-  int RankPosition::*value;
-};
-
-constexpr RankVariable rank_variables[] = {
-    {"OMPI_COMM_WORLD_RANK", bit_of(Family::openmpi), &RankPosition::rank},
-    {"OMPI_COMM_WORLD_SIZE", bit_of(Family::openmpi), &RankPosition::size},
-    {"OMPI_COMM_WORLD_LOCAL_RANK", bit_of(Family::openmpi), &RankPosition::local_rank},
-    {"OMPI_COMM_WORLD_LOCAL_SIZE", bit_of(Family::openmpi), &RankPosition::local_size},
-    {"OMPI_COMM_WORLD_NODE_RANK", bit_of(Family::openmpi), &RankPosition::node_rank},
-    {"PMI_RANK", hydra_families, &RankPosition::rank},
-    {"PMI_SIZE", hydra_families, &RankPosition::size},
-    {"MPI_LOCALRANKID", hydra_families, &RankPosition::local_rank},
-    {"MPI_LOCALNRANKS", hydra_families, &RankPosition::local_size},
-    {"MV2_COMM_WORLD_RANK", bit_of(Family::mvapich), &RankPosition::rank},
-    {"MV2_COMM_WORLD_SIZE", bit_of(Family::mvapich), &RankPosition::size},
-    {"MV2_COMM_WORLD_LOCAL_RANK", bit_of(Family::mvapich), &RankPosition::local_rank},
-    {"MV2_COMM_WORLD_LOCAL_SIZE", bit_of(Family::mvapich), &RankPosition::local_size},
-    {"MV2_NODE_ID", bit_of(Family::mvapich), &RankPosition::node},
-    {"MV2_NUM_NODES_IN_JOB", bit_of(Family::mvapich), &RankPosition::nodes},
-};
-
 }  // namespace
 
 Environment program_environment(const Environment& launch, const Program& program) {
@@ -50,9 +22,7 @@ Environment program_environment(const Environment& launch, const Program& progra
   const bool only_names = inheritance.mode == Inheritance::Mode::only_names;
   if (only_names || !inheritance.names.empty()) {
     std::erase_if(environment, [&](const auto& variable) {
-      const auto is_match = [&](std::string_view pattern) {
-        return matches(pattern, variable.first);
-      };
+      const auto is_match = [&](auto& pattern) { return matches(pattern, variable.first); };
       return std::ranges::any_of(inheritance.names, is_match) != only_names &&
              !starts_with_any(variable.first, always_inherited);
     });
@@ -73,12 +43,27 @@ Family family_of_variables(const LaunchSpec& spec) {
 void add_rank_variables(const LaunchSpec& spec, const std::vector<Program>& programs,
                         const RankPosition& position, Environment& environment) {
   const Family family = family_of_variables(spec);
-  const unsigned families =
-      bit_of(family) |
-      (spec.protocol == Protocol::both ? bit_of(Family::openmpi) | bit_of(Family::mpich) : 0);
-  for (const RankVariable& variable : rank_variables) {
-    if ((variable.families & families) != 0)
-      environment[variable.name] = std::to_string(position.*variable.value);
+  const auto set = [&](const char* name, int value) { environment[name] = std::to_string(value); };
+  if (is_open_mpi(family) || spec.protocol == Protocol::both) {
+    set("OMPI_COMM_WORLD_RANK", position.rank);
+    set("OMPI_COMM_WORLD_SIZE", position.size);
+    set("OMPI_COMM_WORLD_LOCAL_RANK", position.local_rank);
+    set("OMPI_COMM_WORLD_LOCAL_SIZE", position.local_size);
+    set("OMPI_COMM_WORLD_NODE_RANK", position.node_rank);
+  }
+  if (traits_of(family).lineage == Lineage::hydra || spec.protocol == Protocol::both) {
+    set("PMI_RANK", position.rank);
+    set("PMI_SIZE", position.size);
+    set("MPI_LOCALRANKID", position.local_rank);
+    set("MPI_LOCALNRANKS", position.local_size);
+  }
+  if (family == Family::mvapich) {
+    set("MV2_COMM_WORLD_RANK", position.rank);
+    set("MV2_COMM_WORLD_SIZE", position.size);
+    set("MV2_COMM_WORLD_LOCAL_RANK", position.local_rank);
+    set("MV2_COMM_WORLD_LOCAL_SIZE", position.local_size);
+    set("MV2_NODE_ID", position.node);
+    set("MV2_NUM_NODES_IN_JOB", position.nodes);
   }
   if (is_open_mpi(family)) describe_to_open_mpi(spec, programs, position, environment);
 }
@@ -145,10 +130,6 @@ std::vector<std::string_view> gpu_lists_chosen_by_script(const Environment& call
     if (!is_slurms) chosen.push_back(name);
   }
   return chosen;
-}
-
-bool names_devices_of_one_node(std::string_view list) {
-  return contains(list, "GPU-") || contains(list, "MIG-");
 }
 
 }  // namespace instep::env

@@ -48,7 +48,4 @@ constexpr std::string_view gpu_lists[] = {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_
 // on another node the job may have other GPUs.
 std::vector<std::string_view> gpu_lists_chosen_by_script(const Environment& caller);
 
-// Whether a list names a GPU or a MIG slice by its UUID, which only one node has.
-bool names_devices_of_one_node(std::string_view list);
-
 }  // namespace instep::env

@@ -87,8 +87,7 @@ bool applies(When when, const Launch& launch) {
   return true;
 }
 
-// Open MPI passes a spawned rank the variables that have its own prefix, and so must pass their
-// notes.
+// Open MPI passes a spawned rank only variables with its prefix, so their notes have it too.
 constexpr std::string_view note_prefixes[] = {"INSTEP_SET_", "OMPI_INSTEP_SET_"};
 
 }  // namespace

@@ -4,9 +4,6 @@
 
 #include "model/settings.h"
 
-// A variable that is right for one node must not follow a rank's environment to another, as it
-// would through sbatch or a spawn. So each has a note beside it, by which a later launch undoes it.
-
 namespace instep::env {
 
 // A built-in rule. The first that matches a variable and applies to the launch decides.
@@ -42,6 +39,8 @@ bool matches(std::string_view pattern, std::string_view name);
 std::vector<EnvironmentChange> clean(const Environment& environment, const Launch& launch,
                                      const std::vector<ExtraRule>& extra);
 
+// A variable that is right for one node must not follow a rank's environment to another, as it
+// would through sbatch or a spawn. So each has a note beside it, by which a later launch undoes it.
 void set_for_this_node(Environment& environment, const std::string& name, const std::string& value);
 
 // What puts the variables back as they were. One that has been changed since then is left so.

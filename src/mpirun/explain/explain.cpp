@@ -8,17 +8,16 @@
 namespace instep::explain {
 namespace {
 
-std::string draw_plan_on(const NodeSpec& node, const std::string& title, const Facts& facts,
+std::string draw_plan_on(NodeSpec node, const std::string& title, const Facts& facts,
                          const Plan& plan) {
   const Machine& machine = facts.machine;
   const auto environment_of = [&](const Program& program) {
     return env::program_environment(plan.environment.variables, program);
   };
-  NodeSpec titled = node;
-  titled.name = title;
+  node.name = title;
   return binding::draw_node_binding(
       title, *machine.topology,
-      binding::bind_node(*machine.topology, machine.allowed, plan.spec, titled,
+      binding::bind_node(*machine.topology, machine.allowed, plan.spec, node,
                          plan.spec.layout.ranks_on(node.index), environment_of));
 }
 

@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include "mpirun/explain/explain.h"
 #include "slurm/hostlist.h"
 
@@ -97,11 +95,9 @@ std::vector<LayoutRow> draw_layout(const Plan& plan) {
   for (std::size_t i = 0; i < leading; ++i) rows.push_back(draw_run(plan, runs[i]));
   if (leading == runs.size()) return rows;
 
-  long long nodes = 0;
+  const std::size_t nodes = runs.back().first - runs[leading].first;
   long long ranks = 0;
-  for (std::size_t i = runs[leading].first; i < runs.back().first; ++i, ++nodes) {
-    ranks += plan.nodes[i].ranks;
-  }
+  for (std::size_t i = 0; i < nodes; ++i) ranks += plan.nodes[runs[leading].first + i].ranks;
   rows.push_back({"...", "", counted(ranks, "rank") + " on " + counted(nodes, "more node")});
   rows.push_back(draw_run(plan, runs.back()));
   return rows;

@@ -52,7 +52,9 @@ Json decision_json(const Decision& decision) {
   return {{"topic", decision.topic}, {"choice", decision.choice}, {"reason", decision.reason}};
 }
 
-Json plan_json(const Facts& facts, const Plan& plan) {
+}  // namespace
+
+std::string to_json(const Facts& facts, const Plan& plan) {
   Json json = Json::object();
   json.get_ref<Json::object_t&>().reserve(20);
   json["format"] = json_format;
@@ -75,13 +77,7 @@ Json plan_json(const Facts& facts, const Plan& plan) {
   json["launcher_environment"] = Json::array();
   json["decisions"] = json_list(plan.decisions, decision_json);
   json["warnings"] = plan.warnings;
-  return json;
-}
-
-}  // namespace
-
-std::string to_json(const Facts& facts, const Plan& plan) {
-  return json_text(plan_json(facts, plan));
+  return json_text(json);
 }
 
 }  // namespace instep::explain

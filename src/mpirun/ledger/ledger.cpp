@@ -1,11 +1,13 @@
 #include "mpirun/ledger/ledger.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <chrono>
 #include <ctime>
 
 #include "channel/codec.h"
@@ -36,8 +38,7 @@ bool is_stopped_waiter(const std::string& path) {
 
 void add_claims_of(const std::string& holder, Claims& claims) {
   try {
-    const std::string bytes = os::text_of_file(holder + claims_suffix);
-    for (NodeClaim& claim : channel::decode<Claims>(bytes)) claims.push_back(std::move(claim));
+    append(claims, channel::decode<Claims>(os::text_of_file(holder + claims_suffix)));
   } catch (const channel::Malformed&) {
     return;  // it is just leaving, or is another release of instep
   }
@@ -59,31 +60,6 @@ void note_second_in_queue(const Facts& facts, int seconds) {
   }
 }
 
-Plan plan_beside_others(Facts& facts, Ledger& ledger, bool claims) {
-  // A launch inside a rank never waits for its parent.
-  const bool queues = claims && facts.settings.queue.value && !facts.job->is_nested;
-  int seconds = 0;
-  for (Clock::time_point last_second = Clock::now();;) {
-    facts.claims = ledger.lock_and_read();
-    Plan plan = plan::make_plan(facts);
-    if (!ledger.is_locked() && plan.spec.layout.size() < plan.spec.slots) {
-      plan.warnings.emplace_back(
-          "/dev/shm cannot be written, so the job's launches cannot keep off each other's CPUs");
-    }
-    if (!queues || !(plan.is_crowded || ledger.is_behind_others())) {
-      claims ? ledger.hold(plan.claims) : ledger.unlock();
-      return plan;
-    }
-    os::trace("waiting in the job's queue");
-    for (bool has_changed = false; !has_changed;) {
-      has_changed = ledger.wait_for_change();
-      if (Clock::now() - last_second < std::chrono::seconds(1)) continue;
-      last_second = Clock::now();
-      note_second_in_queue(facts, ++seconds);
-    }
-  }
-}
-
 }  // namespace
 
 Ledger::Ledger(const Allocation& job, const Environment& environment) {
@@ -92,8 +68,6 @@ Ledger::Ledger(const Allocation& job, const Environment& environment) {
   const std::string_view cluster = lookup(environment, "SLURM_CLUSTER_NAME").value_or("");
   directory_ = *store + "/" + name_in_store("ledger", job.job_id, cluster);
 }
-
-Ledger::~Ledger() { leave(); }
 
 Claims Ledger::lock_and_read() {
   holders_.clear();
@@ -134,7 +108,8 @@ void Ledger::enter(const char* suffix) {
   leave();
   const long long number = ++last_number_;
   std::string path = directory_ + "/" + std::to_string(number) + suffix;
-  os::Descriptor fifo = hold_liveness_fifo(path);
+  if (mkfifo(path.c_str(), S_IRUSR | S_IWUSR) != 0) return;
+  os::Descriptor fifo(open(path.c_str(), O_RDWR | O_CLOEXEC));
   if (fifo) own_ = {number, std::move(path), std::move(fifo)};
 }
 
@@ -172,14 +147,36 @@ bool Ledger::wait_for_change() {
     sees_all &= static_cast<bool>(fifo);
     if (fifo) watched.push_back(std::move(fifo));
   }
-  return wait_for_liveness_fifos(watched, std::chrono::seconds(1)) || !sees_all ||
-         is_stopped_waiter(ahead_);
+  auto polled = map_list(watched, [](auto& fifo) { return pollfd{fifo.get(), POLLIN, 0}; });
+  return poll(polled.data(), polled.size(), 1000) > 0 || !sees_all || is_stopped_waiter(ahead_);
 }
 
 Plan plan_launch(Facts& facts, std::optional<Ledger>& ledger, bool claims) {
   ledger.reset();
-  if (facts.job) ledger.emplace(*facts.job, facts.environment);
-  return ledger ? plan_beside_others(facts, *ledger, claims) : plan::make_plan(facts);
+  if (!facts.job) return plan::make_plan(facts);
+  ledger.emplace(*facts.job, facts.environment);
+  // A launch inside a rank never waits for its parent.
+  const bool queues = claims && facts.settings.queue.value && !facts.job->is_nested;
+  int seconds = 0;
+  for (Clock::time_point last_second = Clock::now();;) {
+    facts.claims = ledger->lock_and_read();
+    Plan plan = plan::make_plan(facts);
+    if (!ledger->is_locked() && plan.spec.layout.size() < plan.spec.slots) {
+      plan.warnings.emplace_back(
+          "/dev/shm cannot be written, so the job's launches cannot keep off each other's CPUs");
+    }
+    if (!queues || !(plan.is_crowded || ledger->is_behind_others())) {
+      claims ? ledger->hold(plan.claims) : ledger->unlock();
+      return plan;
+    }
+    os::trace("waiting in the job's queue");
+    for (bool has_changed = false; !has_changed;) {
+      has_changed = ledger->wait_for_change();
+      if (Clock::now() - last_second < std::chrono::seconds(1)) continue;
+      last_second = Clock::now();
+      note_second_in_queue(facts, ++seconds);
+    }
+  }
 }
 
 }  // namespace instep::probe

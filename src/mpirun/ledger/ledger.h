@@ -12,7 +12,7 @@ namespace instep::probe {
 class Ledger : boost::noncopyable {
  public:
   explicit Ledger(const Allocation& job, const Environment& environment);
-  ~Ledger();
+  ~Ledger() { leave(); }
 
   // The claims of the other launches. None can add to them until we unlock.
   Claims lock_and_read();

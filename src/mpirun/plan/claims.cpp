@@ -1,7 +1,7 @@
 
 #include <numeric>
 
-#include "mpirun/plan/cpus.h"
+#include "mpirun/plan/stages.h"
 #include "slurm/hostlist.h"
 
 namespace instep::plan {

@@ -1,8 +1,7 @@
-#include "mpirun/plan/cpus.h"
-
 #include "binding/binding.h"
 #include "model/error.h"
 #include "mpirun/plan/hosts.h"
+#include "mpirun/plan/stages.h"
 
 namespace instep::plan {
 namespace {
@@ -27,7 +26,12 @@ std::string describe_crowding(const Facts& facts, const Plan& plan, const Planne
                      each, crowded.name, counted(crowded.cpus, "CPU"));
 }
 
-Oversubscription oversubscription_policy(const Facts& facts) {
+Oversubscription oversubscription_policy(const Facts& facts, const Plan& plan) {
+  // Slurm itself may have put more tasks than CPUs on a node.
+  const auto fits = [](const PlannedNode& node) {
+    return node.ranks <= std::max(node.cpus, node.slots);
+  };
+  if (facts.job && std::ranges::all_of(plan.nodes, fits)) return Oversubscription::allow;
   const Oversubscription site = facts.settings.oversubscription.value;
   if (const auto asked = facts.request.mapping.oversubscribe) {
     return *asked ? Oversubscription::allow : Oversubscription::refuse;
@@ -37,17 +41,9 @@ Oversubscription oversubscription_policy(const Facts& facts) {
                                                          : Oversubscription::warn;
 }
 
-// The node is crowded because Slurm itself put more tasks than CPUs there.
-bool job_overcommits(const Facts& facts, const Plan& plan) {
-  return facts.job && std::ranges::all_of(plan.nodes, [](const PlannedNode& node) {
-           return node.ranks <= std::max(node.cpus, node.slots);
-         });
-}
-
 void judge_oversubscription(const Facts& facts, const PlannedNode& crowded, Plan& plan) {
   const std::string what = describe_crowding(facts, plan, crowded, 1);
-  const auto policy =
-      job_overcommits(facts, plan) ? Oversubscription::allow : oversubscription_policy(facts);
+  const auto policy = oversubscription_policy(facts, plan);
   if (policy == Oversubscription::refuse) {
     throw Error(what, facts.job
                           ? fmt::format("ask Slurm for more (--ntasks={}), or add --oversubscribe",
@@ -70,10 +66,8 @@ void give_each_rank(int width, Plan& plan) {
 
 // OMP_NUM_THREADS as the first program's ranks would see it; 0 if it is not set.
 int threads_asked_for(const Facts& facts) {
-  std::string_view value = lookup(facts.environment, "OMP_NUM_THREADS").value_or("");
-  for (const Variable& variable : facts.request.segments.front().variables) {
-    if (variable.name == "OMP_NUM_THREADS" && variable.value) value = *variable.value;
-  }
+  const std::string value =
+      value_for(facts.request.segments.front(), facts.environment, "OMP_NUM_THREADS");
   const auto levels = split(value, ", ");
   return static_cast<int>(std::clamp<long long>(
       levels.empty() ? 0 : to_integer(levels.front()).value_or(0), 0, limits::cpus_per_node));
@@ -83,12 +77,11 @@ void share_out_slice(const Facts& facts, CpuUse& use, Plan& plan) {
   const int by_job = facts.job->components.front().cpus_per_task;
   const int threads = threads_asked_for(facts);
   const bool by_threads = threads > by_job && crowded_node(plan, threads) == nullptr;
-  const int width = by_threads ? threads : crowded_node(plan, by_job) == nullptr ? by_job : 1;
-  give_each_rank(width, plan);
-  use.width = width;
-  use.width_is_named |= threads > 0 && threads <= width;
+  use.width = by_threads ? threads : crowded_node(plan, by_job) == nullptr ? by_job : 1;
+  give_each_rank(use.width, plan);
+  use.width_is_named |= threads > 0 && threads <= use.width;
   plan.decisions.push_back(
-      {"CPUs", fmt::format("{} for each rank", width),
+      {"CPUs", fmt::format("{} for each rank", use.width),
        fmt::format("the launch uses a part of the job, and follows {}",
                    by_threads ? "OMP_NUM_THREADS" : "its --cpus-per-task as far as that fits")});
 }

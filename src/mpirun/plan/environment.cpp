@@ -1,42 +1,36 @@
-#include "mpirun/plan/environment.h"
-
 #include "mpi/env/open_mpi_variables.h"
 #include "mpi/env/rules.h"
 #include "mpi/parameter_files.h"
 #include "mpi/workarounds.h"
+#include "mpirun/plan/stages.h"
 #include "slurm/hostlist.h"
 #include "wireup/pmi/mapping.h"
 
 namespace instep::plan {
 namespace {
 
-// Whether the user, or a rule of the user's or the site's, has had a say.
-bool is_settled(const PlannedEnvironment& environment, std::string_view name) {
-  return environment.variables.contains(name) ||
-         std::ranges::count(environment.changes, name, &EnvironmentChange::name) > 0;
-}
-
 void set_library_defaults(const Facts& facts, Plan& plan) {
   PlannedEnvironment& environment = plan.environment;
   const LaunchSpec& spec = plan.spec;
   const auto set_default = [&](const std::string& name, const std::string& value,
                                const char* reason) {
-    if (!is_settled(environment, name)) environment.change(name, value, reason);
+    // The user, or a rule of the user's or the site's, may have set or removed it.
+    if (!environment.variables.contains(name) &&
+        std::ranges::count(environment.changes, name, &EnvironmentChange::name) == 0)
+      environment.change(name, value, reason);
   };
   const Family family = facts.library.family;
   const FamilyTraits& traits = traits_of(family);
-  const bool by_slurm = !plan.plugin.empty();
   if (is_on(spec, Workaround::ring_fence))
     set_default("SLURM_PMIX_FENCE", "ring", "the workaround ring_fence");
   if (is_on(spec, Workaround::pmix_security))
     set_default("PMIX_MCA_psec", "native", "the workaround pmix_security");
-  if (by_slurm && spec.protocol == Protocol::pmi && traits.loads_pmi_library) {
+  if (!plan.plugin.empty() && spec.protocol == Protocol::pmi && traits.loads_pmi_library) {
     if (!pmi::process_mapping(spec.layout, pmi::Rounds::all) && plan.route == Route::srun) {
       environment.change("I_MPI_PMI_LIBRARY", {},
                          "through libpmi2 Intel MPI insists on a process map, and this one is too "
                          "long for a PMI value");
-    } else if (lookup(environment.variables, "I_MPI_PMI_LIBRARY").value_or("").find("libpmi2") ==
-               std::string_view::npos) {
+    } else if (!contains(value_of(environment.variables, "I_MPI_PMI_LIBRARY"), "libpmi2")) {
       environment.change("I_MPI_PMI_LIBRARY", facts.slurm.libpmi2,
                          "Intel MPI reaches Slurm's pmi2 plugin only through it");
     }
@@ -53,10 +47,9 @@ void set_library_defaults(const Facts& facts, Plan& plan) {
     set_default("GFORTRAN_UNBUFFERED_PRECONNECTED", "y",
                 "Fortran's output shows as it is written, as under Hydra");
   }
-  const char* keeps_binding = "the library's own pinning would undo instep's binding";
-  const bool binds = spec.binding.chooses_cpus() || spec.binds_shares;
-  for (const std::string_view name : split(binds ? traits.pinning_switches : "", " ")) {
-    set_default(std::string(name), "0", keeps_binding);
+  if (!spec.binding.chooses_cpus() && !spec.binds_shares) return;
+  for (const std::string_view name : split(traits.pinning_switches, " ")) {
+    set_default(std::string(name), "0", "the library's own pinning would undo instep's binding");
   }
 }
 
@@ -72,7 +65,8 @@ void list_restored(const Facts& facts, Plan& plan) {
   restore("SLURM_JOB_NAME");
   if (is_on(plan.spec, Workaround::pmix_node_ids))
     restore("SLURM_NODELIST");  // srun copies the other
-  // srun sets these from its own options, but programs size their work by the job's.
+  // srun sets these from its own options, but programs size their work by the job's. And an srun
+  // inside a rank would inherit the step's distribution without its list.
   for (const char* name : {"SLURM_NTASKS", "SLURM_NPROCS", "SLURM_NNODES", "SLURM_TASKS_PER_NODE",
                            "SLURM_NTASKS_PER_NODE", "SLURM_DISTRIBUTION", "SLURM_DIST_PLANESIZE"}) {
     plan.spec.restored.push_back(
@@ -88,7 +82,8 @@ void list_restored(const Facts& facts, Plan& plan) {
         contains(by_script, name) || std::ranges::any_of(facts.settings.environment_rules, sets_it);
     if (!is_chosen || !plan.environment.variables.contains(name)) continue;
     const std::string list = value_of(plan.environment.variables, name);
-    (env::names_devices_of_one_node(list) ? plan.restored_here : plan.spec.restored)
+    // Only one node has the GPU or the MIG slice that a UUID names.
+    (contains(list, "GPU-") || contains(list, "MIG-") ? plan.restored_here : plan.spec.restored)
         .push_back({std::string(name), list});
   }
 }
@@ -115,6 +110,14 @@ std::string address_of_first_node(const Facts& facts, const Plan& plan) {
 }
 
 }  // namespace
+
+std::string value_for(const Segment& segment, const Environment& caller, std::string_view name) {
+  std::string value = value_of(caller, name);
+  for (const Variable& variable : segment.variables) {
+    if (variable.name == name && variable.value) value = *variable.value;
+  }
+  return value;
+}
 
 void clean_environment(const Facts& facts, Plan& plan) {
   PlannedEnvironment& environment = plan.environment;

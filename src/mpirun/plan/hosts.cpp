@@ -8,12 +8,6 @@
 namespace instep::plan {
 namespace {
 
-std::string job_node_list(const Allocation& job) {
-  constexpr std::size_t longest = 200;
-  const std::string list = slurm::hostlist_of(job.nodes, [](auto&) { return true; });
-  return list.size() <= longest ? list : counted(job.nodes.size(), "node");
-}
-
 // How many ranks a node takes when nobody names a number for it.
 int natural_slots(const Facts& facts, int cpus, int tasks) {
   const auto width = facts.request.binding.cpus_per_rank;
@@ -88,7 +82,8 @@ std::vector<Slots> Hosts::resolve(const HostList& list) {
     names_any = true;
     if (entry.kind != HostEntry::Kind::empty) named.insert(node_of(entry));
   }
-  if (facts_.request.mapping.skip_launch_node) left_out.insert(launch_node().value_or(-1));
+  if (facts_.request.mapping.skip_launch_node)
+    left_out.insert(find(facts_.machine.name).value_or(-1));
 
   std::vector<Slots> room;
   const auto add_unnamed = [&](const HostEntry& entry) {
@@ -127,8 +122,10 @@ std::string describe_room(const Facts& facts) {
   if (!facts.job)
     return fmt::format("{}, which has {}", facts.machine.name, counted(facts.machine.cpus, "CPU"));
   const long long cpus = sum_of(map_list(facts.job->nodes, &JobNode::cpus));
+  constexpr std::size_t longest = 200;
+  const std::string list = slurm::hostlist_of(facts.job->nodes, [](auto&) { return true; });
   return fmt::format("job {}, which has {} on {}", facts.job->job_id, counted(cpus, "CPU"),
-                     job_node_list(*facts.job));
+                     list.size() <= longest ? list : counted(facts.job->nodes.size(), "node"));
 }
 
 }  // namespace instep::plan

@@ -24,9 +24,6 @@ class Hosts {
 
   const std::vector<PlannedNode>& nodes() const { return nodes_; }
 
-  // The node that instep runs on, if it is one.
-  std::optional<int> launch_node() { return find(facts_.machine.name); }
-
  private:
   std::optional<int> find(const std::string& name);
   int node_of(const HostEntry& entry);

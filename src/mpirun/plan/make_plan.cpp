@@ -5,17 +5,16 @@
 #include "model/error.h"
 #include "mpi/launchers.h"
 #include "mpi/workarounds.h"
-#include "mpirun/plan/cpus.h"
-#include "mpirun/plan/environment.h"
 #include "mpirun/plan/hosts.h"
 #include "mpirun/plan/route.h"
+#include "mpirun/plan/stages.h"
 #include "mpirun/plan/steps.h"
 
 namespace instep::plan {
 namespace {
 
 // Turns on the workarounds that the launch needs and no setting forbids, and gives each its line of
-// --explain. Call it once the shape is chosen.
+// --explain. Call it once the route is chosen.
 void choose_workarounds(const Facts& facts, Plan& plan) {
   const auto& switches = facts.settings.workarounds;
   for (const workarounds::Row& row : workarounds::rows()) {
@@ -41,25 +40,14 @@ void explain_inputs(const Facts& facts, Plan& plan) {
                                   ? "the job's record, and the variables that agree with it"
                                   : "the SLURM_* variables alone"});
   }
-  const auto& segments = facts.request.segments;
-  const bool counted_by_user = std::ranges::all_of(
-      segments, [](const Segment& segment) { return segment.count.has_value(); });
+  const auto has_count = [](const Segment& segment) { return segment.count.has_value(); };
+  const bool counted_by_user = std::ranges::all_of(facts.request.segments, has_count);
   const char* by_default = facts.request.mapping.per_node ? "the count for each node"
                            : facts.job && facts.request.hosts.entries.empty()
                                ? "no count was given, so the job's tasks"
                                : "no count was given, so the hosts' slots";
   plan.decisions.push_back({"ranks", std::to_string(plan.spec.layout.size()),
                             counted_by_user ? "the command line asks for it" : by_default});
-}
-
-// Puts a directory of the program's --prefix before those of a search path.
-Variable prefixed(const Facts& facts, const Segment& segment, const std::string& name,
-                  const char* directory) {
-  std::optional<std::string> value(lookup(facts.environment, name));
-  for (const Variable& variable : segment.variables) {
-    if (variable.name == name && variable.value) value = variable.value;
-  }
-  return {name, segment.prefix + directory + (value && !value->empty() ? ":" + *value : "")};
 }
 
 Program program_for(const Facts& facts, const Segment& segment, int count) {
@@ -82,9 +70,14 @@ Program program_for(const Facts& facts, const Segment& segment, int count) {
     const std::string& library = facts.library.real_path;
     mpi::add_java_paths(program.argv, program.directory, directory_of(library), facts.environment);
   }
+  const auto put_prefix_first = [&](const char* name, const char* directory) {
+    const std::string rest = value_for(segment, facts.environment, name);
+    program.variables.push_back(
+        {name, segment.prefix + directory + (rest.empty() ? "" : ":" + rest)});
+  };
   if (!segment.prefix.empty()) {
-    program.variables.push_back(prefixed(facts, segment, "PATH", "/bin"));
-    program.variables.push_back(prefixed(facts, segment, "LD_LIBRARY_PATH", "/lib"));
+    put_prefix_first("PATH", "/bin");
+    put_prefix_first("LD_LIBRARY_PATH", "/lib");
   }
   return program;
 }
@@ -107,8 +100,8 @@ LaunchSpec spec_for(const Facts& facts, const Placement& placement) {
   long long slots = 0;
   for (const PlannedNode& node : placement.nodes) slots += std::max(node.slots, node.ranks);
   spec.slots = static_cast<int>(std::min<long long>(slots, limits::ranks));
-  const bool has_no_universe = !traits_of(spec.family).sets_universe_size;
-  spec.universe_size = request.universe_size.value_or(has_no_universe ? 0 : spec.slots);
+  spec.universe_size =
+      request.universe_size.value_or(traits_of(spec.family).sets_universe_size ? spec.slots : 0);
   spec.survives_failures = !request.end.any_failure_ends_launch;
   spec.binding = request.binding;
   spec.gpus_in_order = request.gpus_in_order;
@@ -146,13 +139,6 @@ CpuUse lay_out(const Facts& facts, const Placement& placement, Plan& plan) {
   return share_cpus(facts, placement, plan);
 }
 
-AgentStart agent_start_for(const Facts& facts, const Plan& plan) {
-  if (plan.route == Route::srun) return AgentStart::by_task;
-  if (plan.route == Route::direct) return AgentStart::never;
-  if (!facts.job) return is_all_here(facts, plan) ? AgentStart::as_child : AgentStart::by_ssh;
-  return runs_in_place(facts, plan) ? AgentStart::as_child : AgentStart::as_task;
-}
-
 // Open MPI gives a rank its node's name here as that of its processor, so it is the host's own.
 void describe_pmix_server(const Facts& facts, Plan& plan) {
   LaunchSpec& spec = plan.spec;
@@ -172,22 +158,20 @@ void describe_pmix_server(const Facts& facts, Plan& plan) {
 }
 
 void run_in_place(const Facts& facts, Plan& plan) {
-  const bool is_wrapped =
-      !facts.settings.in_place.value && facts.slurm.trouble.empty() && !facts.slurm.srun.empty();
-  if (is_wrapped) {
-    plan.decisions.push_back({"step", "none", facts.machine.wrapping});
+  const auto no_step_because = [&](const std::string& reason) {
+    plan.decisions.push_back({"step", "none", reason});
+  };
+  if (const std::string& trouble = facts.slurm.trouble; !trouble.empty()) {
+    no_step_because(trouble);
+    plan.warnings.push_back("the ranks run in no step of their own, because " + trouble);
+  } else if (facts.slurm.srun.empty()) {
+    no_step_because("srun is not on PATH");
+  } else if (facts.settings.in_place.value) {
+    no_step_because(facts.settings.in_place.origin + " asks for it");
+  } else {
+    no_step_because(facts.machine.wrapping);
     // A step that mpirun is in gets the signals already.
     if (!facts.job->inside_step) add_signal_step(facts, plan);
-    return;
-  }
-  const std::string& trouble = facts.slurm.trouble;
-  plan.decisions.push_back({"step", "none",
-                            !trouble.empty() ? trouble
-                            : facts.slurm.srun.empty()
-                                ? "srun is not on PATH"
-                                : facts.settings.in_place.origin + " asks for it"});
-  if (!trouble.empty()) {
-    plan.warnings.push_back("the ranks run in no step of their own, because " + trouble);
   }
 }
 
@@ -210,7 +194,6 @@ Plan make_plan(const Facts& facts) {
   choose_route(facts, plan);
   choose_binding(facts, use, plan);
 
-  plan.spec.agent_start = agent_start_for(facts, plan);
   describe_pmix_server(facts, plan);
   choose_workarounds(facts, plan);
   prepare_environment(facts, plan);

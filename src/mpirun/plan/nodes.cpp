@@ -1,7 +1,6 @@
-#include "mpirun/plan/nodes.h"
-
 #include "model/error.h"
 #include "mpirun/plan/hosts.h"
+#include "mpirun/plan/stages.h"
 
 namespace instep::plan {
 namespace {
@@ -155,10 +154,8 @@ class Mapper {
   // How many more ranks each entry's node has CPUs for. A node's spare CPUs go to its first entry.
   std::vector<int> spare_cpus(const std::vector<Slots>& room,
                               const std::vector<int>& counts) const {
-    std::vector<int> spare;
-    for (const PlannedNode& node : hosts_.nodes()) {
-      spare.push_back(node.cpus / facts_.request.binding.cpus_per_rank.value_or(1));
-    }
+    const int width = facts_.request.binding.cpus_per_rank.value_or(1);
+    auto spare = map_list(hosts_.nodes(), [&](auto& node) { return node.cpus / width; });
     for (std::size_t i = 0; i < room.size(); ++i) spare[room[i].node] -= counts[i];
     return map_list(room, [&](const Slots& slots) { return std::exchange(spare[slots.node], 0); });
   }

@@ -1,7 +1,7 @@
 #include "mpirun/plan/route.h"
 
 #include "model/error.h"
-#include "mpirun/plan/environment.h"
+#include "mpirun/plan/stages.h"
 #include "slurm/srun.h"
 
 namespace instep::plan {
@@ -15,7 +15,10 @@ Protocol protocol_of(std::string_view plugin) {
   return plugin == "pmi2" ? Protocol::pmi : Protocol::none;
 }
 
-std::string plugin_for(Protocol protocol) { return protocol == Protocol::pmix ? "pmix" : "pmi2"; }
+// One that speaks neither PMI nor PMIx.
+bool is_foreign(std::string_view plugin) {
+  return plugin != "none" && protocol_of(plugin) == Protocol::none;
+}
 
 // A plugin that is named is held against the library only if we are sure of the library.
 std::optional<Error> fault_of_plugin(const Facts& facts, const Setting<std::string>& plugin) {
@@ -25,8 +28,7 @@ std::optional<Error> fault_of_plugin(const Facts& facts, const Setting<std::stri
                  fmt::format("it has {}; with none named, instep chooses",
                              fmt::join(facts.slurm.plugins, ", ")));
   }
-  const bool is_foreign = plugin.value != "none" && protocol_of(plugin.value) == Protocol::none;
-  if (facts.library.in_program && !is_foreign &&
+  if (facts.library.in_program && !is_foreign(plugin.value) &&
       !contains(facts.library.protocols, protocol_of(plugin.value))) {
     return Error(fmt::format("the program's {} cannot use Slurm's plugin {}, which {} asks for, so "
                              "its ranks would not form one world",
@@ -37,18 +39,18 @@ std::optional<Error> fault_of_plugin(const Facts& facts, const Setting<std::stri
 }
 
 // The plugin that the settings name. Throws Error if it cannot serve, unless the site named it.
-std::optional<Decision> named_plugin(const Facts& facts, std::vector<std::string>& warnings) {
+Decision named_plugin(const Facts& facts, std::vector<std::string>& warnings) {
   const Settings& settings = facts.settings;
   const auto own = settings.plugin_for.find(facts.library.family);
   for (const Setting<std::string>& plugin :
        {settings.plugin, own == settings.plugin_for.end() ? Setting<std::string>{} : own->second}) {
     if (plugin.value.empty()) continue;
     const auto fault = fault_of_plugin(facts, plugin);
-    if (!fault) return Decision{"plugin", plugin.value, plugin.origin + " asks for it"};
+    if (!fault) return {"plugin", plugin.value, plugin.origin + " asks for it"};
     if (!settings.is_sites(plugin)) throw Error(*fault);
     warnings.push_back(std::string(fault->what()) + "; instep chooses another");
   }
-  return std::nullopt;
+  return {};
 }
 
 Obstacle against_steps(const Facts& facts) {
@@ -57,15 +59,14 @@ Obstacle against_steps(const Facts& facts) {
 }
 
 bool components_in_order(const Plan& plan) {
-  bool in_order = true;
   int last = 0;
   for (const Layout::Run& run : plan.spec.layout.runs()) {
     const int first = plan.nodes[run.first_node].component;
     const int final = plan.nodes[run.first_node + run.nodes - 1].component;
-    in_order &= first >= last && (run.rounds == 1 || first == final);
+    if (first < last || (run.rounds != 1 && first != final)) return false;
     last = final;
   }
-  return in_order;
+  return true;
 }
 
 // Slurm holds the average of each component's nodes against its limit.
@@ -132,18 +133,16 @@ std::string case_for_srun(const Facts& facts, const Plan& plan, const Decision& 
   const auto is_users = [&](const Setting<std::string>& named) {
     return !named.value.empty() && !settings.is_sites(named);
   };
-  std::vector<std::string> arguments;
-  for (const auto& argument : settings.srun_arguments) arguments.push_back(argument.value);
+  const auto arguments = map_list(settings.srun_arguments, &Setting<std::string>::value);
   const slurm::Redirections redirected = slurm::redirections_in(arguments);
   const int most_nodes = settings.native_max_nodes.value;
-  const bool is_foreign = plugin.choice != "none" && protocol_of(plugin.choice) == Protocol::none;
 
   const std::pair<bool, std::string> rows[] = {
       {library.is_crays, "Cray's MPICH is wired up only by Slurm's plugin"},
       {is_users(settings.plugin) ||
            (for_library != settings.plugin_for.end() && is_users(for_library->second)),
        "one of Slurm's plugins was asked for"},
-      {is_foreign && !library.is_unused,
+      {is_foreign(plugin.choice) && !library.is_unused,
        "only Slurm's plugin " + plugin.choice + " can wire up this site's MPI"},
       {library.links_slurms_pmi && !library.is_guess, "the library is linked to Slurm's own PMI"},
       {redirected.input || redirected.err, "an srun argument redirects the streams of its tasks"},
@@ -158,14 +157,9 @@ std::string case_for_srun(const Facts& facts, const Plan& plan, const Decision& 
   return {};
 }
 
-struct Choice {
-  Route route;
-  std::string reason;
-};
-
-// `obstacles` has one for each route.
-Choice pick(const Facts& facts, const Decision& plugin, const std::map<Route, Obstacle>& obstacles,
-            Plan& plan) {
+// The route, and why. `obstacles` has one for each route.
+std::pair<Route, std::string> pick(const Facts& facts, const Decision& plugin,
+                                   const std::map<Route, Obstacle>& obstacles, Plan& plan) {
   const auto& asked = facts.settings.route;
   if (asked.value) {
     const Obstacle& obstacle = obstacles.at(*asked.value);
@@ -210,35 +204,39 @@ Protocol native_protocol(const MpiLibrary& library) {
   return library.is_guess || library.protocols.empty() ? Protocol::both : library.protocols.front();
 }
 
-}  // namespace
+AgentStart native_agent_start(const Facts& facts, const Plan& plan) {
+  if (!is_all_here(facts, plan)) return facts.job ? AgentStart::as_task : AgentStart::by_ssh;
+  const bool runs_in_place = !against_steps(facts).empty() || facts.settings.in_place.value ||
+                             !facts.machine.wrapping.empty();
+  return runs_in_place ? AgentStart::as_child : AgentStart::as_task;
+}
 
-std::optional<Decision> plugin_of_site(const Facts& facts) {
-  const MpiLibrary& library = facts.library;
-  if (!library.is_crays && library.family != Family::none) return std::nullopt;
+// The plugin that plain srun would use, where instep knows no better: for Cray's MPICH, and for a
+// program whose library is unknown. Its choice is empty if there is none.
+Decision plugin_of_site(const Facts& facts) {
+  const bool is_crays = facts.library.is_crays;
+  if (!is_crays && facts.library.family != Family::none) return {};
+  const auto exists = [&](const std::string& plugin) {
+    return plugin != "none" && contains(facts.slurm.plugins, plugin);
+  };
   // In a step the variable only says what that step's srun was given.
   const bool in_step = facts.job && facts.job->inside_step;
-  const Decision choices[] = {
-      {"plugin",
-       std::string(in_step ? "" : lookup(facts.environment, "SLURM_MPI_TYPE").value_or("")),
-       "SLURM_MPI_TYPE names it"},
-      {"plugin",
-       facts.slurm.default_plugin == "cray_shasta" || !library.is_crays ? facts.slurm.default_plugin
-                                                                        : "",
-       "it is the site's MpiDefault"},
-      {"plugin", library.is_crays ? "cray_shasta" : "", "Cray's MPICH speaks it"}};
-  const auto& plugins = facts.slurm.plugins;
-  for (const Decision& choice : choices) {
-    if (choice.choice != "none" && contains(plugins, choice.choice)) return choice;
-  }
-  return std::nullopt;
+  const std::string named = value_of(facts.environment, "SLURM_MPI_TYPE");
+  if (!in_step && exists(named)) return {"plugin", named, "SLURM_MPI_TYPE names it"};
+  const std::string& usual = facts.slurm.default_plugin;
+  if ((!is_crays || usual == "cray_shasta") && exists(usual))
+    return {"plugin", usual, "it is the site's MpiDefault"};
+  if (is_crays && exists("cray_shasta")) return {"plugin", "cray_shasta", "Cray's MPICH speaks it"};
+  return {};
 }
+
+}  // namespace
 
 std::optional<std::string> container_request(const Facts& facts) {
   if (!facts.job) return std::nullopt;
   for (const auto& argument : facts.settings.srun_arguments) {
     const std::string name = argument.value.substr(0, argument.value.find('='));
-    if (name == "--container-image" || name == "--container-name" || name == "--container")
-      return name;
+    if (is_among(name, "--container-image --container-name --container")) return name;
   }
   for (const char* name :
        {"PYXIS_CONTAINER_IMAGE", "PYXIS_CONTAINER_NAME",
@@ -255,19 +253,11 @@ bool is_all_here(const Facts& facts, const Plan& plan) {
   });
 }
 
-bool runs_in_place(const Facts& facts, const Plan& plan) {
-  return is_all_here(facts, plan) &&
-         (!against_steps(facts).empty() || facts.settings.in_place.value ||
-          !facts.machine.wrapping.empty());
-}
-
 void choose_route(const Facts& facts, Plan& plan) {
   Decision plugin;
-  if (against_steps(facts).empty())
-    plugin = named_plugin(facts, plan.warnings).value_or(Decision{});
+  if (against_steps(facts).empty()) plugin = named_plugin(facts, plan.warnings);
   const Obstacle srun = against_srun(facts, plan, plugin);
-  // The vendor route is taken before any plan is made, so here it can only be one that was not
-  // found.
+  // The vendor route is taken before any plan is made, unless no library was found.
   const std::map<Route, Obstacle> obstacles = {
       {Route::native, against_native(facts, plan)},
       {Route::srun, srun},
@@ -281,6 +271,7 @@ void choose_route(const Facts& facts, Plan& plan) {
     if (facts.job)
       plan.decisions.push_back(
           {"passed over", "srun", srun.empty() ? "nothing about this launch needs it" : srun});
+    plan.spec.agent_start = native_agent_start(facts, plan);
     plan.spec.protocol = native_protocol(facts.library);
     const bool is_both = plan.spec.protocol == Protocol::both;
     plan.decisions.push_back({"wire-up",
@@ -292,6 +283,7 @@ void choose_route(const Facts& facts, Plan& plan) {
                                                         : "the library speaks it"});
     return;
   }
+  plan.spec.agent_start = route == Route::srun ? AgentStart::by_task : AgentStart::never;
   plan.plugin = plugin.choice;
   plan.spec.protocol = protocol_of(plan.plugin);
   plan.decisions.push_back(plugin);
@@ -320,11 +312,8 @@ Plan hand_over(const Facts& facts, const std::string& reason) {
 
 Obstacle why_no_plugin_serves(const Facts& facts, Decision& decision) {
   const MpiLibrary& library = facts.library;
+  if (decision.choice.empty()) decision = plugin_of_site(facts);
   if (!decision.choice.empty()) return {};
-  if (const auto sites = plugin_of_site(facts)) {
-    decision = *sites;
-    return {};
-  }
   if (library.family == Family::none) {
     const char* best = contains(facts.slurm.plugins, "pmix")   ? "pmix"
                        : contains(facts.slurm.plugins, "pmi2") ? "pmi2"
@@ -335,7 +324,7 @@ Obstacle why_no_plugin_serves(const Facts& facts, Decision& decision) {
   }
   std::vector<std::string> lacking;
   for (const Protocol protocol : library.protocols) {
-    const std::string plugin = plugin_for(protocol);
+    const std::string plugin = protocol == Protocol::pmix ? "pmix" : "pmi2";
     if (!contains(facts.slurm.plugins, plugin)) {
       lacking.push_back("the " + plugin + " plugin");
     } else if (traits_of(library.family).loads_pmi_library && protocol == Protocol::pmi &&

@@ -4,15 +4,11 @@
 
 namespace instep::plan {
 
-// The plugin that plain srun would use, where instep knows no better: for Cray's MPICH, and for a
-// program whose library is unknown.
-std::optional<Decision> plugin_of_site(const Facts& facts);
-
 // The srun argument or the variable that starts each task inside an image, as pyxis does.
 std::optional<std::string> container_request(const Facts& facts);
 
-// Sets the route, the plugin and the protocol of a plan whose layout is settled, and says why the
-// other routes were passed over. Throws Error if none can serve, or the forced one cannot.
+// Sets the route, the plugin, the protocol and the agents' start, once the layout is settled, and
+// says why other routes were passed over. Throws Error if none can serve, or the forced one cannot.
 void choose_route(const Facts& facts, Plan& plan);
 
 // Empty if one of Slurm's plugins can wire the library up, which `plugin` then names.
@@ -20,9 +16,6 @@ std::string why_no_plugin_serves(const Facts& facts, Decision& plugin);
 
 // Whether all the ranks are on the host that mpirun runs on.
 bool is_all_here(const Facts& facts, const Plan& plan);
-
-// Whether a native launch runs in no step of its own.
-bool runs_in_place(const Facts& facts, const Plan& plan);
 
 // The vendor route. `reason` is why only the library's launcher will do. Throws Error if it was not
 // found.

@@ -84,9 +84,8 @@ void fit_to_ranks(const Facts& facts, bool ranks_are_tasks, slurm::Step& step) {
 
 slurm::Step step_of(const Facts& facts, const Plan& plan, const Layout& tasks) {
   const Program& program = plan.spec.programs.front();
-  const std::string& path = program.argv.front();
   const bool has_ranks = ranks_are_tasks(plan.spec.agent_start);
-  slurm::Step step{std::string(base_name(path)), has_ranks ? plan.plugin : "none",
+  slurm::Step step{std::string(base_name(program.argv.front())), has_ranks ? plan.plugin : "none",
                    parts_of(*facts.job, plan.spec, tasks)};
   step.is_supervised = plan.route != Route::direct;
   step.lists_tasks = lists_tasks(facts, plan);
@@ -143,9 +142,6 @@ void add_step(const Facts& facts, Plan& plan) {
       step_of(facts, plan,
               ranks_are_tasks(plan.spec.agent_start) ? plan.spec.layout
                                                      : one_task_on_each(nodes_with_ranks(plan)));
-  // An srun inside a rank would inherit the distribution without its list.
-  if (!facts.environment.contains("SLURM_DISTRIBUTION"))
-    plan.spec.restored.push_back({"SLURM_DISTRIBUTION", std::nullopt});
   const slurm::Redirections redirected = slurm::redirections_in(step.extra_arguments);
   plan.spec.slurm_takes_input = redirected.input;
   plan.spec.slurm_takes_out = redirected.out;

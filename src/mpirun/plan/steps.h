@@ -4,11 +4,11 @@
 
 namespace instep::plan {
 
-// Adds the plan's srun command. Its tasks are the ranks' helpers on the srun route, the ranks on
-// the direct route, and otherwise one agent for each node.
 // The step through which Slurm's signals reach ranks that run in place.
 void add_signal_step(const Facts& facts, Plan& plan);
 
+// Adds the plan's srun command. Its tasks are the ranks' helpers on the srun route, the ranks on
+// the direct route, and otherwise one agent for each node.
 void add_step(const Facts& facts, Plan& plan);
 
 // A step with one agent on each of these nodes of the plan.

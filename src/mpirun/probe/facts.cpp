@@ -49,9 +49,9 @@ void look_at_ancestors(Facts& facts) {
   if (parent <= 1) task = getpid();
   if (status_of(getpid(), "TracerPid") != "0") wrapping = "mpirun is being traced";
   if (status_of(task, "Gid") != status_of(getpid(), "Gid")) wrapping = "mpirun has another group";
-  facts.machine.has_own_mounts =
-      task == getpid() ? os::process_file(task, "uid_map").find(" 4294967295") == std::string::npos
-                       : mounts_of(task) != mounts_of(getpid());
+  facts.machine.has_own_mounts = task == getpid()
+                                     ? !contains(os::process_file(task, "uid_map"), " 4294967295")
+                                     : mounts_of(task) != mounts_of(getpid());
   if (facts.machine.has_own_mounts) wrapping = "mpirun is in a mount namespace of its own";
   if (status_of(task, "Cpus_allowed") != status_of(getpid(), "Cpus_allowed"))
     facts.caller.cpus = os::allowed_cpus();
@@ -86,8 +86,8 @@ std::string node_name(const Facts& facts) {
   if (!facts.job) return host;
   const std::string short_name = host.substr(0, host.find('.'));
   // The variable may have come along from another node, to a login node.
-  const std::string by_slurm(
-      facts.job->on_node ? lookup(facts.environment, "SLURMD_NODENAME").value_or("") : "");
+  const std::string by_slurm =
+      facts.job->on_node ? value_of(facts.environment, "SLURMD_NODENAME") : "";
   for (const std::string& name : {by_slurm, host, short_name}) {
     for (const JobNode& node : facts.job->nodes) {
       if (!name.empty() && (node.name == name || node.host_name == name)) return node.name;

@@ -44,16 +44,6 @@ std::optional<MpiLibrary> library_behind(const std::string& launcher) {
   return library;
 }
 
-// Intel's mpirun, and some builds' of Open MPI, are scripts beside the real launcher.
-std::optional<MpiLibrary> library_behind_script(const std::string& launcher) {
-  if (!os::is_executable_file(launcher) || os::ElfFile::open(launcher)) return std::nullopt;
-  const std::string directory = directory_of(real_path(launcher));
-  for (const char* name : {"/orterun", "/prterun", "/mpiexec.hydra"}) {
-    if (auto library = library_behind(directory + name)) return library;
-  }
-  return std::nullopt;
-}
-
 }  // namespace
 
 bool is_instep(const std::string& path) {
@@ -62,15 +52,21 @@ bool is_instep(const std::string& path) {
 }
 
 std::optional<MpiLibrary> library_of_launcher(const std::string& launcher) {
-  auto library = library_behind(launcher);
-  return library ? library : library_behind_script(launcher);
+  if (!os::is_executable_file(launcher)) return std::nullopt;
+  if (auto library = library_behind(launcher)) return library;
+  if (os::ElfFile::open(launcher)) return std::nullopt;
+  // Intel's mpirun, and some builds' of Open MPI, are scripts beside the real launcher.
+  const std::string directory = directory_of(real_path(launcher));
+  for (const char* name : {"/orterun", "/prterun", "/mpiexec.hydra"}) {
+    if (auto library = library_behind(directory + name)) return library;
+  }
+  return std::nullopt;
 }
 
 std::optional<MpiLibrary> find_loaded_library(Family family, const Environment& environment) {
   for (const std::string& directory : os::path_directories(environment)) {
     for (const std::string_view name : mpi::launcher_names(family)) {
       const std::string launcher = (directory + "/").append(name);
-      if (!os::is_executable_file(launcher)) continue;
       auto library = library_of_launcher(launcher);
       if (!library || (family != Family::none && library->family != family)) continue;
       library->evidence = launcher + " is on PATH";
@@ -89,9 +85,7 @@ std::optional<std::string> find_vendor_launcher(const MpiLibrary& library,
     const std::string prefix = directory_of(directory_of(real_path(library.path)));
     directories = {prefix + "/bin", directory_of(prefix) + "/bin"};
   }
-  for (std::string& directory : os::path_directories(environment)) {
-    directories.push_back(std::move(directory));
-  }
+  append(directories, os::path_directories(environment));
   for (const std::string& directory : directories) {
     for (const std::string_view name : mpi::launcher_names(library.family)) {
       std::string launcher = (directory + "/").append(name);

@@ -9,23 +9,13 @@
 namespace instep::probe {
 namespace {
 
-// A language's package for MPI.
-struct MpiPackage {
-  MpiLibrary library;
-  bool is_the_systems;
-};
-
-std::optional<MpiPackage> package_in(const std::string& directory, const std::string& name,
-                                     std::optional<MpiLibrary> library) {
-  if (!library) return std::nullopt;
-  library->evidence = name + " in " + directory + " loads " + library->path;
-  return MpiPackage{std::move(*library), directory.starts_with("/usr/lib")};
-}
-
-// A package that came with the system says less of what the user means than a loaded MPI does.
-void offer(ProgramFacts& facts, std::optional<MpiPackage> package) {
-  if (!package) return;
-  (package->is_the_systems ? facts.last_resort : facts.library) = std::move(package->library);
+// For an interpreter whose package for MPI, in `directory`, loads `library`.
+ProgramFacts with_package(const std::string& directory, const std::string& name,
+                          std::optional<MpiLibrary> library) {
+  if (library) library->evidence = name + " in " + directory + " loads " + library->path;
+  // A package that came with the system says less of what the user means than a loaded MPI does.
+  if (directory.starts_with("/usr/lib")) return {.last_resort = std::move(library)};
+  return {.library = std::move(library)};
 }
 
 mpi::PythonInstall python_install(const std::string& interpreter) {
@@ -63,8 +53,7 @@ std::optional<MpiLibrary> library_of_wheel(const RankCommand& command,
   return find_unlinked_library(directories, true, Family::none);
 }
 
-std::optional<MpiPackage> find_mpi4py(const RankCommand& command,
-                                      const mpi::PythonCommand& python) {
+ProgramFacts find_mpi4py(const RankCommand& command, const mpi::PythonCommand& python) {
   const mpi::PythonInstall install = python_install(command.file);
   for (const std::string& site : mpi::package_directories(python, install, command.environment)) {
     const std::string package = path_from(command.directory, site) + "/mpi4py/";
@@ -73,19 +62,15 @@ std::optional<MpiPackage> find_mpi4py(const RankCommand& command,
       return !name.starts_with("MPI.") || !name.ends_with(".so");
     });
     if (modules.empty()) continue;
-    std::optional<MpiLibrary> library;
-    if (modules[0].starts_with("MPI.mpich.") || modules[0].starts_with("MPI.openmpi.")) {
-      library = library_of_wheel(command, install);
-    } else if (auto linked =
-                   follow_links(package + modules[0], command.directory, command.environment)) {
-      library = linked->library;
-    }
-    return package_in(site, "mpi4py", std::move(library));
+    if (starts_with_any(modules[0], "MPI.mpich. MPI.openmpi."))
+      return with_package(site, "mpi4py", library_of_wheel(command, install));
+    const auto linked = follow_links(package + modules[0], command.directory, command.environment);
+    return with_package(site, "mpi4py", linked ? linked->library : std::nullopt);
   }
-  return std::nullopt;
+  return {};
 }
 
-std::optional<MpiPackage> find_r_package(const RankCommand& command) {
+ProgramFacts find_r_package(const RankCommand& command) {
   std::vector<std::string> directories;
   for (const char* name : {"R_LIBS", "R_LIBS_USER", "R_LIBS_SITE"}) {
     for (const auto each : split(lookup(command.environment, name).value_or(""), ":"))
@@ -101,10 +86,10 @@ std::optional<MpiPackage> find_r_package(const RankCommand& command) {
       const auto linked =
           follow_links(std::filesystem::path(directory) / name / "libs" / (name + ".so"),
                        command.directory, command.environment);
-      if (linked) return package_in(directory, name, linked->library);
+      if (linked) return with_package(directory, name, linked->library);
     }
   }
-  return std::nullopt;
+  return {};
 }
 
 bool is_r(const RankCommand& command) { return is_among(base_name(command.argv[0]), "R Rscript"); }
@@ -115,12 +100,13 @@ bool is_interpreter(const RankCommand& command) {
   return mpi::parse_python(command.argv) || is_r(command) || base_name(command.argv[0]) == "julia";
 }
 
-std::optional<ProgramFacts> probe_interpreter(const RankCommand& command) {
-  if (!is_interpreter(command)) return std::nullopt;
-  ProgramFacts facts{.tentative = true};
-  if (const auto python = mpi::parse_python(command.argv))
-    offer(facts, find_mpi4py(command, *python));
-  if (is_r(command)) offer(facts, find_r_package(command));
+ProgramFacts probe_interpreter(const RankCommand& command) {
+  const auto python = mpi::parse_python(command.argv);
+  ProgramFacts facts;
+  if (python) facts = find_mpi4py(command, *python);
+  if (is_r(command)) facts = find_r_package(command);
+  facts.tentative = true;
+  facts.is_seen = python && !command.has_own_variables;
   return facts;
 }
 

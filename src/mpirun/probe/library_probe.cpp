@@ -1,7 +1,5 @@
 #include "mpirun/probe/library_probe.h"
 
-#include <fmt/core.h>
-
 #include "model/error.h"
 #include "model/family_traits.h"
 #include "mpi/families.h"
@@ -15,12 +13,9 @@ namespace {
 std::vector<ProgramFacts> probe_programs(const std::vector<Segment>& programs,
                                          const Environment& environment) {
   std::vector<ProgramFacts> facts;
-  const Segment* last = nullptr;
-  for (const Segment& program : programs) {
-    if (last == nullptr || !same_search(*last, program)) {
-      facts.push_back(probe_program(program, environment));
-    }
-    last = &program;
+  for (std::size_t i = 0; i < programs.size(); ++i) {
+    if (i > 0 && same_search(programs[i - 1], programs[i])) continue;
+    facts.push_back(probe_program(programs[i], environment));
   }
   std::stable_partition(facts.begin(), facts.end(), [](auto& each) { return !each.tentative; });
   return facts;

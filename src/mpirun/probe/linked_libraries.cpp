@@ -22,21 +22,15 @@ using Directories = std::vector<std::string>;
 using os::ElfFile;
 
 // Where ld.so looks last.
-class SystemLibraries {
- public:
-  std::vector<std::string> candidates(std::string_view soname) {
-    if (!cache_) cache_ = os::text_of_file("/etc/ld.so.cache");
-    std::vector<std::string> paths = mpi::cached_paths(*cache_, soname);
-    for (const char* directory : {"/lib64/", "/usr/lib64/", "/lib/" INSTEP_MULTIARCH "/",
-                                  "/usr/lib/" INSTEP_MULTIARCH "/", "/lib/", "/usr/lib/"}) {
-      paths.push_back(std::string(directory).append(soname));
-    }
-    return paths;
+std::vector<std::string> system_paths(std::string_view soname) {
+  static const std::string cache = os::text_of_file("/etc/ld.so.cache");
+  std::vector<std::string> paths = mpi::cached_paths(cache, soname);
+  for (const char* directory : {"/lib64/", "/usr/lib64/", "/lib/" INSTEP_MULTIARCH "/",
+                                "/usr/lib/" INSTEP_MULTIARCH "/", "/lib/", "/usr/lib/"}) {
+    paths.push_back(std::string(directory).append(soname));
   }
-
- private:
-  std::optional<std::string> cache_;
-};
+  return paths;
+}
 
 // Adds what only the files beside a library tell.
 void look_beside(MpiLibrary& library) {
@@ -52,9 +46,9 @@ void look_beside(MpiLibrary& library) {
   }
 }
 
-mpi::Binary describe_binary(const ElfFile& file, ElfFile::Table table) {
-  return {file.linkage().needed, file.symbols(table, mpi::identifies_library),
-          file.section(".rodata")};
+std::optional<MpiLibrary> identify_by(ElfFile::Table table, const ElfFile& file) {
+  return mpi::identify({file.linkage().needed, file.symbols(table, mpi::identifies_library),
+                        file.section(".rodata")});
 }
 
 // A static program shows no imports, so it may do anything.
@@ -64,8 +58,8 @@ bool is_inert(const ElfFile& file) {
          file.symbols(ElfFile::Table::dynamic, mpi::starts_other_code).empty();
 }
 
-std::optional<MpiLibrary> identify_file(const mpi::Binary& binary, const std::string& path) {
-  auto library = mpi::identify(binary);
+std::optional<MpiLibrary> identify_file(const ElfFile& file, const std::string& path) {
+  auto library = identify_by(ElfFile::Table::dynamic, file);
   if (mpi::is_crays(path) && (!library || !is_open_mpi(library->family))) {
     if (!library) library = mpi::typical(Family::mpich);
     library->is_crays = true;
@@ -92,8 +86,7 @@ class LinkWalk {
     if (depth_ == Depth::to_wire_up) return linked_;
     const ElfFile& file = queue_.front().file;
     // An MPI may have been linked statically.
-    if (!linked_.library)
-      linked_.library = mpi::identify(describe_binary(file, ElfFile::Table::full));
+    if (!linked_.library) linked_.library = identify_by(ElfFile::Table::full, file);
     if (linked_.library)
       linked_.library->may_spawn =
           !file.symbols(ElfFile::Table::dynamic, mpi::is_spawn_call).empty();
@@ -110,23 +103,21 @@ class LinkWalk {
     std::string needer;  // the program, or the nearest library above it that is no part of an MPI
   };
 
-  void note_mpi(const Object& object, MpiLibrary library) {
-    const std::string line =
-        quote(object.needer) + " loads " + mpi::title_of(library) + " (" + quote(object.path) + ")";
+  void note_mpi(const Object& object) {
+    auto library = identify_file(object.file, object.path);
+    if (!library) return;
+    const std::string line = quote(object.needer) + " loads " + mpi::title_of(*library) + " (" +
+                             quote(object.path) + ")";
     if (!linked_.library) {
       linked_.library = std::move(library);
       first_line_ = line;
-    } else if (linked_.library->clash.empty() && !mpi::can_mix(*linked_.library, library)) {
+    } else if (linked_.library->clash.empty() && !mpi::can_mix(*linked_.library, *library)) {
       linked_.library->clash = first_line_ + "\n" + line;
     }
   }
 
   void visit(const Object& object, bool is_program) {
-    if (object.role == mpi::Role::mpi) {
-      auto found =
-          identify_file(describe_binary(object.file, ElfFile::Table::dynamic), object.path);
-      if (found) note_mpi(object, std::move(*found));
-    }
+    if (object.role == mpi::Role::mpi) note_mpi(object);
     // A language's bindings may lead to a second MPI.
     const bool only_mpis = object.role == mpi::Role::mpi && linked_.library;
 
@@ -137,11 +128,11 @@ class LinkWalk {
     }
     std::erase_if(linkage.needed, [&](std::string_view name) {
       const mpi::Role role = mpi::role_of(name);
-      const bool is_beside =
+      const bool is_irrelevant =
           depth_ == Depth::to_wire_up
               ? role != mpi::Role::wire_up && role != mpi::Role::mpi
               : role != mpi::Role::mpi && (only_mpis || role != mpi::Role::other);
-      return (depth_ != Depth::everything && is_beside) || !seen_.emplace(name).second;
+      return (depth_ != Depth::everything && is_irrelevant) || !seen_.emplace(name).second;
     });
     if (is_program || !linkage.needed.empty()) load_needs(object, linkage, is_program);
   }
@@ -174,14 +165,10 @@ class LinkWalk {
         return true;
       };
       const auto load_from = [&](const std::string& each) { return load(each + "/" + name); };
-      if (contains(name, '/')) {
-        if (load(path_from(directory_, name))) continue;
-      } else {
-        if (std::ranges::any_of(directories, load_from)) continue;
-        const auto paths = system_.candidates(name);
-        if (std::ranges::any_of(paths, load)) continue;
-      }
-      linked_.missing.push_back(name);
+      const bool is_found = contains(name, '/') ? load(path_from(directory_, name))
+                                                : std::ranges::any_of(directories, load_from) ||
+                                                      std::ranges::any_of(system_paths(name), load);
+      if (!is_found) linked_.missing.push_back(name);
     }
   }
 
@@ -203,7 +190,6 @@ class LinkWalk {
   const Environment& environment_;
   Depth depth_;
   int architecture_ = 0;
-  SystemLibraries system_;
   std::deque<Object> queue_;
   std::set<std::string_view> seen_;
   std::map<std::string_view, const Object*> loaded_;  // by the name that it was needed under
@@ -230,15 +216,13 @@ std::optional<Linked> follow_links(const std::string& path, const std::string& d
 }
 
 bool is_system_library(std::string_view name) {
-  const auto paths = SystemLibraries().candidates(name);
-  return std::ranges::any_of(
-      paths, [](const std::string& path) { return access(path.c_str(), R_OK) == 0; });
+  const auto is_there = [](const std::string& path) { return access(path.c_str(), R_OK) == 0; };
+  return std::ranges::any_of(system_paths(name), is_there);
 }
 
 std::optional<MpiLibrary> identify_library(const std::string& path) {
   const auto file = ElfFile::open(path);
-  if (!file) return std::nullopt;
-  return identify_file(describe_binary(*file, ElfFile::Table::dynamic), path);
+  return file ? identify_file(*file, path) : std::nullopt;
 }
 
 std::optional<MpiLibrary> find_unlinked_library(const std::vector<std::string>& directories,
@@ -255,10 +239,8 @@ std::optional<MpiLibrary> find_unlinked_library(const std::vector<std::string>& 
     }
   }
   if (!system_too) return std::nullopt;
-  SystemLibraries system;
   for (const std::string_view name : mpi::library_names(family)) {
-    const auto paths = system.candidates(name);
-    if (std::ranges::any_of(paths, suits)) return library;
+    if (std::ranges::any_of(system_paths(name), suits)) return library;
   }
   return std::nullopt;
 }

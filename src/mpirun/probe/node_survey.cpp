@@ -5,12 +5,9 @@
 #include "slurm/srun_messages.h"
 
 namespace instep::probe {
-namespace {
 
 // Somebody waits for the answers, so an outage is not waited out.
 constexpr int survey_patience_seconds = 1;
-
-}  // namespace
 
 NodeSurvey::NodeSurvey(const std::string& topic, const std::vector<slurm::RunningJob>& parts,
                        const SlurmSite& site, const Environment& environment)
@@ -21,13 +18,16 @@ NodeSurvey::NodeSurvey(const std::string& topic, const std::vector<slurm::Runnin
   listener_.open_port(site.first_port, site.last_port);
   Environment variables = slurm::outsiders_environment(environment);
   variables[channel_variable] = channel::to_text(listener_.contact());
+  const auto on_line = [this](bool /*is_err*/, std::string_view line) {
+    said_.append(line);
+    for (std::string& node : slurm::failed_nodes_in(line)) settled_.insert(std::move(node));
+  };
   for (const slurm::RunningJob& part : parts) {
     std::vector<std::string> argv = slurm::side_step_command(part, topic);
     argv.insert(argv.end(), {os::own_executable(), std::string(on_node_argument)});
     steps_.emplace_back(
         loop_, children_, Command{argv}, variables, os::Subprocess::Options{},
-        os::Subprocess::Handlers{[this](bool /*is_err*/, std::string_view line) { on_line(line); },
-                                 [this](int /*status*/) { --running_steps_; }});
+        os::Subprocess::Handlers{on_line, [this](int /*status*/) { --running_steps_; }});
     ++running_steps_;
     expected_ += part.nodes;
   }
@@ -43,11 +43,6 @@ void NodeSurvey::greet(channel::Listener::Caller& caller, const std::string& nod
                            [this, node](int /*code*/) { settled_.insert(node); }});
   caller.connection->queue(question_);
   caller.connection->flush();
-}
-
-void NodeSurvey::on_line(std::string_view line) {
-  said_.append(line);
-  for (std::string& node : slurm::failed_nodes_in(line)) settled_.insert(std::move(node));
 }
 
 std::map<std::string, std::string> NodeSurvey::ask_all(channel::SharedFrame question,

@@ -1,6 +1,5 @@
 // Asks a job's nodes something, through a side step whose tasks connect back as agents do. It
-// serves
-// --doctor, --stacks, and a launch that must know how the nodes are built.
+// serves --doctor, --stacks, and a launch that must know how the nodes are built.
 #pragma once
 
 #include "channel/connect/listener.h"
@@ -41,7 +40,6 @@ class NodeSurvey {
   std::map<std::string, std::string> ask_all(channel::SharedFrame question,
                                              std::chrono::seconds patience);
   void greet(channel::Listener::Caller& caller, const std::string& node);
-  void on_line(std::string_view line);
 
   std::string topic_;
   os::EventLoop loop_;

@@ -19,14 +19,11 @@ bool pmix_plugin_can_load(const os::ElfFile& file, const std::string& directory,
   const os::ElfFile::Linkage linkage = file.linkage();
   std::vector<std::string_view> wanted = linkage.needed;
   // srun has its own libraries loaded already.
-  std::erase_if(wanted, [](std::string_view name) {
-    return !name.starts_with("libpmix.") && !name.starts_with("libhwloc.");
-  });
+  std::erase_if(wanted, [](auto name) { return !starts_with_any(name, "libpmix. libhwloc."); });
 
   std::vector<std::string> directories;
   for (const auto list : {linkage.rpath, linkage.runpath, lookup(environment, "LD_LIBRARY_PATH")}) {
-    const auto more = mpi::search_directories(list.value_or(""), directory);
-    append(directories, more);
+    append(directories, mpi::search_directories(list.value_or(""), directory));
   }
   // The name that it gives to dlopen, and the directory that it was built with, are constants.
   for (const std::string_view text : split(file.section(".rodata"), std::string_view("\0", 1))) {
@@ -60,9 +57,9 @@ void add_plugins_in(const std::string& directory, const Environment& environment
   for (const std::string& name : os::list_directory(directory)) {
     if (!name.starts_with("mpi_") || !name.ends_with(".so")) continue;
     const auto file = os::ElfFile::open((directory + "/").append(name));
-    if (file && site.version.major == 0) site.version = version_of_plugin(*file);
-    if (file &&
-        (!name.starts_with("mpi_pmix") || pmix_plugin_can_load(*file, directory, environment)))
+    if (!file) continue;
+    if (site.version.major == 0) site.version = version_of_plugin(*file);
+    if (!name.starts_with("mpi_pmix") || pmix_plugin_can_load(*file, directory, environment))
       site.plugins.push_back(name.substr(4, name.size() - 7));
   }
   std::ranges::sort(site.plugins);

@@ -1,5 +1,3 @@
-#include <unistd.h>
-
 #include <filesystem>
 
 #include "model/family_traits.h"
@@ -22,7 +20,7 @@ bool needs(const std::string& file, std::string_view start) {
 
 std::string loaded_file(const std::optional<Linked>& linked, std::string_view start) {
   for (const std::string& file : linked ? linked->files : std::vector<std::string>()) {
-    if (path(file).filename().string().starts_with(start)) return file;
+    if (base_name(file).starts_with(start)) return file;
   }
   return {};
 }
@@ -42,7 +40,7 @@ bool came_in_pmix_4_2(std::string_view function) {
 // It is built in, or is a file of its own.
 bool has_psm3(const std::string& libfabric) {
   const auto elf = os::ElfFile::open(libfabric);
-  return elf && (elf->section(".rodata").find("PSM3_") != std::string_view::npos ||
+  return elf && (contains(elf->section(".rodata"), "PSM3_") ||
                  std::filesystem::exists(
                      path(real_path(libfabric)).replace_filename("libfabric/libpsm3-fi.so")));
 }

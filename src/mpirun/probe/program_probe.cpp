@@ -1,6 +1,5 @@
 #include "mpirun/probe/program_probe.h"
 
-#include "mpi/python.h"
 #include "mpi/wrappers.h"
 #include "mpirun/probe/linked_libraries.h"
 #include "os/files.h"
@@ -31,8 +30,7 @@ std::string locate_command(const RankCommand& command) {
   return {};
 }
 
-}  // namespace
-
+// The variables that decide which program and libraries a segment's ranks get.
 Environment search_environment(const Segment& segment, const Environment& caller) {
   Environment result;
   for (const std::string_view name : split(search_variables, " ")) {
@@ -53,6 +51,24 @@ Environment search_environment(const Segment& segment, const Environment& caller
                 [&](const std::string& directory) { prepend("PATH", directory); });
   return result;
 }
+
+ProgramFacts probe_command(const Segment& segment, const Environment& environment) {
+  const RankCommand command = innermost_command(segment, environment);
+  if (command.file.empty()) return {};
+  if (is_interpreter(command)) return probe_interpreter(command);
+  auto linked = follow_links(command.file, command.directory, command.environment);
+  if (!linked) return {};
+  if (auto& library = linked->library) {
+    library->evidence = quote(command.argv[0]) +
+                        (library->path.empty() ? " has it linked in" : " loads " + library->path);
+    library->is_wrapped = command.argv != segment.argv;
+  }
+  return {.library = std::move(linked->library),
+          .is_seen = !command.has_own_variables,
+          .is_inert = linked->is_inert};
+}
+
+}  // namespace
 
 RankCommand innermost_command(const Segment& segment, const Environment& environment) {
   RankCommand command{segment.argv, segment.directory, search_environment(segment, environment)};
@@ -83,29 +99,6 @@ bool same_search(const Segment& first, const Segment& second) {
   return first.argv == second.argv && first.directory == second.directory &&
          search_environment(first, {}) == search_environment(second, {});
 }
-
-namespace {
-
-ProgramFacts probe_command(const Segment& segment, const Environment& environment) {
-  const RankCommand command = innermost_command(segment, environment);
-  if (command.file.empty()) return {};
-  if (auto facts = probe_interpreter(command)) {
-    facts->is_seen = mpi::parse_python(command.argv) && !command.has_own_variables;
-    return *facts;
-  }
-  auto linked = follow_links(command.file, command.directory, command.environment);
-  if (!linked) return {};
-  if (auto& library = linked->library) {
-    library->evidence = quote(command.argv[0]) +
-                        (library->path.empty() ? " has it linked in" : " loads " + library->path);
-    library->is_wrapped = command.argv != segment.argv;
-  }
-  return {.library = std::move(linked->library),
-          .is_seen = !command.has_own_variables,
-          .is_inert = linked->is_inert};
-}
-
-}  // namespace
 
 ProgramFacts probe_program(const Segment& segment, const Environment& environment) {
   ProgramFacts facts = probe_command(segment, environment);

@@ -14,9 +14,6 @@ struct RankCommand {
   std::string missing;             // the first wrapper, interpreter or program that was not found
 };
 
-// The variables that decide which program and libraries a segment's ranks get.
-Environment search_environment(const Segment& segment, const Environment& caller);
-
 // The program that a segment comes down to, behind any wrappers and #! lines.
 RankCommand innermost_command(const Segment& segment, const Environment& environment);
 
@@ -34,10 +31,8 @@ bool same_search(const Segment& first, const Segment& second);
 
 ProgramFacts probe_program(const Segment& segment, const Environment& environment);
 
-// None unless `command` runs Python, R or Julia.
-std::optional<ProgramFacts> probe_interpreter(const RankCommand& command);
-
-// Whether it does. Some of them are shell scripts, which still take the interpreter's arguments.
+// Python, R or Julia. Some are shell scripts, which still take the interpreter's arguments.
 bool is_interpreter(const RankCommand& command);
+ProgramFacts probe_interpreter(const RankCommand& command);
 
 }  // namespace instep::probe

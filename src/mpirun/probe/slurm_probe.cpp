@@ -98,9 +98,8 @@ std::string ask_for_configuration(const Environment& environment, const fs::path
 // Slurm's programs are linked against a library in the plugin directory, so they name it.
 std::vector<std::string> plugin_directories(const slurm::Configuration& configuration,
                                             const std::string& srun) {
-  const auto configured = configuration.find("plugindir");
   std::string list;
-  if (configured != configuration.end()) {
+  if (const auto configured = configuration.find("plugindir"); configured != configuration.end()) {
     list = configured->second;
   } else if (const auto file = os::ElfFile::open(srun)) {
     const os::ElfFile::Linkage linkage = file->linkage();
@@ -108,17 +107,6 @@ std::vector<std::string> plugin_directories(const slurm::Configuration& configur
   }
   const auto directories = split(list, ":");
   return {directories.begin(), directories.end()};
-}
-
-// Without the variable, which a script may have dropped, the process tree still shows it.
-bool is_in_rank(const Environment& environment, bool inside_step) {
-  return environment.contains(launch_id_variable) ||
-         (inside_step && os::title_of_ancestor("instep-rank"));
-}
-
-std::string last_line_of(const std::string& text) {
-  const auto lines = split(text, "\n");
-  return lines.empty() ? "it does not answer" : std::string(lines.back());
 }
 
 }  // namespace
@@ -208,7 +196,8 @@ void JobProbe::take(const JobQuery::Answer& answer) {
                                                : remove_from_store(stored_name_);
   }
   if (need_ == Need::record_if_any) return;
-  const std::string said = last_line_of(answer.text);
+  const auto lines = split(answer.text, "\n");
+  const std::string said(lines.empty() ? "it does not answer" : lines.back());
   if (contains(said, "Invalid job id")) {
     remove_from_store(stored_name_);
     throw Error("job " + *job_id_ + " has ended: the Slurm controller no longer knows it",
@@ -232,7 +221,9 @@ std::optional<Allocation> JobProbe::result(std::optional<int> timeout_seconds) {
   }
   Allocation job = slurm::read_allocation(environment_, records_, inside_step_);
   job.on_node = on_node_;
-  job.is_nested = is_in_rank(environment_, inside_step_);
+  // Without the variable, which a script may have dropped, the process tree still shows it.
+  job.is_nested = environment_.contains(launch_id_variable) ||
+                  (inside_step_ && os::title_of_ancestor("instep-rank"));
   return job;
 }
 

@@ -1,8 +1,6 @@
 #include "mpirun/probe/store.h"
 
 #include <fcntl.h>
-#include <fmt/format.h>
-#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -10,6 +8,7 @@
 #include <cerrno>
 #include <filesystem>
 
+#include "model/text.h"
 #include "os/files.h"
 
 namespace instep::probe {
@@ -19,8 +18,7 @@ namespace fs = std::filesystem;
 
 // A launch may run for longer than a day, and its job's ledger then stays.
 bool is_in_use(const fs::path& entry) {
-  const std::vector<std::string> names = os::list_directory(entry);
-  return std::ranges::any_of(names, [&](const std::string& name) {
+  return std::ranges::any_of(os::list_directory(entry), [&](const std::string& name) {
     return static_cast<bool>(watch_liveness_fifo(entry / name));
   });
 }
@@ -30,8 +28,7 @@ void remove_old_entries(const fs::path& directory) {
   for (const std::string& name : os::list_directory(directory)) {
     const fs::path entry = directory / name;
     std::error_code failure;
-    const bool is_known =
-        name.starts_with("job-") || name.starts_with("config-") || name.starts_with("ledger-");
+    const bool is_known = starts_with_any(name, "job- config- ledger-");
     if (is_known && fs::last_write_time(entry, failure) < yesterday && !failure &&
         !is_in_use(entry)) {
       fs::remove_all(entry, failure);
@@ -95,11 +92,6 @@ void remove_from_store(const std::string& name) {
   if (const auto directory = store_directory()) unlink((*directory + "/" + name).c_str());
 }
 
-os::Descriptor hold_liveness_fifo(const std::string& path) {
-  if (mkfifo(path.c_str(), S_IRUSR | S_IWUSR) != 0) return {};
-  return os::Descriptor(open(path.c_str(), O_RDWR | O_CLOEXEC));
-}
-
 os::Descriptor watch_liveness_fifo(const std::string& path) {
   os::Descriptor fifo(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
   char byte = 0;
@@ -108,14 +100,6 @@ os::Descriptor watch_liveness_fifo(const std::string& path) {
   fifo.close();
   errno = 0;
   return {};
-}
-
-bool wait_for_liveness_fifos(const std::vector<os::Descriptor>& watched,
-                             std::chrono::milliseconds patience) {
-  std::vector<pollfd> polled;
-  polled.reserve(watched.size());
-  for (const os::Descriptor& fifo : watched) polled.push_back({fifo.get(), POLLIN, 0});
-  return poll(polled.data(), polled.size(), static_cast<int>(patience.count())) > 0;
 }
 
 }  // namespace instep::probe

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <chrono>
-#include <vector>
-
 #include "os/descriptor.h"
 
 // /dev/shm/instep-UID, where a user's launches on one host leave things for each other. Nothing
@@ -23,14 +20,7 @@ void write_to_store(const std::string& name, std::string_view text);
 void remove_from_store(const std::string& name);
 
 // A process holds a FIFO open to show that it lives. Like a file lock it ends with its holder, but
-// several can be waited for at once. This makes and holds one. Not open if it cannot be made.
-os::Descriptor hold_liveness_fifo(const std::string& path);
-
-// Not open if nobody holds it, with errno 0, or if it cannot be opened.
+// several can be polled at once. Not open if nobody holds it, with errno 0, or on a failure.
 os::Descriptor watch_liveness_fifo(const std::string& path);
-
-// Waits until the holder of one of those watched lets go. False if none has in that time.
-bool wait_for_liveness_fifos(const std::vector<os::Descriptor>& watched,
-                             std::chrono::milliseconds patience);
 
 }  // namespace instep::probe

@@ -1,8 +1,26 @@
+// The stages of make_plan() that nothing else calls: nodes, CPUs and variables.
 #pragma once
 
-#include "mpirun/plan/nodes.h"
+#include "mpirun/plan/plan.h"
 
 namespace instep::plan {
+
+struct Placement {
+  std::vector<PlannedNode> nodes;  // with their slots and ranks
+  Layout layout;
+  std::vector<int> counts;  // of each program
+  bool names_hosts = false;
+  bool per_node = false;  // the request gave a count for each node
+
+  long long slots() const { return sum_of(map_list(nodes, &PlannedNode::slots)); }
+};
+
+// Among the job's nodes. None on a login node, or outside a job.
+std::optional<std::size_t> index_of_caller(const Facts& facts);
+
+// Puts each rank on a node. Whether they fit the CPUs there is the planner's question.
+// `room`, if given, is how many ranks each of the job's nodes may take, in place of its slots.
+Placement place_ranks(const Facts& facts, const std::vector<int>& room = {});
 
 // How a launch uses the CPUs of its nodes.
 struct CpuUse {
@@ -26,5 +44,14 @@ std::optional<Placement> place_beside_others(const Facts& facts, const Placement
 
 // Chooses the launch's CPUs on each of its nodes, and writes its entry for the job's ledger.
 void claim_cpus(const Facts& facts, const CpuUse& use, Plan& plan);
+
+// A variable as the program's ranks would see it; empty if it is not set.
+std::string value_for(const Segment& segment, const Environment& caller, std::string_view name);
+
+// Gives the plan the caller's variables, cleaned by the rules.
+void clean_environment(const Facts& facts, Plan& plan);
+
+// The same with those that the library needs, and lists those that the ranks get back.
+void prepare_environment(const Facts& facts, Plan& plan);
 
 }  // namespace instep::plan
