@@ -20,7 +20,8 @@ set(CPACK_RPM_PACKAGE_RELOCATABLE ON)
 set(CPACK_RPM_COMPRESSION_TYPE xz)
 # Directories that other packages own.
 set(CPACK_RPM_EXCLUDE_FROM_AUTO_FILELIST_ADDITION
-    /usr/libexec /usr/share/man /usr/share/man/man1 /usr/share/man/man5 /usr/share/bash-completion
+    /usr/libexec /usr/share/man /usr/share/man/man1 /usr/share/man/man5 /usr/share/man/man7
+    /usr/share/doc /usr/share/bash-completion
     /usr/share/bash-completion/completions /usr/share/zsh /usr/share/zsh/site-functions
     /usr/share/fish /usr/share/fish/vendor_completions.d)
 # rpmbuild must not rewrite the files. Links by build id would collide with another copy of a library.

@@ -21,5 +21,15 @@ endfunction()
 add_custom_target(documents ALL)
 
 # Only the module puts share/instep/man on MANPATH, so an MPI's own pages are never overwritten.
-add_filled_template(instep.1.in man/man1/instep.1 instep/man/man1/mpirun.1 instep/man/man1/mpiexec.1)
+add_filled_template(mpirun.1.in man/man1/instep-mpirun.1 instep/man/man1/mpirun.1
+                    instep/man/man1/mpiexec.1)
+add_filled_template(instep.1.in man/man1/instep.1)
 add_filled_template(instep.conf.5.in man/man5/instep.conf.5)
+add_filled_template(instep-launch.7.in man/man7/instep-launch.7)
+add_filled_template(instep-options.7.in man/man7/instep-options.7)
+
+# The manual points to these. The guides link to SECURITY.md in the folder above theirs.
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION share/doc/instep)
+install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md
+              ${PROJECT_SOURCE_DIR}/CONTRIBUTING.md ${PROJECT_SOURCE_DIR}/SECURITY.md
+        DESTINATION share/doc/instep)

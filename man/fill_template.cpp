@@ -8,13 +8,13 @@
 #include <iterator>
 #include <map>
 
-#include "mpi/env/rules.h"
 #include "model/family_traits.h"
 #include "model/limits.h"
 #include "model/text.h"
+#include "mpi/env/rules.h"
+#include "mpi/workarounds.h"
 #include "mpirun/cli/option.h"
 #include "mpirun/settings/settings.h"
-#include "mpi/workarounds.h"
 
 namespace instep::cli {
 namespace {
@@ -53,7 +53,8 @@ std::string sentence(std::string_view text) {
 std::string libraries(Families families) {
   std::vector<std::string_view> names;
   for (const FamilyTraits& row : family_rows) {
-    if (row.lineage != Lineage::none && (families & only(row.family)) != 0) names.push_back(row.title);
+    if (row.lineage != Lineage::none && (families & only(row.family)) != 0)
+      names.push_back(row.title);
   }
   return fmt::format("{}", fmt::join(names, ", "));
 }
@@ -68,11 +69,8 @@ std::string manual_options() {
       text += ".TP\n" + bold_list(option.spellings);
       if (!option.value.empty()) text += fmt::format(" \\fI{}\\fR", roff(option.value));
       text.append(scopes[static_cast<int>(option.scope)]).append("\n") += sentence(option.help);
-      if (option.topic == Topic::vendor) {
-        text += sentence("Only with " + libraries(option.families));
-      } else if (option.topic == Topic::ignored && option.families != 0) {
-        text += sentence("Outside a job it is passed on, if the vendor route is taken");
-      }
+      if (option.topic == Topic::vendor)
+        text += sentence("It works only with " + libraries(option.families));
     }
   }
   return text;
@@ -84,8 +82,8 @@ std::string manual_implied(std::span<const ImpliedOption> rows, bool names_libra
     text += ".TP\n" + bold_list(row.names);
     if (names_libraries && row.families != any_family) text += " (" + libraries(row.families) + ")";
     const std::string_view start = !row.meaning.starts_with('-') ? ""
-                                   : row.is_switch()             ? "When true, as "
-                                                                 : "As ";
+                                   : row.is_switch()             ? "When true, the same as "
+                                                                 : "The same as ";
     text += "\n" + sentence(std::string(start).append(row.meaning));
   }
   return text;
@@ -94,15 +92,17 @@ std::string manual_implied(std::span<const ImpliedOption> rows, bool names_libra
 std::string manual_rules() {
   const std::map<env::Rule::When, std::string_view> occasions = {
       {env::Rule::When::always, ""},
-      {env::Rule::When::through_srun, " when srun is run"},
-      {env::Rule::When::not_vendor, " except on the vendor route"},
-      {env::Rule::When::not_slurm_pmi2, " unless Slurm's pmi2 plugin is used"}};
+      {env::Rule::When::through_srun, " when instep runs srun"},
+      {env::Rule::When::not_vendor, ", except on the vendor route"},
+      {env::Rule::When::not_slurm_pmi2, ", unless Slurm's pmi2 plugin is used"}};
   std::string text;
   for (const env::Rule& rule : env::rules()) {
     text += ".TP\n" + bold_list(rule.pattern) + "\n" +
-            sentence(fmt::format("{}{}: {}",
-                                 rule.action == env::Rule::Action::strip ? "Removed" : "Kept",
-                                 occasions.at(rule.when), rule.reason));
+            sentence(fmt::format("Such a variable is {}, because {}",
+                                 rule.action == env::Rule::Action::hide
+                                     ? "hidden from srun"
+                                     : "removed" + std::string(occasions.at(rule.when)),
+                                 rule.reason));
   }
   return text;
 }
@@ -110,9 +110,10 @@ std::string manual_rules() {
 std::string manual_workarounds() {
   std::string text;
   for (const workarounds::Row& row : workarounds::rows()) {
-    text += ".TP\n" + bold_list(row.name) + "\n" +
-            roff_lines(fmt::format("instep {}: {}. Upstream report: {}.", row.action, row.fault,
-                                   row.report.empty() ? "none is known" : row.report));
+    text +=
+        ".TP\n" + bold_list(row.name) + "\n" +
+        roff_lines(fmt::format("instep {}. This is needed because {}.", row.action, row.fault)) +
+        (row.report.empty() ? "" : roff_lines("See " + std::string(row.report)));
   }
   return text;
 }
@@ -121,8 +122,7 @@ std::string manual_setting_variables() {
   std::string text;
   for (const auto& row : instep::settings::setting_keys()) {
     if (row.variable.empty()) continue;
-    text += fmt::format(".TP\n.B {}\n{} \\fB{}\\fR.\n", row.variable,
-                        row.is_repeatable ? "Words, each a value of the key" : "The key", row.key);
+    text += fmt::format(".TP\n.B {}\nSets the key \\fB{}\\fR.\n", row.variable, row.key);
   }
   return text;
 }

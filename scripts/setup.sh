@@ -13,7 +13,7 @@ rig_packages=("${cluster_packages[@]}" mpich libmpich-dev libpmi2-0-dev python3
 cluster_test_packages=("${rig_packages[@]}" python3-pytest python3-pytest-timeout
   quantum-espresso hpcc lammps python3-mpi4py time strace numactl valgrind gdb make git file dpkg-dev
   gfortran man-db mandoc zsh fish bash-completion tcl lua5.3 lua-filesystem lua-posix lua-term)
-lint_packages=(clang-format clang-tidy shellcheck flake8 git)
+lint_packages=(clang-format clang-tidy shellcheck flake8 python3-mypy git)
 
 export LAB_CACHE=${LAB_CACHE:-/var/cache/instep-lab}
 export PYTHONDONTWRITEBYTECODE=1

@@ -58,7 +58,7 @@ constexpr Row table[] = {
        return by_slurms_pmix(facts, spec) && is_supervised(spec) &&
               facts.job->components.size() == 1 && skips_nodes(facts, spec);
      },
-     "gives srun, and not the ranks, the step's nodes as SLURM_JOB_NODELIST",
+     "sets SLURM_JOB_NODELIST to the step's nodes for srun, but not for the ranks",
      "Slurm's plugin mixes up a node's number in the job with that in the step, and hangs in "
      "MPI_Init where they differ"},
     {Workaround::ring_fence, "ring_fence",
@@ -70,13 +70,12 @@ constexpr Row table[] = {
      "use that one",
      "Slurm's tree fence can let a rank through early, which crashes its peer in MPI_Init"},
     {Workaround::pmi2_answers, "pmi2_answers", by_slurms_pmi2,
-     "answers for Slurm's pmi2 plugin about the program's number, the universe, the process map "
-     "and names",
-     "Slurm's plugin lacks MPI_APPNUM, the universe and a name's status, and before 24.05 maps "
-     "wrongly where a node's ranks are not together"},
+     "answers some of the ranks' questions in place of Slurm's pmi2 plugin",
+     "that plugin does not know MPI_APPNUM, the size of the universe or whether a name was found, "
+     "and before Slurm 24.05 its process map is wrong if a node's ranks are not consecutive"},
     {Workaround::pmi2_line_length, "pmi2_line_length", by_slurms_pmi2,
-     "offers ranks shorter values than Slurm's pmi2 plugin does",
-     "Slurm's plugin offers longer values than the lines that it reads"},
+     "tells the ranks to keep their PMI values short",
+     "Slurm's pmi2 plugin allows longer values than it can read"},
     {Workaround::mpich_segments, "mpich_segments",
      [](const Facts&, Spec spec) {
        return offers(spec.protocol, Protocol::pmi) && is_supervised(spec);
@@ -88,9 +87,9 @@ constexpr Row table[] = {
        return has_step(spec.agent_start) &&
               std::ranges::any_of(facts.job->nodes, [](const JobNode& on) { return on.gpus > 0; });
      },
-     "gives srun --gpus-per-socket=1, which names the job's GPUs with a count that steps disregard",
-     "a step that repeats the job's request gets only some of a node's GPUs, and one that counts "
-     "them is refused where nodes or, up to Slurm 23.02.2, types differ"},
+     "gives srun --gpus-per-socket=1, which gets the step all the job's GPUs whatever their number",
+     "a step that repeats the job's request gets only some of a node's GPUs, and a step that names "
+     "their number is refused if the nodes differ, or up to Slurm 23.02.2 if the GPUs do"},
     {Workaround::frequency_mask, "frequency_mask",
      [](const Facts& facts, Spec spec) {
        const auto asks = [](const auto& argument) { return argument.value.starts_with("--cpu-f"); };
@@ -101,7 +100,7 @@ constexpr Row table[] = {
                std::ranges::any_of(facts.settings.srun_arguments, asks));
      },
      "binds a step on whole nodes to all their CPUs, if a frequency is to be set",
-     "task/affinity sets the frequency of no CPU of a whole node for a step that is unbound"},
+     "task/affinity does not set the frequency for an unbound step on a whole node"},
     {Workaround::step_retry, "step_retry",
      [](const Facts& facts, Spec spec) {
        // Slurm has the same words for memory that the user asks for and the job lacks.
@@ -110,10 +109,10 @@ constexpr Row table[] = {
               std::ranges::none_of(facts.settings.srun_arguments, asks);
      },
      "tries again for two minutes if Slurm refuses a step for a reason that may pass",
-     "a controller that has just started refuses steps until their nodes call"},
+     "a controller that has just started refuses steps until their nodes have registered"},
     {Workaround::sleeping_srun, "sleeping_srun",
      [](const Facts&, Spec spec) { return has_step(spec.agent_start) && is_supervised(spec); },
-     "asks whether the job is suspended while a step is late, and starts srun anew at the resume",
+     "starts srun again when a job is resumed, if the step had not begun before",
      "an srun that begins during a suspension sleeps on for minutes"},
     {Workaround::srun_sigterm, "srun_sigterm",
      [](const Facts& facts, Spec spec) {
@@ -128,9 +127,9 @@ constexpr Row table[] = {
      [](const Facts& facts, Spec spec) {
        return is_supervised(spec) && nodes_in_use(spec) > 1 && !facts.library.is_wrapped;
      },
-     "keeps the library from an interface whose address another node of the launch has too, unless "
-     "a wrapper runs first, or the user or the site has chosen its interfaces",
-     "a library offers its peers a container bridge's address, and they hang",
+     "keeps the library away from an interface if two nodes have the same address on it, unless a "
+     "wrapper starts the program, or the user or the site has chosen interfaces",
+     "ranks hang when the library gives its peers the address of a container bridge",
      "https://github.com/openucx/ucx/issues/9383"},
 };
 

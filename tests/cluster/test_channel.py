@@ -188,13 +188,13 @@ def test_another_user_takes_every_socket_name_that_he_has_seen(on):
         table = (on.cluster.proc(on.cluster.daemon(node)) / "net/unix").read_text()
         return set(re.findall(r" @(instep\S+)", table))
     seen = launch.until(lambda: names("slurmd-n1"), "n1's agent") | names("slurmctld")
-    assert len(seen) == 2
+    assert len(seen) == 3  # the agent's, and mpirun's for its agents and for --stacks
     on.lab.write("squatter.py", (SOURCE / "tests/cluster/inputs/squatter.py").read_text())
     squatter = subprocess.Popen(
         [*on.cluster.entry(on.lab.directory), "nsenter", "--net=/run/netns/n2", "setpriv",
          "--reuid=nobody", "--regid=nogroup", "--clear-groups", "/usr/bin/python3", "squatter.py",
          *seen], stdout=subprocess.PIPE)
-    assert squatter.stdout.readline() == b"holding 2\n"
+    assert squatter.stdout.readline() == b"holding 3\n"
     gate.open()
     launch.holding(2)
     listed = on.lab.run(f"instep --list-ranks {launch.job}").ok().out

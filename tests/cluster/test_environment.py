@@ -67,9 +67,8 @@ def test_a_scripts_settings_reach_every_rank_under_export_none(lab, library):
     script = export(settings | {"SHOW": " ".join(settings) + " OMPI_MCA_mtl"})
     result = lab.run(script + "mpirun --mca mtl ^ofi ./app", sbatch("-N2 -n2 --export=NONE"))
     for rank in result.on("n1 n2").ranks:
-        if not srun_serves(library):  # prterun puts a directory of its own in front
-            rank["LD_LIBRARY_PATH"] = ":".join(rank["LD_LIBRARY_PATH"].split(":")[-2:])
-        assert rank.items() >= (TUNING | {"OMPI_MCA_mtl": "^ofi"}).items()
+        assert rank.items() >= TUNING.items()
+        assert rank["OMPI_MCA_mtl"].split(",")[0] == "^ofi"  # skipped probes may follow
 
 
 OPTIONS = {

@@ -144,8 +144,7 @@ def test_slurm_ends_a_step_for_its_memory(boot):
     lab = boot(conf="JobAcctGatherType=jobacct_gather/linux\nJobAcctGatherFrequency=task=1\n"
                     "JobAcctGatherParams=OverMemoryKill")
     lab.app(MPICH)
-    result = lab.run("mpirun ./app hog", salloc("-N2 -n2 --mem=300")).says("memory")
-    assert result.status != 0
+    lab.run("mpirun ./app hog", salloc("-N2 -n2 --mem=300")).fails(125, "memory")
 
 
 @contextmanager
@@ -207,8 +206,8 @@ def test_a_ranks_helper_is_killed(on):
     [helper] = [each for each in on.cluster.named("instep-rank")
                 if on.cluster.node_of(each.pid) == "n2"]
     on.cluster.signal(helper.pid, signal.SIGKILL)
-    result = launch.wait().says("rank 1", "n2")
-    assert result.status != 0 and "rank 0" not in result.err, result
+    result = launch.wait().fails(125, "rank 1", "n2")
+    assert "rank 0" not in result.err, result
     on.lab.assert_nothing_running()
 
 
@@ -218,7 +217,7 @@ def test_a_nodes_agent_is_killed(on):
     [agent] = [each for each in on.cluster.named("instep-agent")
                if on.cluster.node_of(each.pid) == on.hosts[1]]
     on.cluster.signal(agent.pid, signal.SIGKILL)
-    assert launch.wait().says(on.hosts[1]).status != 0
+    launch.wait().fails(125, on.hosts[1])
     on.lab.assert_nothing_running()
 
 
@@ -226,7 +225,7 @@ def test_a_nodes_agent_is_killed(on):
 def test_slurm_refuses_the_step(on):
     on.boot(conf="MaxStepCount=1")
     result = on.run(f"srun true; {on.app(program='report')}")
-    assert result.says().status != 0 and not result.ranks, result
+    assert not result.fails(125).ranks, result
     assert "limit" in result.err, result
     on.lab.assert_nothing_running()
 
@@ -258,7 +257,7 @@ def test_a_node_dies(on):
         on.cluster.kill_if_running(pid)
     # The controller does this itself after SlurmdTimeout, which is minutes.
     on.cluster.admin("scontrol", "update", "nodename=n2", "state=down", "reason=dead")
-    assert launch.wait().says("n2").status != 0
+    launch.wait().fails(125, "n2")
 
 
 @row(IN_A_JOB)
@@ -266,7 +265,7 @@ def test_a_nodes_slurmstepd_is_killed(on):
     doom(on)
     launch, ranks = on.holding()
     on.cluster.signal(step_daemon(on.cluster, ranks[1]["pid"]).pid, signal.SIGKILL)
-    assert launch.wait().says(on.hosts[1]).status != 0
+    launch.wait().fails(125, on.hosts[1])
     launch.until_gone("app")
 
 

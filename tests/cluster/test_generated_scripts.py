@@ -98,9 +98,6 @@ def test_the_same_result(boot, seed, record_property):
     theirs, ours = seen
     aspects = differing(theirs, ours)
     record_property("library", script.library)
-    if dump := os.environ.get("DUMP"):
-        import pickle
-        pickle.dump((script, theirs, ours), open(f"{dump}/{seed}", "wb"))
     for name, explains in MEANT.items():
         if explained := aspects & explains(script, theirs, ours):
             record_property("difference", name)

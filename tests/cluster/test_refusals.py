@@ -28,7 +28,7 @@ IN_A_JOB = {
     "mpirun -hostfile bad ./app": (125, ["bad:2"]),
     "mpirun -hostfile huge ./app": (125, ["huge", "64"]),
     "mpirun -hostfile /dev/zero ./app": (125, ["/dev/zero"]),
-    "mpirun -wdir absent $PWD/app": (None, ["absent"]),
+    "mpirun -wdir absent $PWD/app": (125, ["absent"]),
     "mpirun --mpi=absent ./app": (125, ["absent"]),
     "mpirun --library=absent ./app": (125, ["absent"]),
     "mpirun ./absent": (127, ["./absent"]),
@@ -58,9 +58,7 @@ def test_bad_input(lab, where, command, status, words):
     lab.write("bad", "n1 slots=1\nn2 slots=many\n")
     with open(lab / "huge", "w") as file:
         file.truncate((64 << 20) + 1)
-    result = lab.run(command, where)
-    assert result.status in (125, 126, 127)
-    result.refused(*words, status=status or result.status)
+    lab.run(command, where).refused(*words, status=status)
 
 
 def test_a_job_that_has_ended(lab):

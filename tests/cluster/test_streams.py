@@ -92,7 +92,7 @@ def test_a_closed_pipe_ends_the_launch(on):
 
 @row(sample=3)
 def test_a_full_disk_is_an_error(on):
-    assert on.run(on.shells("echo result") + " >/dev/full").says("No space left").status != 0
+    on.run(on.shells("echo result") + " >/dev/full").fails(125, "No space left")
 
 
 @row()

@@ -34,7 +34,7 @@ def test_a_solver_that_was_built_with_another_mpi(lab):
     build_with_solver(lab, MPICH)
     result = lab.run("mpirun ./app solve", salloc("-N2 -n2"))
     doctor = lab.run("instep --doctor ./app", NO_SLURM)
-    assert result.status != 0 and doctor.status != 0
+    assert (result.status, doctor.status) == (139, 1), result
     for text in (result.err, doctor.out):
         [open_mpi] = [line for line in text.splitlines() if "app loads Open MPI" in line]
         [mpich] = [line for line in text.splitlines() if "libsolver.so loads MPICH" in line]

@@ -39,6 +39,6 @@ def test_a_nodes_own_limit_is_named(lab, openib, alter):
     """No launcher can pass it."""
     alter("n2", f"{SLURMD}={2 << 20}", f"{SLURMD}=unlimited")
     result = lab.run(f"ulimit -l 2048; mpirun --timeout 30 {APP}", JOB, **OPENIB)
-    assert result.status != 0, result
+    assert result.status == 139, result  # openib crashes, as under bare srun above
     for words in ("n2 has an RDMA device", "2048 KiB", "LimitMEMLOCK=infinity"):
         assert words in result.err, result

@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
@@ -20,7 +21,8 @@ def test_from_the_tarball_to_the_default(workshop):
     user = Lab(workshop, root.cluster, ordinary_user=True)
     (root / "shared").mkdir()
     [tarball] = Path(os.environ["INSTEP_PACKAGES"]).glob("*.tar.gz")
-    (root / tarball.name).symlink_to(tarball)
+    # A link would not do, since the cluster's hosts have a /tmp of their own.
+    shutil.copy(tarball, root / tarball.name)
     theirs = user.launcher_directory(OPEN_MPI)
     (theirs / "mpicc").write_text(f'#!/bin/sh\nexec {OPEN_MPI.compiler[0]} "$@"\n')
     (theirs / "mpicc").chmod(0o755)

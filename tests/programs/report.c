@@ -1,20 +1,43 @@
-/* Reports how it was launched, from the launcher's rank variables. It is linked to an MPI library
- * and never starts it, which makes it far cheaper than the probe.
+/* Reports how it was launched. It is a smaller probe: it sends no messages, and it describes its
+ * process as the launcher made it, before MPI_Init can change that.
  *
  *   report hold, report catch   go on as the probe does
  *   report into DIRECTORY       reports to DIRECTORY/RANK, where no launcher can tear a long line
+ *
+ * With REPORT_WITHOUT_MPI set it does not start MPI, and only repeats the launcher's variables.
  */
 #include "describe.h"
 #include "hold.h"
+/* After describe.h, which chooses the C library's features. */
+#include "mpi_library.h"
 
-static const char* either(const char* open_mpi_name, const char* hydra_name) {
+static int either(const char* open_mpi_name, const char* hydra_name) {
   const char* value = getenv(open_mpi_name) ? getenv(open_mpi_name) : getenv(hydra_name);
-  return value ? value : "-1";
+  return value ? atoi(value) : -1;
 }
 
 int main(int argc, char** argv) {
   const char* mode = argc > 1 ? argv[1] : "";
-  const int rank = atoi(either("OMPI_COMM_WORLD_RANK", "PMI_RANK"));
+  const int uses_mpi = !getenv("REPORT_WITHOUT_MPI");
+  int rank = either("OMPI_COMM_WORLD_RANK", "PMI_RANK");
+  int size = either("OMPI_COMM_WORLD_SIZE", "PMI_SIZE");
+
+  char* description;
+  size_t length;
+  FILE* const console = stdout;
+  stdout = open_memstream(&description, &length);
+  printf(" local_rank=%d local=%d", either("OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID"),
+         either("OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS"));
+  print_field("argument", 8, mode);
+  describe_process();
+  fclose(stdout);
+  stdout = console;
+
+  if (uses_mpi) {
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+  }
   if (strcmp(mode, "into") == 0) {
     char path[4096];
     snprintf(path, sizeof path, "%s/%d", argv[2], rank);
@@ -22,11 +45,9 @@ int main(int argc, char** argv) {
   }
   if (strcmp(mode, "catch") == 0) catch_signals(rank);
   buffer_whole_reports();
-  printf("rank=%d size=%s local_rank=%s local=%s", rank, either("OMPI_COMM_WORLD_SIZE", "PMI_SIZE"),
-         either("OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID"),
-         either("OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS"));
-  print_field("argument", 8, mode);
-  describe_process();
+  printf("rank=%d size=%d%s", rank, size, description);
+  fflush(stdout);
+  free(description);
   if (strcmp(mode, "hold") == 0 || strcmp(mode, "catch") == 0) hold(rank);
-  return 0;
+  return uses_mpi ? MPI_Finalize() : 0;
 }

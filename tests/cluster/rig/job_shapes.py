@@ -57,6 +57,7 @@ INTENDED = {
 ADDED = {
     "SLURM_* SRUN_* TMPDIR HOSTNAME CUDA_* ROCR_* GPU_DEVICE_ORDINAL ZE_*":
         "Slurm gives them to every task, and some of the library's ranks are below none",
+    "UCX_MEM_EVENTS INSTEP_SET_*": "a probe that is skipped, and the note that undoes that",
 }
 FOLLOW_THE_GPUS = {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL",
                    "ZE_AFFINITY_MASK", "limit_rss"}

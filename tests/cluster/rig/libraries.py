@@ -23,7 +23,7 @@ PROGRAMS = {
     "plugin_host": ("plugin_host.c", ["-ldl"]),
     "ports": ("ports.c", ["-rdynamic"]),
     "sessions": ("sessions.c", ["-rdynamic"]),
-    "report": ("report.c", []),
+    "report": ("report.c", ["-rdynamic"]),
     "told": ("told.c", ["-ldl", "-Wno-deprecated-declarations",
                         f"-I/usr/lib/{MULTIARCH}/pmix2/include"]),
     "actor": ("actor.c", ["-rdynamic"]),
