@@ -6,7 +6,7 @@
 #include "channel/connect/uplink.h"
 #include "os/local_socket.h"
 #include "os/own_process.h"
-#include "rank/find_agent.h"
+#include "rank/rank.h"
 
 namespace instep::agent {
 namespace {

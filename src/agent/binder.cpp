@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "binding/job_cpus.h"
-#include "binding/report.h"
+#include "binding/node_binding.h"
 #include "hardware/topology.h"
 
 namespace instep::agent {

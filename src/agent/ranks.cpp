@@ -8,7 +8,7 @@
 #include "diagnose/causes/node_state.h"
 #include "model/family_traits.h"
 #include "os/streams.h"
-#include "rank/start_rank.h"
+#include "rank/rank.h"
 
 namespace instep::agent {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "agent/node_context.h"
 #include "model/family_traits.h"
-#include "mpi/env/open_mpi_variables.h"
+#include "mpi/env/rank_environment.h"
 
 namespace instep::agent {
 

@@ -2,7 +2,6 @@
 
 #include "binding/binding.h"
 #include "binding/job_cpus.h"
-#include "binding/node_picture.h"
 #include "binding/shares_of_node.h"
 #include "model/error.h"
 

@@ -1,9 +1,8 @@
-#include "binding/node_picture.h"
-
 #include <span>
 #include <utility>
 
 #include "binding/binding.h"
+#include "binding/node_binding.h"
 #include "binding/parts.h"
 #include "model/lists.h"
 #include "model/text.h"

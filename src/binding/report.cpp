@@ -1,8 +1,7 @@
-#include "binding/report.h"
-
 #include <set>
 #include <utility>
 
+#include "binding/node_binding.h"
 #include "binding/parts.h"
 #include "model/lists.h"
 #include "model/text.h"

@@ -12,8 +12,8 @@ namespace instep::binding {
 // empty.
 std::vector<CpuSet> share_out(const Threads& pool, int ranks, int threads_each);
 
-// As share_out, but ranks go next to the GPUs where `pool` allows it. To get there, an even share
-// gives up at most half of its CPUs; a width that is named gives up none.
+// As share_out, but ranks go next to the GPUs where `pool` allows it. An even share may shrink
+// by up to half for that, but a rank always gets the `threads_each` that it asked for.
 std::vector<CpuSet> share_out_near(const Topology& topology, const Threads& pool, int ranks,
                                    int threads_each, const std::vector<VisibleGpu>& gpus,
                                    int gpus_each);

@@ -32,7 +32,6 @@ void Connection::queue(SharedFrame frame) {
 
 void Connection::secure(std::unique_ptr<Cipher> cipher) {
   cipher_ = std::move(cipher);
-  encrypts_ = decrypts_ = true;
   take({});
 }
 
@@ -48,18 +47,18 @@ void Connection::drop_frames(std::size_t bytes) {
 }
 
 void Connection::flush() {
-  // One at a time, so that a frame that many connections share is never copied whole.
-  constexpr std::size_t record_bytes = 16384;
+  // A piece at a time, so that a frame that many connections share is never copied whole.
+  constexpr std::size_t piece_bytes = 65536;
   while (socket_ && !awaits_room_) {
-    if (encrypts_ && encrypted_.empty() && !unsent_.empty() && cipher_->has_proof()) {
-      const std::string_view plain = next_frames().substr(0, record_bytes);
+    if (cipher_ && encrypted_.empty() && !unsent_.empty() && cipher_->has_proof()) {
+      const std::string_view plain = next_frames().substr(0, piece_bytes);
       if (!cipher_->encrypt(plain, encrypted_)) return end(EPROTO);
       drop_frames(plain.size());
     }
-    const std::string_view bytes = encrypts_ ? encrypted_ : next_frames();
+    const std::string_view bytes = cipher_ ? encrypted_ : next_frames();
     if (bytes.empty() || (link_ && !link_->may_write())) return;
     const std::size_t sent = send_some(bytes);
-    encrypts_ ? encrypted_.substr(sent).swap(encrypted_) : drop_frames(sent);
+    cipher_ ? encrypted_.substr(sent).swap(encrypted_) : drop_frames(sent);
   }
 }
 
@@ -105,7 +104,8 @@ void Connection::drain() {
 void Connection::take(std::string_view bytes) {
   if (!is_framed_) return handlers_.message(bytes);
   std::string plain;
-  if (decrypts_) {
+  if (cipher_) {
+    plain.reserve(bytes.size());
     const bool is_sound = cipher_->decrypt(bytes, plain, encrypted_);
     flush();  // which tells the peer of a failure too
     if (!is_sound) return end(EPROTO);

@@ -37,9 +37,6 @@ class Connection : boost::noncopyable {
 
   // Before anything else. No message then passes either way until the peer has proved itself.
   void secure(std::unique_ptr<Cipher> cipher);
-  // The two ends give up the cipher for one direction, while nothing is on its way there.
-  void send_in_clear() { encrypts_ = false; }
-  void receive_in_clear() { decrypts_ = false; }
 
   template <typename Message>
   void send(const Message& message) {
@@ -97,8 +94,6 @@ class Connection : boost::noncopyable {
   FrameCutter cutter_;
   std::shared_ptr<LinkWatch> link_;
   std::unique_ptr<Cipher> cipher_;
-  bool encrypts_ = false;
-  bool decrypts_ = false;
   std::string encrypted_;  // and not yet sent
   std::deque<SharedFrame> unsent_;
   std::size_t sent_of_first_ = 0;

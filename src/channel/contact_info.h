@@ -9,7 +9,6 @@ struct ContactInfo {
   AgentStart start = AgentStart::by_task;
   std::string job;                 // empty: none
   int patience_seconds = 0;        // for an outage of the network; 0: for ever
-  bool encrypts_reports = true;    // what goes to a node always is
   std::string node;                // the agent's, where Slurm does not name it
   std::vector<std::string> hosts;  // mpirun's, where Slurm does not tell it
   int port = 0;                    // 0: every agent is on mpirun's host

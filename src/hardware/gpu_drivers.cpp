@@ -1,11 +1,10 @@
 // Reads what NVIDIA's, AMD's and Intel's drivers show in /proc and /sys.
-#include "hardware/gpu_drivers.h"
-
 #include <unistd.h>
 
 #include <algorithm>
 #include <charconv>
 
+#include "hardware/topology.h"
 #include "model/text.h"
 #include "os/files.h"
 

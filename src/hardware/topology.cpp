@@ -4,7 +4,6 @@
 #include <cstdlib>
 #include <set>
 
-#include "hardware/gpu_drivers.h"
 #include "hardware/hwloc_module.h"
 #include "model/text.h"
 #include "os/descriptor.h"

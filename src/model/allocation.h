@@ -73,7 +73,6 @@ struct SlurmSite {
   SlurmVersion version;
   int slurmd_timeout_seconds = 300;  // after which a silent node is dead; 0: never
   bool has_slingshot = false;
-  bool uses_tls = false;  // for its own traffic
   int max_tasks_per_node = 512;
   bool may_reorder_steps = true;        // it may number a step's nodes otherwise than the job's
   bool sets_frequency_by_mask = false;  // of only those CPUs that a step's binding names

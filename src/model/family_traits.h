@@ -42,11 +42,7 @@ struct FamilyTraits {
   bool sets_universe_size = true;
   bool goes_on_without_directory = false;  // where a node lacks the caller's
   bool binds_in_job = false;
-  bool binds_to_shares = false;      // without a job too, each rank gets a share of the node
-  bool takes_hosts_in_turn = false;  // a host file may name a host again
-  int rank_map_since = 0;            // the first version with a -rankmap that works; 0: none
-  std::string_view autofork_variable;
-  std::string_view branch_count_variable;
+  bool binds_to_shares = false;  // without a job too, each rank gets a share of the node
 };
 
 inline constexpr FamilyTraits family_rows[] = {
@@ -78,9 +74,7 @@ inline constexpr FamilyTraits family_rows[] = {
      .marker = "MPIR_Err_create_code",
      .version_symbol = "MPII_Version_string",
      .pkg_config_name = "mpich",
-     .sets_universe_size = false,
-     .rank_map_since = 5,  // version 4 misnumbers the ranks
-     .autofork_variable = "HYDRA_LAUNCHER_AUTOFORK"},
+     .sets_universe_size = false},
     // Its MPII_Version_string is that of the MPICH inside.
     {.family = Family::intel,
      .title = "Intel MPI",
@@ -99,10 +93,7 @@ inline constexpr FamilyTraits family_rows[] = {
      .ends_at_serial_crash = false,
      .goes_on_without_directory = true,
      .binds_in_job = true,
-     .binds_to_shares = true,
-     .takes_hosts_in_turn = true,
-     .autofork_variable = "I_MPI_HYDRA_BOOTSTRAP_AUTOFORK",
-     .branch_count_variable = "I_MPI_HYDRA_BRANCH_COUNT"},
+     .binds_to_shares = true},
     // It has no symbol of its own, and is told from MPICH by a banner.
     {.family = Family::mvapich,
      .title = "MVAPICH",
@@ -112,8 +103,7 @@ inline constexpr FamilyTraits family_rows[] = {
      .pkg_config_name = "mvapich",
      .pinning_switches = "MV2_ENABLE_AFFINITY MVP_ENABLE_AFFINITY",
      .sets_universe_size = false,
-     .binds_in_job = true,
-     .autofork_variable = "HYDRA_LAUNCHER_AUTOFORK"},
+     .binds_in_job = true},
 };
 
 constexpr const FamilyTraits& traits_of(Family family) {

@@ -13,7 +13,6 @@
 #include "os/installation.h"
 #include "os/own_process.h"
 #include "site/bypass.h"
-#include "site/observe.h"
 
 namespace instep::mpirun {
 namespace {

@@ -1,6 +1,4 @@
 // The first helper to take the socket's name starts the agent, and hands it the socket.
-#include "rank/find_agent.h"
-
 #include <unistd.h>
 
 #include <thread>
@@ -9,6 +7,7 @@
 #include "os/own_process.h"
 #include "os/process.h"
 #include "os/signals.h"
+#include "rank/rank.h"
 
 namespace instep::rank {
 namespace {

@@ -9,8 +9,7 @@
 #include "diagnose/stacks/capture/stack_snapshot.h"
 #include "model/overloaded.h"
 #include "os/own_process.h"
-#include "rank/find_agent.h"
-#include "rank/start_rank.h"
+#include "rank/rank.h"
 
 namespace instep::rank {
 namespace {

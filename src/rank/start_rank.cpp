@@ -1,5 +1,3 @@
-#include "rank/start_rank.h"
-
 #include <fcntl.h>
 #include <linux/mempolicy.h>
 #include <sched.h>
@@ -17,6 +15,7 @@
 #include "diagnose/stacks/capture/crash_tracer.h"
 #include "os/files.h"
 #include "os/own_process.h"
+#include "rank/rank.h"
 
 namespace instep::rank {
 namespace {

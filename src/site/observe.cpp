@@ -1,4 +1,3 @@
-#include "site/observe.h"
 
 #include <sys/prctl.h>
 #include <unistd.h>

@@ -95,8 +95,6 @@ void describe_site(const Configuration& configuration, SlurmSite& site) {
   site.names_pmix_fence = is_given(setting("pmixcollfence"));
   site.pmix_connects_directly = flag("pmixdirectconn", true);
   site.has_slingshot = setting("switchtype").ends_with("slingshot");
-  const std::string tls = setting("tlstype");
-  site.uses_tls = is_given(tls) && tls != "tls/none";
   site.slurmd_timeout_seconds = to_int(setting("slurmdtimeout"), site.slurmd_timeout_seconds);
   site.max_tasks_per_node = to_int(setting("maxtaskspernode"), site.max_tasks_per_node);
   const std::string tasks = setting("taskplugin");

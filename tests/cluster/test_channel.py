@@ -114,20 +114,12 @@ def test_the_secret_is_in_no_command_line_and_no_rank(on):
     launch.release().world(2)
 
 
-@pytest.mark.parametrize("slurm_uses_tls", [False, True])
-def test_what_the_network_sees(lab, slurm_uses_tls):
-    """This Slurm is too old for TLSType, so only mpirun's slurm.conf includes the file with it."""
-    lab.write("tls.conf", "TLSType=tls/s2n\n" * slurm_uses_tls)
-    # With the plugins' directory, the files tell all, and the controller is not asked.
-    lab.write("slurm.conf", f"include {SLURM_CONF}\ninclude {lab / 'tls.conf'}\n"
-                            f"PluginDir=/usr/lib/{MULTIARCH}/slurm-wlm\n")
-    for name in ("srun", "scontrol"):
-        lab.write(f"bin/{name}", f'#!/bin/sh\nSLURM_CONF={SLURM_CONF} exec /usr/bin/{name} "$@"',
-                  0o755)
+def test_the_network_sees_nothing_in_either_direction(lab):
+    """A node's messages need the cipher too, since a forged request to spawn would run a command."""
     lab.write("capture.py", (SOURCE / "tests/cluster/inputs/capture.py").read_text())
     gate = Gate(lab)
     launch = lab.start(
-        f"echo input-of-the-rank | PATH=$PWD/bin:$PATH SLURM_CONF=$PWD/slurm.conf mpirun "
+        f"echo input-of-the-rank | mpirun "
         f"--library=mpich --stdin all {gate.option} sh -c 'tr a-z A-Z'", SRUN)
     command = ["/usr/bin/python3", "capture.py", "v2", str(gate.port(launch))]
     with subprocess.Popen([*lab.cluster.entry(lab.directory), *command], stdin=subprocess.PIPE,
@@ -139,9 +131,8 @@ def test_what_the_network_sees(lab, slurm_uses_tls):
         seen = capture.communicate()[0]
     assert seen
     for hidden in (*secrets_in(re.search(r"INSTEP_CHANNEL=[^:]+:(\w+)", variables)[1]),
-                   b"input-of-the-rank", b"tr a-z"):
+                   b"input-of-the-rank", b"tr a-z", b"INPUT-OF-THE-RANK"):
         assert hidden not in seen
-    assert (b"INPUT-OF-THE-RANK" in seen) != slurm_uses_tls
 
 
 def test_another_openssl_on_the_library_path_is_not_loaded(lab):

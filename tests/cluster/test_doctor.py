@@ -111,7 +111,7 @@ def test_rdma_needs_locked_memory_and_a_device_file(boot):
     assert result.status == 1, result
     assert_finds(result, "FAULT", "memlock", "n2: ", "8192 KiB")
     assert_finds(result, "FAULT", "RDMA", "n2: ", "mlx5_0:1", "no /dev/infiniband")
-    assert_finds(result, "ok", "RDMA", "n[1,3]: no device")
+    assert_finds(result, "ok", "RDMA", "n[1,3]: there is no RDMA device")
 
     damage(lab, "n2", """
         mkdir -p /var/tmp/dev/infiniband /var/tmp/dev/shm

@@ -130,8 +130,8 @@ def test_a_spawn_that_fails_says_why_and_names_its_caller(lab, library, env, wor
     lab.app(library, "spawner")
     result = lab.run("mpirun -n 1 ./app spawn 3", TWO_BY_TWO, **env)
     assert re.search(f"MPI_Comm_spawn failed: .*{words}", result.err), result
-    aborted = re.search(r"rank 0 on n1 aborted with code (\d+)", result.err)
-    assert aborted and result.status == int(aborted[1]) % 256 != 0, result
+    failed = re.search(r"rank 0 on n1 (?:aborted with code|exited with status) (\d+)", result.err)
+    assert failed and result.status == int(failed[1]) % 256 != 0, result
     assert not result.records("child"), result
     lab.assert_nothing_left()
 

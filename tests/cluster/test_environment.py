@@ -67,8 +67,9 @@ def test_a_scripts_settings_reach_every_rank_under_export_none(lab, library):
     script = export(settings | {"SHOW": " ".join(settings) + " OMPI_MCA_mtl"})
     result = lab.run(script + "mpirun --mca mtl ^ofi ./app", sbatch("-N2 -n2 --export=NONE"))
     for rank in result.on("n1 n2").ranks:
-        assert rank.items() >= TUNING.items()
-        assert rank["OMPI_MCA_mtl"].split(",")[0] == "^ofi"  # skipped probes may follow
+        # Probes that are skipped follow the components that the script excludes.
+        for name, value in (TUNING | {"OMPI_MCA_mtl": "^ofi"}).items():
+            assert rank[name].split(",")[0] == value, name
 
 
 OPTIONS = {

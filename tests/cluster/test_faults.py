@@ -76,7 +76,8 @@ def test_a_rank_is_killed(on):
 def test_the_other_ranks_can_be_left_to_run_on(on):
     on.lab.app(on.library, "report")
     script = f"[ {RANK} = 0 ] || {{ touch failed; exit 3; }}; ./app hold; echo survived"
-    launch = on.start(on.shells(script, "-disable-auto-cleanup -print-all-exitcodes"))
+    launch = on.start(on.shells(script, "-disable-auto-cleanup -print-all-exitcodes"),
+                      REPORT_WITHOUT_MPI="1")
     launch.holding(1)
     launch.until((on.lab / "failed").exists, "the failure")
     for _ in range(5):
@@ -144,7 +145,7 @@ def test_slurm_ends_a_step_for_its_memory(boot):
     lab = boot(conf="JobAcctGatherType=jobacct_gather/linux\nJobAcctGatherFrequency=task=1\n"
                     "JobAcctGatherParams=OverMemoryKill")
     lab.app(MPICH)
-    lab.run("mpirun ./app hog", salloc("-N2 -n2 --mem=300")).fails(125, "memory")
+    lab.run("mpirun ./app hog", salloc("-N2 -n2 --mem=300")).fails(137, "memory")
 
 
 @contextmanager
@@ -206,7 +207,7 @@ def test_a_ranks_helper_is_killed(on):
     [helper] = [each for each in on.cluster.named("instep-rank")
                 if on.cluster.node_of(each.pid) == "n2"]
     on.cluster.signal(helper.pid, signal.SIGKILL)
-    result = launch.wait().fails(125, "rank 1", "n2")
+    result = launch.wait().fails(137, "rank 1", "n2")
     assert "rank 0" not in result.err, result
     on.lab.assert_nothing_running()
 
@@ -217,7 +218,7 @@ def test_a_nodes_agent_is_killed(on):
     [agent] = [each for each in on.cluster.named("instep-agent")
                if on.cluster.node_of(each.pid) == on.hosts[1]]
     on.cluster.signal(agent.pid, signal.SIGKILL)
-    launch.wait().fails(125, on.hosts[1])
+    launch.wait().fails(137, on.hosts[1])
     on.lab.assert_nothing_running()
 
 
@@ -257,7 +258,7 @@ def test_a_node_dies(on):
         on.cluster.kill_if_running(pid)
     # The controller does this itself after SlurmdTimeout, which is minutes.
     on.cluster.admin("scontrol", "update", "nodename=n2", "state=down", "reason=dead")
-    launch.wait().fails(125, "n2")
+    launch.wait().fails(137, "n2")
 
 
 @row(IN_A_JOB)
@@ -265,7 +266,7 @@ def test_a_nodes_slurmstepd_is_killed(on):
     doom(on)
     launch, ranks = on.holding()
     on.cluster.signal(step_daemon(on.cluster, ranks[1]["pid"]).pid, signal.SIGKILL)
-    launch.wait().fails(125, on.hosts[1])
+    launch.wait().fails(137, on.hosts[1])
     launch.until_gone("app")
 
 

@@ -40,7 +40,7 @@ def test_nodes_that_slurm_does_not_have_in_the_order_of_their_names(boot):
     lab.reusable = False
     lab.cluster.admin("sh", "-c", "mkdir /run/lab/spool-login; slurmd -Z --conf RealMemory=900")
     wait_until(lambda: lab.cluster.admin("sinfo", "-ho%t %D") == "idle 3\n", "the late node")
-    lab.app(MPICH, "report")
+    lab.app(OPEN_MPI, "report")  # UCX cannot use the login host's bridge, under any launcher
     result = lab.run("mpirun -ppn 1 -hosts login,n1,n2 ./app", salloc("-N3 -n3"))
     result.on("login n1 n2")
 

@@ -16,7 +16,8 @@ def test_a_command_that_ends(lab, command, status):
     lab.app(MPICH, "hello", "hello")
     result = lab.run(command, JOB)
     assert result.status == status, result
-    assert set(SHOWN[command].splitlines()) <= set((result.out + result.err).splitlines()), result
+    printed = re.sub(r"step \d+\.0", "step 4711.0", result.out + result.err)
+    assert set(SHOWN[command].splitlines()) <= set(printed.splitlines()), result
 
 
 def test_srun_leaves_a_rank_waiting_after_a_crash(lab):

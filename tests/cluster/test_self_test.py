@@ -19,7 +19,7 @@ def test_it_submits_its_own_job_and_writes_junit(boot):
     # Slurm 26.05 lets a job's owner suspend it.
     may_suspend = "denied" not in lab.run("scontrol resume $SLURM_JOB_ID 2>&1", JOB).out
     assert rows.pop("suspend") == ("ok: 2 of 2 ranks stopped" if may_suspend
-                                   else "skipped: only an operator may")
+                                   else "skipped: only an operator may suspend")
     assert all(mark.startswith("ok: ") for mark in rows.values()) and len(rows) == 14, result
     assert rows["world"] == "ok: 2 ranks in a world of 2" and "[6/6] spawn" in result.lines
     suite = ElementTree.parse(lab / "the results.xml").getroot()

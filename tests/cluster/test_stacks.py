@@ -84,7 +84,7 @@ def test_every_launch_of_a_job_is_listed_through_wrappers_and_as_json(lab):
 def test_stacks_of_a_job_that_has_none_to_give(lab):
     lab.run("instep --stacks 999999").refused("999999")
     launch = lab.start(HOLD, salloc("-N2"))
-    lab.run(f"instep --stacks {launch.job}").refused("no launch", launch.job)
+    lab.run(f"instep --stacks {launch.job}").refused("not running any launch", launch.job)
     lab.cluster.admin("scontrol", "suspend", launch.job)
     lab.run(f"instep --stacks {launch.job}").refused("suspended")
     lab.cluster.admin("scontrol", "resume", launch.job)

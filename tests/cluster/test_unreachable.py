@@ -39,12 +39,12 @@ def test_its_agent_never_gets_through(on):
 
 @row(["remote"], ["openmpi", "mpich5", "impi"])
 def test_its_agent_fails_without_slurm(on):
-    """Only the library's launcher sees that, so the stand-in must make it end the launch."""
+    """It fails once the other node's rank is running."""
     on.lab.reusable = False
     agent = on.lab.workshop.prefix / "lib/instep/instep-agent"
     script = f"#!/bin/sh\nuntil [ -e {on.lab / 'ticks.0'} ]; do sleep 0.05; done; exit 125"
     on.cluster.admin_on("n2", "mount", "--bind", on.lab.write("agent", script, 0o755), agent)
-    assert_only_blamed(on.run(on.app("hold", program="report")), "n2")
+    assert_only_blamed(on.run(on.app("hold", program="report"), REPORT_WITHOUT_MPI="1"), "n2")
     on.lab.assert_nothing_running()
 
 

@@ -172,7 +172,7 @@ class Trial:
         self.lab.cluster.set_link("n2", "down")
         launch.until_gone("app", timeout=60)
         result = launch.until_status()
-        assert result.status == 125 and "n2" in result.err, result
+        assert result.status == 137 and "n2" in result.err, result
 
 
 class ShapeTrial:

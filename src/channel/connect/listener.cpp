@@ -96,7 +96,6 @@ void Listener::hear(Caller& caller, std::string_view bytes) const {
 void Listener::admit(Caller& caller, Connection::Handlers handlers) const {
   caller.handlers = std::move(handlers);
   caller.connection->send(Welcome{true});
-  if (!contact_.encrypts_reports) caller.connection->receive_in_clear();
 }
 
 }  // namespace instep::channel

@@ -77,7 +77,6 @@ int Uplink::call(os::Descriptor socket, std::unique_ptr<Cipher> cipher, const He
   const auto heard = [this](std::string_view bytes) {
     if (welcome_) return handlers_.message(bytes);
     welcome_ = decode<Welcome>(bytes);
-    if (!contact_.encrypts_reports) connection_->send_in_clear();
   };
   const auto ended = [this](int code) {
     end_code_ = code;

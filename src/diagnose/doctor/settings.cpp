@@ -1,4 +1,3 @@
-
 #include <filesystem>
 
 #include "diagnose/doctor/doctor.h"

@@ -1,4 +1,3 @@
-
 #include "diagnose/self_test/self_test.h"
 
 #include <boost/program_options.hpp>

@@ -1,6 +1,5 @@
-#include "diagnose/summary/report_json.h"
-
 #include "diagnose/stacks/merge/merging.h"
+#include "diagnose/summary/summary.h"
 #include "model/json.h"
 
 namespace instep::diagnose {

@@ -73,4 +73,9 @@ class TransportLog {
   bool uses_tcp_ = false;
 };
 
+// docs/json-reports.md is the contract.
+std::string stacks_json(const std::string& job, const std::vector<LaunchStackReport>& launches);
+std::string ranks_json(const std::string& job, const std::vector<LaunchStackReport>& launches);
+std::string summary_json(const LaunchUsage& launch);
+
 }  // namespace instep::diagnose

@@ -1,4 +1,4 @@
-#include "mpi/env/open_mpi_variables.h"
+#include "mpi/env/rank_environment.h"
 
 namespace instep::env {
 namespace {

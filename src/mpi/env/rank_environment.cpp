@@ -2,7 +2,6 @@
 
 #include "model/error.h"
 #include "model/family_traits.h"
-#include "mpi/env/open_mpi_variables.h"
 #include "mpi/env/rules.h"
 
 namespace instep::env {

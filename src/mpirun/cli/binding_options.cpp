@@ -1,5 +1,3 @@
-
-
 #include "mpirun/cli/draft.h"
 
 namespace instep::cli {

@@ -1,5 +1,3 @@
-
-
 #include "model/family_traits.h"
 #include "mpirun/cli/draft.h"
 #include "mpirun/cli/text_file.h"

@@ -1,4 +1,3 @@
-
 #include <boost/program_options/options_description.hpp>
 #include <sstream>
 

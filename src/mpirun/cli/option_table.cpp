@@ -54,17 +54,17 @@ constexpr Option instep_rows[] = {
 constexpr Option ignored_rows[] = {
   {"--allow-run-as-root", "", "Root needs no permission"},
   {"--debug", "",
-   "With Open MPI 4 and mpirun_rsh this starts a debugger, so their launchers get the line",
+   "With Open MPI 4 and mpirun_rsh, this starts a debugger, so their own launcher runs the command",
    [](Draft& d, Use u) {
      if (d.dialect == Dialect::openmpi4 || d.dialect == Dialect::rsh) d.hand_over(u, any_family);
    }},
   {"--allow-singletons", "", "instep never ends ranks that run as singletons"},
-  {"-tree-width -branch-count", "N", "Each node's agent is started by itself"},
+  {"-tree-width -branch-count", "N", "instep starts each node directly"},
   {"-v6 -hybrid-hosts", "", "instep finds the way to each node itself"},
   {"-localhost", "NAME", "The nodes find the way back to this host themselves"},
-  {"-enable-x -disable-x", "", "Slurm or ssh forwards X11, as it is set up to"},
+  {"-enable-x -disable-x", "", "X11 is forwarded if Slurm or ssh is set up for it"},
   {"-rmk", "NAME", "The hosts come from Slurm"},
-  {"-ssh -legacy -fastssh", "", "No remote shell is used. mpirun_rsh also takes -rsh so"},
+  {"-ssh -legacy -fastssh", "", "ssh is the default. Under mpirun_rsh, -rsh is ignored too"},
   {"--noprefix --no-app-prefix", "", "No prefix is added unless --prefix asks"},
   {"--tmpdir", "DIR", "Temporary files follow TMPDIR", nullptr, Scope::launch, Offer::directory},
   {"--forward-signals", "LIST", "Signals are always forwarded"},

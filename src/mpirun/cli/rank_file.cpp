@@ -1,4 +1,3 @@
-
 #include "mpirun/cli/host_file.h"
 #include "mpirun/cli/text_file.h"
 

@@ -1,4 +1,3 @@
-
 #include <iterator>
 
 #include "mpirun/cli/option.h"

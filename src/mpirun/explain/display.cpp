@@ -1,5 +1,3 @@
-
-
 #include "mpirun/explain/explain.h"
 
 namespace instep::explain {

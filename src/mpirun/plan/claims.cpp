@@ -1,4 +1,3 @@
-
 #include <numeric>
 
 #include "mpirun/plan/stages.h"

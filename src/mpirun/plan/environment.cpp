@@ -1,4 +1,4 @@
-#include "mpi/env/open_mpi_variables.h"
+#include "mpi/env/rank_environment.h"
 #include "mpi/env/rules.h"
 #include "mpi/parameter_files.h"
 #include "mpi/workarounds.h"

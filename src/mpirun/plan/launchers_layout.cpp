@@ -1,5 +1,3 @@
-
-
 #include "mpirun/plan/hosts.h"
 #include "slurm/allocation.h"
 

@@ -1,5 +1,3 @@
-
-
 #include <set>
 
 #include "model/error.h"
@@ -8,7 +6,6 @@
 #include "mpirun/plan/hosts.h"
 #include "mpirun/plan/route.h"
 #include "mpirun/plan/stages.h"
-#include "mpirun/plan/steps.h"
 
 namespace instep::plan {
 namespace {

@@ -1,7 +1,6 @@
-#include "mpirun/plan/steps.h"
-
 #include "mpi/env/rules.h"
 #include "mpi/workarounds.h"
+#include "mpirun/plan/route.h"
 #include "slurm/configuration.h"
 #include "slurm/srun.h"
 

@@ -9,7 +9,7 @@
 
 #include "channel/contact_info.h"
 #include "mpi/workarounds.h"
-#include "mpirun/plan/steps.h"
+#include "mpirun/plan/route.h"
 #include "mpirun/run/agent_roster.h"
 #include "os/network.h"
 #include "os/own_process.h"

@@ -6,7 +6,7 @@
 
 #include "channel/contact_info.h"
 #include "diagnose/stacks/merge/stack_tree.h"
-#include "diagnose/summary/report_json.h"
+#include "diagnose/summary/summary.h"
 #include "model/overloaded.h"
 #include "mpi/env/rank_environment.h"
 #include "mpirun/run/launch.h"

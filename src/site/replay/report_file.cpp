@@ -37,7 +37,7 @@ template <> constexpr std::string_view field_names<NodeClaim> = "node ranks need
 template <> constexpr std::string_view field_names<SlurmSite> =
     "srun plugins tracker signals_every_process first_port last_port node_lines trouble libpmi2 "
     "default_plugin names_pmix_fence pmix_connects_directly version slurmd_timeout_seconds has_slingshot "
-    "uses_tls max_tasks_per_node may_reorder_steps sets_frequency_by_mask has_default_frequency";
+    "max_tasks_per_node may_reorder_steps sets_frequency_by_mask has_default_frequency";
 template <> constexpr std::string_view field_names<SlurmVersion> = "major minor micro";
 template <> constexpr std::string_view field_names<CallerState> = "limits niceness umask policies cpus";
 template <> constexpr std::string_view field_names<ProcessPolicies> = "memory_mode memory_nodes io_priority scheduler personality";

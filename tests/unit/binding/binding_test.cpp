@@ -6,8 +6,8 @@
 #include <random>
 #include <set>
 
+#include "binding/node_binding.h"
 #include "binding/parts.h"
-#include "binding/report.h"
 #include "model/error.h"
 #include "model/text.h"
 

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "binding/gpu_matching.h"
-#include "binding/node_picture.h"
+#include "binding/node_binding.h"
 #include "binding/shares_of_node.h"
 #include "binding/visible_gpus.h"
 #include "machines.h"

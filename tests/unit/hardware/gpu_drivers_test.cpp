@@ -1,9 +1,8 @@
-#include "hardware/gpu_drivers.h"
-
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include "../fake_root.h"
+#include "hardware/topology.h"
 
 namespace instep::hardware {
 namespace {

@@ -1,5 +1,3 @@
-#include "rank/start_rank.h"
-
 #include <gmock/gmock.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -9,6 +7,7 @@
 
 #include "os/own_process.h"
 #include "os/process.h"
+#include "rank/rank.h"
 
 namespace instep::rank {
 namespace {

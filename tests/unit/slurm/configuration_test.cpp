@@ -36,12 +36,6 @@ TEST(Configuration, SaysHowLongASilentNodeLives) {
   EXPECT_EQ(site_of("SlurmdTimeout           = 600 sec").slurmd_timeout_seconds, 600);
 }
 
-TEST(Configuration, SaysWhetherSlurmUsesTls) {
-  EXPECT_FALSE(site_of("").uses_tls);
-  EXPECT_FALSE(site_of("TLSType = tls/none").uses_tls);
-  EXPECT_TRUE(site_of("TLSType=tls/s2n").uses_tls);
-}
-
 TEST(Configuration, HasSlurmsGrammar) {
   const SlurmSite site = site_of(
       "ClusterName=x MaxTasksPerNode = \"64\" SlurmdTimeout=\\\r\n 9 # SlurmdTimeout=1 \\\n"

@@ -6,7 +6,6 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
-#include "diagnose/summary/report_json.h"
 #include "diagnose/stacks/merge/merging.h"
 
 namespace instep::diagnose {

@@ -12,7 +12,7 @@
 #include "channel/helper_messages.h"
 #include "diagnose/stacks/merge/merging.h"
 #include "diagnose/stacks/merge/stack_tree.h"
-#include "diagnose/summary/report_json.h"
+#include "diagnose/summary/summary.h"
 #include "mpirun/probe/node_survey.h"
 #include "mpirun/probe/slurm_probe.h"
 #include "os/files.h"

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "channel/contact_info.h"
+#include "channel/helper_messages.h"
 #include "os/descriptor.h"
 
 namespace instep::rank {
@@ -16,5 +17,8 @@ struct FoundAgent {
 
 // Connects to the node's agent. The first helper starts it.
 FoundAgent find_agent(const channel::ContactInfo& contact, const Environment& environment);
+
+// Starts a rank as our child, which dies with us, and returns its process id. Throws Error.
+int start_rank(const channel::ExecSpec& exec, const std::vector<os::Descriptor>& descriptors);
 
 }  // namespace instep::rank
