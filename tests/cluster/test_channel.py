@@ -8,8 +8,6 @@ import time
 import pytest
 
 from rig import MPICH, NO_SLURM, OPEN_MPI, SOURCE, salloc, sbatch
-from rig.cluster import SLURM_CONF
-from rig.libraries import MULTIARCH
 from rig.pairings import IN_A_JOB, row
 from rig.routes import SRUN, TWO_BY_TWO, for_libraries, require_srun_to_serve
 from rig.strays import LOGIN_ADDRESS, Gate, connect_strays
@@ -115,7 +113,7 @@ def test_the_secret_is_in_no_command_line_and_no_rank(on):
 
 
 def test_the_network_sees_nothing_in_either_direction(lab):
-    """A node's messages need the cipher too, since a forged request to spawn would run a command."""
+    """A node's messages need the cipher too, as a forged request to spawn would run a command."""
     lab.write("capture.py", (SOURCE / "tests/cluster/inputs/capture.py").read_text())
     gate = Gate(lab)
     launch = lab.start(

@@ -4,7 +4,7 @@ import resource
 import shlex
 
 from rig import MPICH, OPEN_MPI, salloc, sbatch
-from rig.routes import SRUN, TWO_BY_TWO, for_libraries, for_routes, srun_serves, table
+from rig.routes import SRUN, TWO_BY_TWO, for_libraries, for_routes, table
 
 STALE_WIRE_UP = {
     "SLURM_SRUN_COMM_IFHN": "management", "SLURM_PMI_RESP_IFHN": "management",

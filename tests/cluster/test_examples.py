@@ -33,9 +33,11 @@ def test_example(boot, heading):
     lab = boot(gpus=gpus)
     for name in "app", "ocean", "atmosphere":
         lab.app(OPEN_MPI, "report", name)
-    script = f"set -e\n{examples()[heading]}find . -name 'case*.log' -exec cat {{}} +"
+    # test_applications.py has real containers.
+    example = examples()[heading].replace("apptainer exec app.sif", "env")
+    script = f"set -e\n{example}find . -name 'case*.log' -exec cat {{}} +"
     job = salloc("-N2 --ntasks-per-node=4" + (f" --gpus-per-node={gpus}" if gpus else ""))
-    result = lab.run(script, job, RUNTIME="env").ok(quiet=bool(WORLDS[heading]))
+    result = lab.run(script, job).ok(quiet=bool(WORLDS[heading]))
     sizes = [int(size) for size in re.findall(r"\brank=\d+ .*?\bsize=(\d+)", result.out)]
     assert sorted(sizes) == sorted(size for size in WORLDS[heading] for _ in range(size)), result
     assert WORLDS[heading] or "srun" in result.out, result

@@ -5,9 +5,7 @@ import os
 import re
 from pathlib import Path
 
-import pytest
-
-from rig import MPICH, NO_SLURM, SOURCE, salloc, sbatch, wait_until
+from rig import MPICH, NO_SLURM, SOURCE, salloc, wait_until
 from rig.pairings import IN_A_JOB, row
 from rig.routes import HOLD
 
@@ -95,8 +93,10 @@ def test_stacks_of_a_job_that_has_none_to_give(lab):
 def test_a_timeout_prints_the_stacks_and_the_ranks(on):
     # Intel's MPI_Recv leaves no frame.
     receive = r"\(in MPI\)" if on.library.family == "intel" else "MPI_Recv"
-    result = on.run(on.app(options="--timeout 12 --get-stack-traces --report-state-on-timeout", program="deadlock"))
-    assert re.search(rf"MPI_Allreduce +rank 0 on.*exchange  deadlock\.c:8 > {receive} +rank 1 on", result.err, re.S), result
+    result = on.run(on.app(options="--timeout 12 --get-stack-traces --report-state-on-timeout",
+                           program="deadlock"))
+    assert re.search(rf"MPI_Allreduce +rank 0 on.*exchange  deadlock\.c:8 > {receive} +rank 1 on",
+                     result.err, re.S), result
     assert result.status == 110 and result.out == "solving on 2 ranks\n", result
     assert re.search(f"^1 +{on.hosts[1]} +\\d+ +\\w+$", result.err, re.M), result
 
@@ -105,7 +105,8 @@ def test_a_stall_prints_the_readmes_tree(lab):
     lab.app(MPICH, "deadlock", "deadlock")
     command, shown = re.search(r"^\$ (mpirun --stall-timeout .*?)\n(.*?)```",
                                (SOURCE / "README.md").read_text(), re.M | re.S).groups()
-    result = lab.run(re.sub(r"timeout \d+", "timeout 12", command), salloc("-N3 --ntasks-per-node=2"))
+    result = lab.run(re.sub(r"timeout \d+", "timeout 12", command),
+                     salloc("-N3 --ntasks-per-node=2"))
 
     def steady(text):
         return re.sub(r"pid \d+, \w+|\d+ seconds", "", text)

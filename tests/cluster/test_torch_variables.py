@@ -19,7 +19,8 @@ else:
     os.write(1, b"started\\n")
     while socket.socket().connect_ex(place):
         time.sleep(0.02)
-os.write(1, "rank={RANK} size={WORLD_SIZE} local_rank={LOCAL_RANK} local={LOCAL_WORLD_SIZE} port={MASTER_PORT}\\n".format(**value).encode())
+line = "rank={RANK} size={WORLD_SIZE} local_rank={LOCAL_RANK} local={LOCAL_WORLD_SIZE}"
+os.write(1, (line + " port={MASTER_PORT}\\n").format(**value).encode())
 """
 
 
@@ -32,16 +33,19 @@ def test_the_ranks_meet_at_rank_0(on):
 
 def test_launches_that_share_a_node_get_different_ports(lab):
     lab.write("meet.py", MEET)
-    launch = lab.start("for i in 1 2 3 4; do mpirun -n 4 python3 meet.py & done; wait", TWO_BY_TWO, INSTEP_TORCH_ENV="yes")
+    launch = lab.start("for i in 1 2 3 4; do mpirun -n 4 python3 meet.py & done; wait", TWO_BY_TWO,
+                       INSTEP_TORCH_ENV="yes")
     launch.until_output("started", 12)
     result = launch.release()
     assert result.column("local") == [2] * 16 and len(set(result.column("port"))) == 4, result
-    assert [rank["local_rank"] for rank in result.ranks] == [rank["rank"] % 2 for rank in result.ranks]
+    assert [rank["local_rank"] for rank in result.ranks] == [rank["rank"] % 2
+                                                             for rank in result.ranks]
 
 
 def test_a_scripts_own_address_and_port_stay_and_nothing_is_set_unasked(lab):
     show = "sh -c 'echo $RANK $MASTER_ADDR $MASTER_PORT'"
-    result = lab.run(f"MASTER_ADDR=head MASTER_PORT=29500 RANK=7 mpirun --torch-env -n 1 {show}; mpirun -n 1 {show}", NO_SLURM)
+    result = lab.run(f"MASTER_ADDR=head MASTER_PORT=29500 RANK=7 mpirun --torch-env -n 1 {show}; "
+                     f"mpirun -n 1 {show}", NO_SLURM)
     assert result.ok().lines == ["0 head 29500", ""]
 
 

@@ -48,7 +48,7 @@ constexpr ImpliedOption parameter_table[] = {
        if (u.values[0] == "seq") d.act_as("--map-by", u.values);
      }},
     {"rmaps_rank_file_path orte_rankfile", "--rankfile"},
-    {"rmaps_rank_file_physical", "When true, the library's launcher runs the line alone", open_mpi,
+    {"rmaps_rank_file_physical", "When true, the library's launcher runs the command", open_mpi,
      [](Draft& d, Use u) {
        if (d.claim("physical numbers", true) && is_true(u)) d.hand_over(u, open_mpi);
      }},
