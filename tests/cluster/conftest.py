@@ -26,8 +26,9 @@ def pytest_addoption(parser):
         variable = "INSTEP_TEST_" + name.upper().replace("-", "_")
         parser.addoption(f"--{name}", action="store_true", default=variable in os.environ,
                          help=text)
-    parser.addoption("--seed", default=os.environ.get("INSTEP_TEST_SEED", "1"),
-                     help="chooses the table's subset")
+    parser.addoption("--sample", default=os.environ.get("INSTEP_TEST_SAMPLE", "1"),
+                     help="the seed of the subset of routes and libraries")
+    parser.addoption("--seed", default="1", help="the seed of the generated jobs and scripts")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -48,7 +49,7 @@ def pytest_collection_modifyitems(config, items):
     for file, rows in files.items():
         shapes = [({key[0] for key in row}, {key[1] for key in row}, next(iter(row))[2])
                   for row in rows.values()]
-        for row, chosen in zip(rows.values(), covering(shapes, config.getoption("seed") + file)):
+        for row, chosen in zip(rows.values(), covering(shapes, config.getoption("sample") + file)):
             dropped |= {item for key, item in row.items() if key[:2] not in chosen}
     config.hook.pytest_deselected(items=list(dropped))
     items[:] = [item for item in items if item not in dropped]

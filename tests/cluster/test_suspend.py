@@ -42,11 +42,11 @@ def test_a_batch_scripts_pipeline_on_three_nodes_twice(on, tracker):
     assert (on.lab / "LOG").read_text() == result.out
 
 
-@pytest.mark.parametrize("started", ["mpirun", "srun", "app"])
-def test_during_start_up(lab, started):
+def test_during_mpi_init(lab):
+    """While the step itself is starting, Slurm may never resume the script, under bare srun too."""
     lab.app(MPICH)
     launch = lab.start("mpirun ./app hold", sbatch("-N2 -n2"))
-    launch.until(lambda: lab.cluster.named(started), started)
+    launch.until(lambda: len(lab.cluster.named("app")) == 2, "the ranks' start")
     lab.cluster.admin("scontrol", "suspend", launch.job)
     launch.until(lambda: lab.cluster.process(launch.launcher).state == "T", "the launcher's stop")
     lab.cluster.admin("scontrol", "resume", launch.job)

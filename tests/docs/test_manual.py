@@ -78,7 +78,7 @@ def test_the_program_knows_every_option_that_the_pages_mention():
     mentioned = names(map(source, PAGES))
     of_other_programs = {"network", "ntasks-per-node", "hint", "signal", "gpus-per-socket", "junit",
                          "gpus-per-node", "cpus-per-task", "container-image", "constraint", "N2",
-                         "m"}
+                         "m", "cleanenv"}
     ours = mentioned - of_other_programs
     assert [name for name in ours if instep("--help", f"-{name}").returncode] == []
     assert instep("--help", "-network").returncode == 125

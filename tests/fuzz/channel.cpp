@@ -2,8 +2,8 @@
 #include "channel/frames.h"
 #include "channel/helper_messages.h"
 #include "channel/messages.h"
-#include "fuzz.h"
 #include "diagnose/doctor/doctor.h"
+#include "fuzz.h"
 
 namespace {
 

@@ -47,7 +47,7 @@ static void print_limits(void) {
 
 /* Ends the line that the caller began. It holds the variables named TEST_*, and those that the
  * variable SHOW lists between spaces. With SHOW=*, it holds every variable and limit. */
-static void describe_process(void) {
+static inline void describe_process(void) {
   char text[4096];
   struct rlimit memlock;
   const char* step = getenv("SLURM_STEP_ID");

@@ -11,8 +11,8 @@ std::optional<std::string> container_request(const Facts& facts);
 // says why other routes were passed over. Throws Error if none can serve, or the forced one cannot.
 void choose_route(const Facts& facts, Plan& plan);
 
-// Empty if one of Slurm's plugins can wire the library up, which `plugin` then names.
-std::string why_no_plugin_serves(const Facts& facts, Decision& plugin);
+// Empty if one of Slurm's plugins can wire the library up, which `decision` then names.
+std::string why_no_plugin_serves(const Facts& facts, Decision& decision);
 
 // Whether all the ranks are on the host that mpirun runs on.
 bool is_all_here(const Facts& facts, const Plan& plan);

@@ -1,7 +1,6 @@
-#include "mpirun/cli/text_file.h"
-
 #include "launcher.h"
 #include "model/limits.h"
+#include "mpirun/cli/text_file.h"
 
 namespace instep::cli {
 namespace {

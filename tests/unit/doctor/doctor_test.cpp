@@ -1,7 +1,8 @@
+#include "diagnose/doctor/doctor.h"
+
 #include <gmock/gmock.h>
 
 #include "mpi/families.h"
-#include "diagnose/doctor/doctor.h"
 
 namespace instep::doctor {
 namespace {

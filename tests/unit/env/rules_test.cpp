@@ -2,9 +2,9 @@
 
 #include <gmock/gmock.h>
 
-#include "mpi/env/rank_environment.h"
 #include "model/error.h"
 #include "model/text.h"
+#include "mpi/env/rank_environment.h"
 
 namespace instep::env {
 namespace {

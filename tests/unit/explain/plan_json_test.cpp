@@ -1,5 +1,3 @@
-#include "mpirun/explain/explain.h"
-
 #include <gmock/gmock.h>
 
 #include <fstream>
@@ -7,6 +5,7 @@
 #include <sstream>
 
 #include "drawn_plan.h"
+#include "mpirun/explain/explain.h"
 
 namespace instep::explain {
 namespace {

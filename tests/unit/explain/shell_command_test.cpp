@@ -1,8 +1,7 @@
-#include "mpirun/explain/explain.h"
-
 #include <gmock/gmock.h>
 
 #include "drawn_plan.h"
+#include "mpirun/explain/explain.h"
 
 namespace instep::explain {
 namespace {

@@ -1,8 +1,7 @@
-#include "mpi/launchers.h"
-
 #include <gtest/gtest.h>
 
 #include "model/text.h"
+#include "mpi/launchers.h"
 
 namespace instep::mpi {
 namespace {

@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
 #include "mpi/families.h"
-#include "planning.h"
 #include "mpi/workarounds.h"
+#include "planning.h"
 #include "slurm/configuration.h"
 
 namespace instep::plan {

@@ -1,6 +1,6 @@
-#include "diagnose/summary/summary.h"
-
 #include <gmock/gmock.h>
+
+#include "diagnose/summary/summary.h"
 
 namespace instep::diagnose {
 namespace {
