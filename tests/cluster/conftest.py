@@ -27,8 +27,8 @@ def pytest_addoption(parser):
         parser.addoption(f"--{name}", action="store_true", default=variable in os.environ,
                          help=text)
     parser.addoption("--sample", default=os.environ.get("INSTEP_TEST_SAMPLE", "1"),
-                     help="the seed of the subset of routes and libraries")
-    parser.addoption("--seed", default="1", help="the seed of the generated jobs and scripts")
+                     help="the seed of the subset of routes and libraries, and of the scripts")
+    parser.addoption("--seed", default="1", help="the seed of the random job shapes")
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -16,7 +16,7 @@ from rig.scripts import HUNG, Script, differing
 
 def pytest_generate_tests(metafunc):
     if "seed" in metafunc.fixturenames:
-        seed = metafunc.config.getoption("seed")
+        seed = metafunc.config.getoption("sample")
         count = int(os.environ.get("INSTEP_TEST_SCRIPTS", 8))
         metafunc.parametrize("seed", [f"{seed}-{number}" for number in range(count)])
 

@@ -69,7 +69,10 @@ ExitPolicy::Reaction ExitPolicy::observe(const report::Ended& ended, const std::
   if (policy_.print_all_statuses) statuses_[ended.rank] = ended.ending.status();
   if (const auto abort = aborts_.find(ended.rank); abort != aborts_.end()) {
     // A rank that exits after its abort can bring others down before we act, so it goes first.
-    if (ended.ending.signal == 0 && first_failure_ && first_failure_->order >= abort->second.order)
+    // But if it was still there when we acted, another rank's exit code was the cause of its abort.
+    if (ended.ending.signal == 0 && first_failure_ &&
+        first_failure_->order >= abort->second.order &&
+        (!ended.after_order || first_failure_->outcome.signal != 0))
       record(abort->second);
     return Reaction::none;
   }

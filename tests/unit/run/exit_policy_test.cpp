@@ -68,6 +68,13 @@ TEST_F(Endings, AnAbortThatExitsBeatsTheCrashItCauses) {
   EXPECT_EQ(outcome(), "7 rank 1 on n2 aborted with code 7, by MPI_Abort or after an error in MPI");
 }
 
+TEST_F(Endings, AnAbortThatOutlivesOurOrderYieldsToAnExit) {
+  aborts(0, 14);
+  ends(1, {.ending = {3}, .unfinalized = true});
+  ends(0, {.ending = {14}, .after_order = true});
+  EXPECT_EQ(outcome(), "3 rank 1 on n2 exited with status 3");
+}
+
 TEST_F(Endings, TheProgramsOwnAbortKeepsAnyCode) {
   for (const int code : {14, 300}) {
     policy = {{}, traits_of(Family::openmpi), 2};
