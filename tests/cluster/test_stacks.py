@@ -117,7 +117,10 @@ def test_a_stall_prints_the_readmes_tree(lab):
 def test_a_crash_names_the_pid_the_core_and_the_frames(on):
     pattern = Path("/proc/sys/kernel/core_pattern").read_text()
     result = on.run("ulimit -c unlimited; " + on.app("crash", program="halo"))
-    result.fails(139, f"rank 1 on {on.hosts[1]}", f"pid {result.ranks[1]['pid']}", "SIGSEGV")
+    result.fails(139, f"rank 1 on {on.hosts[1]}", "SIGSEGV")
+    if (on.route.name, on.library.name) == ("srun", "ompi5"):
+        return  # the other rank aborts, at which Slurm's plugin kills the agents
+    result.says(f"pid {result.ranks[1]['pid']}")
     if pattern.startswith("|"):
         result.says("dumped core to")
     else:
