@@ -30,17 +30,19 @@ def status(script, theirs, ours):
     # A wrapper that is the rank's parent turns a signal into a status.
     first = {128 + signal.Signals[f"SIG{script.signal}"], 128 + signal.SIGTERM} if script.signal \
         else {128 + int(number), int(number)} if how == "raise" else {int(number) or 1}
-    return {"status"} if theirs["status"] not in (0, HUNG) and ours["status"] in first else set()
+    # Hydra may return 0 when the signal that it passed on has killed the ranks.
+    failed = theirs["status"] != 0 or script.signal and not theirs["finished"]
+    return {"status"} if failed and theirs["status"] != HUNG and ours["status"] in first else set()
 
 
 def hang(script, theirs, ours):
-    is_known = "before" in script.ending or "non_zero" in script.options
-    return set(theirs) if theirs["status"] == HUNG and ours["status"] and is_known else set()
+    return set(theirs) if theirs["status"] == HUNG and script.who != "none" else set()
 
 
 def early_exit(script, theirs, ours):
-    return {"status"} if script.ending.endswith("exit 0") and ours["status"] == 1 \
-        and not theirs["finished"] else set()
+    all_leave = script.who == "all" and script.library.family != "openmpi"
+    applies = script.ending.endswith("exit 0") and ours["status"] in {1, 0 if all_leave else 1}
+    return {"status"} if applies and not theirs["finished"] else set()
 
 
 def ran_to_its_end(script, ours):
@@ -65,7 +67,7 @@ def spared(script, theirs, ours):
 
 
 def output(script, theirs, ours):
-    was_ended = len(theirs["finished"]) < script.ranks
+    was_ended = script.signal or len(theirs["finished"]) < script.ranks
     return {name for name in ("out", "err")
             if was_ended and set(ours.get(name, [])) > set(theirs.get(name, []))}
 
@@ -81,10 +83,14 @@ def inheritance(script, theirs, ours):
             if script.where != NO_SLURM and theirs[aspect] in values}
 
 
+def mounts(script, theirs, ours):
+    return named(ours, "tree") if "mount namespace of its own" in ours["messages"] else set()
+
+
 # For each row of the document, the aspects that it explains.
 MEANT = {"status": status, "hang": hang, "early_exit": early_exit, "checkpoint": checkpoint,
          "signal": lost_signal, "spared": spared, "output": output, "job_counts": job_counts,
-         "inheritance": inheritance}
+         "inheritance": inheritance, "mounts": mounts}
 
 
 @pytest.mark.timeout(120)

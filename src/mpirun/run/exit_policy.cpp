@@ -111,10 +111,11 @@ ExitPolicy::Reaction ExitPolicy::judge_absence(const report::Ended& ended,
 ExitPolicy::Reaction ExitPolicy::judge_exit(const report::Ended& ended, const std::string& node) {
   const std::string name = name_of_rank(ended.rank, node);
   const bool may_end = policy_.any_failure_ends_launch;
-  if (const int code = ended.ending.code;
-      code != 0 && (policy_.exit_status_counts || ended.unfinalized)) {
-    record({{code, name + " exited with status " + std::to_string(code), "", node, ended.rank},
-            events_});
+  const int code = ended.ending.code;
+  const Outcome failure{code, fmt::format("{} exited with status {}", name, code), "", node,
+                        ended.rank};
+  if (code != 0 && policy_.exit_status_counts) {
+    record({failure, events_});
     if (!may_end) return Reaction::none;
     if (!ended.unfinalized && !launcher_.ends_at_status) return judge_absence(ended, name);
     end_after_wait_ = true;
@@ -122,7 +123,8 @@ ExitPolicy::Reaction ExitPolicy::judge_exit(const report::Ended& ended, const st
   }
   if (!may_end || !policy_.unfinalized_exit_fails || interrupt_ != 0) return Reaction::none;
   if (ended.unfinalized && !unfinalized_) {
-    unfinalized_ = {left_others_waiting(name, "MPI_Finalize"), events_};
+    unfinalized_ = {code != 0 ? failure : left_others_waiting(name, "MPI_Finalize"), events_};
+    launcher_.requires_finalize &= code == 0;  // a status that is ignored excuses that too
     return Reaction::end_soon;
   }
   return judge_absence(ended, name);

@@ -75,6 +75,16 @@ TEST_F(Endings, AnAbortThatOutlivesOurOrderYieldsToAnExit) {
   EXPECT_EQ(outcome(), "3 rank 1 on n2 exited with status 3");
 }
 
+TEST_F(Endings, AStatusThatIsToBeIgnoredFailsOnlyIfOthersWait) {
+  for (const bool other_leaves : {true, false}) {
+    policy = {{.exit_status_counts = false}, traits_of(Family::openmpi), 2};
+    EXPECT_EQ(ends(0, {.ending = {3}, .unfinalized = true}), Reaction::end_soon);
+    if (other_leaves) ends(1, {.ending = {3}, .unfinalized = true});
+    EXPECT_EQ(policy.must_end_after_wait(), !other_leaves);
+    EXPECT_EQ(policy.outcome().status, other_leaves ? 0 : 3);
+  }
+}
+
 TEST_F(Endings, TheProgramsOwnAbortKeepsAnyCode) {
   for (const int code : {14, 300}) {
     policy = {{}, traits_of(Family::openmpi), 2};
