@@ -5,15 +5,20 @@ set(prefix $ENV{DESTDIR}${CMAKE_INSTALL_PREFIX})
 set(bundle ${prefix}/lib/instep/bundled)
 
 file(REMOVE_RECURSE ${bundle})
-file(COPY ${environment}/bin/py-spy DESTINATION ${prefix}/lib/instep)
+set(py_spy ${prefix}/lib/instep/py-spy)
+file(REMOVE ${py_spy})
 file(GLOB installed ${prefix}/bin/instep ${prefix}/lib/instep/*)
 file(GLOB plugins ${environment}/lib/pmix/*.so)
-file(GET_RUNTIME_DEPENDENCIES MODULES ${installed} ${plugins} DIRECTORIES ${environment}/lib
+# py-spy finds its libraries only from its place in the environment, so it is copied afterwards.
+file(GET_RUNTIME_DEPENDENCIES MODULES ${installed} ${plugins} ${environment}/bin/py-spy
+     DIRECTORIES ${environment}/lib
      RESOLVED_DEPENDENCIES_VAR libraries
      PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|dl|m|pthread|rt|util)\\.so")
 
+file(COPY ${environment}/bin/py-spy DESTINATION ${prefix}/lib/instep)
+
 # Unlike RUNPATH, RPATH comes before the LD_LIBRARY_PATH that a user's modules set.
-foreach(path ${installed})
+foreach(path ${installed} ${py_spy})
   execute_process(COMMAND patchelf --print-needed ${path} OUTPUT_VARIABLE needed ERROR_QUIET)
   if(needed)
     cmake_path(GET path PARENT_PATH directory)
