@@ -32,7 +32,7 @@ def test_binding_is_that_of_the_librarys_launcher(lab, library, options):
 
 def test_ranks_stay_inside_the_cgroup_of_a_part_of_a_node(lab):
     lab.app(OPEN_MPI, "report")
-    result = lab.run("srun -n1 --whole --cpu-bind=none ./app >job && mpirun ./app",
+    result = lab.run("srun -n1 --whole --cpu-bind=none --mpi=pmix ./app >job && mpirun ./app",
                      salloc("-N1 -n2 -c2")).world(2)
     job = re.search(r"cpus=(\S+)", (lab / "job").read_text())[1]
     assert ",".join(result.column("cpus")) == job and len(job.split(",")) == 4
@@ -85,16 +85,16 @@ def test_stacks_signals_and_suspension(lab, library, options, hosts):
         for number in (signal.SIGUSR1, signal.SIGUSR2) for rank in (0, 1)]
 
 
-@table("library, program, shares_parent", {
-    "openmpi": (OPEN_MPI, "single_copy", False),
-    "intel": (INTEL, "single_copy", True),
-    "own_call": (MPICH, "trusts_parent", True)})
-def test_a_rank_can_read_its_neighbours_memory_under_yama(lab, library, program, shares_parent):
+@table("library, program", {
+    "openmpi": (OPEN_MPI, "single_copy"),
+    "intel": (INTEL, "single_copy"),
+    "own_call": (MPICH, "trusts_parent")})
+def test_a_rank_can_read_its_neighbours_memory_under_yama(lab, library, program):
     """Open MPI opens a rank to all. The others trust their parent, which must then be common."""
     lab.app(library, program)
     result = lab.run("mpirun ./app", salloc("-N1 -n2")).ok()
     assert result.column("copied") == result.column("received") == ["1", "0"], result
-    assert (len(set(result.column("parent"))) == 1) == shares_parent
+    assert len(set(result.column("parent"))) == 1
 
 
 @pytest.mark.parametrize("route", ["native", "srun"])
@@ -104,8 +104,8 @@ def test_py_spy_can_read_a_rank_under_yama(lab, route):
                        salloc("-n1"))
     launch.until_output("asleep")
     assert "wait.py:3" in lab.run(f"instep --stacks {launch.job}").ok().out
-    launch.signal(signal.SIGTERM)
-    launch.wait()
+    lab.cluster.admin("scancel", "--signal=TERM", launch.job)
+    assert launch.wait().status == 143
 
 
 def figures_of(lab, step):
@@ -115,13 +115,13 @@ def figures_of(lab, step):
 
 
 @pytest.mark.accounting
-def test_sacct_has_each_ranks_own_figures(lab):
+def test_sacct_has_each_ranks_own_figures_on_the_srun_route(lab):
     """Rank 1 holds 100 MB for some of Slurm's samples, and fails."""
     lab.write("rank", """#!/bin/sh
         [ $SLURM_PROCID = 1 ] || exec sleep 5
         dd if=/dev/zero bs=100M count=1 status=none | { head -c1 >/dev/null && sleep 4; }
         exit 3""", 0o755)
-    launch = lab.start("srun ./rank 2>/dev/null; mpirun --library=mpich ./rank",
+    launch = lab.start("srun ./rank 2>/dev/null; mpirun --route=srun --library=mpich ./rank",
                        salloc(TWO_BY_TWO.options + " --acctg-freq=task=1"))
     job = launch.job
     launch.wait().fails(3, "rank 1")

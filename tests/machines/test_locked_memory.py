@@ -31,7 +31,7 @@ def test_openib_under_the_login_nodes_limit(lab, openib):
     result = lab.run(script, JOB, **OPENIB)
     bare = (lab / "bare").read_text()
     assert "Segmentation fault" in bare and "mca_btl_openib.so" in bare, bare
-    assert "network  RoCE" in result.on("n1 n2", quiet=False).err, result
+    assert "network  possibly the RoCE port" in result.on("n1 n2", quiet=False).err, result
     assert "warning" not in result.err, result
 
 
