@@ -61,7 +61,7 @@ def test_a_stalled_pytorch_job_shows_the_scripts_lines(lab):
     launch.until(lambda: "load_batch  train.py:5" in launch.so_far().err, "the stacks", 200)
     launch.signal(signal.SIGINT)
     result = launch.wait()
-    result.says("average_gradients  train.py:7")
+    assert "average_gradients  train.py:7" in result.err, result
     assert "pybind11::" not in result.err, result
 
 
