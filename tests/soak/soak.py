@@ -172,7 +172,8 @@ class Trial:
         self.lab.cluster.set_link("n2", "down")
         launch.until_gone("app", timeout=60)
         result = launch.until_status()
-        assert result.status == 137 and "n2" in result.err, result
+        # Either mpirun gives the link up, or Slurm ends the job first.
+        assert result.status in (125, 143) and "n2" in result.err, result
 
 
 class ShapeTrial:
